@@ -1,0 +1,18 @@
+//! What every other folder stands on: errors, seeds, counters, numbers and SIMD dispatch.
+
+mod error;
+pub(crate) mod logs;
+mod params;
+mod seed;
+pub(crate) mod simd;
+#[cfg(test)]
+pub(crate) mod testing;
+pub(crate) mod wide;
+mod work;
+
+pub use error::{Error, Result};
+pub(crate) use error::{Locate, ensure, invalid};
+pub use params::{Params, Value};
+pub use seed::{Rng, Seed};
+pub use simd::SimdLevel;
+pub use work::Work;

@@ -1,0 +1,75 @@
+//! Counted work: the cost of a computation, free of the machine that ran it.
+
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Sub};
+
+/// Operations counted while computing. The same seed gives the same counts on every run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Work {
+    /// Tree nodes or array entries visited.
+    pub nodes: u64,
+    /// Entries of the constraint matrix touched: one for each row that a coordinate step reads,
+    /// and `d` for each dense row in `d` dimensions.
+    pub rows: u64,
+    /// Terms of a payoff or a log-density evaluated.
+    pub terms: u64,
+}
+
+impl Work {
+    /// This many nodes visited.
+    pub fn nodes(count: usize) -> Self {
+        Self { nodes: count as u64, ..Self::default() }
+    }
+
+    /// This many constraint rows touched.
+    pub fn rows(count: usize) -> Self {
+        Self { rows: count as u64, ..Self::default() }
+    }
+
+    /// This many terms evaluated.
+    pub fn terms(count: usize) -> Self {
+        Self { terms: count as u64, ..Self::default() }
+    }
+
+    /// The three counts added up.
+    pub fn total(self) -> u64 {
+        self.nodes + self.rows + self.terms
+    }
+}
+
+impl Add for Work {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            nodes: self.nodes + other.nodes,
+            rows: self.rows + other.rows,
+            terms: self.terms + other.terms,
+        }
+    }
+}
+
+impl Sub for Work {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        Self {
+            nodes: self.nodes - earlier.nodes,
+            rows: self.rows - earlier.rows,
+            terms: self.terms - earlier.terms,
+        }
+    }
+}
+
+impl AddAssign for Work {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sum for Work {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Add::add)
+    }
+}

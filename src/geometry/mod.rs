@@ -1,0 +1,16 @@
+//! Polytopes, and what must be known of one before it can be sampled.
+
+mod body;
+mod chart;
+pub(crate) mod hull;
+mod linear_program;
+mod polytope;
+mod redundancy;
+mod refinement;
+mod rounding;
+
+pub use body::Body;
+pub(crate) use chart::Chart;
+pub use polytope::{HalfSpace, Polytope};
+pub(crate) use refinement::{CellId, Refinement};
+pub(crate) use rounding::{Paraboloid, round};
