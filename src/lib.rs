@@ -1,0 +1,6 @@
+mod base;
+mod geometry;
+pub use base::*;
+pub use geometry::*;
+mod sampling;
+pub use sampling::*;

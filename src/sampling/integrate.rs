@@ -1,0 +1,162 @@
+//! The integral of a log-concave density over a polytope, to a requested error.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::statistics::Statistics;
+
+use super::annealing::{Path, Replicates, SQUAD};
+use super::walks::{Annealer, hit_and_run};
+use super::{Density, Target, Walk};
+use crate::base::logs::log_sum_exp;
+use crate::base::{Result, Seed, SimdLevel, Work, ensure};
+use crate::geometry::Body;
+
+/// How to integrate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct IntegrateOptions {
+    /// The half-width to reach for the 95% interval of the logarithm. The default is 0.1.
+    pub error: f64,
+    /// The work at which to stop short of that: the rows touched, and 40 for each draw along a
+    /// chord. The default of 10¹² takes a few minutes of one core.
+    pub budget: f64,
+    /// A hit-and-run walk. `Auto` is the coordinate one.
+    pub walk: Walk,
+    /// The seed.
+    pub seed: Seed,
+    /// The instruction set.
+    pub simd: SimdLevel,
+}
+
+impl Default for IntegrateOptions {
+    fn default() -> Self {
+        Self { error: 0.1, budget: 1e12, walk: Walk::Auto, seed: Seed(0), simd: SimdLevel::best() }
+    }
+}
+
+/// An estimate of ln ∫ exp f.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Integral {
+    /// The logarithm of the integral.
+    pub log_value: f64,
+    /// The half-width of its 95% interval: more than was asked for only if the budget ran out.
+    pub error: f64,
+    /// What it cost.
+    pub work: Work,
+}
+
+impl Integral {
+    /// The 95% interval of the logarithm.
+    pub fn log_interval(&self) -> [f64; 2] {
+        [self.log_value - self.error, self.log_value + self.error]
+    }
+}
+
+/// Integrates a density over a body by annealed importance sampling, on rayon's threads.
+///
+/// A flat body has the Euclidean measure of its hull. The cost grows as 1/error², and the result
+/// does not depend on the number of threads.
+///
+/// ```
+/// use shiftbench::{Body, Density, IntegrateOptions, Polytope, integrate};
+///
+/// let body = Body::new(&Polytope::simplex(5)?)?;
+/// let volume = integrate(&body, &Density::uniform(), &IntegrateOptions::default())?;
+/// assert!((volume.log_value + 120f64.ln()).abs() < 2.0 * volume.error);
+/// # Ok::<(), shiftbench::Error>(())
+/// ```
+pub fn integrate(body: &Body, density: &Density, options: &IntegrateOptions) -> Result<Integral> {
+    let mut work = Work::default();
+    let target = Target::new(body, density, &mut work)?;
+    let integral = integrate_target(&*hit_and_run(options.walk, target, options.simd)?, options)?;
+    Ok(Integral { work: work + integral.work, ..integral })
+}
+
+/// The share of the variance that goes to the Gaussian's mass inside the body.
+const START_SHARE: f64 = 0.2;
+/// Bounds the memory, whatever the error and the budget.
+const MAX_SQUADS: f64 = 1e5;
+
+pub(crate) fn integrate_target(
+    walker: &dyn Annealer,
+    options: &IntegrateOptions,
+) -> Result<Integral> {
+    let IntegrateOptions { error, budget, seed, .. } = *options;
+    ensure!(error > 0.0 && error.is_finite(), "the error must be a positive number, not {error}");
+    ensure!(budget > 0.0, "the budget must be a positive number, not {budget}");
+    let mut work = Work::default();
+    let path = Path::survey(walker, seed.child("survey"), &mut work)?;
+    // The budget in steps of a whole squad.
+    let mut allowance = budget / (SQUAD as f64 * walker.step_cost());
+
+    // Aiming a little under the error makes a second batch rare, and with it the bias of
+    // stopping when the spread happens to look small.
+    let variance = (error.min(1.0) / 2.1).powi(2);
+    // Weights this even are close to normal, so the interval holds; and a finer error gets a
+    // slower path as well as more chains.
+    let spread = (2.0 * error).min(0.2);
+    let squads = (spread / ((1.0 - START_SHARE) * variance) / SQUAD as f64).clamp(2.0, MAX_SQUADS);
+    let unit_steps = calibrate(&path, &mut allowance, seed.child("calibration"), &mut work)?;
+    let steps = (unit_steps / spread).max(4.0);
+    // Each try at a start costs about what a step does.
+    let tries = 1.0 / (START_SHARE * variance);
+    let shortfall = (allowance / (squads * steps + tries / SQUAD as f64)).min(1.0);
+    let mut squads = (squads * shortfall.sqrt()).max(2.0).ceil();
+    let steps = (steps * shortfall.sqrt()).min(allowance / squads).max(4.0).ceil();
+    let tries = (tries * shortfall / squads).ceil();
+
+    let mut replicates = Replicates::default();
+    for batch in 0.. {
+        let seed = seed.child("batch").index(batch);
+        replicates.absorb(path.run(squads as usize, steps as usize, tries as usize, seed)?);
+        let squad_cost = steps + tries / SQUAD as f64;
+        allowance -= squads * squad_cost;
+        let done = (replicates.log_weights.len() / SQUAD) as f64;
+        let missing = done * ((half_width(&replicates) / error).powi(2) - 1.0);
+        squads = (1.1 * missing).min(3.0 * done).ceil().min((allowance / squad_cost).floor());
+        if squads < 1.0 || done > MAX_SQUADS {
+            break;
+        }
+    }
+    let target = walker.target();
+    let chains = replicates.log_weights.len() as f64;
+    let log_ratio = log_sum_exp(replicates.log_weights.iter().copied()) - chains.ln();
+    let log_start = path.log_base() + (replicates.inside as f64 / replicates.tried as f64).ln();
+    Ok(Integral {
+        log_value: target.log_peak + target.chart.log_scale + log_start + log_ratio,
+        error: half_width(&replicates),
+        work: work + replicates.work,
+    })
+}
+
+/// The steps at which log-weights have a variance of 1. The variance falls as 1/steps.
+fn calibrate(path: &Path, allowance: &mut f64, seed: Seed, work: &mut Work) -> Result<f64> {
+    let mut steps = (2.0 * path.ideal_steps()).max(4.0);
+    loop {
+        steps = steps.min(*allowance / 16.0).max(4.0).ceil();
+        let trial = path.run(2, steps as usize, 0, seed.index(steps as usize))?;
+        *work += trial.work;
+        *allowance -= 2.0 * steps;
+        let variance = trial.log_weights.variance();
+        // Chains that lag far behind the path understate what it takes to keep up.
+        if variance < 3.0 || 32.0 * steps > *allowance {
+            return Ok(steps * variance);
+        }
+        steps *= (variance / 1.5).min(16.0);
+    }
+}
+
+/// The half-width of the 95% interval of the logarithm.
+fn half_width(replicates: &Replicates) -> f64 {
+    let logs = &replicates.log_weights;
+    let (chains, total) = (logs.len() as f64, log_sum_exp(logs.iter().copied()));
+    let seen = logs.iter().map(|log| chains * (log - total).exp()).variance();
+    // A sample that has missed its rare large weights looks too even. Their logarithms do not.
+    let lognormal = logs.variance().min(100.0).exp_m1();
+    // Never quite certain of the mass inside, even if no draw fell outside.
+    let outside = (replicates.tried - replicates.inside) as f64 + 1.0;
+    let start = outside / (replicates.inside as f64 * replicates.tried as f64);
+    let quantile =
+        StudentsT::new(0.0, 1.0, chains - 1.0).map_or(f64::NAN, |t| t.inverse_cdf(0.975));
+    quantile * (seen.max(lognormal) / chains + start).sqrt()
+}

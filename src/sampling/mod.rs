@@ -1,0 +1,21 @@
+//! Sampling and integration of log-concave densities over a [`Body`](crate::Body).
+
+mod annealing;
+mod density;
+mod diagnostics;
+mod integrate;
+mod pilot;
+mod sampler;
+mod target;
+#[cfg(test)]
+mod tests;
+pub(crate) mod walks;
+
+pub use density::Density;
+pub(crate) use density::curvature_matrix;
+pub use diagnostics::Diagnostics;
+pub(crate) use integrate::integrate_target;
+pub use integrate::{Integral, IntegrateOptions, integrate};
+pub use sampler::{Sampler, SamplerOptions, Samples};
+pub(crate) use target::Target;
+pub use walks::Walk;

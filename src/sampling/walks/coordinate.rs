@@ -1,0 +1,327 @@
+//! Coordinate hit-and-run, with one chain in each lane and every lane on the same axis.
+
+use pulp::{Simd, WithSimd};
+
+use super::lanes::{LaneRng, exp_minus, ln};
+use super::sweep::Pass;
+use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite, chord};
+use crate::base::simd::{Aligned, multiply_add};
+use crate::base::{Result, Rng, Seed, SimdLevel, Work};
+use crate::sampling::Target;
+use crate::sampling::target::STEP_OVERHEAD;
+
+/// Sweeps between recomputing the slacks, whose rounding errors otherwise add up.
+const REFRESH: usize = 256;
+
+/// Coordinate hit-and-run in `N` lanes. A sweep costs O(non-zero entries) for each chain.
+///
+/// Sixteen lanes are two AVX-512 vectors or four of AVX2, enough to share each row's loads.
+pub(crate) struct Coordinate<const N: usize = 16> {
+    target: Target,
+    passes: Vec<Pass>,
+    simd: SimdLevel,
+}
+
+impl Coordinate {
+    pub fn new(target: Target, simd: SimdLevel) -> Self {
+        Self::in_lanes(target, simd)
+    }
+}
+
+impl Coordinate<1> {
+    pub fn scalar(target: Target) -> Self {
+        Self::in_lanes(target, SimdLevel::SCALAR)
+    }
+}
+
+impl<const N: usize> Coordinate<N> {
+    fn in_lanes(target: Target, simd: SimdLevel) -> Self {
+        let passes = (0..target.dimension()).map(|axis| Pass::new(&target.chart.normals, axis));
+        Self { passes: passes.collect(), target, simd }
+    }
+
+    fn rows_in_sweep(&self) -> usize {
+        self.passes.iter().map(Pass::rows).sum()
+    }
+}
+
+impl<const N: usize> Walker for Coordinate<N> {
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn width(&self) -> usize {
+        N
+    }
+
+    fn start(&self, points: &[f64], seed: Seed) -> Box<dyn Chains + '_> {
+        self.start_tempered(points, seed)
+    }
+}
+
+impl<const N: usize> Annealer for Coordinate<N> {
+    fn start_tempered(&self, points: &[f64], seed: Seed) -> Box<dyn Tempered + '_> {
+        let dimension = self.target.dimension();
+        let mut position = Aligned::<[f64; N]>::zeros(dimension);
+        for (index, &coordinate) in points.iter().enumerate() {
+            position[index % dimension][index / dimension] = coordinate;
+        }
+        Box::new(Block {
+            walk: self,
+            position,
+            slacks: Aligned::zeros(self.target.chart.rows()),
+            moved: [0.0; N],
+            uniforms: Aligned::zeros(dimension),
+            depths: Aligned::zeros(dimension),
+            lane_rng: LaneRng::new(seed),
+            slicer: Slicer { rng: seed.child("slices").rng(), evaluations: 0, is_broken: false },
+            temper: Temper::NONE,
+            sweeps: 0,
+        })
+    }
+
+    fn step_cost(&self) -> f64 {
+        let dimension = self.target.dimension();
+        let closure = if self.target.closure.is_some() { 1000 + 10 * dimension.pow(2) } else { 0 };
+        (self.rows_in_sweep() + (STEP_OVERHEAD + closure) * dimension) as f64
+    }
+}
+
+struct Block<'a, const N: usize> {
+    walk: &'a Coordinate<N>,
+    position: Aligned<[f64; N]>,
+    /// Up to date but for `moved`, which the next pass applies.
+    slacks: Aligned<[f64; N]>,
+    moved: [f64; N],
+    /// A sweep's random numbers, made in bulk and off the critical path.
+    uniforms: Aligned<[f64; N]>,
+    depths: Aligned<[f64; N]>,
+    lane_rng: LaneRng<N>,
+    slicer: Slicer,
+    temper: Temper,
+    sweeps: usize,
+}
+
+impl<const N: usize> Block<'_, N> {
+    #[inline(always)]
+    fn refresh<S: Simd>(&mut self) {
+        let chart = &self.walk.target.chart;
+        self.slacks.iter_mut().zip(&chart.offsets).for_each(|(slack, &b)| *slack = [b; N]);
+        let columns = chart.normals.as_slice().chunks_exact(chart.rows());
+        for (column, position) in columns.zip(self.position.iter()) {
+            for (slack, &entry) in self.slacks.iter_mut().zip(column) {
+                if entry != 0.0 {
+                    add_scaled::<S, N>(slack, -entry, position);
+                }
+            }
+        }
+        self.moved = [0.0; N];
+    }
+
+    #[inline(always)]
+    fn sweep<S: Simd>(&mut self, simd: S, is_level: bool) {
+        let (target, temper) = (&self.walk.target, self.temper);
+        let is_curved = temper.pull > 0.0 || target.shape.curvature.is_some();
+        self.lane_rng.fill(&mut self.uniforms);
+        if is_curved {
+            self.lane_rng.fill(&mut self.depths);
+            for depth in self.depths.as_flattened_mut() {
+                *depth = -ln::<S>(*depth);
+            }
+        }
+        let (slacks, position) = (&mut *self.slacks, &mut *self.position);
+        let mut moved = self.moved;
+        for ((axis, pass), uniform) in self.walk.passes.iter().enumerate().zip(&*self.uniforms) {
+            let (behind, ahead) = pass.run(simd, slacks, &moved);
+            if is_level {
+                for lane in 0..N {
+                    moved[lane] = uniform[lane] * (ahead[lane] + behind[lane]) - behind[lane];
+                }
+            } else if target.closure.is_some() {
+                moved = self.slicer.draw(target, temper, position, axis, behind, ahead);
+            } else if is_curved {
+                let (slopes, bend) = parabola::<S, N>(target, temper, position, axis);
+                let depth = &self.depths[axis];
+                for lane in 0..N {
+                    let (back, on) = slice_of_parabola(slopes[lane], bend, depth[lane]);
+                    let (back, on) = (least(back, behind[lane]), least(on, ahead[lane]));
+                    moved[lane] = uniform[lane] * (on + back) - back;
+                }
+            } else {
+                let slope = temper.weight * target.shape.slope[axis];
+                for lane in 0..N {
+                    moved[lane] = exponential::<S>(slope, behind[lane], ahead[lane], uniform[lane]);
+                }
+            }
+            add_scaled::<S, N>(&mut position[axis], 1.0, &moved);
+        }
+        self.moved = moved;
+    }
+}
+
+#[inline(always)]
+fn least(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+fn add_scaled<S: Simd, const N: usize>(totals: &mut [f64; N], factor: f64, values: &[f64; N]) {
+    for lane in 0..N {
+        totals[lane] = multiply_add::<S>(factor, values[lane], totals[lane]);
+    }
+}
+
+/// An exact draw from exp(`slope`·t) on the chord, by inverting its distribution function.
+#[inline(always)]
+fn exponential<S: Simd>(slope: f64, behind: f64, ahead: f64, uniform: f64) -> f64 {
+    let (length, steepness) = (ahead + behind, slope.abs());
+    let kept = 1.0 - uniform * (1.0 - exp_minus::<S>((steepness * length).abs()));
+    let inverted = least(-ln::<S>(kept) * steepness.recip(), length);
+    // Below this the formula loses more to rounding than a level density differs.
+    let from_top = if steepness * length > 1e-8 { inverted } else { uniform * length };
+    if slope > 0.0 { ahead - from_top } else { from_top - behind }
+}
+
+/// Each lane's slope of the tempered log-density along an axis, and their common curvature.
+#[inline(always)]
+fn parabola<S: Simd, const N: usize>(
+    target: &Target,
+    Temper { weight, pull }: Temper,
+    position: &[[f64; N]],
+    axis: usize,
+) -> ([f64; N], f64) {
+    let mut slopes = [weight * target.shape.slope[axis]; N];
+    add_scaled::<S, N>(&mut slopes, -pull, &position[axis]);
+    let Some(curvature) = &target.shape.curvature else { return (slopes, pull) };
+    let column = &curvature.as_slice()[axis * position.len()..][..position.len()];
+    for (entry, position) in column.iter().zip(position) {
+        add_scaled::<S, N>(&mut slopes, -weight * entry, position);
+    }
+    (slopes, pull + weight * column[axis].max(0.0))
+}
+
+/// How far back and on `slope`·t − ½ `bend`·t² stays above −`depth`.
+///
+/// A uniform draw from this slice leaves the density unchanged, as an exact draw would, but needs
+/// neither the inverse error function nor a rejection loop that would split the lanes.
+#[inline(always)]
+fn slice_of_parabola(slope: f64, bend: f64, depth: f64) -> (f64, f64) {
+    let sum = slope.abs() + (slope * slope + 2.0 * bend * depth).sqrt() + 1e-300;
+    let (uphill, downhill) = (sum * bend.recip(), 2.0 * depth / sum);
+    if slope > 0.0 { (downhill, uphill) } else { (uphill, downhill) }
+}
+
+/// Moves the lanes one at a time under a density that is a closure.
+struct Slicer {
+    rng: Rng,
+    evaluations: usize,
+    is_broken: bool,
+}
+
+impl Slicer {
+    #[inline(never)]
+    fn draw<const N: usize>(
+        &mut self,
+        target: &Target,
+        Temper { weight, pull }: Temper,
+        position: &[[f64; N]],
+        axis: usize,
+        behind: [f64; N],
+        ahead: [f64; N],
+    ) -> [f64; N] {
+        std::array::from_fn(|lane| {
+            let mut point: Vec<f64> = position.iter().map(|lanes| lanes[lane]).collect();
+            let log_density = |distance: f64| {
+                self.evaluations += 1;
+                point[axis] = position[axis][lane] + distance;
+                weight * target.log_density(&point) - 0.5 * pull * point[axis].powi(2)
+            };
+            let distance = chord::slice(log_density, (-behind[lane], ahead[lane]), &mut self.rng);
+            self.is_broken |= distance.is_none();
+            distance.unwrap_or(0.0)
+        })
+    }
+}
+
+struct Advance<'a, 'b, const N: usize>(&'a mut Block<'b, N>, usize);
+
+impl<const N: usize> WithSimd for Advance<'_, '_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(block, sweeps) = self;
+        let is_level = block.temper.pull == 0.0 && block.walk.target.is_uniform();
+        for _ in 0..sweeps {
+            if block.sweeps.is_multiple_of(REFRESH) {
+                block.refresh::<S>();
+            }
+            block.sweep(simd, is_level);
+            block.sweeps += 1;
+        }
+    }
+}
+
+struct Accumulate<'a, 'b, const N: usize>(&'a Block<'b, N>, Temper);
+
+impl<const N: usize> WithSimd for Accumulate<'_, '_, N> {
+    type Output = [f64; N];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> [f64; N] {
+        let Self(block, temper) = self;
+        let (target, mut totals) = (&block.walk.target, [0.0; N]);
+        for (axis, position) in block.position.iter().enumerate() {
+            // The mean of the slopes here and at the origin is exact for a quadratic.
+            let (slopes, _) = parabola::<S, N>(target, temper, &block.position, axis);
+            let at_origin = temper.weight * target.shape.slope[axis];
+            for lane in 0..N {
+                totals[lane] += 0.5 * (slopes[lane] + at_origin) * position[lane];
+            }
+        }
+        totals
+    }
+}
+
+impl<const N: usize> Chains for Block<'_, N> {
+    fn advance(&mut self, steps: usize) {
+        self.walk.simd.run(Advance(self, steps));
+    }
+
+    fn read(&self, points: &mut [f64]) {
+        for (lane, point) in points.chunks_exact_mut(self.position.len()).enumerate() {
+            point.iter_mut().zip(self.position.iter()).for_each(|(y, lanes)| *y = lanes[lane]);
+        }
+    }
+
+    fn work(&self) -> Work {
+        let passes = self.sweeps + self.sweeps.div_ceil(REFRESH);
+        let draws = self.slicer.evaluations.max(N * self.sweeps * self.position.len());
+        Work::rows(N * passes * self.walk.rows_in_sweep()) + Work::terms(draws)
+    }
+
+    fn cost(&self) -> f64 {
+        (N * self.sweeps) as f64 * self.walk.step_cost()
+    }
+
+    fn check(&self) -> Result<()> {
+        check_finite(self.slicer.is_broken)
+    }
+}
+
+impl<const N: usize> Tempered for Block<'_, N> {
+    fn set_temper(&mut self, temper: Temper) {
+        self.temper = temper;
+    }
+
+    fn accumulate(&self, temper: Temper, totals: &mut [f64]) {
+        let values = self.walk.simd.run(Accumulate(self, temper));
+        totals.iter_mut().zip(values).for_each(|(total, value)| *total += value);
+        if self.walk.target.closure.is_some() {
+            for (lane, total) in totals.iter_mut().enumerate() {
+                let point: Vec<f64> = self.position.iter().map(|lanes| lanes[lane]).collect();
+                *total += temper.weight * self.walk.target.log_density(&point);
+            }
+        }
+    }
+}

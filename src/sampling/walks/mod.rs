@@ -1,0 +1,140 @@
+//! Markov chains that leave a [`Target`]'s density unchanged.
+
+mod billiard;
+mod chord;
+mod classic;
+mod coordinate;
+mod flight;
+mod lanes;
+mod sweep;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub(crate) use billiard::Billiard;
+pub(crate) use classic::Classic;
+pub(crate) use coordinate::Coordinate;
+
+use super::Target;
+use crate::base::{Error, Result, Seed, Work, ensure, invalid};
+
+/// How a chain moves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Walk {
+    /// Whichever of `Coordinate` and `Billiard` a pilot run finds cheaper, in counted work.
+    #[default]
+    Auto,
+    /// Hit-and-run along uniformly random directions (Smith, 1984). A step is `d` such moves.
+    Classic,
+    /// Hit-and-run along each axis in turn, one chain in each SIMD lane. A step is one sweep.
+    Coordinate,
+    /// `Coordinate` with one chain at a time and no SIMD: the baseline for its speed-up.
+    CoordinateScalar,
+    /// Flights that reflect off the walls. Under exp(c·x) they are parabolas, which makes this
+    /// exact reflective Hamiltonian Monte Carlo. A step is one flight. Not for curved densities.
+    Billiard,
+}
+
+impl Walk {
+    const NAMES: [(&str, Self); 7] = [
+        ("auto", Self::Auto),
+        ("classic", Self::Classic),
+        ("coordinate", Self::Coordinate),
+        ("coordinate-scalar", Self::CoordinateScalar),
+        ("billiard", Self::Billiard),
+        ("hmc", Self::Billiard),
+        ("hit-and-run", Self::Classic),
+    ];
+}
+
+impl FromStr for Walk {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::NAMES.iter().find(|(known, _)| *known == name);
+        let known = || Self::NAMES.map(|(known, _)| known).join(", ");
+        found.map(|&(_, walk)| walk).ok_or_else(|| invalid!("no walk `{name}`: try {}", known()))
+    }
+}
+
+impl fmt::Display for Walk {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut names = Self::NAMES.iter().filter(|(_, walk)| walk == self);
+        formatter.write_str(names.next().map_or("", |(name, _)| name))
+    }
+}
+
+/// The log-density `weight`·f(y) − ½ `pull`·|y|², which runs from a Gaussian to the target's f.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Temper {
+    pub weight: f64,
+    pub pull: f64,
+}
+
+impl Temper {
+    /// The target itself.
+    pub const NONE: Self = Self { weight: 1.0, pull: 0.0 };
+}
+
+/// A walk's tables for one target, shared by all of its chains.
+pub(crate) trait Walker: Send + Sync {
+    fn target(&self) -> &Target;
+    /// How many chains move together in a block.
+    fn width(&self) -> usize;
+    /// A block of chains at `points`, which holds `width` points strictly inside.
+    fn start(&self, points: &[f64], seed: Seed) -> Box<dyn Chains + '_>;
+}
+
+/// A block of chains that move together.
+pub(crate) trait Chains: Send {
+    fn advance(&mut self, steps: usize);
+    /// Writes the chains' positions, one after another.
+    fn read(&self, points: &mut [f64]);
+    fn work(&self) -> Work;
+    /// A model of the time spent so far, in units of one row of a coordinate step in one lane.
+    /// Tuning uses it in place of the clock, so that results repeat.
+    fn cost(&self) -> f64;
+    /// Fails if the density has turned out not to be finite.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A walk whose density can be tempered, as annealing needs.
+pub(crate) trait Annealer: Walker {
+    fn start_tempered(&self, points: &[f64], seed: Seed) -> Box<dyn Tempered + '_>;
+    /// What one step of one chain adds to [`Chains::cost`].
+    fn step_cost(&self) -> f64;
+}
+
+/// The chains of an [`Annealer`].
+pub(crate) trait Tempered: Chains {
+    fn set_temper(&mut self, temper: Temper);
+    /// Adds to each chain's total the tempered log-density at its position.
+    fn accumulate(&self, temper: Temper, totals: &mut [f64]);
+}
+
+/// The hit-and-run walk of this name, with `Auto` meaning the coordinate one.
+pub(crate) fn hit_and_run(
+    walk: Walk,
+    target: Target,
+    simd: crate::base::SimdLevel,
+) -> Result<Box<dyn Annealer>> {
+    Ok(match walk {
+        Walk::Auto | Walk::Coordinate => Box::new(Coordinate::new(target, simd)),
+        Walk::CoordinateScalar => Box::new(Coordinate::scalar(target)),
+        Walk::Classic => Box::new(Classic::new(target, simd)),
+        Walk::Billiard => {
+            return Err(invalid!(
+                "integrals pass through curved densities, which the billiard walk cannot follow: \
+                 use the coordinate or the classic walk"
+            ));
+        }
+    })
+}
+
+fn check_finite(is_broken: bool) -> Result<()> {
+    ensure!(!is_broken, "the log-density is NaN or infinite at a point inside the body");
+    Ok(())
+}
