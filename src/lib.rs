@@ -4,3 +4,7 @@ pub use base::*;
 pub use geometry::*;
 mod sampling;
 pub use sampling::*;
+mod payoff;
+pub use payoff::*;
+mod learners;
+pub use learners::*;

@@ -1,0 +1,39 @@
+//! Step functions of one variable.
+
+use std::ops::Range;
+
+use crate::base::{Result, ensure};
+
+/// A constant payoff from `start` up to, but not including, the next piece's start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Piece {
+    /// Where the piece begins.
+    pub start: f64,
+    /// What it pays.
+    pub payoff: f64,
+}
+
+impl Piece {
+    /// Checks that the pieces tile the domain, and returns their least and greatest payoffs.
+    #[inline]
+    pub(crate) fn check(pieces: &[Self], domain: &Range<f64>) -> Result<(f64, f64)> {
+        ensure!(
+            pieces.first().is_some_and(|first| first.start == domain.start),
+            "the first piece must start where the domain does, at {}",
+            domain.start
+        );
+        let (mut least, mut most, mut end) = (f64::INFINITY, f64::NEG_INFINITY, domain.end);
+        for &Self { start, payoff } in pieces.iter().rev() {
+            ensure!(start < end, "the piece at {start} is out of order or outside the domain");
+            ensure!(payoff.abs() < 1e150, "the payoff {payoff} is NaN, infinite or past 1e150");
+            (least, most, end) = (least.min(payoff), most.max(payoff), start);
+        }
+        Ok((least, most))
+    }
+
+    pub(crate) fn check_domain(domain: &Range<f64>) -> Result<()> {
+        let length = domain.end - domain.start;
+        ensure!(length > 0.0 && length.is_finite(), "the domain {domain:?} has no finite length");
+        Ok(())
+    }
+}

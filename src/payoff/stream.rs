@@ -1,0 +1,131 @@
+//! A domain and a payoff function for every round.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use nalgebra::DVector;
+
+use super::{Payoff, Piece, Term};
+use crate::base::{Result, ensure, invalid};
+use crate::geometry::{Body, Polytope};
+
+/// The payoffs of a whole game, checked as they are added.
+#[derive(Clone, Debug)]
+pub struct Stream {
+    domain: Polytope,
+    bounding_box: Vec<(f64, f64)>,
+    /// Where each round's pieces or terms end. One array for all rounds keeps a long stream from
+    /// costing a cache miss a round, which would be timed as the engine's.
+    ends: Vec<usize>,
+    parts: Parts,
+}
+
+#[derive(Clone, Debug)]
+enum Parts {
+    Pieces { pieces: Vec<Piece>, range: f64 },
+    Terms { terms: Vec<Term>, body: Box<Body> },
+}
+
+impl Stream {
+    /// An empty stream of step functions on an interval.
+    pub fn steps(domain: Range<f64>) -> Result<Self> {
+        Piece::check_domain(&domain)?;
+        Ok(Self {
+            domain: Polytope::cube(1, domain.start, domain.end)?,
+            bounding_box: vec![(domain.start, domain.end)],
+            ends: vec![0],
+            parts: Parts::Pieces { pieces: Vec::new(), range: 0.0 },
+        })
+    }
+
+    /// An empty stream of piecewise-concave functions on a bounded polytope that is not flat.
+    pub fn piecewise(domain: Polytope) -> Result<Self> {
+        let body = Box::new(Body::new(&domain)?);
+        ensure!(body.dimension() == domain.dimension(), "the domain is flat: it needs a volume");
+        let bounding_box = body.bounding_box()?;
+        let parts = Parts::Terms { terms: Vec::new(), body };
+        Ok(Self { domain, bounding_box, ends: vec![0], parts })
+    }
+
+    /// Adds a round, which must be of the stream's kind.
+    pub fn push(&mut self, payoff: Payoff<'_>) -> Result<()> {
+        let (low, high) = self.bounding_box[0];
+        let end = match (&mut self.parts, payoff) {
+            (Parts::Pieces { pieces, range }, Payoff::Steps(new)) => {
+                let (least, most) = Piece::check(new, &(low..high))?;
+                *range = range.max(most - least);
+                pieces.extend_from_slice(new);
+                pieces.len()
+            }
+            (Parts::Terms { terms, .. }, Payoff::Terms(new)) => {
+                Term::check(new, self.domain.dimension())?;
+                terms.extend_from_slice(new);
+                terms.len()
+            }
+            _ => return Err(invalid!("a stream holds step functions or terms, not both")),
+        };
+        self.ends.push(end);
+        Ok(())
+    }
+
+    /// The number of rounds, T.
+    pub fn rounds(&self) -> usize {
+        self.ends.len() - 1
+    }
+
+    /// Every round's payoff, in order.
+    pub fn payoffs(&self) -> impl ExactSizeIterator<Item = Payoff<'_>> {
+        self.ends.windows(2).map(|span| match &self.parts {
+            Parts::Pieces { pieces, .. } => Payoff::Steps(&pieces[span[0]..span[1]]),
+            Parts::Terms { terms, .. } => Payoff::Terms(&terms[span[0]..span[1]]),
+        })
+    }
+
+    /// The set in which points are played.
+    pub fn domain(&self) -> &Polytope {
+        &self.domain
+    }
+
+    /// The domain of a stream of step functions.
+    pub fn interval(&self) -> Option<Range<f64>> {
+        let (low, high) = self.bounding_box[0];
+        matches!(self.parts, Parts::Pieces { .. }).then_some(low..high)
+    }
+
+    /// R, half the diagonal of the domain's bounding box.
+    pub fn radius(&self) -> f64 {
+        0.5 * self.bounding_box.iter().fold(0.0f64, |length, (low, high)| length.hypot(high - low))
+    }
+
+    /// H, the widest range of one round's payoffs: exact for steps and an upper bound for terms.
+    pub fn range(&self) -> Result<f64> {
+        let (terms, body) = match &self.parts {
+            Parts::Pieces { range, .. } => return Ok(*range),
+            Parts::Terms { terms, body } => (terms, body),
+        };
+        let centre = DVector::from_column_slice(body.centre());
+        let arms = centre.map_with_location(|axis, _, middle| {
+            (middle - self.bounding_box[axis].0).max(self.bounding_box[axis].1 - middle)
+        });
+        let mut spans = HashMap::new();
+        let mut spread = |term: &Term| -> Result<f64> {
+            // The term is at most its tangent at the centre, and at least that less `sag`.
+            let (mut slope, mut level, mut sag) = (term.slope(centre.len()), term.constant, 0.0);
+            if let Some(curvature) = term.curvature() {
+                let bend = &curvature * &centre;
+                (level, slope) = (level + 0.5 * bend.dot(&centre), slope - bend);
+                sag = 0.5 * arms.dot(&(curvature.abs() * &arms));
+            }
+            let key: Vec<u64> = slope.iter().map(|c| c.to_bits()).collect();
+            if !spans.contains_key(&key) {
+                let span = (-body.reach((-&slope).as_slice())?, body.reach(slope.as_slice())?);
+                spans.insert(key.clone(), span);
+            }
+            let (least, most) = (level + spans[&key].0 - sag, level + spans[&key].1);
+            Ok(if term.region.is_empty() { most - least } else { most.max(0.0) - least.min(0.0) })
+        };
+        self.ends.windows(2).try_fold(0.0f64, |widest, span| {
+            Ok(widest.max(terms[span[0]..span[1]].iter().map(&mut spread).sum::<Result<f64>>()?))
+        })
+    }
+}
