@@ -1,10 +1,61 @@
+//! Online learning of payoffs that jump, in environments that shift; a fast polytope sampler and
+//! integrator; and a harness that measures whether the claims made for them hold.
+//!
+//! | To | Start from |
+//! |---|---|
+//! | sample a polytope | [`Body`], [`Density`], [`Sampler`] |
+//! | integrate over one | [`integrate`] |
+//! | tune one parameter online | [`Rule`], [`Tree`] |
+//! | tune several | [`Cells`] |
+//! | find how a cost grows | [`Fit`] |
+//! | measure your own engine | [`Engine`], [`EngineKind`], `Registry` |
+//!
+//! Every random result follows from a [`Seed`], and none depends on the number of threads.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+// Without the command, the parts that only it calls are unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+// Each module uses only those listed before it.
 mod base;
+
 mod geometry;
-pub use base::*;
-pub use geometry::*;
+
 mod sampling;
-pub use sampling::*;
+
 mod payoff;
-pub use payoff::*;
+
 mod learners;
-pub use learners::*;
+
+mod formats;
+
+mod workloads;
+
+mod play;
+
+mod analysis;
+
+#[cfg(feature = "cli")]
+mod harness;
+
+#[cfg(feature = "cli")]
+mod report;
+
+#[cfg(feature = "cli")]
+pub mod cli;
+
+pub use analysis::{Fit, Law};
+pub use base::{Error, Params, Result, Rng, Seed, SimdLevel, Value, Work};
+pub use formats::{Loaded, read_polytope, read_stream, write_polytope, write_stream};
+pub use geometry::{Body, HalfSpace, Polytope};
+#[cfg(feature = "cli")]
+pub use harness::{Meter, Outcome, Registry, Subject, Trial};
+pub use learners::{Cells, CellsOptions, Engine, Flat, Learner, Round, Rule, Tree, Tuning};
+pub use payoff::{Payoff, Piece, Stream, Term};
+pub use play::{EngineKind, Game, Totals};
+pub use sampling::{
+    Density, Diagnostics, Integral, IntegrateOptions, Sampler, SamplerOptions, Samples, Walk,
+    integrate,
+};
+pub use workloads::{Input, Workload};

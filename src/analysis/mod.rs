@@ -1,0 +1,17 @@
+//! Fits and verdicts: numbers in, numbers out.
+
+mod curve;
+mod fit;
+mod law;
+mod outliers;
+mod scaling;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use fit::Fit;
+pub use law::Law;
+pub(crate) use scaling::Amdahl;
+pub(crate) use summary::Estimate;
+pub(crate) use verdict::{Criterion, Verdict, rise};

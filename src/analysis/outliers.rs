@@ -1,0 +1,70 @@
+//! Finds wild values: a trial that met a page fault storm, or a slip of the keyboard.
+
+use std::f64::consts::LN_2;
+
+use statrs::statistics::{Data as Sample, Median};
+
+use super::curve::{Curve, Data};
+use super::law::Contest;
+
+/// A wild value is off by more than this many standard deviations, and by more than half again.
+const SIGMAS: f64 = 6.0;
+
+/// The points, sizes with log-costs in order of size, less the wild ones.
+pub(super) fn tame(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    let groups = || points.chunk_by(|a, b| a.0 == b.0);
+    let median =
+        |group: &[(f64, f64)]| Sample::new(group.iter().map(|p| p.1).collect::<Vec<_>>()).median();
+    // Differences between repetitions measure the noise without any model of the curve.
+    let gaps =
+        groups().flat_map(|group| group.windows(2).map(|pair| (pair[0].1 - pair[1].1).abs()));
+    let sigma = Sample::new(gaps.collect::<Vec<_>>()).median() / 0.954;
+    let limit = (SIGMAS * sigma).max(1.5f64.ln());
+    let mut kept = Vec::new();
+    for group in groups() {
+        let middle = median(group);
+        let near = group.iter().filter(|point| (point.1 - middle).abs() <= limit);
+        // Only a majority can outvote a value.
+        if group.len() >= 3 && 2 * near.clone().count() > group.len() {
+            kept.extend(near);
+        } else {
+            kept.extend(group);
+        }
+    }
+    if let Some(index) = lone_outlier(&kept) {
+        kept.remove(index);
+    }
+    kept
+}
+
+/// A value with too few repetitions to outvote it, which the other sizes show to be wild.
+fn lone_outlier(points: &[(f64, f64)]) -> Option<usize> {
+    let mut start = 0;
+    let mut lonely = Vec::new();
+    for group in points.chunk_by(|a, b| a.0 == b.0) {
+        lonely.extend((start..start + group.len()).filter(|_| group.len() < 3));
+        start += group.len();
+    }
+    if lonely.is_empty() || points.len() < 6 {
+        return None;
+    }
+    // A wild value at either end can bend the curve to itself, so those are always tried.
+    let whole = Contest::new(&Data::new(points)).curve;
+    let miss =
+        |curve: &Curve, index: usize| (points[index].1 - curve.log_at(points[index].0)).abs();
+    let worst = lonely.iter().copied().max_by(|&a, &b| miss(&whole, a).total_cmp(&miss(&whole, b)));
+    lonely.retain(|&index| Some(index) == worst || index < 2 || index + 2 >= points.len());
+    let without = |index: usize| {
+        let rest = Data::new(&[&points[..index], &points[index + 1..]].concat());
+        (rest.groups.len() >= 4).then(|| (index, Contest::new(&rest).curve))
+    };
+    let (index, curve) = lonely
+        .into_iter()
+        .filter_map(without)
+        .min_by(|a, b| a.1.squares.total_cmp(&b.1.squares))?;
+    let variance = curve.squares / (points.len() - 4) as f64;
+    // At an end the miss is an extrapolation, which must be gross to prove anything by itself.
+    let is_proved = whole.squares - curve.squares > SIGMAS * SIGMAS * variance;
+    let least_miss = if is_proved { LN_2 } else { 2.0 * LN_2 };
+    (miss(&curve, index) > least_miss.max(SIGMAS * variance.sqrt())).then_some(index)
+}

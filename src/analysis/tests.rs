@@ -1,0 +1,117 @@
+//! Fits and verdicts on tables whose law is known.
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::*;
+use crate::base::Seed;
+use crate::base::testing::assert_close;
+
+/// Sizes from 16 to 16,384, with 5% noise.
+fn table(cost: impl Fn(f64) -> f64, repetitions: usize, seed: Seed) -> Vec<(f64, f64)> {
+    let mut rng = seed.rng();
+    let sizes = (4..=14).flat_map(|power| vec![2f64.powi(power); repetitions]);
+    sizes.map(|n| (n, cost(n) * (0.05 * rng.sample::<f64, _>(StandardNormal)).exp())).collect()
+}
+
+type Known = (Law, Option<f64>, fn(f64) -> f64);
+
+const LAWS: [Known; 9] = [
+    (Law::Constant, Some(0.0), |_| 7.0),
+    (Law::Log, Some(0.0), |n| 2.0 + n.ln()),
+    (Law::Linear, Some(1.0), |n| n),
+    (Law::Linear, Some(1.0), |n| 1000.0 + n),
+    (Law::NLogN, None, |n| 20.0 + n * n.ln()),
+    (Law::Power, Some(0.5), |n| 3.0 + n.sqrt()),
+    (Law::Power, Some(2.0), |n| 1e4 + n * n),
+    (Law::Power, Some(-1.0), |n| 1.0 + 500.0 / n),
+    (Law::Exponential, None, |n| 2.0 + (n / 2000.0).exp()),
+];
+
+#[test]
+fn the_right_law_and_a_covering_interval_come_out_nine_times_in_ten() {
+    for (index, (law, exponent, cost)) in LAWS.into_iter().enumerate() {
+        let fit =
+            |table_number| Fit::new(&table(cost, 5, Seed(0).index(index).index(table_number)));
+        let fits: Vec<Fit> = (0..300).map(|number| fit(number).unwrap()).collect();
+        let covers = |fit: &&Fit| {
+            exponent.is_none_or(|c| fit.exponent_interval[0] <= c && c <= fit.exponent_interval[1])
+        };
+        let (right, covered) =
+            (fits.iter().filter(|fit| fit.law == law).count(), fits.iter().filter(covers).count());
+        assert!(
+            right >= 270 && covered >= 270,
+            "{law}: {right} right and {covered} covered of 300"
+        );
+    }
+}
+
+#[test]
+fn one_wild_value_changes_nothing() {
+    for (law, _, cost) in &LAWS[..7] {
+        for repetitions in [1, 2, 5] {
+            let clean = table(cost, repetitions, Seed(1));
+            for (index, factor) in [(0, 50.0), (clean.len() / 2, 0.01), (clean.len() - 1, 50.0)] {
+                let (mut wild, mut without) = (clean.clone(), clean.clone());
+                wild[index].1 *= factor;
+                without.remove(index);
+                let (wild, mut without) = (Fit::new(&wild).unwrap(), Fit::new(&without).unwrap());
+                without.outliers += 1;
+                assert_eq!(wild, without, "{law} {repetitions} {index}");
+            }
+        }
+    }
+}
+
+#[test]
+fn noiseless_tables_get_their_simplest_law() {
+    for (law, _, cost) in LAWS {
+        let exact: Vec<_> =
+            table(cost, 3, Seed(0)).into_iter().map(|(n, _)| (n, cost(n))).collect();
+        let fit = Fit::new(&exact).unwrap();
+        assert_eq!(fit.law, law);
+        assert_close(fit.cost_at(1000.0) / cost(1000.0), 1.0, 1e-3);
+    }
+}
+
+#[test]
+fn tables_without_a_law_are_refused_or_inconclusive() {
+    let zigzag = table(|n| 3.0 + 2.0 * (2.0 * n.log2()).sin(), 5, Seed(2));
+    assert_eq!(Fit::new(&zigzag).unwrap().law, Law::Inconclusive);
+    assert!(Fit::new(&zigzag[..15]).unwrap_err().to_string().contains("sizes"));
+    assert!(Fit::new(&[(1.0, 1.0), (2.0, 0.0), (3.0, 1.0), (4.0, 1.0)]).is_err());
+}
+
+#[test]
+fn each_criterion_can_hold_fail_or_stay_open() {
+    use Verdict::{Consistent, Inconclusive, Refuted};
+    let fit = |cost: fn(f64) -> f64| Fit::new(&table(cost, 5, Seed(3))).unwrap();
+    let (log, line, square, blow_up) =
+        (fit(LAWS[1].2), fit(LAWS[2].2), fit(LAWS[6].2), fit(LAWS[8].2));
+    let narrow = Fit::new(&table(LAWS[2].2, 5, Seed(3))[..20]).unwrap();
+    for (criterion, fits, verdict) in [
+        (Criterion::Logarithmic, vec![Some(&log)], Consistent),
+        (Criterion::Logarithmic, vec![Some(&log), None], Inconclusive),
+        (Criterion::Logarithmic, vec![Some(&log), None, Some(&line)], Refuted),
+        (Criterion::Sublinear, vec![Some(&line)], Refuted),
+        (Criterion::AtMost(1.0), vec![Some(&line)], Consistent),
+        (Criterion::AtLeast(1.0), vec![Some(&line), Some(&square)], Consistent),
+        (Criterion::AtLeast(2.0), vec![Some(&line)], Refuted),
+        (Criterion::Polynomial, vec![Some(&square)], Consistent),
+        (Criterion::Polynomial, vec![Some(&blow_up)], Refuted),
+        (Criterion::Polynomial, vec![Some(&narrow)], Inconclusive),
+        (Criterion::OneExponent, vec![Some(&line), Some(&line)], Consistent),
+        (Criterion::OneExponent, vec![Some(&line), Some(&square)], Refuted),
+    ] {
+        assert_eq!(criterion.judge(&fits), verdict, "{criterion}");
+    }
+}
+
+#[test]
+fn amdahl_recovers_the_serial_share() {
+    let timings = [1.0, 2.0, 4.0, 16.0].map(|n| (n, 3.0 * (0.1 + 0.9 / n)));
+    let law = Amdahl::fit(&timings).unwrap();
+    assert_close(law.serial, 0.1, 1e-12);
+    assert_close(law.speed_up(9.0), 5.0, 1e-12);
+    assert!(Amdahl::fit(&[(1.0, 2.0), (1.0, 2.1)]).is_none());
+}

@@ -1,0 +1,50 @@
+//! `shiftbench generate`.
+
+use std::io::{self, BufWriter, Write};
+
+use clap::Args;
+
+use super::options::Random;
+use super::output::{note, warn};
+use crate::base::{Params, Result, Value, ensure};
+use crate::formats::{write_polytope, write_stream};
+use crate::harness::Registry;
+use crate::workloads::Input;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// A workload that `list` shows
+    workload: String,
+    /// Its parameters, such as T=1000
+    #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
+    params: Vec<(String, String)>,
+    #[command(flatten)]
+    random: Random,
+}
+
+pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
+    let (workload, mut params) = (registry.workload(&arguments.workload)?, Params::default());
+    for (name, value) in &arguments.params {
+        let known = workload.parameters;
+        ensure!(known.contains(&name.as_str()), "no parameter `{name}`: try {}", known.join(", "));
+        params.set(name, Value::parse(value));
+    }
+    let mut out = BufWriter::new(io::stdout().lock());
+    match (workload.generate)(&params, arguments.random.seed())? {
+        Input::Stream(stream) => write_stream(&stream, &mut out)?,
+        Input::Body { polytope, log_integral, .. } => {
+            write_polytope(&polytope, &mut out)?;
+            if params.number("tilt")?.is_some_and(|tilt| tilt != 0.0) {
+                warn("an .ine file holds no density, so `tilt` is lost: pass --linear instead");
+            } else if let Some(log_volume) = log_integral {
+                note(format!("The logarithm of its volume is {log_volume}"));
+            }
+        }
+    }
+    Ok(out.flush()?)
+}

@@ -1,0 +1,34 @@
+//! `shiftbench list` and `shiftbench init`.
+
+use super::output::{print, print_sheet};
+use crate::base::Result;
+use crate::harness::{Registry, Study};
+use crate::report::Sheet;
+
+pub(super) fn main(registry: &Registry) -> Result<()> {
+    let mut studies = Sheet::new(["name", "about"]);
+    for (name, text) in Study::BUILT_IN {
+        studies.push([&name, &Study::parse(text)?.about]);
+    }
+    let [mut engines, mut subjects, mut workloads] =
+        [(); 3].map(|()| Sheet::new(["name", "about", "parameters"]));
+    for subject in &registry.subjects {
+        let sheet =
+            if registry.engine(subject.name()).is_ok() { &mut engines } else { &mut subjects };
+        sheet.push([&subject.name(), &subject.about(), &subject.parameters().join(", ")]);
+    }
+    for workload in &registry.workloads {
+        workloads.push([&workload.name, &workload.about, &workload.parameters.join(", ")]);
+    }
+    let sheets = [
+        ("Studies", studies),
+        ("Engines", engines),
+        ("Other subjects", subjects),
+        ("Workloads", workloads),
+    ];
+    sheets.iter().try_for_each(|(heading, sheet)| print_sheet(heading, sheet))
+}
+
+pub(super) fn init(study: &str) -> Result<()> {
+    print(Study::built_in(study)?.trim_end())
+}

@@ -1,0 +1,75 @@
+//! Flags that several commands share.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use super::output::warn;
+use crate::base::{Locate, Result, Seed, invalid};
+use crate::formats::read_polytope;
+use crate::geometry::Body;
+use crate::sampling::Density;
+
+#[derive(Args)]
+pub(super) struct Random {
+    /// The seed of every random choice
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
+
+impl Random {
+    pub fn seed(&self) -> Seed {
+        Seed(self.seed)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Parallel {
+    /// The number of threads; only timings depend on it [default: all]
+    #[arg(long, value_parser = value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+}
+
+impl Parallel {
+    pub fn threads(&self) -> usize {
+        let all = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        self.threads.map_or_else(all, usize::from)
+    }
+
+    pub fn install<T: Send>(&self, task: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build();
+        pool.map_err(|error| invalid!("cannot start the threads: {error}"))?.install(task)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Problem {
+    /// A cdd or lrs .ine file, or CSV rows a1,…,ad,b that mean a·x ≤ b
+    pub polytope: PathBuf,
+    /// The coefficients c of the density exp(c·x) [default: uniform]
+    #[arg(long, value_name = "C1,C2,…", value_delimiter = ',', allow_hyphen_values = true, value_parser = padded)]
+    linear: Option<Vec<f64>>,
+}
+
+/// A number in a list, which may have a space after its comma.
+pub(super) fn padded(text: &str) -> Result<f64, std::num::ParseFloatError> {
+    text.trim().parse()
+}
+
+impl Problem {
+    pub fn prepare(&self) -> Result<(Body, Density)> {
+        let density = self.linear.as_deref().map_or(Ok(Density::uniform()), Density::linear);
+        let (density, loaded) = (density.at(|| "--linear")?, read_polytope(&self.polytope)?);
+        loaded.warnings.iter().for_each(warn);
+        let body = Body::new(&loaded.value).at(|| self.polytope.display())?;
+        if body.hidden_equalities() > 0 {
+            warn(format!(
+                "{}: the rows imply an equality that is not declared, so the body's dimension is {}",
+                self.polytope.display(),
+                body.dimension()
+            ));
+        }
+        Ok((body, density))
+    }
+}

@@ -1,0 +1,57 @@
+//! Data goes to standard output, and everything else to standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use comfy_table::{ContentArrangement, Table, presets};
+use serde_json::Value;
+
+use crate::base::Result;
+use crate::report::Sheet;
+
+pub(super) fn print(text: impl Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+pub(super) fn note(text: impl Display) {
+    // There is nowhere left to report a failure to report.
+    _ = writeln!(io::stderr(), "{text}");
+}
+
+pub(super) fn warn(text: impl Display) {
+    note(format!("warning: {text}"));
+}
+
+/// Prints an object as JSON, or as a line for each key.
+pub(super) fn print_object(object: &Value, as_json: bool) -> Result<()> {
+    if as_json {
+        return print(object);
+    }
+    for (key, value) in
+        object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
+    {
+        print(format!("{key:<18} {}", plain(value)))?;
+    }
+    Ok(())
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(" to "),
+        Value::Number(number) if number.is_f64() => {
+            let rounded = format!("{:.7e}", number.as_f64().unwrap_or_default()).parse();
+            crate::harness::format_number(rounded.unwrap_or_default())
+        }
+        other => other.to_string(),
+    }
+}
+
+pub(super) fn print_sheet(heading: &str, sheet: &Sheet) -> Result<()> {
+    let mut table = Table::new();
+    table
+        .load_style(presets::UTF8_HORIZONTAL_ONLY)
+        .set_content_arrangement(ContentArrangement::Dynamic);
+    table.set_header(&sheet.header).add_rows(&sheet.rows);
+    print(format!("{heading}\n{}\n", table.trim_fmt()))
+}

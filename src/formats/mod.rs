@@ -1,0 +1,69 @@
+//! Readers and writers. Every error names the file, the line and the cause.
+
+mod costs;
+mod ine;
+mod numbers;
+mod piecewise;
+mod rows;
+pub(crate) mod spool;
+mod steps;
+pub(crate) mod table;
+#[cfg(test)]
+mod tests;
+pub(crate) mod text;
+
+use std::io::Write;
+use std::path::Path;
+
+pub(crate) use costs::read_costs;
+pub use ine::write_polytope;
+
+use crate::base::{Locate, Result};
+use crate::geometry::Polytope;
+use crate::payoff::Stream;
+
+/// What a file held, and anything about it that its author should hear.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loaded<T> {
+    /// The contents.
+    pub value: T,
+    /// Oddities that did not prevent reading it.
+    pub warnings: Vec<String>,
+}
+
+/// Reads a cdd or lrs `.ine` file, or CSV rows `a₁,…,a_d,b` that mean a·x ≤ b.
+pub fn read_polytope(path: impl AsRef<Path>) -> Result<Loaded<Polytope>> {
+    let path = path.as_ref();
+    let is_ine = path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".ine");
+    load(path, |text, warnings| {
+        if is_ine || ine::has_begin(text) { ine::parse(text, warnings) } else { rows::parse(text) }
+    })
+}
+
+/// Reads a step stream from CSV, or a piecewise-concave one from JSON Lines.
+pub fn read_stream(path: impl AsRef<Path>) -> Result<Loaded<Stream>> {
+    load(path.as_ref(), |text, warnings| {
+        if text.trim_start().starts_with('{') {
+            piecewise::parse(text)
+        } else {
+            steps::parse(text, warnings)
+        }
+    })
+}
+
+/// Writes a stream in the form that [`read_stream`] reads back unchanged.
+pub fn write_stream(stream: &Stream, out: impl Write) -> Result<()> {
+    match stream.interval() {
+        Some(domain) => steps::write(stream, domain.end, out),
+        None => piecewise::write(stream, out),
+    }
+}
+
+fn load<T>(path: &Path, parse: impl Fn(&str, &mut Vec<String>) -> Result<T>) -> Result<Loaded<T>> {
+    let mut warnings = Vec::new();
+    let value = parse(&text::read(path)?, &mut warnings).at(|| path.display())?;
+    let warnings =
+        warnings.iter().map(|warning| format!("{}: {warning}", path.display())).collect();
+    Ok(Loaded { value, warnings })
+}

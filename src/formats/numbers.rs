@@ -1,0 +1,31 @@
+//! Numbers as files spell them.
+
+use super::text::excerpt;
+use crate::base::{Result, ensure, invalid};
+
+/// Parses a finite decimal or a fraction p/q.
+pub(super) fn parse(token: &str) -> Result<f64> {
+    let decimal = |part: &str| {
+        part.parse::<f64>().map_err(|_| invalid!("`{}` is not a number", excerpt(token)))
+    };
+    let value = match token.split_once('/') {
+        Some((numerator, denominator)) => decimal(numerator)? / decimal(denominator)?,
+        None => decimal(token)?,
+    };
+    ensure!(value.is_finite(), "`{}` is NaN, infinite or too large", excerpt(token));
+    Ok(value)
+}
+
+/// Whether the token has digits that the nearest `f64` does not.
+pub(super) fn loses_digits(token: &str) -> bool {
+    let significant = |decimal: &str| {
+        let mantissa = decimal.split(['e', 'E']).next().unwrap_or_default();
+        mantissa.replace(['+', '-', '.', ','], "").trim_matches('0').to_owned()
+    };
+    // Any 15 digits survive. More may too, when a program has printed an `f64` in full.
+    token.split('/').filter(|part| part.len() > 15).any(|part| {
+        let (digits, value) = (significant(part), part.parse::<f64>().unwrap_or_default());
+        digits.len() > 15
+            && significant(&format!("{value:.*e}", digits.len().min(800) - 1)) != digits
+    })
+}

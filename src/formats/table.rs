@@ -1,0 +1,258 @@
+//! The one reader of delimited tables, as spreadsheets and scripts really save them, and the
+//! one writer.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::io::{self, Write};
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+
+use super::numbers;
+use super::text::{excerpt, lines};
+use crate::base::{Error, Result, ensure, invalid};
+
+/// The rows examined to choose the delimiter and to find the header.
+const PREAMBLE: usize = 100;
+
+/// A table with commas, semicolons or tabs between its cells.
+pub(crate) struct Table<'a> {
+    text: &'a str,
+    delimiter: u8,
+    has_decimal_commas: OnceCell<bool>,
+}
+
+/// A row that is not blank, less any empty cells at its end.
+pub(crate) struct Row<'a> {
+    table: &'a Table<'a>,
+    record: StringRecord,
+    offset: usize,
+}
+
+/// A column of the header.
+#[derive(Clone)]
+pub(crate) struct Column {
+    pub index: usize,
+    pub name: String,
+}
+
+impl<'a> Table<'a> {
+    /// Takes the delimiter that splits the most rows alike. A tie does not go to the comma,
+    /// which may be a decimal mark.
+    pub fn new(text: &'a str) -> Self {
+        let with = |delimiter| Self { text, delimiter, has_decimal_commas: OnceCell::new() };
+        let agreement = |delimiter: &u8| {
+            let table = with(*delimiter);
+            let records = table.reader().into_records().take(PREAMBLE).flatten();
+            let mut widths: Vec<_> =
+                records.map(|record| record.len()).filter(|&n| n > 1).collect();
+            widths.sort_unstable();
+            widths.chunk_by(usize::eq).map(<[_]>::len).max()
+        };
+        with([b',', b';', b'\t'].into_iter().max_by_key(agreement).unwrap_or(b','))
+    }
+
+    fn reader(&self) -> Reader<&'a [u8]> {
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(self.delimiter).has_headers(false).flexible(true);
+        builder.from_reader(self.text.as_bytes())
+    }
+
+    /// Every row that holds anything, but for comments that start with `#`.
+    pub fn rows(&self) -> impl Iterator<Item = Result<Row<'_>>> {
+        let rows = self.reader().into_records().map(|record| {
+            let mut record = record.map_err(io::Error::from)?;
+            let offset = record.position().map_or(0, |position| position.byte() as usize);
+            let filled = (0..record.len()).rfind(|&index| !record[index].trim().is_empty());
+            record.truncate(filled.map_or(0, |last| last + 1));
+            let row = Row { table: self, record, offset };
+            if row.record.as_slice().contains(['\n', '\r'])
+                && self.text[offset..].matches('"').count() % 2 == 1
+            {
+                return Err(row.locate(invalid!("a quote is never closed")));
+            }
+            Ok(row)
+        });
+        let is_comment = |row: &Row| {
+            row.cell(0).starts_with('#') && !self.text[row.offset..].trim_start().starts_with('"')
+        };
+        rows.filter(move |row| !row.as_ref().is_ok_and(|row| row.width() == 0 || is_comment(row)))
+    }
+
+    /// Finds the header by the names that it must hold, and returns it with the rows below it.
+    pub fn below_header(
+        &self,
+        names: &[&str],
+    ) -> Result<(Row<'_>, impl Iterator<Item = Result<Row<'_>>>)> {
+        let (mut rows, mut above) = (self.rows(), Vec::new());
+        for row in rows.by_ref().take(PREAMBLE) {
+            let header = row?;
+            if names.iter().all(|name| header.holds(name)) {
+                if let Some(lost) =
+                    above.iter().find(|row: &&Row| row.width() > 1 && row.is_numeric())
+                {
+                    return Err(lost.locate(invalid!("a row of numbers lies above the header")));
+                }
+                let width = header.width();
+                let checked = rows.map(move |row| {
+                    let row = row?;
+                    if row.width() > width {
+                        let cause = invalid!("{} cells where the header has {width}", row.width());
+                        return Err(row.locate(cause));
+                    }
+                    Ok(row)
+                });
+                return Ok((header, checked));
+            }
+            above.push(header);
+        }
+        let likeness =
+            |row: &&Row| (names.iter().filter(|name| row.holds(name)).count(), row.width());
+        let Some(header) = above.iter().rev().max_by_key(likeness) else {
+            return Err(invalid!("the file is empty"));
+        };
+        let missing: Vec<_> = names.iter().copied().filter(|name| !header.holds(name)).collect();
+        let present: Vec<_> = header.cells().take(40).map(excerpt).collect();
+        let (missing, present) = (missing.join("` or `"), present.join(", "));
+        Err(header.locate(invalid!("no column `{missing}` in the header: it has {present}")))
+    }
+
+    /// Whether some number's comma cannot be a separator of thousands, and none has a point.
+    fn has_decimal_commas(&self) -> bool {
+        *self.has_decimal_commas.get_or_init(|| {
+            let mut is_proved = false;
+            for row in self.rows().flatten() {
+                for cell in row.cells().filter(|cell| cell.replace(',', ".").parse::<f64>().is_ok())
+                {
+                    let Some((whole, fraction)) = cell.trim_start_matches('-').split_once(',')
+                    else {
+                        if cell.contains('.') {
+                            return false;
+                        }
+                        continue;
+                    };
+                    is_proved |= fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0');
+                }
+            }
+            is_proved && self.delimiter != b','
+        })
+    }
+}
+
+impl Row<'_> {
+    pub fn width(&self) -> usize {
+        self.record.len()
+    }
+
+    /// A cell without its padding. Past the end of the row it is empty.
+    pub fn cell(&self, index: usize) -> &str {
+        let cell = self.record.get(index).unwrap_or_default();
+        // A space before a quote hides the quote from the parser.
+        let unquoted = cell
+            .strip_prefix(' ')
+            .and_then(|cell| cell.trim().strip_prefix('"')?.strip_suffix('"'));
+        unquoted.unwrap_or(cell).trim()
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        (0..self.width()).map(|index| self.cell(index))
+    }
+
+    /// The column of this header with a name. Letter case matters only to settle a doubt.
+    pub fn column(&self, name: &str) -> Result<Column> {
+        let mut matches: Vec<_> =
+            (0..self.width()).filter(|&index| same(self.cell(index), name)).collect();
+        if matches.len() > 1 {
+            matches.retain(|&index| self.cell(index) == name);
+        }
+        match matches[..] {
+            [index] => Ok(Column { index, name: name.to_owned() }),
+            _ => Err(self.locate(invalid!("the header must have exactly one column `{name}`"))),
+        }
+    }
+
+    pub fn number(&self, column: &Column) -> Result<f64> {
+        let place = || format!("line {}, column `{}`", self.line(), excerpt(&column.name));
+        self.parse(column.index).map_err(|error| error.at(place()))
+    }
+
+    /// Whether the cell is meant as a number, though it may be NaN or ambiguous.
+    pub fn looks_numeric(&self, index: usize) -> bool {
+        self.cell(index).split('/').all(|part| part.replace(',', ".").parse::<f64>().is_ok())
+    }
+
+    pub fn locate(&self, error: Error) -> Error {
+        error.at(format!("line {}", self.line()))
+    }
+
+    /// Where the row starts, from which [`line_at`] finds its line if that is ever needed.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    fn line(&self) -> usize {
+        line_at(self.table.text, self.offset)
+    }
+
+    fn holds(&self, name: &str) -> bool {
+        self.cells().any(|cell| same(cell, name))
+    }
+
+    fn is_numeric(&self) -> bool {
+        (0..self.width()).all(|index| self.looks_numeric(index))
+    }
+
+    fn parse(&self, index: usize) -> Result<f64> {
+        let cell = self.cell(index);
+        ensure!(!cell.is_empty(), "the cell is empty");
+        if !cell.contains(',') {
+            return numbers::parse(cell);
+        }
+        ensure!(
+            self.table.has_decimal_commas(),
+            "the comma in `{}` could mark decimals or thousands: write it with a point or without",
+            excerpt(cell)
+        );
+        numbers::parse(&cell.replace(',', "."))
+    }
+}
+
+fn same(a: &str, b: &str) -> bool {
+    a.to_lowercase() == b.to_lowercase()
+}
+
+/// The line of the row at an offset. The parser counts the blank lines before a row as its own.
+pub(super) fn line_at(text: &str, offset: usize) -> usize {
+    let start = text.len() - text[offset..].trim_start_matches(['\r', '\n']).len();
+    lines(&text[..start]).filter(|_| start > 0).count()
+        + usize::from(!text[..start].ends_with('\r'))
+}
+
+/// What a spreadsheet would take as the start of a formula, and the mark that defuses it.
+const FORMULA: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
+
+/// Writes a row. Text that a spreadsheet would run gets a leading apostrophe.
+pub(crate) fn write_row<W: Write>(
+    writer: &mut csv::Writer<W>,
+    cells: impl IntoIterator<Item: AsRef<str>>,
+) -> Result<()> {
+    for cell in cells {
+        let cell = cell.as_ref();
+        let is_formula = cell.starts_with(FORMULA) && cell.parse::<f64>().is_err();
+        let cell = if is_formula { Cow::Owned(format!("'{cell}")) } else { Cow::Borrowed(cell) };
+        writer.write_field(cell.as_bytes()).map_err(into_io)?;
+    }
+    Ok(writer.write_record(None::<&[u8]>).map_err(into_io)?)
+}
+
+/// Undoes what [`write_row`] did to a cell.
+pub(crate) fn unescaped(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA)).unwrap_or(cell)
+}
+
+/// Keeps the kind of an I/O error, by which a closed pipe is recognised.
+fn into_io(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}

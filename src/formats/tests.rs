@@ -1,0 +1,128 @@
+//! Files as people save them, and as they get them wrong.
+
+use super::*;
+use crate::geometry::HalfSpace;
+
+const STEPS: &str = "round,start,end,payoff\n1,0,0.5,1.25\n1,0.5,2,0\n2,0,2,-3\n";
+
+fn rewritten(stream: &Stream) -> String {
+    let mut bytes = Vec::new();
+    write_stream(stream, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+fn stream_from(bytes: &[u8]) -> Result<Stream> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    file.write_all(bytes)?;
+    Ok(read_stream(file.path())?.value)
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(result: Result<T>, words: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(words), "{message}");
+}
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() {
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    zipped.write_all(STEPS.as_bytes()).unwrap();
+    let utf16 = format!("\u{feff}{STEPS}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        format!("\u{feff}{}", STEPS.replace('\n', "\r\n")),
+        STEPS.replace('\n', "\r"),
+        STEPS.replace(',', "\t").to_uppercase(),
+        STEPS.replace(',', ";").replace('.', ","),
+        STEPS.replace(',', ", ").replace('\n', ",,\n\n,,,\n"),
+        format!("Prices; May, 2020\n\n# a comment\n{STEPS}"),
+        "payoff,note,end,start,round\n-3,\"a, b\",2,0,2\n1.25,,0.5,0,1\n".into(),
+    ];
+    for bytes in texts.map(String::into_bytes).into_iter().chain([zipped.finish().unwrap(), utf16])
+    {
+        assert_eq!(rewritten(&stream_from(&bytes).unwrap()), STEPS);
+    }
+}
+
+#[test]
+fn a_bad_table_is_refused_with_its_line() {
+    for (rows, words) in [
+        ("1,0,1,NaN", "line 3, column `payoff`: `NaN` is NaN"),
+        ("1,0,1", "line 3, column `payoff`: the cell is empty"),
+        ("1,0,1,0,5", "line 3: 5 cells"),
+        ("1.5,0,1,0", "line 3: `round`"),
+        ("1,1,1,0", "line 3: `start`"),
+        ("1,0,1,0\r\n\r\n1,0.5,2,0", "line 5: in round 1, [0.5, 2) overlaps [0, 1) on line 3"),
+        ("1,0,1,\"0\r\n2,0,1,0", "line 3: a quote"),
+        ("", "no rounds"),
+    ] {
+        for ending in ["\r\n", "\n", "\r"] {
+            let text = format!("round,start,end,payoff\r\n\r\n{rows}\r\n").replace("\r\n", ending);
+            assert_refused(stream_from(text.as_bytes()), words);
+        }
+    }
+    assert_refused(stream_from(b"round;start;end;payoff\n1;0;1,500;2\n"), "decimals or thousands");
+    assert_refused(stream_from(b"round,from,end,payoff\n1,0,1,2\n"), "no column `start`");
+}
+
+#[test]
+fn a_piecewise_stream_survives_a_round_trip_and_names_its_faults() {
+    let domain = r#"{"domain":{"a":[[1.0],[-1.0]],"b":[1.0,0.1]}}"#;
+    let term =
+        r#"{"region":{"a":[[1.0]],"b":[0.3]},"constant":1.0,"linear":[2.0],"quadratic":[[3.0]]}"#;
+    let text = |term: &str| format!("{domain}\n{{\"terms\":[{term}]}}\n");
+    assert_eq!(rewritten(&stream_from(text(term).as_bytes()).unwrap()), text(term));
+    for (term, words) in [
+        (r#"{"quadratic":[[-1]]}"#, "line 2: term 1: the function is not concave"),
+        (r#"{"linear":[1,2]}"#, "2 coefficients where the dimension is 1"),
+        (r#"{"constant":NaN}"#, "NaN or infinite"),
+        (r#"{"constnat":1}"#, "unknown field `constnat`"),
+    ] {
+        assert_refused(stream_from(text(term).as_bytes()), words);
+    }
+}
+
+#[test]
+fn the_ine_grammar_is_read_whole() {
+    let text = "begin with a title\n*linearity 1 2\nH-representation\nbegin\n2 3 rational\n\
+                1/2 -1\n 0 * wrapped\n5e-1 0 -1.\n.5 -1 -1\nend\nlinearity 1\n3\nnonnegative\nproject 1 1\n";
+    let mut warnings = Vec::new();
+    let polytope = ine::parse(text, &mut warnings).unwrap();
+    assert_eq!(polytope.equalities(), [HalfSpace::new([1.0, 1.0], 0.5)]);
+    assert_eq!(polytope.inequalities()[1], HalfSpace::new([0.0, 1.0], 0.5));
+    assert_eq!((polytope.inequalities().len(), warnings.len()), (4, 3));
+    let mut written = Vec::new();
+    write_polytope(&polytope, &mut written).unwrap();
+    assert_eq!(ine::parse(str::from_utf8(&written).unwrap(), &mut warnings).unwrap(), polytope);
+    assert!(ine::parse("begin\n***** 2 rational\n0 1\n1 -1\nend", &mut warnings).is_ok());
+}
+
+#[test]
+fn a_bad_ine_file_is_refused_with_its_line() {
+    for (text, words) in [
+        ("V-representation\nbegin\n1 2 real\n1 0\nend", "V-representation"),
+        ("begin\n1000000000 3 real\n1 0 1\nend", "line 2: 1000000000 rows"),
+        ("begin\n3 2 real\n0 1\n1 -1\nend", "promises 3 rows, but there are 2"),
+        ("begin\n2 2 real\n0 1\n1 -1 4\nend", "leave 1 over"),
+        ("begin\n2 2 real\n0 1\n1/0 -1\nend", "line 4: `1/0`"),
+        ("begin\n2 2 real\n0 1\n1 -1\n", "stops before `end`"),
+        ("linearity 1 3\nbegin\n2 2 real\n0 1\n1 -1\nend", "names row 3"),
+        ("linearity 1 1 2\nbegin\n2 2 real\n0 1\n1 -1\nend", "promises 1 rows and lists 2"),
+    ] {
+        assert_refused(ine::parse(text, &mut Vec::new()), words);
+    }
+}
+
+#[test]
+fn polytope_rows_may_have_a_header_and_lose_nothing() {
+    let plain = rows::parse("1,0,1\n0,1,1\n-1,-1,0\n").unwrap();
+    assert_eq!(rows::parse("A triangle\nx;y;b\n1;0;1\n0;1;1\n-1;-1;0\n").unwrap(), plain);
+    assert_refused(rows::parse("1,O,1\n0,1,1\n"), "line 1, column `2`");
+    assert_refused(rows::parse("b,x,y\n1,0,1\n"), "last column");
+}
+
+#[test]
+fn only_digits_that_f64_drops_count_as_lost() {
+    let tokens =
+        ["9007199254740993", "1/12345678901234567890123", "1.000000000000000056e-01", "1e30"];
+    assert_eq!(tokens.map(numbers::loses_digits), [true, true, false, false]);
+}

@@ -1,0 +1,54 @@
+//! From a path to text.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytes;
+use flate2::bufread::MultiGzDecoder;
+
+use crate::base::{Error, Locate, Result};
+
+/// The most that a file may hold once unpacked.
+const MAX_BYTES: u64 = 1 << 30;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// Reads a file, or standard input for `-`. It may be gzipped, and may have a byte-order mark.
+pub(crate) fn read(path: &Path) -> Result<String> {
+    let too_large = || Error::Limit("the file is past the limit of 1 GiB, unpacked".into());
+    let read = || {
+        let mut source: Box<dyn BufRead> = if path == "-" {
+            Box::new(io::stdin().lock())
+        } else if path.metadata()?.len() > MAX_BYTES {
+            return Err(too_large());
+        } else {
+            Box::new(BufReader::new(File::open(path)?))
+        };
+        if source.fill_buf()?.starts_with(&GZIP_MAGIC) {
+            source = Box::new(BufReader::new(MultiGzDecoder::new(source)));
+        }
+        let mut bytes = Vec::new();
+        if DecodeReaderBytes::new(source).take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64
+            > MAX_BYTES
+        {
+            return Err(too_large());
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    read().at(|| path.display())
+}
+
+/// The lines of a text, numbered from 1, whichever of LF, CRLF and CR ends them.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().flat_map(|line| line.split('\r')))
+}
+
+/// A user's text, made short and printable for a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    let mut shown: String =
+        text.chars().take(40).map(|c| if c.is_control() { '?' } else { c }).collect();
+    if text.chars().nth(40).is_some() {
+        shown.push('…');
+    }
+    shown
+}

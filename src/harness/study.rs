@@ -1,0 +1,204 @@
+//! The study file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::Criterion;
+use crate::base::{Locate, Result, Value, ensure, invalid};
+use crate::formats::text;
+
+/// The version of the study format that this build writes and the newest that it reads.
+const FORMAT: u32 = 1;
+
+/// Experiments to run, claims to judge on them, and figures to draw from them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Study {
+    #[serde(default = "one")]
+    pub format: u32,
+    pub name: String,
+    #[serde(default)]
+    pub about: String,
+    #[serde(default = "five")]
+    pub repetitions: usize,
+    pub experiments: Vec<Experiment>,
+    #[serde(default)]
+    pub claims: Vec<Claim>,
+    #[serde(default)]
+    pub figures: Vec<Figure>,
+}
+
+/// Every combination of some subjects, workloads and parameter values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Experiment {
+    pub name: String,
+    pub subject: List<String>,
+    pub workload: List<String>,
+    #[serde(default)]
+    pub params: BTreeMap<String, List<Value>>,
+    pub repetitions: Option<usize>,
+    /// Runs each trial alone on the machine, on each of these numbers of threads.
+    pub threads: Option<Threads>,
+    /// With `threads`: the independent copies of the trial that share them.
+    pub copies: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected \"all\" or a list of thread counts")]
+pub(crate) enum Threads {
+    All(All),
+    Counts(List<usize>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum All {
+    All,
+}
+
+/// One value, or several.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a name or a number, or a list of them")]
+pub(crate) enum List<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+/// A statement about how an experiment's costs grow with one of its parameters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Claim {
+    pub id: String,
+    #[serde(default)]
+    pub about: String,
+    pub experiment: String,
+    pub x: String,
+    pub rule: Criterion,
+    #[serde(default = "work_and_time")]
+    pub measures: Vec<String>,
+}
+
+/// A measure against one parameter or, as a heat map, against two.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Figure {
+    pub id: String,
+    #[serde(default)]
+    pub about: String,
+    pub experiment: String,
+    pub x: String,
+    pub y: Option<String>,
+    pub measure: String,
+    /// Whether the measure is a cost, to be drawn on a log axis with its fitted law.
+    #[serde(default = "yes")]
+    pub fit: bool,
+}
+
+fn one() -> u32 {
+    1
+}
+
+fn five() -> usize {
+    5
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn work_and_time() -> Vec<String> {
+    vec!["work".into(), "time".into()]
+}
+
+impl<T> List<T> {
+    pub fn items(&self) -> &[T] {
+        match self {
+            Self::One(item) => std::slice::from_ref(item),
+            Self::Many(items) => items,
+        }
+    }
+}
+
+impl Study {
+    /// The names and texts of the built-in studies.
+    pub const BUILT_IN: [(&str, &str); 5] = [
+        ("claims", include_str!("../../studies/claims.toml")),
+        ("claims-full", include_str!("../../studies/claims-full.toml")),
+        ("threads", include_str!("../../studies/threads.toml")),
+        ("samplers", include_str!("../../studies/samplers.toml")),
+        ("calibration", include_str!("../../studies/calibration.toml")),
+    ];
+
+    pub fn built_in(name: &str) -> Result<&'static str> {
+        let known = || Self::BUILT_IN.map(|(name, _)| name).join(", ");
+        let found = Self::BUILT_IN.iter().find(|(known, _)| *known == name);
+        found.map(|(_, text)| *text).ok_or_else(|| invalid!("no study `{name}`: try {}", known()))
+    }
+
+    /// The built-in study of this name, or else the file at this path.
+    pub fn load(source: &Path) -> Result<Self> {
+        match Self::built_in(&source.to_string_lossy()) {
+            Ok(text) => Self::parse(text),
+            Err(error) if source.extension().is_none() && !source.exists() && source != "-" => {
+                Err(error)
+            }
+            Err(_) => Self::parse(&text::read(source)?).at(|| source.display()),
+        }
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: Option<u32>,
+        }
+        let malformed = |error: toml::de::Error| invalid!("{}", error.to_string().trim_end());
+        // The version first, so that a newer file is not blamed for its newer keys.
+        let format = toml::from_str::<Version>(text).map_err(malformed)?.format.unwrap_or(1);
+        ensure!((1..=FORMAT).contains(&format), "study format {format} needs another shiftbench");
+        toml::from_str(text).map_err(malformed)
+    }
+
+    /// Replaces "all" by counts from 1 to `most`: each up to 4, and then the powers of two.
+    pub fn resolve_threads(&mut self, most: usize) {
+        for experiment in &mut self.experiments {
+            if let Some(threads @ Threads::All(_)) = &mut experiment.threads {
+                let counts = (1..=most).filter(|&n| n <= 4 || n.is_power_of_two() || n == most);
+                *threads = Threads::Counts(List::Many(counts.collect()));
+            }
+        }
+    }
+
+    pub fn experiment(&self, name: &str) -> Result<&Experiment> {
+        let found = self.experiments.iter().find(|experiment| experiment.name == name);
+        found.ok_or_else(|| invalid!("no experiment `{name}`"))
+    }
+
+    /// The name of every parameter, in order.
+    pub fn parameters(&self) -> Vec<String> {
+        let mut names: Vec<_> =
+            self.experiments.iter().flat_map(|e| e.grid().into_keys()).collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+}
+
+impl Experiment {
+    /// The values of each parameter, `threads` among them.
+    pub fn grid(&self) -> BTreeMap<String, Vec<Value>> {
+        // A table cannot tell "5" from 5, so neither does a study.
+        let plain = |value: &Value| Value::parse(value.to_string().trim());
+        let values = |(name, list): (&String, &List<Value>)| {
+            (name.clone(), list.items().iter().map(plain).collect())
+        };
+        let mut grid: BTreeMap<_, _> = self.params.iter().map(values).collect();
+        if let Some(Threads::Counts(counts)) = &self.threads {
+            let counts = counts.items().iter().map(|&count| Value::Number(count as f64));
+            grid.insert("threads".into(), counts.collect());
+        }
+        grid
+    }
+}

@@ -1,0 +1,115 @@
+//! What each figure shows.
+
+use rayon::prelude::*;
+
+use super::findings::{Findings, Scaling};
+use super::plot::{Chart, Drawing, Picture, Trace};
+use super::series::Series;
+use crate::analysis::{Estimate, Fit, Law};
+use crate::base::Result;
+use crate::harness::{Experiment, Figure, Run};
+
+/// A figure for each claim and measure, each scaling experiment, and each that the study lists.
+pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
+    let (run, mut charts) = (findings.run, Vec::new());
+    for judgement in &findings.judgements {
+        let claim = judgement.claim;
+        let traces =
+            judgement.series.iter().map(|(series, fit)| trace(series, fit.as_ref().ok(), true));
+        charts.push(Chart {
+            id: format!("{}-{}", claim.id, judgement.measure),
+            title: format!("{} ({}): {}", claim.id, judgement.measure, judgement.verdict),
+            subtitle: claim.about.clone(),
+            x_label: parameter_label(&claim.x),
+            y_label: measure_label(run, &claim.experiment, judgement.measure),
+            drawing: Drawing::Lines { traces: traces.collect(), is_log: true },
+        });
+    }
+    let groups = findings.scalings.chunk_by(|a, b| a.experiment.name == b.experiment.name);
+    charts.extend(groups.map(speed_up));
+    for figure in &run.manifest.study.figures {
+        charts.push(listed(run, run.manifest.study.experiment(&figure.experiment)?, figure));
+    }
+    charts.par_iter().filter_map(|chart| chart.render().transpose()).collect()
+}
+
+fn listed(run: &Run, experiment: &Experiment, figure: &Figure) -> Chart {
+    let all = Series::all(run, experiment, &figure.x, &figure.measure);
+    let mut y_label = measure_label(run, &figure.experiment, &figure.measure);
+    let drawing = if let Some(y) = &figure.y {
+        let rows = all.iter().map(|series| trace(series, None, true)).collect();
+        Drawing::Heat { rows, legend: std::mem::replace(&mut y_label, parameter_label(y)) }
+    } else {
+        let fitted = |series: &Series| {
+            trace(series, series.fit().ok().filter(|_| figure.fit).as_ref(), figure.fit)
+        };
+        Drawing::Lines { traces: all.iter().map(fitted).collect(), is_log: figure.fit }
+    };
+    let (id, subtitle) = (figure.id.clone(), figure.about.clone());
+    Chart { title: id.clone(), id, subtitle, x_label: parameter_label(&figure.x), y_label, drawing }
+}
+
+fn speed_up(scalings: &[Scaling]) -> Chart {
+    let trace = |scaling: &Scaling| {
+        let most = scaling.speed_ups.last().map_or(1.0, |&(threads, _)| threads);
+        Trace {
+            label: match scaling.amdahl {
+                Some(law) => format!("{}: serial share {:.2}", scaling.label, law.serial),
+                None => scaling.label.clone(),
+            },
+            points: scaling.speed_ups.clone(),
+            curve: scaling
+                .amdahl
+                .map(|law| sample_curve((1.0, most), |n| law.speed_up(n)))
+                .unwrap_or_default(),
+        }
+    };
+    let id = format!("{}-speed-up", scalings[0].experiment.name);
+    Chart {
+        title: id.clone(),
+        id,
+        subtitle: "Speed-up over one thread, with Amdahl's law".into(),
+        x_label: "threads".into(),
+        y_label: "speed-up".into(),
+        drawing: Drawing::Lines { traces: scalings.iter().map(trace).collect(), is_log: true },
+    }
+}
+
+fn trace(series: &Series, fit: Option<&Fit>, is_cost: bool) -> Trace {
+    let estimate = if is_cost { Estimate::of_cost } else { Estimate::of };
+    let points =
+        series.by_size().filter_map(|(size, values)| Some((size, estimate(&values)?))).collect();
+    let Some(fit) = fit.filter(|fit| fit.law != Law::Inconclusive) else {
+        return Trace { label: series.label.clone(), points, curve: Vec::new() };
+    };
+    let exponent =
+        if fit.law == Law::Power { format!(" {:.2}", fit.exponent) } else { String::new() };
+    let label = format!("{}: {}{exponent}", series.label, fit.law);
+    Trace { label, points, curve: sample_curve(fit.size_range, |size| fit.cost_at(size)) }
+}
+
+fn sample_curve((low, high): (f64, f64), height: impl Fn(f64) -> f64) -> Vec<(f64, f64)> {
+    let sizes = (0..=48).map(|step| low * (high / low).powf(f64::from(step) / 48.0));
+    sizes.map(|size| (size, height(size))).collect()
+}
+
+fn parameter_label(name: &str) -> String {
+    match name {
+        "T" => "rounds, T".into(),
+        "d" => "dimension, d".into(),
+        _ => name.into(),
+    }
+}
+
+fn measure_label(run: &Run, experiment: &str, measure: &str) -> String {
+    let record = run.records.iter().find(|record| record.setting.experiment == experiment);
+    let unit = record.map_or("unit", |record| &record.unit);
+    let is_wall = record.is_some_and(|record| record.setting.params.get("threads").is_some());
+    match measure {
+        "work" => format!("operations per {unit}"),
+        "time" => format!("{} seconds per {unit}", if is_wall { "wall" } else { "CPU" }),
+        "ess_per_second" => "effective samples per CPU second".into(),
+        "covered" => "share of intervals that cover".into(),
+        _ => measure.replace('_', " "),
+    }
+}

@@ -1,0 +1,191 @@
+//! What a run's trials say of its claims.
+
+use super::brief;
+use super::series::Series;
+use super::tables::Sheet;
+use crate::analysis::{Amdahl, Criterion, Estimate, Fit, Verdict, rise};
+use crate::base::Result;
+use crate::harness::{Claim, Experiment, Run, Status};
+
+pub(crate) struct Findings<'a> {
+    pub run: &'a Run,
+    pub judgements: Vec<Judgement<'a>>,
+    pub scalings: Vec<Scaling<'a>>,
+}
+
+/// One claim on one measure.
+pub(crate) struct Judgement<'a> {
+    pub claim: &'a Claim,
+    pub measure: &'a str,
+    pub verdict: Verdict,
+    pub series: Vec<(Series, Result<Fit, String>)>,
+}
+
+/// How one series speeds up with threads.
+pub(crate) struct Scaling<'a> {
+    pub experiment: &'a Experiment,
+    pub label: String,
+    /// Each thread count with its speed-up over one thread.
+    pub speed_ups: Vec<(f64, Estimate)>,
+    pub amdahl: Option<Amdahl>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(run: &'a Run) -> Result<Self> {
+        let (study, mut judgements, mut scalings) = (&run.manifest.study, Vec::new(), Vec::new());
+        for claim in &study.claims {
+            let experiment = study.experiment(&claim.experiment)?;
+            for measure in &claim.measures {
+                let all = Series::all(run, experiment, &claim.x, measure);
+                judgements.push(Judgement::new(claim, measure, all));
+            }
+        }
+        for experiment in study.experiments.iter().filter(|experiment| experiment.threads.is_some())
+        {
+            let all = Series::all(run, experiment, &"threads".into(), "time");
+            scalings.extend(all.into_iter().filter_map(|series| Scaling::new(experiment, series)));
+        }
+        Ok(Self { run, judgements, scalings })
+    }
+
+    /// The tables that a person reads first, with their headings.
+    pub fn headlines(&self) -> Vec<(&'static str, Sheet)> {
+        let mut verdicts = Sheet::new(["claim", "measure", "verdict", "evidence"]);
+        for judgement in &self.judgements {
+            let Judgement { claim, measure, verdict, .. } = judgement;
+            verdicts.push([&claim.id, measure, verdict, &judgement.evidence().join("\n")]);
+        }
+        let mut scaling = Sheet::new([
+            "experiment",
+            "series",
+            "threads",
+            "speed-up",
+            "efficiency",
+            "serial share",
+        ]);
+        for Scaling { experiment, label, speed_ups, amdahl } in &self.scalings {
+            let serial =
+                amdahl.map_or(String::new(), |law| with_interval(law.serial, law.interval));
+            for (threads, Estimate { mean, interval }) in speed_ups {
+                let efficiency = format!("{:.0}%", 100.0 * mean / threads);
+                scaling.push([
+                    &experiment.name,
+                    label,
+                    threads,
+                    &with_interval(*mean, *interval),
+                    &efficiency,
+                    &serial,
+                ]);
+            }
+        }
+        let mut tables =
+            vec![("Verdicts", verdicts), ("Scaling", scaling), ("Measurements", self.unjudged())];
+        tables.push(("Trials that did not succeed", self.troubles()));
+        tables.retain(|(_, sheet)| !sheet.rows.is_empty());
+        tables
+    }
+
+    /// For a study without claims, the means themselves are the findings.
+    fn unjudged(&self) -> Sheet {
+        let study = &self.run.manifest.study;
+        let mut measures = vec!["work", "time"];
+        for figure in &study.figures {
+            if !measures.contains(&figure.measure.as_str()) {
+                measures.push(&figure.measure);
+            }
+        }
+        let mut sheet = Sheet::new(["setting", "per"].into_iter().chain(measures.iter().copied()));
+        if !self.judgements.is_empty() || !self.scalings.is_empty() {
+            return sheet;
+        }
+        for group in self.run.records.chunk_by(|a, b| a.setting == b.setting) {
+            let sound = || group.iter().filter(|record| record.status == Status::Ok);
+            let mean = |name: &&str| {
+                let values: Vec<f64> =
+                    sound().filter_map(|r| r.measures.get(*name).copied()).collect();
+                let suffix = if *name == "time" { " s" } else { "" };
+                Estimate::of(&values)
+                    .map_or(String::new(), |estimate| brief(estimate.mean) + suffix)
+            };
+            let names = [group[0].setting.to_string(), group[0].unit.clone()];
+            sheet.rows.push(names.into_iter().chain(measures.iter().map(mean)).collect());
+        }
+        sheet
+    }
+
+    fn troubles(&self) -> Sheet {
+        let mut sheet = Sheet::new(["setting", "status", "trials", "first message"]);
+        let troubled: Vec<_> = self.run.records.iter().filter(|r| r.status != Status::Ok).collect();
+        for group in troubled.chunk_by(|a, b| (&a.setting, a.status) == (&b.setting, b.status)) {
+            sheet.push([&group[0].setting, &group[0].status, &group.len(), &group[0].message]);
+        }
+        sheet
+    }
+}
+
+fn with_interval(value: f64, interval: Option<[f64; 2]>) -> String {
+    let ends = interval.map_or(String::new(), |[low, high]| format!(" [{low:.2}, {high:.2}]"));
+    format!("{value:.2}{ends}")
+}
+
+impl<'a> Judgement<'a> {
+    fn new(claim: &'a Claim, measure: &'a str, all: Vec<Series>) -> Self {
+        let fits: Vec<_> = all.iter().map(Series::fit).collect();
+        let mut verdict =
+            claim.rule.judge(&fits.iter().map(|fit| fit.as_ref().ok()).collect::<Vec<_>>());
+        // The trials that failed may be the very ones that would have refuted the claim.
+        if all.iter().any(|series| series.missing > 0) {
+            verdict = verdict.max(Verdict::Inconclusive);
+        }
+        Self { claim, measure, verdict, series: all.into_iter().zip(fits).collect() }
+    }
+
+    /// A line for each series.
+    pub fn evidence(&self) -> Vec<String> {
+        let line = |(series, fit): &(Series, Result<Fit, String>)| {
+            let mut parts = Vec::new();
+            match fit {
+                Ok(fit) => {
+                    let exponent = with_interval(fit.exponent, Some(fit.exponent_interval));
+                    parts.push(format!("{}, exponent {exponent}", fit.law));
+                    if self.claim.rule == Criterion::Polynomial {
+                        parts.push(format!("BIC lead {:.0}", fit.polynomial_lead));
+                    }
+                    parts.extend((fit.outliers > 0).then(|| format!("{} wild", fit.outliers)));
+                }
+                Err(why) => parts.push(why.clone()),
+            }
+            parts.extend((series.missing > 0).then(|| format!("{} missing", series.missing)));
+            format!("{}: {}", series.label, parts.join(", "))
+        };
+        let mut lines: Vec<String> = self.series.iter().map(line).collect();
+        if let (Criterion::OneExponent, [(_, Ok(first)), .., (_, Ok(last))]) =
+            (self.claim.rule, &self.series[..])
+        {
+            let (rise, interval) = rise(first, last);
+            lines.push(format!("rise {}", with_interval(rise, Some(interval))));
+        }
+        lines
+    }
+}
+
+impl<'a> Scaling<'a> {
+    /// `None` without a time on one thread to compare with.
+    fn new(experiment: &'a Experiment, series: Series) -> Option<Self> {
+        let (_, single) = series.by_size().find(|&(threads, _)| threads == 1.0)?;
+        let base = Estimate::of_cost(&single)?;
+        let spread =
+            |estimate: &Estimate| estimate.interval.map(|[_, high]| (high / estimate.mean).ln());
+        let speed_up = |(threads, times): (f64, Vec<f64>)| {
+            let time = Estimate::of_cost(&times)?;
+            let mean = base.mean / time.mean;
+            let factor = spread(&base).zip(spread(&time)).map(|(a, b)| a.hypot(b).exp());
+            let interval =
+                factor.filter(|_| threads > 1.0).map(|factor| [mean / factor, mean * factor]);
+            Some((threads, Estimate { mean, interval }))
+        };
+        let (speed_ups, amdahl) =
+            (series.by_size().filter_map(speed_up).collect(), Amdahl::fit(&series.points));
+        Some(Self { experiment, label: series.label, speed_ups, amdahl })
+    }
+}

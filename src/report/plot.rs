@@ -1,0 +1,167 @@
+//! Charts as SVG and PNG. The only module that knows the plotting crate.
+
+use std::sync::Arc;
+
+use kuva::backend::png::PngBackend;
+use kuva::backend::svg::SvgBackend;
+use kuva::prelude::*;
+
+use super::brief;
+use crate::analysis::Estimate;
+use crate::base::{Result, invalid};
+
+/// Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+const COLOURS: [&str; 7] =
+    ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
+const MARKERS: [MarkerShape; 4] =
+    [MarkerShape::Circle, MarkerShape::Square, MarkerShape::Triangle, MarkerShape::Diamond];
+
+pub(super) struct Chart {
+    pub id: String,
+    pub title: String,
+    pub subtitle: String,
+    pub x_label: String,
+    pub y_label: String,
+    pub drawing: Drawing,
+}
+
+pub(super) enum Drawing {
+    /// The horizontal axis is logarithmic, and the vertical one may be.
+    Lines { traces: Vec<Trace>, is_log: bool },
+    /// A row of cells for each trace, coloured by the logarithm of the mean.
+    Heat { rows: Vec<Trace>, legend: String },
+}
+
+/// Means with their intervals, and the law fitted to them.
+pub(super) struct Trace {
+    pub label: String,
+    pub points: Vec<(f64, Estimate)>,
+    pub curve: Vec<(f64, f64)>,
+}
+
+pub(super) struct Picture {
+    pub id: String,
+    pub svg: String,
+    pub png: Vec<u8>,
+}
+
+impl Chart {
+    /// `None` if there is nothing to draw.
+    pub fn render(&self) -> Result<Option<Picture>> {
+        let drawn = match &self.drawing {
+            Drawing::Lines { traces, is_log } => lines(traces, *is_log),
+            Drawing::Heat { rows, legend } => heat_map(rows, legend),
+        };
+        let Some((plots, layout)) = drawn else { return Ok(None) };
+        let layout =
+            (layout.with_title(printable(&self.title)).with_subtitle(printable(&self.subtitle)))
+                .with_x_label(printable(&self.x_label))
+                .with_y_label(printable(&self.y_label))
+                .with_height(460.0);
+        let scene = render_multiple(plots, layout);
+        let png = PngBackend::new().with_scale(1.5).render_scene(&scene);
+        let png = png.map_err(|why| invalid!("cannot draw `{}`: {why}", self.id))?;
+        Ok(Some(Picture { id: self.id.clone(), svg: SvgBackend.render_scene(&scene), png }))
+    }
+}
+
+/// XML has no way to write most control characters.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn extent(values: impl Iterator<Item = f64> + Clone) -> Option<(f64, f64)> {
+    Some((values.clone().reduce(f64::min)?, values.reduce(f64::max)?))
+}
+
+fn ticks(label: impl Fn(f64) -> String + Send + Sync + 'static) -> TickFormat {
+    TickFormat::Custom(Arc::new(label))
+}
+
+fn tick_label(value: f64) -> String {
+    let text = brief(value);
+    let (digits, exponent) = text.split_at(text.find('e').unwrap_or(text.len()));
+    let digits = if digits.contains('.') {
+        digits.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        digits
+    };
+    format!("{digits}{exponent}")
+}
+
+fn lines(traces: &[Trace], is_log: bool) -> Option<(Vec<Plot>, Layout)> {
+    let points = || traces.iter().flat_map(|trace| &trace.points);
+    let (left, right) = extent(points().map(|&(x, _)| x))?;
+    let ends = |estimate: &Estimate| estimate.interval.unwrap_or([estimate.mean; 2]);
+    let (bottom, top) = extent(points().flat_map(|(_, estimate)| ends(estimate)))?;
+    let is_log = is_log && bottom > 0.0;
+    // The crate's log axes stop at 1e-10, so draw in units that keep everything above 1.
+    let unit_of = |least: f64| 10f64.powf(least.log10().floor() - 1.0);
+    let (x_unit, y_unit) = (unit_of(left), if is_log { unit_of(bottom) } else { 1.0 });
+    let scaled = |(x, y): (f64, f64)| (x / x_unit, y / y_unit);
+
+    let mut plots = Vec::new();
+    for (index, trace) in traces.iter().enumerate().filter(|(_, trace)| !trace.points.is_empty()) {
+        let colour = COLOURS[index % COLOURS.len()];
+        let means: Vec<_> =
+            trace.points.iter().map(|(x, estimate)| scaled((*x, estimate.mean))).collect();
+        let line = LinePlot::new().with_color(colour).with_stroke_width(1.5);
+        plots.push(Plot::Line(if trace.curve.is_empty() {
+            line.with_data(means.clone()).with_dashed()
+        } else {
+            line.with_data(trace.curve.iter().copied().map(scaled))
+        }));
+        let bars = trace
+            .points
+            .iter()
+            .map(|(_, e)| ((e.mean - ends(e)[0]) / y_unit, (ends(e)[1] - e.mean) / y_unit));
+        let scatter =
+            ScatterPlot::new().with_data(means).with_y_err_asymmetric(bars).with_size(3.5);
+        let scatter = scatter.with_color(colour).with_marker(MARKERS[index % MARKERS.len()]);
+        plots.push(Plot::Scatter(scatter.with_legend(printable(&trace.label))));
+    }
+
+    let (low, high) = if is_log {
+        // At least a factor of three, so that a constant looks constant and has ticks.
+        let margin = (3.0 * bottom / top).sqrt().max(1.2);
+        (bottom / margin / y_unit, top * margin / y_unit)
+    } else {
+        let margin = 0.1 * (top - bottom).max(0.01 * top.abs()).max(1e-12);
+        (bottom - margin, top + margin)
+    };
+    let layout = (Layout::auto_from_plots(&plots).with_log_x().with_width(860.0))
+        .with_x_axis_min(left / x_unit / 1.25)
+        .with_x_axis_max(right / x_unit * 1.25)
+        .with_y_axis_min(low)
+        .with_y_axis_max(high)
+        .with_x_tick_format(ticks(move |x| tick_label(x * x_unit)))
+        .with_y_tick_format(ticks(move |y| tick_label(y * y_unit)))
+        .with_legend_position(LegendPosition::OutsideRightTop);
+    Some((plots, if is_log { layout.with_log_y() } else { layout }))
+}
+
+fn heat_map(rows: &[Trace], legend: &str) -> Option<(Vec<Plot>, Layout)> {
+    // A hole would have to be given some colour, so keep the columns that every row has.
+    let log_at = |row: &Trace, size: f64| {
+        row.points
+            .iter()
+            .find(|(x, estimate)| *x == size && estimate.mean > 0.0)
+            .map(|(_, e)| e.mean.log10())
+    };
+    let mut sizes: Vec<f64> = rows.first()?.points.iter().map(|&(size, _)| size).collect();
+    sizes.retain(|&size| rows.iter().all(|row| log_at(row, size).is_some()));
+    sizes.first()?;
+    let cells = rows
+        .iter()
+        .map(|row| sizes.iter().filter_map(|&size| log_at(row, size)).collect::<Vec<_>>());
+    let map = Heatmap::new()
+        .with_data(cells)
+        .with_color_map(ColorMap::Viridis)
+        .with_legend(printable(legend));
+    let plots = vec![Plot::Heatmap(map)];
+    let layout = (Layout::auto_from_plots(&plots).with_width(720.0))
+        .with_x_categories(sizes.iter().map(f64::to_string).collect())
+        .with_y_categories(rows.iter().map(|row| printable(&row.label)).collect())
+        .with_colorbar_tick_format(ticks(|log| tick_label(10f64.powf(log))));
+    Some((plots, layout))
+}

@@ -1,0 +1,176 @@
+//! The CSV files that are derived from the trials.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::fs::File;
+use std::path::Path;
+
+use super::findings::{Findings, Judgement, Scaling};
+use crate::analysis::Estimate;
+use crate::base::Result;
+use crate::formats::table::write_row;
+use crate::harness::{Run, Status, format_number};
+
+/// A table of text.
+pub(crate) struct Sheet {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Sheet {
+    pub fn new(header: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { header: header.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    pub fn push<const N: usize>(&mut self, cells: [&dyn Display; N]) {
+        self.rows.push(cells.iter().map(ToString::to_string).collect());
+    }
+
+    pub(super) fn save(&self, path: &Path) -> Result<()> {
+        let mut writer = csv::Writer::from_writer(File::create(path)?);
+        [&self.header]
+            .into_iter()
+            .chain(&self.rows)
+            .try_for_each(|row| write_row(&mut writer, row))?;
+        Ok(writer.flush()?)
+    }
+}
+
+fn ends(interval: Option<[f64; 2]>) -> [String; 2] {
+    interval.map(|ends| ends.map(format_number)).unwrap_or_default()
+}
+
+/// A row for each setting: the mean of each measure, and an interval for work and for time.
+pub(super) fn summary(run: &Run) -> Sheet {
+    let parameters = run.manifest.study.parameters();
+    let mut others: BTreeSet<&str> =
+        run.records.iter().flat_map(|r| r.measures.keys().map(String::as_str)).collect();
+    others.retain(|name| !["work", "time"].contains(name));
+    let costs = [
+        "trials",
+        "unsound",
+        "unit",
+        "work",
+        "work_low",
+        "work_high",
+        "time",
+        "time_low",
+        "time_high",
+    ];
+    let names = ["experiment", "subject", "workload"]
+        .into_iter()
+        .chain(parameters.iter().map(String::as_str));
+    let mut sheet = Sheet::new(names.chain(costs).chain(others.iter().copied()));
+    for group in run.records.chunk_by(|a, b| a.setting == b.setting) {
+        let (setting, sound) =
+            (&group[0].setting, || group.iter().filter(|r| r.status == Status::Ok));
+        let estimate = |name: &str| {
+            Estimate::of_cost(
+                &sound().filter_map(|r| r.measures.get(name).copied()).collect::<Vec<_>>(),
+            )
+        };
+        let mean = |name: &str| estimate(name).map(|e| format_number(e.mean)).unwrap_or_default();
+        let mut row =
+            vec![setting.experiment.clone(), setting.subject.clone(), setting.workload.clone()];
+        row.extend(parameters.iter().map(|name| setting.params.text(name).unwrap_or_default()));
+        row.extend([sound().count(), group.len() - sound().count()].map(|count| count.to_string()));
+        row.push(group[0].unit.clone());
+        for name in ["work", "time"] {
+            row.push(mean(name));
+            row.extend(ends(estimate(name).and_then(|estimate| estimate.interval)));
+        }
+        row.extend(others.iter().map(|name| mean(name)));
+        sheet.rows.push(row);
+    }
+    sheet
+}
+
+pub(super) fn verdicts(findings: &Findings) -> Sheet {
+    let mut sheet = Sheet::new(["claim", "measure", "verdict", "rule", "x", "evidence"]);
+    for judgement in &findings.judgements {
+        let Judgement { claim, measure, verdict, .. } = judgement;
+        sheet.push([
+            &claim.id,
+            measure,
+            verdict,
+            &claim.rule,
+            &claim.x,
+            &judgement.evidence().join("; "),
+        ]);
+    }
+    sheet
+}
+
+pub(super) fn fits(findings: &Findings) -> Sheet {
+    let mut sheet = Sheet::new([
+        "claim",
+        "measure",
+        "series",
+        "law",
+        "exponent",
+        "exponent_low",
+        "exponent_high",
+        "polynomial_lead",
+        "sizes",
+        "trials",
+        "outliers",
+    ]);
+    for Judgement { claim, measure, series, .. } in &findings.judgements {
+        for (series, fit) in series {
+            let Ok(fit) = fit else { continue };
+            let [low, high] = fit.exponent_interval;
+            let [c, low, high, lead] =
+                [fit.exponent, low, high, fit.polynomial_lead].map(|x| format!("{x:.4}"));
+            let trials = series.points.len();
+            sheet.push([
+                &claim.id,
+                measure,
+                &series.label,
+                &fit.law,
+                &c,
+                &low,
+                &high,
+                &lead,
+                &fit.sizes,
+                &trials,
+                &fit.outliers,
+            ]);
+        }
+    }
+    sheet
+}
+
+pub(super) fn scaling(findings: &Findings) -> Sheet {
+    let mut sheet = Sheet::new([
+        "experiment",
+        "series",
+        "threads",
+        "speed_up",
+        "speed_up_low",
+        "speed_up_high",
+        "efficiency",
+        "serial_share",
+        "serial_share_low",
+        "serial_share_high",
+    ]);
+    for Scaling { experiment, label, speed_ups, amdahl } in &findings.scalings {
+        let serial = amdahl.map(|law| format_number(law.serial)).unwrap_or_default();
+        let [least, most] = ends(amdahl.and_then(|law| law.interval));
+        for (threads, Estimate { mean, interval }) in speed_ups {
+            let [low, high] = ends(*interval);
+            sheet.push([
+                &experiment.name,
+                label,
+                threads,
+                mean,
+                &low,
+                &high,
+                &(mean / threads),
+                &serial,
+                &least,
+                &most,
+            ]);
+        }
+    }
+    sheet
+}

@@ -1,0 +1,93 @@
+//! Test bodies, which can be stretched, rotated and tilted, with their integrals where known.
+
+use nalgebra::{DMatrix, DVector};
+use statrs::function::gamma::ln_gamma;
+
+use super::{Input, Workload, random_direction, random_rotation};
+use crate::base::logs::log_sum_exp;
+use crate::base::{Params, Result, Seed, ensure, invalid};
+use crate::geometry::{HalfSpace, Polytope};
+use crate::sampling::Density;
+
+pub(super) const CUBE: Workload = Workload {
+    name: "cube",
+    about: "[-1, 1]^d under exp(c·x), with c along the diagonal and of length `tilt`",
+    parameters: &["d", "tilt", "elongation", "axes"],
+    generate: cube,
+};
+
+pub(super) const SIMPLEX: Workload = Workload {
+    name: "simplex",
+    about: "the standard simplex under exp(tilt·x1)",
+    parameters: &["d", "tilt", "elongation", "axes"],
+    generate: simplex,
+};
+
+pub(super) const RANDOM_BODY: Workload = Workload {
+    name: "random-body",
+    about: "`rows` random unit normals (4d by default) with b = 1, inside [-3, 3]^d; tilted as `cube`",
+    parameters: &["d", "rows", "tilt", "elongation", "axes"],
+    generate: random_body,
+};
+
+fn dimension_and_tilt(params: &Params) -> Result<(usize, f64)> {
+    let tilt = params.number("tilt")?.unwrap_or(0.0);
+    ensure!((0.0..=1e4).contains(&tilt), "`tilt` must be from 0 to 10000, not {tilt}");
+    Ok((params.count("d", 1..=Polytope::MAX_DIMENSION)?.unwrap_or(10), tilt))
+}
+
+fn cube(params: &Params, seed: Seed) -> Result<Input> {
+    let (dimension, tilt) = dimension_and_tilt(params)?;
+    let slope = tilt / (dimension as f64).sqrt();
+    let log_edge =
+        if slope == 0.0 { 2f64.ln() } else { slope + (-(-2.0 * slope).exp_m1() / slope).ln() };
+    let (polytope, linear) = (Polytope::cube(dimension, -1.0, 1.0)?, vec![slope; dimension]);
+    disguise(&polytope, &linear, Some(dimension as f64 * log_edge), params, seed)
+}
+
+fn simplex(params: &Params, seed: Seed) -> Result<Input> {
+    let (dimension, tilt) = dimension_and_tilt(params)?;
+    // The integral is Σₖ tiltᵏ / (k + d)!, whose terms fall fast once k is past the tilt.
+    let term = |k: usize| tilt.ln().max(-1e3) * k as f64 - ln_gamma((k + dimension + 1) as f64);
+    let log_integral = log_sum_exp((0..100 + 3 * tilt as usize).map(term));
+    let linear = HalfSpace::along(0, dimension, tilt, 0.0).normal;
+    disguise(&Polytope::simplex(dimension)?, &linear, Some(log_integral), params, seed)
+}
+
+fn random_body(params: &Params, seed: Seed) -> Result<Input> {
+    let ((dimension, tilt), mut rng) = (dimension_and_tilt(params)?, seed.rng());
+    let count = params.count("rows", 0..=1_000_000)?.unwrap_or(4 * dimension);
+    Polytope::check_size(count + 2 * dimension, dimension)?;
+    let mut rows: Vec<_> =
+        (0..count).map(|_| HalfSpace::new(random_direction(dimension, &mut rng), 1.0)).collect();
+    rows.extend_from_slice(Polytope::cube(dimension, -3.0, 3.0)?.inequalities());
+    let linear = vec![tilt / (dimension as f64).sqrt(); dimension];
+    disguise(&Polytope::new(rows)?, &linear, None, params, seed)
+}
+
+/// Stretches the first axis and then rotates, carrying the density along.
+fn disguise(
+    polytope: &Polytope,
+    linear: &[f64],
+    log_integral: Option<f64>,
+    params: &Params,
+    seed: Seed,
+) -> Result<Input> {
+    let elongation = params.number("elongation")?.unwrap_or(1.0);
+    ensure!(elongation > 0.0, "`elongation` must be positive, not {elongation}");
+    let mut map = match params.text("axes").as_deref() {
+        None | Some("aligned") => DMatrix::identity(linear.len(), linear.len()),
+        Some("rotated") => random_rotation(linear.len(), &mut seed.child("axes").rng()),
+        Some(other) => return Err(invalid!("`axes` must be aligned or rotated, not `{other}`")),
+    };
+    map.column_mut(0).unscale_mut(elongation);
+    let carry =
+        |covector: &[f64]| (&map * DVector::from_column_slice(covector)).as_slice().to_vec();
+    let rows =
+        polytope.inequalities().iter().map(|row| HalfSpace::new(carry(&row.normal), row.offset));
+    Ok(Input::Body {
+        polytope: Polytope::new(rows.collect())?,
+        density: Density::linear(&carry(linear))?,
+        log_integral: log_integral.map(|log| log + elongation.ln()),
+    })
+}

@@ -1,0 +1,27 @@
+//! A user's own files as workloads.
+
+use super::{Input, Workload};
+use crate::base::{Params, Result, invalid};
+use crate::formats::{read_polytope, read_stream};
+use crate::sampling::Density;
+
+pub(super) const STREAM_FILE: Workload = Workload {
+    name: "stream-file",
+    about: "a stream read from `file`",
+    parameters: &["file"],
+    generate: |params, _| Ok(Input::Stream(read_stream(file(params)?)?.value)),
+};
+
+pub(super) const POLYTOPE_FILE: Workload = Workload {
+    name: "polytope-file",
+    about: "the uniform density on a polytope read from `file`, whose `log_volume` may be given",
+    parameters: &["file", "log_volume"],
+    generate: |params, _| {
+        let (polytope, density) = (read_polytope(file(params)?)?.value, Density::uniform());
+        Ok(Input::Body { polytope, density, log_integral: params.number("log_volume")? })
+    },
+};
+
+fn file(params: &Params) -> Result<String> {
+    params.text("file").ok_or_else(|| invalid!("the workload needs a `file`"))
+}

@@ -1,0 +1,75 @@
+//! Seeded inputs for studies: streams for the learners, and bodies for the samplers.
+
+mod bodies;
+mod files;
+mod partitions;
+mod steps;
+
+use nalgebra::DMatrix;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use crate::base::{Params, Result, Rng, Seed, ensure};
+use crate::geometry::Polytope;
+use crate::payoff::Stream;
+use crate::sampling::Density;
+
+/// What a trial works on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Input {
+    /// Payoffs to learn from.
+    Stream(Stream),
+    /// A density to sample or integrate.
+    Body {
+        /// Its support.
+        polytope: Polytope,
+        /// The density.
+        density: Density,
+        /// The logarithm of its integral, if that is known.
+        log_integral: Option<f64>,
+    },
+}
+
+/// A named family of inputs.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// The name that a study uses.
+    pub name: &'static str,
+    /// One line on what it makes.
+    pub about: &'static str,
+    /// The parameters that it reads.
+    pub parameters: &'static [&'static str],
+    /// Makes one input. The same parameters and seed must give the same one.
+    pub generate: fn(&Params, Seed) -> Result<Input>,
+}
+
+impl Workload {
+    pub(crate) const BUILT_IN: [Self; 8] = [
+        steps::RANDOM_STEPS,
+        partitions::FIXED_PARTITION,
+        partitions::FRESH_CUTS,
+        bodies::CUBE,
+        bodies::SIMPLEX,
+        bodies::RANDOM_BODY,
+        files::STREAM_FILE,
+        files::POLYTOPE_FILE,
+    ];
+}
+
+/// Refuses a workload of more numbers than this, which would take gigabytes.
+fn check_numbers(count: usize) -> Result<()> {
+    ensure!(count <= 200_000_000, "the workload would hold {count} numbers; the limit is 2e8");
+    Ok(())
+}
+
+fn random_direction(dimension: usize, rng: &mut Rng) -> Vec<f64> {
+    let normal = DMatrix::from_fn(dimension, 1, |_, _| rng.sample::<f64, _>(StandardNormal));
+    normal.normalize().as_slice().to_vec()
+}
+
+/// An orthogonal matrix, uniform among all of them.
+fn random_rotation(dimension: usize, rng: &mut Rng) -> DMatrix<f64> {
+    // nalgebra makes the diagonal of R non-negative, which is what makes Q uniform.
+    DMatrix::from_fn(dimension, dimension, |_, _| rng.sample(StandardNormal)).qr().q()
+}

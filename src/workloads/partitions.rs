@@ -1,0 +1,83 @@
+//! Piecewise-concave streams in the two regimes of the poly(d,T) claim.
+
+use nalgebra::{DMatrix, DVector};
+use rand::RngExt;
+
+use super::{Input, Workload, check_numbers, random_direction, random_rotation};
+use crate::base::simd::dot;
+use crate::base::{Params, Result, Seed};
+use crate::geometry::{HalfSpace, Polytope};
+use crate::payoff::{Payoff, Stream, Term};
+
+pub(super) const FIXED_PARTITION: Workload = Workload {
+    name: "fixed-partition",
+    about: "a rotated cube with the same cuts in every round: a moving bowl, and a jump at each cut",
+    parameters: &["T", "d", "cuts"],
+    generate: fixed_partition,
+};
+
+pub(super) const FRESH_CUTS: Workload = Workload {
+    name: "fresh-cuts",
+    about: "the unit cube with a new cut through a random inner point in every round",
+    parameters: &["T", "d"],
+    generate: fresh_cuts,
+};
+
+fn sizes(params: &Params) -> Result<(usize, usize)> {
+    let horizon = params.count("T", 1..=10_000_000)?.unwrap_or(16);
+    Ok((horizon, params.count("d", 1..=1000)?.unwrap_or(2)))
+}
+
+fn fixed_partition(params: &Params, seed: Seed) -> Result<Input> {
+    let ((horizon, dimension), mut rng) = (sizes(params)?, seed.rng());
+    let cuts = params.count("cuts", 0..=1000)?.unwrap_or(2);
+    check_numbers(horizon * dimension * (dimension + cuts + 1))?;
+    let axes = random_rotation(dimension, &mut rng);
+    let side = |axis: usize, sign: f64, offset| {
+        HalfSpace::new((axes.column(axis) * sign).as_slice(), offset)
+    };
+    let faces = (0..dimension).flat_map(|axis| [side(axis, 1.0, 1.0), side(axis, -1.0, 0.0)]);
+    let mut stream = Stream::piecewise(Polytope::new(faces.collect())?)?;
+    let cuts: Vec<_> =
+        (0..cuts).map(|cut| side(cut % dimension, 1.0, rng.random_range(0.3..0.7))).collect();
+
+    // The bowl −|x − peak|² / 2d and the jumps each span at most ½, whatever the dimension.
+    let bend = DMatrix::from_diagonal_element(dimension, dimension, 1.0 / dimension as f64);
+    let quadratic: Vec<_> = bend.column_iter().map(|row| row.as_slice().to_vec()).collect();
+    for round in 0..horizon {
+        let mut phase = seed.index(2 * round / horizon).rng();
+        let near = |_, _| 0.8 * phase.random::<f64>() + 0.2 * rng.random::<f64>();
+        let peak = &axes * DVector::from_fn(dimension, near);
+        let linear = &bend * &peak;
+        let mut terms = vec![Term {
+            region: Vec::new(),
+            constant: 0.5 - 0.5 * linear.dot(&peak),
+            linear: linear.as_slice().to_vec(),
+            quadratic: quadratic.clone(),
+        }];
+        terms.extend(cuts.iter().map(|cut| Term {
+            region: vec![cut.clone()],
+            constant: rng.random_range(-0.5..0.5) / cuts.len() as f64,
+            ..Term::default()
+        }));
+        stream.push(Payoff::Terms(&terms))?;
+    }
+    Ok(Input::Stream(stream))
+}
+
+fn fresh_cuts(params: &Params, seed: Seed) -> Result<Input> {
+    let ((horizon, dimension), mut rng) = (sizes(params)?, seed.rng());
+    check_numbers(horizon * (dimension + 16))?;
+    let mut stream = Stream::piecewise(Polytope::cube(dimension, 0.0, 1.0)?)?;
+    for _ in 0..horizon {
+        let normal = random_direction(dimension, &mut rng);
+        let through: Vec<f64> = (0..dimension).map(|_| rng.random()).collect();
+        let region = vec![HalfSpace { offset: dot(&normal, &through), normal }];
+        stream.push(Payoff::Terms(&[Term {
+            region,
+            constant: rng.random(),
+            ..Term::default()
+        }]))?;
+    }
+    Ok(Input::Stream(stream))
+}
