@@ -56,6 +56,6 @@ pub use payoff::{Payoff, Piece, Stream, Term};
 pub use play::{EngineKind, Game, Totals};
 pub use sampling::{
     Density, Diagnostics, Integral, IntegrateOptions, Sampler, SamplerOptions, Samples, Walk,
-    integrate,
+    WarmChains, integrate,
 };
 pub use workloads::{Input, Workload};

@@ -55,7 +55,7 @@ impl Fit {
         ensure!(sizes <= MAX_SIZES, "{sizes} distinct sizes is past the limit of {MAX_SIZES}");
         let data = Data::new(&tame(&points));
 
-        let Contest { law, curve, power, polynomial_lead } = Contest::new(&data);
+        let Contest { law, curve, power, polynomial_lead, .. } = Contest::new(&data);
         let (exponent, exponent_interval) = if law == Law::Constant {
             (0.0, slope_interval(&data))
         } else {

@@ -46,6 +46,7 @@ pub(super) struct Contest {
     /// The simplest law that no other beats decisively.
     pub law: Law,
     pub curve: Curve,
+    pub bic: f64,
     pub power: Curve,
     pub polynomial_lead: f64,
 }
@@ -66,6 +67,6 @@ impl Contest {
         let least = |bics: &[f64]| bics.iter().copied().fold(f64::INFINITY, f64::min);
         let chosen = bics.iter().position(|&bic| bic <= least(&bics) + DECISIVE).unwrap_or(0);
         let (law, _, curve) = entries[chosen];
-        Self { law, curve, power, polynomial_lead: bics[5] - least(&bics[..5]) }
+        Self { law, curve, bic: bics[chosen], power, polynomial_lead: bics[5] - least(&bics[..5]) }
     }
 }

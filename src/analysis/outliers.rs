@@ -56,12 +56,10 @@ fn lone_outlier(points: &[(f64, f64)]) -> Option<usize> {
     lonely.retain(|&index| Some(index) == worst || index < 2 || index + 2 >= points.len());
     let without = |index: usize| {
         let rest = Data::new(&[&points[..index], &points[index + 1..]].concat());
-        (rest.groups.len() >= 4).then(|| (index, Contest::new(&rest).curve))
+        (rest.groups.len() >= 4).then(|| (index, Contest::new(&rest)))
     };
-    let (index, curve) = lonely
-        .into_iter()
-        .filter_map(without)
-        .min_by(|a, b| a.1.squares.total_cmp(&b.1.squares))?;
+    let (index, Contest { curve, .. }) =
+        lonely.into_iter().filter_map(without).min_by(|a, b| a.1.bic.total_cmp(&b.1.bic))?;
     let variance = curve.squares / (points.len() - 4) as f64;
     // At an end the miss is an extrapolation, which must be gross to prove anything by itself.
     let is_proved = whole.squares - curve.squares > SIGMAS * SIGMAS * variance;

@@ -63,7 +63,7 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
         let examined =
             (EXAMINED_NUMBERS / (chains * dimension)).clamp(Diagnostics::MIN_DRAWS, EXAMINED_DRAWS);
         let (mut spool, mut heads) = (Spool::new(chains), vec![Vec::new(); chains]);
-        sampler.stream(count, chains, seed, |chain, draws| {
+        sampler.warm_up(chains, seed)?.stream(count, |chain, draws| {
             let room = examined * dimension - heads[chain].len();
             heads[chain].extend_from_slice(&draws[..room.min(draws.len())]);
             spool.push(chain, draws).at(|| "a temporary file")

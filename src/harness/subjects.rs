@@ -114,7 +114,7 @@ impl Subject for Sampling {
         };
         let sampler = Sampler::new(&Body::new(polytope)?, density, &options)?;
         let mut chains = sampler.warm_up(16, trial.seed)?;
-        let samples = meter.time(|| chains.collect(draws))?;
+        let samples = meter.time(|| chains.sample(draws))?;
         let mixing = samples.diagnostics().ok_or_else(|| invalid!("the chains did not move"))?;
         let mut outcome = Outcome::new(samples.work(), mixing.bulk_ess)
             .with("ess_per_second", mixing.bulk_ess / meter.cpu().as_secs_f64())

@@ -118,3 +118,40 @@ fn run_copies(
         ..Outcome::new(outcomes().map(|o| o.work).sum(), outcomes().map(|o| o.units).sum())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::Params;
+
+    struct Panics;
+
+    impl Subject for Panics {
+        fn name(&self) -> &str {
+            "panics"
+        }
+
+        fn about(&self) -> &str {
+            "never returns"
+        }
+
+        fn unit(&self) -> &str {
+            "try"
+        }
+
+        fn run(&self, trial: &Trial<'_>, _: &mut Meter) -> Result<Outcome> {
+            panic!("at {}", trial.params)
+        }
+    }
+
+    #[test]
+    fn a_panic_becomes_a_record() {
+        let [experiment, subject, workload] = ["e", "panics", "cube"].map(String::from);
+        let setting =
+            &Setting { experiment, subject, workload, params: Params::default().with("d", 2.0) };
+        let registry = &Registry::default().with_subject(Panics);
+        let record =
+            Job { setting, repetition: 1, root: Seed(0), registry, base: Path::new("") }.run(None);
+        assert_eq!((record.status, record.message.as_str()), (Status::Panicked, "at d=2"));
+    }
+}

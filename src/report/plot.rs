@@ -79,7 +79,7 @@ fn ticks(label: impl Fn(f64) -> String + Send + Sync + 'static) -> TickFormat {
 }
 
 fn tick_label(value: f64) -> String {
-    let text = brief(value);
+    let text = if value.abs() < 9_999.0 { brief(value) } else { format!("{value:.2e}") };
     let (digits, exponent) = text.split_at(text.find('e').unwrap_or(text.len()));
     let digits = if digits.contains('.') {
         digits.trim_end_matches('0').trim_end_matches('.')

@@ -16,6 +16,6 @@ pub(crate) use density::curvature_matrix;
 pub use diagnostics::Diagnostics;
 pub(crate) use integrate::integrate_target;
 pub use integrate::{Integral, IntegrateOptions, integrate};
-pub use sampler::{Sampler, SamplerOptions, Samples};
+pub use sampler::{Sampler, SamplerOptions, Samples, WarmChains};
 pub(crate) use target::Target;
 pub use walks::Walk;

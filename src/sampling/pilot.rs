@@ -121,7 +121,8 @@ impl Pilot {
         loop {
             let draws = record(&mut blocks, target.dimension(), thinning)?;
             steps += CHAINS * thinning * (DRAWS + DRAWS / 4);
-            let time = slowest_time(&(&target.chart.basis * &draws));
+            // A long axis dominates all of the user's coordinates, and would hide a slow short one.
+            let time = slowest_time(&(&target.chart.basis * &draws)).max(slowest_time(&draws));
             let cost: f64 = blocks.iter().map(|block| block.cost()).sum();
             let memory = time * thinning as f64;
             let price = memory * cost / steps as f64;

@@ -105,23 +105,11 @@ impl Sampler {
     /// The first chains get one more draw if the count does not divide. The draws depend on the
     /// seed and not on the number of threads.
     pub fn sample(&self, count: usize, chains: usize, seed: Seed) -> Result<Samples> {
-        self.warm_up(chains, seed)?.collect(count)
+        self.warm_up(chains, seed)?.sample(count)
     }
 
-    /// Draws the same points as [`Self::sample`] in bounded memory, and returns the work done.
-    ///
-    /// `receive` gets a chain's number and the coordinates of its next few draws.
-    pub fn stream(
-        &self,
-        count: usize,
-        chains: usize,
-        seed: Seed,
-        receive: impl FnMut(usize, &[f64]) -> Result<()>,
-    ) -> Result<Work> {
-        self.warm_up(chains, seed)?.stream(count, receive)
-    }
-
-    pub(crate) fn warm_up(&self, chains: usize, seed: Seed) -> Result<WarmChains<'_>> {
+    /// Starts chains and runs them until they have forgotten their start.
+    pub fn warm_up(&self, chains: usize, seed: Seed) -> Result<WarmChains<'_>> {
         let most = Self::MAX_CHAINS;
         ensure!((1..=most).contains(&chains), "the number of chains must be from 1 to {most}");
         let walker = &self.tuned.walker;
@@ -136,15 +124,16 @@ impl Sampler {
     }
 }
 
-/// Chains that have forgotten their start.
-pub(crate) struct WarmChains<'a> {
+/// Chains that have forgotten their start. Each call goes on from where the last one ended.
+pub struct WarmChains<'a> {
     sampler: &'a Sampler,
     blocks: Vec<Box<dyn Chains + 'a>>,
     chains: usize,
 }
 
 impl WarmChains<'_> {
-    pub fn collect(&mut self, count: usize) -> Result<Samples> {
+    /// Draws `count` points in all, shared among the chains.
+    pub fn sample(&mut self, count: usize) -> Result<Samples> {
         let dimension = self.sampler.tuned.walker.target().chart.origin.len();
         let room = count.div_ceil(self.chains) * dimension;
         let mut chains: Vec<_> = (0..self.chains).map(|_| Vec::with_capacity(room)).collect();
@@ -156,7 +145,10 @@ impl WarmChains<'_> {
         Ok(Samples { chains, dimension, work })
     }
 
-    fn stream(
+    /// Draws the same points in bounded memory, and returns the work done.
+    ///
+    /// `receive` gets a chain's number and the coordinates of its next few draws.
+    pub fn stream(
         &mut self,
         count: usize,
         mut receive: impl FnMut(usize, &[f64]) -> Result<()>,

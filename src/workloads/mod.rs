@@ -45,7 +45,8 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub(crate) const BUILT_IN: [Self; 8] = [
+    /// The workloads that come with the crate.
+    pub const BUILT_IN: &[Self] = &[
         steps::RANDOM_STEPS,
         partitions::FIXED_PARTITION,
         partitions::FRESH_CUTS,

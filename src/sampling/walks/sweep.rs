@@ -42,7 +42,9 @@ impl Pass {
                 pass.beside.push(entry);
             }
         }
-        [&mut pass.ahead, &mut pass.behind, &mut pass.beside].map(Vec::shrink_to_fit);
+        [&mut pass.ahead, &mut pass.behind, &mut pass.beside]
+            .into_iter()
+            .for_each(Vec::shrink_to_fit);
         pass
     }
 

@@ -1,0 +1,178 @@
+//! The ratios that the manual quotes. Rivals take turns, so that a drifting machine slows each alike.
+
+#[path = "../common.rs"]
+mod common;
+
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use common::{body, on_threads, play, rule, sampler, step_engine, stream};
+use shiftbench::{Body, Engine, Game, Learner, Meter, Seed, SimdLevel, Tree, Walk};
+
+/// Each task's median time in seconds, and the median of its ratio to the first's in each turn.
+fn race(turns: usize, tasks: &mut [impl FnMut()]) -> Vec<(f64, f64)> {
+    let time = |task: &mut dyn FnMut()| {
+        let began = Instant::now();
+        task();
+        began.elapsed().as_secs_f64()
+    };
+    let turns: Vec<Vec<f64>> =
+        (0..turns).map(|_| tasks.iter_mut().map(|task| time(task)).collect()).collect();
+    let median = |of: &dyn Fn(&Vec<f64>) -> f64| {
+        let mut values: Vec<f64> = turns.iter().map(of).collect();
+        values.sort_by(f64::total_cmp);
+        values[values.len() / 2]
+    };
+    (0..tasks.len())
+        .map(|task| (median(&|turn| turn[task]), median(&|turn| turn[task] / turn[0])))
+        .collect()
+}
+
+fn tree_against_flat() {
+    const HORIZON: usize = 1 << 16;
+    let stream = &stream("random-steps", &[("T", HORIZON)]);
+    for learner in Learner::ALL {
+        let rule = rule(learner, stream);
+        let times = race(
+            5,
+            &mut ["tree", "flat"].map(|name| move || play(step_engine(name, rule), stream)),
+        );
+        let mut tree = Tree::new(0.0..1.0, rule).unwrap();
+        stream.payoffs().for_each(|payoff| _ = tree.update(payoff).unwrap());
+        let [fast, slow] = [0, 1].map(|rival| times[rival].0 * 1e9 / HORIZON as f64);
+        let (ratio, bytes) = (times[1].1, tree.bytes() / HORIZON);
+        println!(
+            "{learner}, T = 2^16: tree {fast:.0} ns a round, flat {slow:.0} ns, {ratio:.0} times; {bytes} bytes a piece"
+        );
+    }
+}
+
+/// Races walks on one body, and returns each one's nanoseconds for a row and its ratio to the first.
+fn race_walks(body: &Body, walks: &[(Walk, SimdLevel)], steps: usize) -> Vec<(f64, f64)> {
+    let samplers: Vec<_> =
+        walks.iter().map(|&(walk, simd)| sampler(body, walk, simd, steps)).collect();
+    let mut rows = vec![0; walks.len()];
+    let mut tasks: Vec<_> = (samplers.iter().zip(&mut rows))
+        .map(|(sampler, rows)| {
+            let mut chains = sampler.warm_up(16, Seed(0)).unwrap();
+            move || *rows = chains.sample(16).unwrap().work().rows
+        })
+        .collect();
+    let times = race(41, &mut tasks);
+    drop(tasks);
+    times
+        .iter()
+        .zip(rows)
+        .map(|((time, ratio), rows)| (time * 1e9 / rows as f64, ratio.recip()))
+        .collect()
+}
+
+fn lanes_against_scalar() {
+    let body = body("random-body", &[("d", 20), ("rows", 40)]);
+    let mut walks = vec![(Walk::CoordinateScalar, SimdLevel::SCALAR)];
+    walks.extend(SimdLevel::available().into_iter().map(|simd| (Walk::Coordinate, simd)));
+    for ((walk, simd), (row, ratio)) in walks.iter().zip(race_walks(&body, &walks, 256)) {
+        println!(
+            "{walk} ({simd:?}), d = 20, {} rows: {row:.3} ns a row, {ratio:.1} times one lane",
+            body.rows()
+        );
+    }
+}
+
+/// The clock rate just after a kernel has run, from a chain of multiplies that take 3 cycles each.
+fn cycles_per_nanosecond() -> f64 {
+    const LINKS: u32 = 100_000;
+    let (began, mut value) = (Instant::now(), std::hint::black_box(3u64));
+    (0..LINKS).for_each(|_| value = value.wrapping_mul(value));
+    std::hint::black_box(value);
+    3.0 * f64::from(LINKS) / began.elapsed().as_nanos() as f64
+}
+
+/// Few dimensions and many rows, so that nearly all the time is in the inner loops.
+fn cycles_per_row() {
+    for (walk, dimension, rows, steps) in
+        [(Walk::Coordinate, 12, 160, 256), (Walk::Billiard, 40, 320, 64)]
+    {
+        let body = body("random-body", &[("d", dimension), ("rows", rows)]);
+        let (row, _) = race_walks(&body, &[(walk, SimdLevel::best())], steps)[0];
+        let rate = (0..5).map(|_| cycles_per_nanosecond()).fold(0.0, f64::max);
+        println!(
+            "{walk}, d = {dimension}, {} rows: {:.2} cycles a row at {rate:.2} GHz",
+            body.rows(),
+            row * rate
+        );
+    }
+}
+
+fn cost_of_measuring() {
+    const HORIZON: usize = 1 << 10;
+    let stream = stream("random-steps", &[("T", HORIZON)]);
+    let rule = rule(Learner::FixedShare, &stream);
+    let mut ratios: Vec<(f64, f64)> = (0..1001)
+        .map(|_| {
+            let (mut bare, mut metered) = (Meter::default(), Meter::default());
+            let start = || Ok(Game::new(step_engine("tree", rule), 1, Seed(0)));
+            let mut game = start().unwrap();
+            bare.time(|| stream.payoffs().for_each(|payoff| _ = game.play(payoff).unwrap()));
+            metered
+                .time_rounds(start, || stream.payoffs(), |game, payoff| game.play(payoff).map(drop))
+                .unwrap();
+            (
+                metered.cpu().div_duration_f64(bare.cpu()),
+                bare.cpu().as_nanos() as f64 / HORIZON as f64,
+            )
+        })
+        .collect();
+    ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (ratio, round) = ratios[ratios.len() / 2];
+    println!("measuring adds {:.1}% to rounds of {round:.0} ns", 100.0 * (ratio - 1.0));
+}
+
+fn threads_against_processes() {
+    let folder = tempfile::tempdir().unwrap();
+    let launch = |name: &str, threads: usize| {
+        let study = folder.path().join(name).with_extension("toml");
+        let text = format!(
+            "name = 'race'\nrepetitions = {}\n[[experiments]]\nname = 'tree'\nsubject = 'tree'\n\
+             workload = 'random-steps'\nparams.T = 16384",
+            64 * threads
+        );
+        std::fs::write(&study, text).unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_shiftbench"));
+        command.arg("run").arg(study).arg("--out").arg(folder.path().join(name));
+        command.args(["--fresh", "--threads", &threads.to_string()]);
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    };
+    let mut tasks = [&[("both", 2)][..], &[("first", 1), ("second", 1)]].map(|runs| {
+        move || {
+            let children: Vec<_> =
+                runs.iter().map(|&(name, threads)| launch(name, threads)).collect();
+            children.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
+        }
+    });
+    println!(
+        "two threads have {:.0}% of the throughput of two processes",
+        100.0 * race(9, &mut tasks)[1].1
+    );
+}
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    // `cargo test --all-targets` starts this program too, without the flag.
+    if !arguments.iter().any(|argument| argument == "--bench") {
+        return;
+    }
+    let filter = arguments.iter().find(|argument| !argument.starts_with('-'));
+    let races: [(&str, fn()); 5] = [
+        ("tree-against-flat", tree_against_flat),
+        ("lanes-against-scalar", lanes_against_scalar),
+        ("cycles-per-row", cycles_per_row),
+        ("cost-of-measuring", cost_of_measuring),
+        ("threads-against-processes", threads_against_processes),
+    ];
+    for (_, race) in
+        races.iter().filter(|(name, _)| filter.is_none_or(|filter| name.contains(filter)))
+    {
+        on_threads(1, race);
+    }
+}

@@ -1,0 +1,64 @@
+//! The command, run as a user runs it.
+
+mod commands;
+mod studies;
+
+use std::path::{Path, PathBuf};
+
+use assert_cmd::assert::Assert;
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// An empty folder to run the command in.
+struct Sandbox(TempDir);
+
+impl Sandbox {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The words of `line` are the arguments. One that starts with `@` is a file of the repository.
+    fn run(&self, line: &str) -> Assert {
+        let argument = |word: &str| match word.strip_prefix('@') {
+            Some(name) => Path::new(env!("CARGO_MANIFEST_DIR")).join(name),
+            None => word.into(),
+        };
+        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_shiftbench"));
+        command.current_dir(&self.0).args(line.split_whitespace().map(argument)).assert()
+    }
+
+    /// Standard output and standard error of a command that must succeed.
+    fn output(&self, line: &str) -> (String, String) {
+        let output = self.run(line).success().get_output().clone();
+        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    }
+
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.output(&format!("{line} --json")).0).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_refused(&self, line: &str, words: &[&str]) {
+        let stderr = self.run(line).code(1).get_output().stderr.clone();
+        let message = String::from_utf8(stderr).unwrap();
+        assert!(words.iter().all(|word| message.contains(word)), "{line}: {message}");
+    }
+}
+
+#[track_caller]
+fn assert_near(value: &Value, expected: f64, tolerance: f64) {
+    assert!((value.as_f64().unwrap() - expected).abs() <= tolerance, "{value} is not {expected}");
+}
