@@ -10,10 +10,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean, median
+from subprocess import PIPE
 
 import bodies
-import sampling
 from bodies import Body
+
+import sampling
 
 Row = list[str | int]
 COLUMNS = "measure body d peer ours theirs ratio ratio_least ratio_most our_notes their_notes"
@@ -38,18 +40,20 @@ def volume_row(body: Body, folder: Path, turns: int) -> Row:
     """dingo is asked for 10%, as we are, which for us bounds the 95% interval."""
     file = str(body.save(folder / "body.csv"))
     script = str(Path(__file__).with_name("dingo_volume.py"))
-    commands = [
-        [os.environ["DRIVER"], "volume", file, "0.1"],
-        [os.environ["DINGO_PYTHON"], script, file],
-    ]
     seconds: list[list[float]] = [[], []]
     squares: list[list[float]] = [[], []]
-    for seed in range(1, 6 * turns + 1):
-        for side, command in enumerate(commands):
-            took, log_volume = subprocess.check_output([*command, str(seed)]).split()[-2:]
-            seconds[side].append(float(took))
-            squares[side].append((float(log_volume) - body.log_volume) ** 2)
-    ratios = [theirs / ours for ours, theirs in zip(*seconds, strict=True)]
+    command = [os.environ["DINGO_PYTHON"], script, file]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as dingo:
+        assert dingo.stdin and dingo.stdout
+        for seed in range(1, 6 * turns + 1):
+            print(seed, file=dingo.stdin, flush=True)
+            theirs = dingo.stdout.readline()
+            command = [os.environ["DRIVER"], "volume", file, "0.1", str(seed)]
+            for side, answer in enumerate([subprocess.check_output(command, text=True), theirs]):
+                took, log_volume = map(float, answer.split())
+                seconds[side].append(took)
+                squares[side].append((log_volume - body.log_volume) ** 2)
+    ratios = [b / a for a, b in zip(*seconds, strict=True)]
     notes = [f"RMS error {math.sqrt(fmean(side)):.3f}" for side in squares]
     numbers = figures(seconds[0], seconds[1], ratios)
     return ["volume_seconds", body.name, body.dimension, "dingo", *numbers, *notes]

@@ -1,4 +1,7 @@
-"""Prints the seconds and the log-volume for FILE and SEED. Runs in dingo's own environment."""
+"""Prints the seconds and the log-volume of FILE for each seed on standard input.
+
+It runs in dingo's own environment, and stays up because importing dingo takes seconds.
+"""
 
 import math
 import sys
@@ -9,7 +12,8 @@ import volestipy
 
 rows = np.loadtxt(sys.argv[1], delimiter=",")
 a, b = np.ascontiguousarray(rows[:, :-1]), np.ascontiguousarray(rows[:, -1])
-began = time.perf_counter()
-body = volestipy.HPolytope(a, b)
-volume = body.compute_volume(1, 0.1, "cooling_balls", "billiard", int(sys.argv[2]))
-print(time.perf_counter() - began, math.log(volume))
+for seed in sys.stdin:
+    began = time.perf_counter()
+    body = volestipy.HPolytope(a, b)
+    volume = body.compute_volume(1, 0.1, "cooling_balls", "billiard", int(seed))
+    print(time.perf_counter() - began, math.log(volume), flush=True)

@@ -43,18 +43,18 @@ class Hopsy:
             self.problem = hopsy.round(self.problem)
         else:
             self.problem.starting_point = hopsy.compute_chebyshev_center(self.problem)
-        tried = [(self.run(*setting, 400, 0), setting) for setting in self.settings(body)]
+        tried = [(self.run(*setting, 300, 0), setting) for setting in self.settings(body)]
         # The best of many noisy figures is flattered, so the leaders are run again at length.
-        leaders = [setting for _, setting in sorted(tried, key=lambda pair: -pair[0])[:3]]
-        self.setting = max(leaders, key=lambda setting: self.run(*setting, 1000, 0))
+        leaders = [setting for _, setting in sorted(tried, key=lambda pair: -pair[0])[:2]]
+        self.setting = max(leaders, key=lambda setting: self.run(*setting, 600, 0))
 
     def settings(self, body: Body) -> Iterator[tuple[str, float, int]]:
         d = body.dimension
-        for thinning in {max(8, d * d // 4), max(16, d * d // 2), d * d}:
-            yield WALKS[0], 0.0, thinning
+        for divisor in (8, 4, 2, 1) if d <= 30 else (8, 4):
+            yield WALKS[0], 0.0, max(8, d * d // divisor)
         if d <= 20:
             yield WALKS[1], 0.0, max(8, d * d // 2)
-        for step in (0.5, 1.0, 2.0):
+        for step in (1.0, 2.0, 4.0):
             for thinning in (1, 3):
                 yield WALKS[2], step * d**0.5, thinning
 

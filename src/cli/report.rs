@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::options::Parallel;
 use super::output::{note, print_sheet, warn};
 use crate::base::{Locate, Result, ensure};
 use crate::harness::{Folders, Run, Status, Store};
@@ -16,6 +17,8 @@ pub(super) struct Arguments {
     /// Write the merged run here [default: redo the one run in place]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    parallel: Parallel,
 }
 
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
@@ -39,7 +42,7 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
     if !run.manifest.finished {
         warn("the run is unfinished: repeat its command to resume it");
     }
-    present(&run, &folders)
+    arguments.parallel.install(|| present(&run, &folders))
 }
 
 /// Writes a run's tables and figures, and prints its findings.

@@ -22,7 +22,7 @@ pub(super) struct Arguments {
     /// The number of points, over all chains
     #[arg(long, value_parser = value_parser!(u64).range(1..=1_000_000_000_000))]
     count: u64,
-    /// auto, coordinate, classic, billiard or hmc
+    /// auto, coordinate, mirror, classic, billiard or hmc
     #[arg(long, default_value_t)]
     walk: Walk,
     /// The number of chains, which are written one after another

@@ -34,8 +34,7 @@ pub struct Loaded<T> {
 
 /// Reads a cdd or lrs `.ine` file, or CSV rows `a₁,…,a_d,b` that mean a·x ≤ b.
 pub fn read_polytope(path: impl AsRef<Path>) -> Result<Loaded<Polytope>> {
-    let path = path.as_ref();
-    let is_ine = path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".ine");
+    let (path, is_ine) = (path.as_ref(), has_extension(path.as_ref(), ".ine"));
     load(path, |text, warnings| {
         if is_ine || ine::has_begin(text) { ine::parse(text, warnings) } else { rows::parse(text) }
     })
@@ -44,7 +43,7 @@ pub fn read_polytope(path: impl AsRef<Path>) -> Result<Loaded<Polytope>> {
 /// Reads a step stream from CSV, or a piecewise-concave one from JSON Lines.
 pub fn read_stream(path: impl AsRef<Path>) -> Result<Loaded<Stream>> {
     load(path.as_ref(), |text, warnings| {
-        if text.trim_start().starts_with('{') {
+        if has_extension(path.as_ref(), ".jsonl") || text.trim_start().starts_with('{') {
             piecewise::parse(text)
         } else {
             steps::parse(text, warnings)
@@ -58,6 +57,10 @@ pub fn write_stream(stream: &Stream, out: impl Write) -> Result<()> {
         Some(domain) => steps::write(stream, domain.end, out),
         None => piecewise::write(stream, out),
     }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(extension)
 }
 
 fn load<T>(path: &Path, parse: impl Fn(&str, &mut Vec<String>) -> Result<T>) -> Result<Loaded<T>> {

@@ -40,6 +40,10 @@ fn name_columns(header: Option<&Row>, first: &Row) -> Result<Vec<Column>> {
     if width < 2 {
         return Err(first.locate(invalid!("a row needs its coefficients and then its bound")));
     }
+    if let Some(header) = header.filter(|header| header.width() > width) {
+        let expected = header.width();
+        return Err(first.locate(invalid!("{width} cells where the header has {expected}")));
+    }
     let header = header.filter(|header| header.width() == width);
     if let Some(header) = header {
         let is_bound = |index| header.cell(index).eq_ignore_ascii_case("b");

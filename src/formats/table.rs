@@ -57,8 +57,12 @@ impl<'a> Table<'a> {
         builder.from_reader(self.text.as_bytes())
     }
 
-    /// Every row that holds anything, but for comments that start with `#`.
+    /// Every row that holds anything, but for comments.
     pub fn rows(&self) -> impl Iterator<Item = Result<Row<'_>>> {
+        self.rows_and_comments().filter(|row| !row.as_ref().is_ok_and(Row::is_comment))
+    }
+
+    fn rows_and_comments(&self) -> impl Iterator<Item = Result<Row<'_>>> {
         let rows = self.reader().into_records().map(|record| {
             let mut record = record.map_err(io::Error::from)?;
             let offset = record.position().map_or(0, |position| position.byte() as usize);
@@ -72,10 +76,7 @@ impl<'a> Table<'a> {
             }
             Ok(row)
         });
-        let is_comment = |row: &Row| {
-            row.cell(0).starts_with('#') && !self.text[row.offset..].trim_start().starts_with('"')
-        };
-        rows.filter(move |row| !row.as_ref().is_ok_and(|row| row.width() == 0 || is_comment(row)))
+        rows.filter(|row| !row.as_ref().is_ok_and(|row| row.width() == 0))
     }
 
     /// Finds the header by the names that it must hold, and returns it with the rows below it.
@@ -83,7 +84,7 @@ impl<'a> Table<'a> {
         &self,
         names: &[&str],
     ) -> Result<(Row<'_>, impl Iterator<Item = Result<Row<'_>>>)> {
-        let (mut rows, mut above) = (self.rows(), Vec::new());
+        let (mut rows, mut above) = (self.rows_and_comments(), Vec::new());
         for row in rows.by_ref().take(PREAMBLE) {
             let header = row?;
             if names.iter().all(|name| header.holds(name)) {
@@ -93,6 +94,7 @@ impl<'a> Table<'a> {
                     return Err(lost.locate(invalid!("a row of numbers lies above the header")));
                 }
                 let width = header.width();
+                let rows = rows.filter(|row| !row.as_ref().is_ok_and(Row::is_comment));
                 let checked = rows.map(move |row| {
                     let row = row?;
                     if row.width() > width {
@@ -197,6 +199,14 @@ impl Row<'_> {
         self.cells().any(|cell| same(cell, name))
     }
 
+    /// A row that starts with `#`, unless that is a spreadsheet's `#N/A` or `#DIV/0!` among data.
+    fn is_comment(&self) -> bool {
+        let Some(rest) = self.cell(0).strip_prefix('#') else { return false };
+        let is_error =
+            rest.starts_with(|c: char| c.is_uppercase() || c == '#') && !rest.contains(' ');
+        !(is_error && self.width() > 1)
+    }
+
     fn is_numeric(&self) -> bool {
         (0..self.width()).all(|index| self.looks_numeric(index))
     }
@@ -216,8 +226,10 @@ impl Row<'_> {
     }
 }
 
-fn same(a: &str, b: &str) -> bool {
-    a.to_lowercase() == b.to_lowercase()
+/// NumPy writes a header as a comment.
+fn same(cell: &str, name: &str) -> bool {
+    let plain = |text: &str| text.trim_start_matches("# ").to_lowercase();
+    plain(cell) == plain(name)
 }
 
 /// The line of the row at an offset. The parser counts the blank lines before a row as its own.

@@ -31,6 +31,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
     let texts = [
         format!("\u{feff}{}", STEPS.replace('\n', "\r\n")),
         STEPS.replace('\n', "\r"),
+        format!("# {STEPS}#3,0,1,1\n"),
         STEPS.replace(',', "\t").to_uppercase(),
         STEPS.replace(',', ";").replace('.', ","),
         STEPS.replace(',', ", ").replace('\n', ",,\n\n,,,\n"),
@@ -47,6 +48,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
 fn a_bad_table_is_refused_with_its_line() {
     for (rows, words) in [
         ("1,0,1,NaN", "line 3, column `payoff`: `NaN` is NaN"),
+        ("#N/A,0,1,1", "line 3, column `round`"),
         ("1,0,1", "line 3, column `payoff`: the cell is empty"),
         ("1,0,1,0,5", "line 3: 5 cells"),
         ("1.5,0,1,0", "line 3: `round`"),

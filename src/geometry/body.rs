@@ -4,7 +4,7 @@ use nalgebra::DVector;
 
 use super::hull::{Hull, Interior};
 use super::linear_program::support;
-use super::redundancy::needed_rows;
+use super::redundancy::{PROGRAMS_BUDGET, needed_rows};
 use super::{Chart, HalfSpace, Paraboloid, Polytope, round};
 use crate::base::{Error, Result, Work, ensure};
 
@@ -36,6 +36,22 @@ impl Body {
     ///
     /// Fails with [`Error::Empty`], [`Error::Unbounded`] or [`Error::IllConditioned`].
     pub fn new(polytope: &Polytope) -> Result<Self> {
+        Self::prepare(polytope, PROGRAMS_BUDGET)
+    }
+
+    /// A learner's domain, which may not be flat.
+    pub(crate) fn solid(domain: &Polytope) -> Result<Self> {
+        let body = Self::new(domain)?;
+        ensure!(body.dimension() == domain.dimension(), "the domain is flat: it needs a volume");
+        Ok(body)
+    }
+
+    /// For a body that is walked too briefly to repay a linear program for each doubtful row.
+    pub(super) fn in_haste(polytope: &Polytope) -> Result<Self> {
+        Self::prepare(polytope, 0)
+    }
+
+    fn prepare(polytope: &Polytope, programs_budget: usize) -> Result<Self> {
         let mut work = Work::default();
         let mut hull = Hull::new(polytope)?;
         let declared = hull.chart.dimension();
@@ -65,7 +81,7 @@ impl Body {
             hull.restrict(&pinned)?;
         };
         let mut chart = hull.chart;
-        chart.keep_rows(&needed_rows(&rounded, &mut work));
+        chart.keep_rows(&needed_rows(&rounded, programs_budget, &mut work));
         Ok(Self { hidden_equalities: declared - chart.dimension(), chart, work })
     }
 

@@ -2,7 +2,7 @@
 
 mod body;
 mod chart;
-pub(crate) mod hull;
+mod hull;
 mod linear_program;
 mod polytope;
 mod redundancy;

@@ -7,12 +7,13 @@ use crate::base::Work;
 /// The most multiply-adds to spend on comparing every row with every other.
 const PAIRS_BUDGET: usize = 1 << 30;
 /// The most that linear programs may be expected to cost, as rows × dimension² each.
-const PROGRAMS_BUDGET: usize = 1 << 25;
+pub(super) const PROGRAMS_BUDGET: usize = 1 << 25;
 /// Rows this close, in a body of width about 1, are the same row.
 const SAME: f64 = 1e-10;
 
-/// The rows of a rounded chart that are not shown to be redundant.
-pub(super) fn needed_rows(rounded: &Chart, work: &mut Work) -> Vec<usize> {
+/// The rows of a rounded chart that are not shown to be redundant, within a budget for
+/// linear programs.
+pub(super) fn needed_rows(rounded: &Chart, budget: usize, work: &mut Work) -> Vec<usize> {
     let (rows, dimension) = (rounded.rows(), rounded.dimension());
     if rows * rows * dimension > PAIRS_BUDGET {
         return (0..rows).collect();
@@ -40,7 +41,7 @@ pub(super) fn needed_rows(rounded: &Chart, work: &mut Work) -> Vec<usize> {
             doubtful.push(row);
         }
     }
-    if doubtful.len() * rows * dimension * dimension <= PROGRAMS_BUDGET {
+    if doubtful.len() * rows * dimension * dimension <= budget {
         for row in doubtful {
             // The row itself stays, loosened, to keep the program bounded.
             let others = (0..rows).filter(|&other| is_kept[other]);

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::hull::{Hull, Interior};
 use super::{Body, HalfSpace, Polytope};
+use crate::base::simd::dot;
 use crate::base::{Error, Result, Work};
 
 /// A cell of a [`Refinement`].
@@ -12,7 +13,10 @@ use crate::base::{Error, Result, Work};
 pub(crate) struct CellId(usize);
 
 struct Cell {
+    /// Its rows have length 1.
     polytope: Polytope,
+    /// A point strictly inside.
+    inner: Vec<f64>,
     /// Prepared on first use: most cells are cut again before anything is integrated on them.
     body: OnceLock<Body>,
 }
@@ -34,9 +38,14 @@ impl Refinement {
     /// The whole domain.
     pub const DOMAIN: CellId = CellId(0);
 
-    pub fn new(domain: Polytope) -> Self {
-        let cells = vec![Cell { polytope: domain, body: OnceLock::new() }];
-        Self { cells, boundaries: HashMap::new(), cuts: HashMap::new() }
+    /// Fails unless the domain is bounded and has a volume.
+    pub fn new(domain: &Polytope) -> Result<Self> {
+        let body = Body::solid(domain)?;
+        let polytope = Polytope::new(
+            domain.inequalities().iter().filter_map(HalfSpace::normalised).collect(),
+        )?;
+        let cells = vec![Cell { polytope, inner: body.centre().to_vec(), body: body.into() }];
+        Ok(Self { cells, boundaries: HashMap::new(), cuts: HashMap::new() })
     }
 
     /// Cuts a cell by a convex region. Returns the part inside, and adds the rest to `outside`.
@@ -65,11 +74,11 @@ impl Refinement {
 
     /// Prepares a cell if that has not been done.
     pub fn prepare(&self, cell: CellId, work: &mut Work) -> Result<&Body> {
-        let Cell { polytope, body } = &self.cells[cell.0];
+        let Cell { polytope, body, .. } = &self.cells[cell.0];
         if let Some(body) = body.get() {
             return Ok(body);
         }
-        let prepared = Body::new(polytope)?;
+        let prepared = Body::in_haste(polytope)?;
         *work += prepared.work();
         Ok(body.get_or_init(|| prepared))
     }
@@ -82,39 +91,68 @@ impl Refinement {
         if let Some(&sides) = self.cuts.get(&(cell, boundary)) {
             return Ok(sides);
         }
-        let sides = if side.normal.iter().all(|&a| a == 0.0) {
-            if side.offset >= 0.0 { (Some(cell), None) } else { (None, Some(cell)) }
-        } else if let Some(within) = self.solid_part(cell, side.clone(), work)? {
-            match self.solid_part(cell, side.opposite(), work)? {
-                Some(beyond) => (Some(self.add(within)), Some(self.add(beyond))),
-                None => (Some(cell), None),
-            }
-        } else {
-            (None, Some(cell))
+        let whole = &self.cells[cell.0];
+        let sides = match side.normalised() {
+            None if side.offset >= 0.0 => (Some(cell), None),
+            None => (None, Some(cell)),
+            Some(side) => match (whole.part(side.opposite(), work)?, whole.part(side, work)?) {
+                (Some(beyond), Some(within)) => (Some(self.add(within)), Some(self.add(beyond))),
+                (Some(_), None) => (None, Some(cell)),
+                (None, _) => (Some(cell), None),
+            },
         };
         self.cuts.insert((cell, boundary), sides);
         Ok(sides)
     }
 
-    /// The part of a cell within a half-space, if it has any volume.
-    fn solid_part(
-        &self,
-        cell: CellId,
-        side: HalfSpace,
-        work: &mut Work,
-    ) -> Result<Option<Polytope>> {
-        let mut rows = self.cells[cell.0].polytope.inequalities().to_vec();
-        rows.push(side);
-        let part = Polytope::new(rows)?;
-        match Hull::new(&part)?.find_interior(work) {
-            Ok(Interior::Found) => Ok(Some(part)),
-            Ok(Interior::Pinned(_)) | Err(Error::Empty) => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-
-    fn add(&mut self, polytope: Polytope) -> CellId {
-        self.cells.push(Cell { polytope, body: OnceLock::new() });
+    fn add(&mut self, cell: Cell) -> CellId {
+        self.cells.push(cell);
         CellId(self.cells.len() - 1)
     }
+}
+
+impl Cell {
+    /// The part within a half-space of unit normal, if it has any volume.
+    /// Two quick tests settle most cases without a linear program.
+    fn part(&self, side: HalfSpace, work: &mut Work) -> Result<Option<Self>> {
+        let (rows, outside) = (self.polytope.inequalities(), side.opposite());
+        *work += Work::rows(3 * rows.len() * self.inner.len());
+        if rows.iter().any(|row| row.normal == outside.normal && row.offset <= outside.offset) {
+            return Ok(None);
+        }
+        let mut rows: Vec<_> = rows
+            .iter()
+            .filter(|row| row.normal != side.normal || row.offset < side.offset)
+            .cloned()
+            .collect();
+        rows.push(side);
+        let mut inner = midpoint(&rows, &self.inner, &outside.normal);
+        let size = inner.iter().fold(0.0f64, |size, x| size.max(x.abs()));
+        let is_clear = |row: &HalfSpace| row.offset - dot(&row.normal, &inner) > 1e-9 * size;
+        let is_found = rows.iter().all(is_clear);
+        let polytope = Polytope::new(rows)?;
+        if !is_found {
+            let mut hull = Hull::new(&polytope)?;
+            match hull.find_interior(work) {
+                Ok(Interior::Found) => inner = hull.chart.origin.as_slice().to_vec(),
+                Ok(Interior::Pinned(_)) | Err(Error::Empty) => return Ok(None),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Some(Self { polytope, inner, body: OnceLock::new() }))
+    }
+}
+
+/// The middle of the chord that the rows leave of a line. If they leave none, a point outside.
+fn midpoint(rows: &[HalfSpace], point: &[f64], direction: &[f64]) -> Vec<f64> {
+    let (mut low, mut high) = (f64::NEG_INFINITY, f64::INFINITY);
+    for row in rows {
+        let (slack, rate) = (row.offset - dot(&row.normal, point), dot(&row.normal, direction));
+        if rate > 0.0 {
+            high = high.min(slack / rate);
+        } else if rate < 0.0 {
+            low = low.max(slack / rate);
+        }
+    }
+    point.iter().zip(direction).map(|(x, step)| x + 0.5 * (low + high) * step).collect()
 }

@@ -109,8 +109,9 @@ impl Columns {
     }
 }
 
-/// Reads `trials.csv`. Every column that is not a parameter, or one of the fixed ones, is a measure.
-pub(super) fn parse(text: &str, parameters: &[String]) -> Result<Vec<Record>> {
+/// Reads `trials.csv` as the names of its measures, and its rows.
+/// Every column that is not a parameter, or one of the fixed ones, is a measure.
+pub(super) fn parse(text: &str, parameters: &[String]) -> Result<(Vec<String>, Vec<Record>)> {
     let table = Table::new(text);
     let (header, rows) = table.below_header(&IDENTITY)?;
     let identity = IDENTITY.iter().map(|name| header.column(name)).collect::<Result<Vec<_>>>()?;
@@ -152,5 +153,5 @@ pub(super) fn parse(text: &str, parameters: &[String]) -> Result<Vec<Record>> {
         }
         records.push(record);
     }
-    Ok(records)
+    Ok((measures.into_iter().map(|column| column.name).collect(), records))
 }

@@ -129,8 +129,7 @@ mod tests {
         let text = "name = 's'\nrepetitions = 2\n[[experiments]]\nname = 'e'\nsubject = 'tree'\n\
                     workload = 'random-steps'\nparams.T = [2, 8, 4]";
         let manifest = Manifest::new(Study::parse(text).unwrap(), Seed(0), 1);
-        let (mut schedule, mut order) =
-            (Schedule::new(&Run { manifest, records: Vec::new() }), Vec::new());
+        let (mut schedule, mut order) = (Schedule::new(&Run::new(manifest)), Vec::new());
         while let Some((ticket, setting, repetition)) = schedule.next(false) {
             schedule.finish(ticket, Duration::from_secs(8 / setting.size() as u64));
             order.push((repetition, setting.size()));

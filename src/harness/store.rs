@@ -82,18 +82,24 @@ pub(crate) enum Occupied {
 pub(crate) struct Run {
     pub manifest: Manifest,
     pub records: Vec<Record>,
+    /// The columns of measures, even those that no trial has filled.
+    measures: Vec<String>,
 }
 
 impl Run {
+    pub fn new(manifest: Manifest) -> Self {
+        Self { manifest, records: Vec::new(), measures: Vec::new() }
+    }
+
     pub fn load(folder: &Path) -> Result<Self> {
         let (manifest, trials) = (folder.join(MANIFEST), folder.join(TRIALS));
         let manifest = Manifest::parse(&text::read(&manifest)?).at(|| manifest.display())?;
         let text = text::read(&trials)?;
         // A run that was killed may have torn its last row.
         let end = if manifest.finished { text.len() } else { text.rfind('\n').unwrap_or(0) };
-        let records =
+        let (measures, records) =
             record::parse(&text[..end], &manifest.study.parameters()).at(|| trials.display())?;
-        Ok(Self { manifest, records })
+        Ok(Self { manifest, records, measures })
     }
 
     /// Adds another run's trials. One that both hold counts once.
@@ -110,14 +116,14 @@ impl Run {
         );
         self.manifest.finished |= theirs.finished;
         self.records.extend(other.records);
+        self.measures.extend(other.measures);
         let mut seen = HashSet::new();
         self.records.retain(|record| seen.insert((record.setting.to_string(), record.seed)));
         Ok(())
     }
 
     pub fn save(&mut self, folder: &Path) -> Result<()> {
-        let names =
-            self.records.iter().flat_map(|record| record.measures.keys().map(String::as_str));
+        let names = self.measures.iter().map(String::as_str);
         let columns = Columns::new(self.manifest.study.parameters(), names);
         self.save_with(folder, &columns)
     }
@@ -181,7 +187,7 @@ impl Store {
             !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)),
             "{place}: another run is using this folder"
         );
-        let (mut run, mut moved) = (Run { manifest, records: Vec::new() }, None);
+        let (mut run, mut moved) = (Run::new(manifest), None);
         if FILES.iter().any(|name| folder.join(name).exists()) {
             let earlier =
                 Run::load(&folder).ok().filter(|e| e.manifest.is_continued_by(&run.manifest));

@@ -99,10 +99,9 @@ impl Cells {
         );
         let error = options.error;
         ensure!((1e-3..=1.0).contains(&error), "the error must be from 0.001 to 1, not {error}");
-        let (refinement, mut work) = (Refinement::new(domain.clone()), Work::default());
+        let (refinement, mut work) = (Refinement::new(domain)?, Work::default());
         let dimension = domain.dimension();
         let body = refinement.prepare(Refinement::DOMAIN, &mut work)?;
-        ensure!(body.dimension() == dimension, "the domain is flat: it needs a volume");
         let whole = Patch {
             cell: Refinement::DOMAIN,
             constant: 0.0,
@@ -118,8 +117,7 @@ impl Cells {
 
     /// Refuses, before anything is integrated, a stream that would pass a limit in some round.
     pub fn check_size(&self, stream: &Stream) -> Result<()> {
-        let (mut refinement, mut work) =
-            (Refinement::new(stream.domain().clone()), Work::default());
+        let (mut refinement, mut work) = (Refinement::new(stream.domain())?, Work::default());
         let (mut cells, mut integrals) = (vec![Refinement::DOMAIN], 0);
         for (round, payoff) in (1..).zip(stream.payoffs()) {
             for term in as_terms(payoff).iter().filter(|term| !term.region.is_empty()) {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use nalgebra::DVector;
 
 use super::{Payoff, Piece, Term};
-use crate::base::{Result, ensure, invalid};
+use crate::base::{Result, invalid};
 use crate::geometry::{Body, Polytope};
 
 /// The payoffs of a whole game, checked as they are added.
@@ -40,8 +40,7 @@ impl Stream {
 
     /// An empty stream of piecewise-concave functions on a bounded polytope that is not flat.
     pub fn piecewise(domain: Polytope) -> Result<Self> {
-        let body = Box::new(Body::new(&domain)?);
-        ensure!(body.dimension() == domain.dimension(), "the domain is flat: it needs a volume");
+        let body = Box::new(Body::solid(&domain)?);
         let bounding_box = body.bounding_box()?;
         let parts = Parts::Terms { terms: Vec::new(), body };
         Ok(Self { domain, bounding_box, ends: vec![0], parts })

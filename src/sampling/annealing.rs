@@ -4,30 +4,22 @@
 //! Its weight is an unbiased estimate of the ratio of the two integrals however badly the walk
 //! mixes: slow mixing shows as spread between independent chains, and so in the error bar.
 
-use std::f64::consts::TAU;
-
-use nalgebra::DMatrix;
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use statrs::statistics::Statistics;
 
-use super::walks::{Annealer, Temper};
-use crate::base::{Result, Rng, Seed, Work, ensure};
+use super::gaussian::{BATCH, Gaussian};
+use super::walks::{Annealer, Temper, Tempered};
+use crate::base::{Result, Seed, SimdLevel, Work, ensure};
 
 /// Chains in a squad, the unit of parallel work.
 pub(super) const SQUAD: usize = 16;
-/// Gaussian candidates tested in one matrix product.
-const CANDIDATES: usize = 64;
 /// The standard deviation of the change in log-density from one knot of the path to the next.
 const STRIDE: f64 = 0.3;
 
 /// The way from the Gaussian to the target.
 pub(super) struct Path<'a> {
     walker: &'a dyn Annealer,
-    poles: DMatrix<f64>,
-    /// The precision of the Gaussian.
-    pull: f64,
+    pub gaussian: Gaussian,
     /// Values of t that are equally hard to pass between.
     knots: Vec<f64>,
 }
@@ -53,14 +45,14 @@ impl Replicates {
 
 impl<'a> Path<'a> {
     /// Chooses the Gaussian, then walks the path once to see where it is steep.
-    pub fn survey(walker: &'a dyn Annealer, seed: Seed, work: &mut Work) -> Result<Self> {
-        let poles = walker.target().chart.poles();
-        let mut path = Self { walker, poles, pull: 1.0, knots: vec![0.0] };
-        // Half of the Gaussian is to lie inside, but it is never wider than the target.
-        let mut gauges = path.candidates(&mut seed.child("width").rng(), work).1;
-        gauges.sort_by(f64::total_cmp);
-        path.pull = gauges[CANDIDATES / 2].max(1.0).powi(2);
-
+    pub fn survey(
+        walker: &'a dyn Annealer,
+        simd: SimdLevel,
+        seed: Seed,
+        work: &mut Work,
+    ) -> Result<Self> {
+        let gaussian = Gaussian::new(&walker.target().chart, simd, seed.child("width"), work);
+        let mut path = Self { walker, gaussian, knots: vec![0.0] };
         let (starts, found) = path.starts(0, seed);
         let mut blocks: Vec<_> = path.blocks(&starts, seed).collect();
         let mut time = 0.0;
@@ -88,11 +80,6 @@ impl<'a> Path<'a> {
     /// The steps that would give log-weights a variance of 1, if each step forgot the last.
     pub fn ideal_steps(&self) -> f64 {
         (STRIDE * (self.knots.len() - 1) as f64).powi(2)
-    }
-
-    /// The logarithm of the untruncated Gaussian's integral.
-    pub fn log_base(&self) -> f64 {
-        0.5 * self.poles.ncols() as f64 * (TAU / self.pull).ln()
     }
 
     /// Runs squads of chains along the path in `steps` steps. Each squad also tests at least
@@ -131,12 +118,12 @@ impl<'a> Path<'a> {
     }
 
     fn temper(&self, time: f64) -> Temper {
-        Temper { weight: time, pull: (1.0 - time) * self.pull }
+        Temper { weight: time, pull: (1.0 - time) * self.gaussian.pull }
     }
 
     /// The change in the log-density over an interval of t.
     fn change(&self, interval: f64) -> Temper {
-        Temper { weight: interval, pull: -interval * self.pull }
+        Temper { weight: interval, pull: -interval * self.gaussian.pull }
     }
 
     fn time_at(&self, progress: f64) -> f64 {
@@ -145,40 +132,25 @@ impl<'a> Path<'a> {
         self.knots[knot] + (place - knot as f64) * (self.knots[knot + 1] - self.knots[knot])
     }
 
-    fn blocks(
-        &self,
-        starts: &[f64],
-        seed: Seed,
-    ) -> impl Iterator<Item = Box<dyn super::walks::Tempered + 'a>> {
-        let (walker, size) = (self.walker, self.walker.width() * self.poles.ncols());
+    fn blocks(&self, starts: &[f64], seed: Seed) -> impl Iterator<Item = Box<dyn Tempered + 'a>> {
+        let (walker, size) = (self.walker, self.walker.width() * self.walker.target().dimension());
         let start = move |(block, points)| walker.start_tempered(points, seed.index(block));
         starts.chunks_exact(size).enumerate().map(start)
-    }
-
-    /// Draws from the Gaussian, with each one's gauge, which is below 1 inside the body.
-    fn candidates(&self, rng: &mut Rng, work: &mut Work) -> (DMatrix<f64>, Vec<f64>) {
-        let spread = self.pull.sqrt().recip();
-        let normal = |_, _| spread * rng.sample::<f64, _>(StandardNormal);
-        let points = DMatrix::from_fn(self.poles.ncols(), CANDIDATES, normal);
-        let heights = &self.poles * &points;
-        let gauge = |heights: &[f64]| heights.iter().copied().fold(0.0, f64::max);
-        *work += Work::rows(CANDIDATES * self.poles.len());
-        (points, heights.as_slice().chunks_exact(self.poles.nrows()).map(gauge).collect())
     }
 
     /// A squad's exact starts, by rejection.
     fn starts(&self, tries: usize, seed: Seed) -> (Vec<f64>, Replicates) {
         let (mut rng, mut found) = (seed.child("starts").rng(), Replicates::default());
-        let (mut starts, wanted) = (Vec::new(), SQUAD * self.poles.ncols());
+        let (mut starts, wanted) = (Vec::new(), SQUAD * self.walker.target().dimension());
         while found.tried < tries || starts.len() < wanted {
-            let (points, gauges) = self.candidates(&mut rng, &mut found.work);
+            let (axes, gauges) = self.gaussian.draw(&mut rng, &mut found.work);
             // Draws made only to fill the squad are not counted: stopping on success is biased.
             let is_counted = usize::from(found.tried < tries);
-            found.tried += is_counted * CANDIDATES;
-            for (point, _) in points.column_iter().zip(gauges).filter(|(_, gauge)| *gauge < 1.0) {
+            found.tried += is_counted * BATCH;
+            for lane in (0..BATCH).filter(|&lane| gauges[lane] < 1.0) {
                 found.inside += is_counted;
                 if starts.len() < wanted {
-                    starts.extend(point);
+                    starts.extend(axes.iter().map(|axis| axis[lane]));
                 }
             }
         }

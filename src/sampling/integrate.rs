@@ -7,7 +7,7 @@ use super::annealing::{Path, Replicates, SQUAD};
 use super::walks::{Annealer, hit_and_run};
 use super::{Density, Target, Walk};
 use crate::base::logs::log_sum_exp;
-use crate::base::{Result, Seed, SimdLevel, Work, ensure};
+use crate::base::{Error, Result, Seed, SimdLevel, Work, ensure};
 use crate::geometry::Body;
 
 /// How to integrate.
@@ -84,8 +84,12 @@ pub(crate) fn integrate_target(
     let IntegrateOptions { error, budget, seed, .. } = *options;
     ensure!(error > 0.0 && error.is_finite(), "the error must be a positive number, not {error}");
     ensure!(budget > 0.0, "the budget must be a positive number, not {budget}");
+    let target = walker.target();
+    if 100.0 * f64::EPSILON * target.log_peak.abs() > error.max(1e-3) {
+        return Err(Error::IllConditioned("the log-density is too large for that error".into()));
+    }
     let mut work = Work::default();
-    let path = Path::survey(walker, seed.child("survey"), &mut work)?;
+    let path = Path::survey(walker, options.simd, seed.child("survey"), &mut work)?;
     // The budget in steps of a whole squad.
     let mut allowance = budget / (SQUAD as f64 * walker.step_cost());
 
@@ -100,10 +104,10 @@ pub(crate) fn integrate_target(
     let steps = (unit_steps / spread).max(4.0);
     // Each try at a start costs about what a step does.
     let tries = 1.0 / (START_SHARE * variance);
-    let shortfall = (allowance / (squads * steps + tries / SQUAD as f64)).min(1.0);
+    let shortfall = (allowance / (squads * steps + tries / SQUAD as f64)).clamp(0.0, 1.0);
     let mut squads = (squads * shortfall.sqrt()).max(2.0).ceil();
     let steps = (steps * shortfall.sqrt()).min(allowance / squads).max(4.0).ceil();
-    let tries = (tries * shortfall / squads).ceil();
+    let tries = (tries * shortfall / squads).ceil().max(1.0);
 
     let mut replicates = Replicates::default();
     for batch in 0.. {
@@ -118,10 +122,10 @@ pub(crate) fn integrate_target(
             break;
         }
     }
-    let target = walker.target();
     let chains = replicates.log_weights.len() as f64;
     let log_ratio = log_sum_exp(replicates.log_weights.iter().copied()) - chains.ln();
-    let log_start = path.log_base() + (replicates.inside as f64 / replicates.tried as f64).ln();
+    let log_start =
+        path.gaussian.log_integral() + (replicates.inside as f64 / replicates.tried as f64).ln();
     Ok(Integral {
         log_value: target.log_peak + target.chart.log_scale + log_start + log_ratio,
         error: half_width(&replicates),

@@ -3,7 +3,9 @@
 mod annealing;
 mod density;
 mod diagnostics;
+mod gaussian;
 mod integrate;
+mod locator;
 mod pilot;
 mod sampler;
 mod target;

@@ -2,10 +2,11 @@
 //!
 //! Every choice rests on counted work and never on the clock, so a seed always gives the same one.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVectorView};
+use rayon::prelude::*;
 
 use super::diagnostics::autocorrelation_time;
-use super::target::Frames;
+use super::target::{Frames, sweep_cost};
 use super::walks::{Billiard, Chains, Walker, hit_and_run};
 use super::{Target, Walk};
 use crate::base::{Result, Seed, SimdLevel, Work};
@@ -17,7 +18,17 @@ const MEASURABLE: f64 = 6.0;
 /// The cost at which a trial gives up on measuring it: about half a minute.
 const PATIENCE: f64 = 3e11;
 /// Mean flight times to try, in standard deviations of the target.
-const DURATIONS: [f64; 4] = [2.0, 3.0, 4.5, 7.0];
+const DURATIONS: [f64; 5] = [3.2, 4.2, 2.4, 5.6, 1.6];
+/// The cost past which a trial is not repeated for the few percent that another time might gain.
+const CURIOSITY: f64 = 2e10;
+
+/// The steps between draws that keep half of them effective.
+///
+/// A first-order chain needs 0.55 of its memory, or a single step if that is under 2.
+/// The rest is a margin for chains with several time scales.
+pub(super) fn thinning_for(memory: f64) -> usize {
+    (0.7 * memory - 0.3).ceil().max(1.0) as usize
+}
 
 /// A walk, ready to run.
 pub(super) struct Tuned {
@@ -25,7 +36,7 @@ pub(super) struct Tuned {
     pub walker: Box<dyn Walker>,
     /// The steps that are worth one independent draw.
     pub memory: f64,
-    /// The cost of that many steps.
+    /// The cost of an effective draw, once thinned.
     price: f64,
 }
 
@@ -36,6 +47,7 @@ struct Trial {
     /// A draw in each column, in the target's coordinates.
     draws: DMatrix<f64>,
     effective: f64,
+    cost: f64,
 }
 
 pub(super) struct Pilot {
@@ -49,19 +61,32 @@ impl Pilot {
         let Frames { rounded, sparse } = frames;
         let can_fly = rounded.is_linear() && rounded.chart.rows() <= Billiard::MAX_ROWS;
         match walk {
-            Walk::Billiard => self.billiard(rounded),
-            Walk::Classic => self.hit_and_run(walk, rounded, f64::INFINITY),
-            Walk::Auto if can_fly && rounded.dimension() > 2 => {
-                let billiard = self.billiard(rounded)?;
-                let target = sparse.unwrap_or_else(|| billiard.walker.target().clone());
-                let coordinate = self.hit_and_run(Walk::Coordinate, target, billiard.price)?;
-                Ok(if coordinate.price <= billiard.price { coordinate } else { billiard })
-            }
-            Walk::Auto => {
-                self.hit_and_run(Walk::Coordinate, sparse.unwrap_or(rounded), f64::INFINITY)
-            }
-            _ => self.hit_and_run(walk, sparse.unwrap_or(rounded), f64::INFINITY),
+            Walk::Auto => {}
+            Walk::Billiard => return self.billiard(rounded),
+            Walk::Classic => return self.hit_and_run(walk, rounded, f64::INFINITY),
+            _ => return self.hit_and_run(walk, sparse.unwrap_or(rounded), f64::INFINITY),
         }
+        let (mut best, mut walks) = if can_fly && rounded.dimension() > 2 {
+            (self.billiard(rounded)?, vec![Walk::Mirror, Walk::Coordinate])
+        } else {
+            let target = sparse.clone().unwrap_or(rounded);
+            (self.hit_and_run(Walk::Coordinate, target, f64::INFINITY)?, vec![Walk::Mirror])
+        };
+        // Dense rows take of the order of d sweeps to mix. If a tenth of that is already dearer,
+        // finding out for sure would be the greater part of the pilot.
+        let target = best.walker.target();
+        let least_sweeps = (target.dimension() / 10).max(1) as f64;
+        if sparse.is_none() && least_sweeps * sweep_cost(&target.chart.normals) > best.price {
+            walks.clear();
+        }
+        for walk in walks {
+            let target = sparse.as_ref().unwrap_or(best.walker.target()).clone();
+            let rival = self.hit_and_run(walk, target, best.price)?;
+            if rival.price < best.price {
+                best = rival;
+            }
+        }
+        Ok(best)
     }
 
     fn hit_and_run(&mut self, walk: Walk, target: Target, price_to_beat: f64) -> Result<Tuned> {
@@ -73,11 +98,12 @@ impl Pilot {
 
     fn billiard(&mut self, target: Target) -> Result<Tuned> {
         let simd = self.simd;
-        let build = |target| Billiard::new(target, DURATIONS[0], simd).map(Box::new);
+        let build = |target| Billiard::new(target, 2.5, simd).map(Box::new);
         let (mut walker, mut best) = self.reshape(target, build, f64::INFINITY)?;
         let spread = best.draws.column_variance().mean().sqrt();
         let mut chosen = walker.duration;
-        for duration in DURATIONS {
+        let affordable = (CURIOSITY / best.cost).min(DURATIONS.len() as f64) as usize;
+        for duration in &DURATIONS[..affordable] {
             walker.duration = duration * spread;
             let trial = self.try_out(&*walker, best.price)?;
             if trial.price < best.price {
@@ -122,15 +148,21 @@ impl Pilot {
             let draws = record(&mut blocks, target.dimension(), thinning)?;
             steps += CHAINS * thinning * (DRAWS + DRAWS / 4);
             // A long axis dominates all of the user's coordinates, and would hide a slow short one.
-            let time = slowest_time(&(&target.chart.basis * &draws)).max(slowest_time(&draws));
+            let mut times = [times(&(&target.chart.basis * &draws)), times(&draws)].concat();
+            times.sort_by(|a, b| b.total_cmp(a));
             let cost: f64 = blocks.iter().map(|block| block.cost()).sum();
-            let memory = time * thinning as f64;
-            let price = memory * cost / steps as f64;
+            let (time, memory) = (times[0], times[0] * thinning as f64);
+            // The slowest of many estimates is mostly noise, so rivals are compared on a mean.
+            let slow =
+                DVectorView::from_slice(&times, times.len().div_ceil(8)).mean() * thinning as f64;
+            let gap = thinning_for(memory) as f64;
+            let correlation = ((slow - 1.0) / (slow + 1.0)).max(0.0).powf(gap);
+            let price = gap * (1.0 + correlation) / (1.0 - correlation) * cost / steps as f64;
             let growth = (time / MEASURABLE * 1.5).clamp(2.0, 8.0);
             if time <= MEASURABLE || price > price_to_beat || cost * growth > PATIENCE {
                 self.work += blocks.iter().map(|block| block.work()).sum();
                 let effective = (CHAINS * DRAWS) as f64 / time;
-                return Ok(Trial { memory, price, draws, effective });
+                return Ok(Trial { memory, price, draws, effective, cost });
             }
             thinning *= growth as usize;
         }
@@ -145,34 +177,34 @@ fn record(
 ) -> Result<DMatrix<f64>> {
     let width = CHAINS / blocks.len();
     let mut draws = DMatrix::zeros(dimension, CHAINS * DRAWS);
-    let mut points = vec![0.0; width * dimension];
-    for (index, block) in blocks.iter_mut().enumerate() {
+    let shares = draws.as_mut_slice().par_chunks_mut(width * DRAWS * dimension);
+    blocks.par_iter_mut().zip(shares).try_for_each(|(block, share)| {
+        let mut points = vec![0.0; width * dimension];
         block.advance(thinning * DRAWS / 4);
         for draw in 0..DRAWS {
             block.advance(thinning);
-            block.check()?;
             block.read(&mut points);
-            for (lane, point) in points.chunks_exact(dimension).enumerate() {
-                draws.column_mut((index * width + lane) * DRAWS + draw).copy_from_slice(point);
+            for (chain, point) in share.chunks_mut(DRAWS * dimension).zip(points.chunks(dimension))
+            {
+                chain[draw * dimension..][..dimension].copy_from_slice(point);
             }
         }
-    }
+        block.check()
+    })?;
     Ok(draws)
 }
 
-/// The longest autocorrelation time of any coordinate or of its distance from the mean.
+/// The autocorrelation time of each coordinate, and of its distance from the mean.
 ///
-/// A long flight can swing each coordinate from side to side, which flatters the first and leaves
-/// the spread unexplored. The second guards against that.
-fn slowest_time(draws: &DMatrix<f64>) -> f64 {
-    let mut slowest = 0.0f64;
-    for values in draws.transpose().column_iter() {
+/// A long flight or a mirror move can swing a coordinate from side to side, which flatters the
+/// first and leaves the spread unexplored. The second guards against that.
+fn times(draws: &DMatrix<f64>) -> Vec<f64> {
+    let both = |values: DVectorView<f64>| {
         let mean = values.mean();
         let folded = values.map(|x| (x - mean).abs());
-        slowest = slowest.max(autocorrelation_time(values.as_slice(), DRAWS));
-        slowest = slowest.max(autocorrelation_time(folded.as_slice(), DRAWS));
-    }
-    slowest
+        [values.as_slice(), folded.as_slice()].map(|series| autocorrelation_time(series, DRAWS))
+    };
+    draws.transpose().column_iter().flat_map(both).collect()
 }
 
 impl Trial {

@@ -1,9 +1,10 @@
 //! Draws from a log-concave density on a polytope.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 use rayon::prelude::*;
 
-use super::pilot::{Pilot, Tuned};
+use super::locator::Locator;
+use super::pilot::{Pilot, Tuned, thinning_for};
 use super::target::Frames;
 use super::walks::Chains;
 use super::{Density, Diagnostics, Walk};
@@ -43,6 +44,7 @@ pub struct SamplerOptions {
 /// ```
 pub struct Sampler {
     tuned: Tuned,
+    locator: Locator,
     start: DVector<f64>,
     warm_up: usize,
     thinning: usize,
@@ -77,9 +79,9 @@ impl Sampler {
         };
         Ok(Self {
             start,
+            locator: Locator::new(chart, options.simd),
             warm_up: (memories * tuned.memory.max(1.0)) as usize,
-            // At 0.55 of the memory a first-order chain is half effective; the rest is margin.
-            thinning: options.thinning.unwrap_or((0.7 * tuned.memory).ceil() as usize),
+            thinning: options.thinning.unwrap_or(thinning_for(tuned.memory)),
             pilot_work: pilot.work,
             tuned,
         })
@@ -153,22 +155,29 @@ impl WarmChains<'_> {
         count: usize,
         mut receive: impl FnMut(usize, &[f64]) -> Result<()>,
     ) -> Result<Work> {
-        let (walker, thinning) = (&self.sampler.tuned.walker, self.sampler.thinning);
-        let (chart, width) = (&walker.target().chart, walker.width());
-        let coordinates = chart.origin.len();
+        let Sampler { tuned, locator, thinning, .. } = self.sampler;
+        let ((coordinates, dimension), width) =
+            (tuned.walker.target().chart.basis.shape(), tuned.walker.width());
         let (longest, before) = (count.div_ceil(self.chains), self.work());
         let batch = (BATCH / (self.blocks.len() * width * coordinates)).clamp(1, 256);
-        let mut buffers = vec![Buffer::new(chart, width, batch); self.blocks.len()];
+        let mut buffers = vec![Vec::new(); self.chains];
         for done in (0..longest).step_by(batch) {
-            let draws = batch.min(longest - done);
-            (self.blocks.par_iter_mut().zip(&mut buffers))
-                .for_each(|(block, buffer)| buffer.fill(&mut **block, chart, draws, thinning));
-            self.blocks.iter().try_for_each(|block| block.check())?;
-            for chain in 0..self.chains {
+            self.blocks.par_iter_mut().zip(buffers.par_chunks_mut(width)).try_for_each(
+                |(block, buffers)| {
+                    let mut points = vec![0.0; width * dimension];
+                    for _ in done..longest.min(done + batch) {
+                        block.advance(*thinning);
+                        block.read(&mut points);
+                        locator.append(&points, buffers);
+                    }
+                    block.check()
+                },
+            )?;
+            for (chain, buffer) in buffers.iter_mut().enumerate() {
                 let due = count / self.chains + usize::from(chain < count % self.chains);
-                let located = &buffers[chain / width].located.as_slice()
-                    [chain % width * batch * coordinates..];
-                receive(chain, &located[..draws.min(due.saturating_sub(done)) * coordinates])?;
+                buffer.truncate(due.saturating_sub(done) * coordinates);
+                receive(chain, buffer)?;
+                buffer.clear();
             }
         }
         Ok(self.work() - before)
@@ -176,42 +185,6 @@ impl WarmChains<'_> {
 
     fn work(&self) -> Work {
         self.blocks.iter().map(|block| block.work()).sum()
-    }
-}
-
-/// One block's batch of draws, a draw in each column and one chain after another.
-#[derive(Clone)]
-struct Buffer {
-    points: Vec<f64>,
-    local: DMatrix<f64>,
-    located: DMatrix<f64>,
-    batch: usize,
-}
-
-impl Buffer {
-    fn new(chart: &Chart, width: usize, batch: usize) -> Self {
-        Self {
-            points: vec![0.0; width * chart.dimension()],
-            local: DMatrix::zeros(chart.dimension(), width * batch),
-            located: DMatrix::zeros(chart.origin.len(), width * batch),
-            batch,
-        }
-    }
-
-    fn fill(&mut self, block: &mut dyn Chains, chart: &Chart, draws: usize, thinning: usize) {
-        let dimension = chart.dimension();
-        for draw in 0..draws {
-            block.advance(thinning);
-            block.read(&mut self.points);
-            let chains = self.local.as_mut_slice().chunks_exact_mut(self.batch * dimension);
-            for (chain, point) in chains.zip(self.points.chunks_exact(dimension)) {
-                chain[draw * dimension..][..dimension].copy_from_slice(point);
-            }
-        }
-        self.located.gemm(1.0, &chart.basis, &self.local, 0.0);
-        for point in self.located.as_mut_slice().chunks_exact_mut(chart.origin.len()) {
-            point.iter_mut().zip(chart.origin.as_slice()).for_each(|(x, origin)| *x += origin);
-        }
     }
 }
 

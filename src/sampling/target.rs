@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::density::{Density, Form, LogDensity};
 use crate::base::simd::dot;
-use crate::base::{Result, Work, ensure};
+use crate::base::{Error, Result, Work, ensure};
 use crate::geometry::{Body, Chart, Paraboloid, round};
 
 /// What a walk samples. The origin is central and the spread is about 1 along every axis.
@@ -39,7 +39,12 @@ impl Frames {
             "the density has {size} linear coefficients, but the body's dimension is {coordinates}"
         );
         let local = global.in_chart(&body.chart);
-        let inner = round(&body.chart, &local, work)?;
+        // The body is known to be sound, so whatever goes wrong here is the density's doing.
+        let is_resolved =
+            |inner: &Chart| inner.offsets.component_div(&body.chart.offsets).min() > 1e-13;
+        let inner = round(&body.chart, &local, work).ok().filter(is_resolved).ok_or_else(|| {
+            Error::IllConditioned("the density is too steep for the size of the body".into())
+        })?;
         let sparse = sparse_axes(&body.chart, &local, &inner);
         let place = |inner: Chart| {
             let shape = local.in_chart(&inner);

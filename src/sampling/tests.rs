@@ -11,7 +11,8 @@ use crate::base::testing::{assert_close, assert_follows, cdf_by_quadrature};
 use crate::base::{Seed, SimdLevel, Work};
 use crate::geometry::{Body, HalfSpace, Polytope};
 
-const HIT_AND_RUN: [Walk; 3] = [Walk::Classic, Walk::Coordinate, Walk::CoordinateScalar];
+const HIT_AND_RUN: [Walk; 4] =
+    [Walk::Mirror, Walk::Classic, Walk::Coordinate, Walk::CoordinateScalar];
 
 /// The unit cube under a random shear, so that z = `shear`·x has independent coordinates.
 struct Skewed {
@@ -103,7 +104,7 @@ fn hit_and_run_follows_quadratic_and_closure_densities() {
 #[test]
 fn walks_from_a_corner_reach_the_beta_marginals_of_a_simplex() {
     let body = Body::new(&Polytope::simplex(20).unwrap()).unwrap();
-    for walk in [Walk::Coordinate, Walk::Billiard] {
+    for walk in [Walk::Coordinate, Walk::Mirror, Walk::Billiard] {
         let options =
             SamplerOptions { start: Some(vec![0.0; 20]), ..walking(walk, SimdLevel::best()) };
         let sampler = Sampler::new(&body, &Density::uniform(), &options).unwrap();
@@ -131,7 +132,7 @@ fn each_simd_level_retraces_the_scalar_code() {
             chains.read(&mut points);
             points
         };
-        for walk in [Walk::Classic, Walk::Coordinate] {
+        for walk in [Walk::Classic, Walk::Coordinate, Walk::Mirror] {
             let scalar = trace(walk, SimdLevel::SCALAR);
             for simd in SimdLevel::available() {
                 trace(walk, simd).iter().zip(&scalar).for_each(|(&a, &b)| assert_close(a, b, 1e-9));
@@ -178,6 +179,8 @@ fn bad_densities_and_starts_are_errors() {
     assert!(integrate(&body, &holed, &Default::default()).is_err());
     let long = Density::linear(&[1.0; 3]).unwrap();
     assert!(message(&long, Default::default()).contains("dimension is 2"));
+    let steep = Density::linear(&[1e17, 0.0]).unwrap();
+    assert!(message(&steep, Default::default()).contains("too steep"));
     let outside = SamplerOptions { start: Some(vec![0.5, 1.001]), ..Default::default() };
     assert!(message(&Density::uniform(), outside).contains("outside"));
     assert!(Density::quadratic(&[0.0; 2], &[vec![1.0, 2.0], vec![2.0, 1.0]]).is_err());
@@ -221,4 +224,7 @@ fn an_exhausted_budget_reports_the_error_that_it_reached() {
     assert!((1e-3..0.1).contains(&integral.error), "{integral:?}");
     assert!((integral.log_value + ln_gamma(9.0)).abs() < 2.0 * integral.error);
     assert!(integral.work.total() < 100_000_000);
+    let starved =
+        integrate(&body, &Density::uniform(), &IntegrateOptions { budget: 1.0, ..options });
+    assert!(starved.is_ok_and(|starved| (starved.log_value + starved.error).is_finite()));
 }

@@ -2,11 +2,12 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::lanes::{LaneRng, exp_minus, ln};
+use super::lanes::{LaneRng, ln};
+use super::moves::{Slicer, add_scaled, exponential, least, parabola, slice_of_parabola, within};
 use super::sweep::Pass;
-use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite, chord};
-use crate::base::simd::{Aligned, multiply_add};
-use crate::base::{Result, Rng, Seed, SimdLevel, Work};
+use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite};
+use crate::base::simd::Aligned;
+use crate::base::{Result, Seed, SimdLevel, Work};
 use crate::sampling::Target;
 use crate::sampling::target::STEP_OVERHEAD;
 
@@ -19,12 +20,20 @@ const REFRESH: usize = 256;
 pub(crate) struct Coordinate<const N: usize = 16> {
     target: Target,
     passes: Vec<Pass>,
+    /// The share of moves that go to the mirror image.
+    mirroring: f64,
     simd: SimdLevel,
 }
 
 impl Coordinate {
     pub fn new(target: Target, simd: SimdLevel) -> Self {
         Self::in_lanes(target, simd)
+    }
+
+    /// On random bodies of 5 to 20 dimensions this share more than halves the autocorrelation
+    /// times of the coordinates. Nearer 1, their distances from the mean begin to mix slower.
+    pub fn mirrored(target: Target, simd: SimdLevel) -> Self {
+        Self { mirroring: 0.75, ..Self::new(target, simd) }
     }
 }
 
@@ -37,7 +46,7 @@ impl Coordinate<1> {
 impl<const N: usize> Coordinate<N> {
     fn in_lanes(target: Target, simd: SimdLevel) -> Self {
         let passes = (0..target.dimension()).map(|axis| Pass::new(&target.chart.normals, axis));
-        Self { passes: passes.collect(), target, simd }
+        Self { passes: passes.collect(), mirroring: 0.0, target, simd }
     }
 
     fn rows_in_sweep(&self) -> usize {
@@ -121,9 +130,11 @@ impl<const N: usize> Block<'_, N> {
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, is_level: bool) {
         let (target, temper) = (&self.walk.target, self.temper);
+        let mirroring = self.walk.mirroring;
         let is_curved = temper.pull > 0.0 || target.shape.curvature.is_some();
+        let is_sliced = !is_level && (is_curved || mirroring > 0.0);
         self.lane_rng.fill(&mut self.uniforms);
-        if is_curved {
+        if is_sliced {
             self.lane_rng.fill(&mut self.depths);
             for depth in self.depths.as_flattened_mut() {
                 *depth = -ln::<S>(*depth);
@@ -135,17 +146,17 @@ impl<const N: usize> Block<'_, N> {
             let (behind, ahead) = pass.run(simd, slacks, &moved);
             if is_level {
                 for lane in 0..N {
-                    moved[lane] = uniform[lane] * (ahead[lane] + behind[lane]) - behind[lane];
+                    moved[lane] = within(behind[lane], ahead[lane], uniform[lane], mirroring);
                 }
             } else if target.closure.is_some() {
                 moved = self.slicer.draw(target, temper, position, axis, behind, ahead);
-            } else if is_curved {
+            } else if is_sliced {
                 let (slopes, bend) = parabola::<S, N>(target, temper, position, axis);
                 let depth = &self.depths[axis];
                 for lane in 0..N {
                     let (back, on) = slice_of_parabola(slopes[lane], bend, depth[lane]);
                     let (back, on) = (least(back, behind[lane]), least(on, ahead[lane]));
-                    moved[lane] = uniform[lane] * (on + back) - back;
+                    moved[lane] = within(back, on, uniform[lane], mirroring);
                 }
             } else {
                 let slope = temper.weight * target.shape.slope[axis];
@@ -156,90 +167,6 @@ impl<const N: usize> Block<'_, N> {
             add_scaled::<S, N>(&mut position[axis], 1.0, &moved);
         }
         self.moved = moved;
-    }
-}
-
-#[inline(always)]
-fn least(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
-}
-
-#[inline(always)]
-fn add_scaled<S: Simd, const N: usize>(totals: &mut [f64; N], factor: f64, values: &[f64; N]) {
-    for lane in 0..N {
-        totals[lane] = multiply_add::<S>(factor, values[lane], totals[lane]);
-    }
-}
-
-/// An exact draw from exp(`slope`·t) on the chord, by inverting its distribution function.
-#[inline(always)]
-fn exponential<S: Simd>(slope: f64, behind: f64, ahead: f64, uniform: f64) -> f64 {
-    let (length, steepness) = (ahead + behind, slope.abs());
-    let kept = 1.0 - uniform * (1.0 - exp_minus::<S>((steepness * length).abs()));
-    let inverted = least(-ln::<S>(kept) * steepness.recip(), length);
-    // Below this the formula loses more to rounding than a level density differs.
-    let from_top = if steepness * length > 1e-8 { inverted } else { uniform * length };
-    if slope > 0.0 { ahead - from_top } else { from_top - behind }
-}
-
-/// Each lane's slope of the tempered log-density along an axis, and their common curvature.
-#[inline(always)]
-fn parabola<S: Simd, const N: usize>(
-    target: &Target,
-    Temper { weight, pull }: Temper,
-    position: &[[f64; N]],
-    axis: usize,
-) -> ([f64; N], f64) {
-    let mut slopes = [weight * target.shape.slope[axis]; N];
-    add_scaled::<S, N>(&mut slopes, -pull, &position[axis]);
-    let Some(curvature) = &target.shape.curvature else { return (slopes, pull) };
-    let column = &curvature.as_slice()[axis * position.len()..][..position.len()];
-    for (entry, position) in column.iter().zip(position) {
-        add_scaled::<S, N>(&mut slopes, -weight * entry, position);
-    }
-    (slopes, pull + weight * column[axis].max(0.0))
-}
-
-/// How far back and on `slope`·t − ½ `bend`·t² stays above −`depth`.
-///
-/// A uniform draw from this slice leaves the density unchanged, as an exact draw would, but needs
-/// neither the inverse error function nor a rejection loop that would split the lanes.
-#[inline(always)]
-fn slice_of_parabola(slope: f64, bend: f64, depth: f64) -> (f64, f64) {
-    let sum = slope.abs() + (slope * slope + 2.0 * bend * depth).sqrt() + 1e-300;
-    let (uphill, downhill) = (sum * bend.recip(), 2.0 * depth / sum);
-    if slope > 0.0 { (downhill, uphill) } else { (uphill, downhill) }
-}
-
-/// Moves the lanes one at a time under a density that is a closure.
-struct Slicer {
-    rng: Rng,
-    evaluations: usize,
-    is_broken: bool,
-}
-
-impl Slicer {
-    #[inline(never)]
-    fn draw<const N: usize>(
-        &mut self,
-        target: &Target,
-        Temper { weight, pull }: Temper,
-        position: &[[f64; N]],
-        axis: usize,
-        behind: [f64; N],
-        ahead: [f64; N],
-    ) -> [f64; N] {
-        std::array::from_fn(|lane| {
-            let mut point: Vec<f64> = position.iter().map(|lanes| lanes[lane]).collect();
-            let log_density = |distance: f64| {
-                self.evaluations += 1;
-                point[axis] = position[axis][lane] + distance;
-                weight * target.log_density(&point) - 0.5 * pull * point[axis].powi(2)
-            };
-            let distance = chord::slice(log_density, (-behind[lane], ahead[lane]), &mut self.rng);
-            self.is_broken |= distance.is_none();
-            distance.unwrap_or(0.0)
-        })
     }
 }
 

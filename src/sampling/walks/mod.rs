@@ -6,6 +6,7 @@ mod classic;
 mod coordinate;
 mod flight;
 mod lanes;
+mod moves;
 mod sweep;
 
 use std::fmt;
@@ -16,13 +17,13 @@ pub(crate) use classic::Classic;
 pub(crate) use coordinate::Coordinate;
 
 use super::Target;
-use crate::base::{Error, Result, Seed, Work, ensure, invalid};
+use crate::base::{Error, Result, Seed, SimdLevel, Work, ensure, invalid};
 
 /// How a chain moves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Walk {
-    /// Whichever of `Coordinate` and `Billiard` a pilot run finds cheaper, in counted work.
+    /// Whichever of `Coordinate`, `Mirror` and `Billiard` a pilot run finds cheapest.
     #[default]
     Auto,
     /// Hit-and-run along uniformly random directions (Smith, 1984). A step is `d` such moves.
@@ -31,17 +32,21 @@ pub enum Walk {
     Coordinate,
     /// `Coordinate` with one chain at a time and no SIMD: the baseline for its speed-up.
     CoordinateScalar,
+    /// `Coordinate`, over-relaxed: three moves in four go to the mirror image of the point within
+    /// its chord or slice, which keeps the chain from retracing its steps.
+    Mirror,
     /// Flights that reflect off the walls. Under exp(c·x) they are parabolas, which makes this
     /// exact reflective Hamiltonian Monte Carlo. A step is one flight. Not for curved densities.
     Billiard,
 }
 
 impl Walk {
-    const NAMES: [(&str, Self); 7] = [
+    const NAMES: [(&str, Self); 8] = [
         ("auto", Self::Auto),
         ("classic", Self::Classic),
         ("coordinate", Self::Coordinate),
         ("coordinate-scalar", Self::CoordinateScalar),
+        ("mirror", Self::Mirror),
         ("billiard", Self::Billiard),
         ("hmc", Self::Billiard),
         ("hit-and-run", Self::Classic),
@@ -119,10 +124,11 @@ pub(crate) trait Tempered: Chains {
 pub(crate) fn hit_and_run(
     walk: Walk,
     target: Target,
-    simd: crate::base::SimdLevel,
+    simd: SimdLevel,
 ) -> Result<Box<dyn Annealer>> {
     Ok(match walk {
         Walk::Auto | Walk::Coordinate => Box::new(Coordinate::new(target, simd)),
+        Walk::Mirror => Box::new(Coordinate::mirrored(target, simd)),
         Walk::CoordinateScalar => Box::new(Coordinate::scalar(target)),
         Walk::Classic => Box::new(Classic::new(target, simd)),
         Walk::Billiard => {
