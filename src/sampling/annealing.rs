@@ -55,7 +55,7 @@ impl<'a> Path<'a> {
         let mut path = Self { walker, gaussian, knots: vec![0.0] };
         let (starts, found) = path.starts(0, seed);
         let mut blocks: Vec<_> = path.blocks(&starts, seed).collect();
-        let mut time = 0.0;
+        let (mut time, mut spread) = (0.0, 0.0f64);
         while time < 1.0 {
             let mut rates = [0.0; SQUAD];
             for (block, rates) in blocks.iter_mut().zip(rates.chunks_mut(walker.width())) {
@@ -64,13 +64,17 @@ impl<'a> Path<'a> {
                 block.check()?;
                 block.accumulate(path.change(1.0), rates);
             }
-            let step = STRIDE / rates.std_dev();
+            // A few chains often miss the tails, and then show too little spread.
+            spread = rates.std_dev().max(0.9 * spread);
+            let step = STRIDE / spread;
             ensure!(
                 step > 0.0 && path.knots.len() < 1_000_000,
                 "the log-density is NaN, infinite or far too steep inside the body"
             );
-            // Near the end the spread can grow faster than a few chains are able to show.
-            time = if step >= 1.0 - time { 1.0 } else { time + step.min(0.5 * (1.0 - time)) };
+            // The Gaussian hides the target's tails until the very end, where no chain has seen
+            // them yet. Letting go of it geometrically is what makes the intervals cover.
+            let left = 1.0 - time;
+            time = if left * spread < 0.1 * STRIDE { 1.0 } else { time + step.min(0.25 * left) };
             path.knots.push(time);
         }
         *work += found.work + blocks.iter().map(|block| block.work()).sum();

@@ -98,10 +98,11 @@ pub(crate) fn integrate_target(
     let variance = (error.min(1.0) / 2.1).powi(2);
     // Weights this even are close to normal, so the interval holds; and a finer error gets a
     // slower path as well as more chains.
-    let spread = (2.0 * error).min(0.2);
+    let spread = 1.2 * error.min(0.1);
     let squads = (spread / ((1.0 - START_SHARE) * variance) / SQUAD as f64).clamp(2.0, MAX_SQUADS);
     let unit_steps = calibrate(&path, &mut allowance, seed.child("calibration"), &mut work)?;
-    let steps = (unit_steps / spread).max(4.0);
+    // The floor is for when the calibration, too, has missed the tails.
+    let steps = (unit_steps / spread).max(2.0 * path.ideal_steps());
     // Each try at a start costs about what a step does.
     let tries = 1.0 / (START_SHARE * variance);
     let shortfall = (allowance / (squads * steps + tries / SQUAD as f64)).clamp(0.0, 1.0);
@@ -135,7 +136,7 @@ pub(crate) fn integrate_target(
 
 /// The steps at which log-weights have a variance of 1. The variance falls as 1/steps.
 fn calibrate(path: &Path, allowance: &mut f64, seed: Seed, work: &mut Work) -> Result<f64> {
-    let mut steps = (2.0 * path.ideal_steps()).max(4.0);
+    let mut steps = path.ideal_steps();
     loop {
         steps = steps.min(*allowance / 16.0).max(4.0).ceil();
         let trial = path.run(2, steps as usize, 0, seed.index(steps as usize))?;

@@ -216,6 +216,20 @@ fn intervals_cover_closed_forms() {
     check_coverage(&simplex, &Density::uniform(), Walk::Auto, -ln_gamma(13.0));
 }
 
+/// Missing the tails shows as a bias long before a hundred seeds could show it as poor coverage.
+#[test]
+fn a_density_with_long_tails_is_not_underestimated() {
+    let cube = Skewed::new(8);
+    let (density, truth) =
+        (cube.density(-50.0, 0.0), -8.0 * 50f64.ln() - cube.shear.determinant().abs().ln());
+    let miss = |seed| {
+        let options = IntegrateOptions { seed: Seed(seed), ..IntegrateOptions::default() };
+        (integrate(&cube.body, &density, &options).unwrap().log_value - truth) / 200.0
+    };
+    // Five standard errors of the mean of 200.
+    assert!((0..200).map(miss).sum::<f64>().abs() < 5.0 * 0.05 / 200f64.sqrt());
+}
+
 #[test]
 fn an_exhausted_budget_reports_the_error_that_it_reached() {
     let body = Body::new(&Polytope::simplex(8).unwrap()).unwrap();
