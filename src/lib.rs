@@ -6,7 +6,7 @@
 //! | sample a polytope | [`Body`], [`Density`], [`Sampler`] |
 //! | integrate over one | [`integrate`] |
 //! | tune one parameter online | [`Rule`], [`Tree`] |
-//! | tune several | [`Cells`] |
+//! | tune several | [`Particles`] |
 //! | find how a cost grows | [`Fit`] |
 //! | measure your own engine | [`Engine`], [`EngineKind`], `Registry` |
 //!
@@ -27,6 +27,8 @@ mod sampling;
 mod payoff;
 
 mod learners;
+
+mod hindsight;
 
 mod formats;
 
@@ -51,8 +53,11 @@ pub use formats::{Loaded, read_polytope, read_stream, write_polytope, write_stre
 pub use geometry::{Body, HalfSpace, Polytope};
 #[cfg(feature = "cli")]
 pub use harness::{Meter, Outcome, Registry, Subject, Trial};
-pub use learners::{Cells, CellsOptions, Engine, Flat, Learner, Round, Rule, Tree, Tuning};
-pub use payoff::{Payoff, Piece, Stream, Term};
+pub use learners::{
+    Cells, CellsOptions, Engine, ErrorBars, Flat, Grid, GridOptions, Learner, Particles,
+    ParticlesOptions, Round, Rule, Tree, Tuning,
+};
+pub use payoff::{Function, Payoff, Piece, Stream, Term};
 pub use play::{EngineKind, Game, Totals};
 pub use sampling::{
     Density, Diagnostics, Integral, IntegrateOptions, Sampler, SamplerOptions, Samples, Walk,

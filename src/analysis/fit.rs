@@ -3,7 +3,7 @@
 use super::curve::{Curve, Data, EXPONENTS, Shape};
 use super::law::{Contest, Law};
 use super::outliers::tame;
-use super::summary::t_quantile;
+use crate::base::t_quantile;
 use crate::base::{Result, ensure};
 
 const MAX_SIZES: usize = 20_000;

@@ -2,7 +2,7 @@
 
 use statrs::statistics::Statistics;
 
-use super::summary::t_quantile;
+use crate::base::t_quantile;
 
 /// The law fitted to some timings.
 #[derive(Clone, Copy, Debug)]

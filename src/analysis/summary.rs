@@ -1,12 +1,8 @@
 //! A mean and its interval.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
-/// The 97.5% point of Student's t.
-pub(super) fn t_quantile(freedom: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |t| t.inverse_cdf(0.975))
-}
+use crate::base::t_quantile;
 
 /// The mean of some repetitions, with a 95% interval if there are two or more.
 #[derive(Clone, Copy, Debug, PartialEq)]

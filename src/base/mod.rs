@@ -1,10 +1,12 @@
 //! What every other folder stands on: errors, seeds, counters, numbers and SIMD dispatch.
 
 mod error;
+pub(crate) mod lanes;
 pub(crate) mod logs;
 mod params;
 mod seed;
 pub(crate) mod simd;
+mod student;
 #[cfg(test)]
 pub(crate) mod testing;
 pub(crate) mod wide;
@@ -15,4 +17,5 @@ pub(crate) use error::{Locate, ensure, invalid};
 pub use params::{Params, Value};
 pub use seed::{Rng, Seed};
 pub use simd::SimdLevel;
+pub(crate) use student::t_quantile;
 pub use work::Work;

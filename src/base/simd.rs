@@ -115,6 +115,12 @@ impl<T: Pod> Aligned<T> {
         let lines = vec![CacheLine::zeroed(); (length * size_of::<T>()).div_ceil(64)];
         Self { lines, length, element: PhantomData }
     }
+
+    /// Adds zeros at the end.
+    pub fn grow(&mut self, more: usize) {
+        self.length += more;
+        self.lines.resize((self.length * size_of::<T>()).div_ceil(64), CacheLine::zeroed());
+    }
 }
 
 impl<T: Pod> Deref for Aligned<T> {

@@ -32,6 +32,11 @@ impl Work {
         Self { terms: count as u64, ..Self::default() }
     }
 
+    pub(crate) fn times(self, count: usize) -> Self {
+        let count = count as u64;
+        Self { nodes: self.nodes * count, rows: self.rows * count, terms: self.terms * count }
+    }
+
     /// The three counts added up.
     pub fn total(self) -> u64 {
         self.nodes + self.rows + self.terms

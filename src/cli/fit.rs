@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::generate::assignment;
+use super::options::assignment;
 use super::output::{print_object, warn};
 use crate::analysis::Fit;
 use crate::base::{Locate, Result};

@@ -4,9 +4,9 @@ use std::io::{self, BufWriter, Write};
 
 use clap::Args;
 
-use super::options::Random;
+use super::options::{Random, assignment, params_from};
 use super::output::{note, warn};
-use crate::base::{Params, Result, Value, ensure};
+use crate::base::Result;
 use crate::formats::{write_polytope, write_stream};
 use crate::harness::Registry;
 use crate::workloads::Input;
@@ -22,18 +22,9 @@ pub(super) struct Arguments {
     random: Random,
 }
 
-pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
-    Ok((name.into(), value.into()))
-}
-
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
-    let (workload, mut params) = (registry.workload(&arguments.workload)?, Params::default());
-    for (name, value) in &arguments.params {
-        let known = workload.parameters;
-        ensure!(known.contains(&name.as_str()), "no parameter `{name}`: try {}", known.join(", "));
-        params.set(name, Value::parse(value));
-    }
+    let workload = registry.workload(&arguments.workload)?;
+    let params = params_from(&arguments.params, workload.parameters)?;
     let mut out = BufWriter::new(io::stdout().lock());
     match (workload.generate)(&params, arguments.random.seed())? {
         Input::Stream(stream) => write_stream(&stream, &mut out)?,

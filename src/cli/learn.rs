@@ -8,9 +8,9 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressIterator};
 use serde_json::json;
 
-use super::options::{Parallel, Random};
+use super::options::{Parallel, Random, assignment, params_from};
 use super::output::{print_object, warn};
-use crate::base::{Locate, Params, Result, Value, ensure};
+use crate::base::{Locate, Result, Value, ensure};
 use crate::formats::read_stream;
 use crate::harness::Registry;
 use crate::learners::{Learner, Tuning};
@@ -26,7 +26,7 @@ pub(super) struct Arguments {
     /// exponential, fixed-share or generalized-share
     #[arg(long, default_value_t)]
     learner: Learner,
-    /// An engine that `list` shows [default: tree for steps, and otherwise cells]
+    /// An engine that `list` shows [default: tree for steps, and otherwise particles]
     #[arg(long)]
     engine: Option<String>,
     /// The learning rate λ [default: from the regret bound]
@@ -53,6 +53,12 @@ pub(super) struct Arguments {
     /// For cells: a 95% bound on the error of each log-integral [default: 0.1]
     #[arg(long)]
     error: Option<f64>,
+    /// For particles, grid and cells: how many times the default work to do [default: 1]
+    #[arg(long)]
+    effort: Option<f64>,
+    /// Any other parameter that `list` shows for the engine, such as start=cold
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
     /// For cells: coordinate or classic [default: coordinate]
     #[arg(long)]
     walk: Option<Walk>,
@@ -72,7 +78,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let (path, loaded) = (&arguments.stream, read_stream(&arguments.stream)?);
     loaded.warnings.iter().for_each(warn);
     let stream = loaded.value;
-    let default = if stream.interval().is_some() { "tree" } else { "cells" };
+    let default = if stream.interval().is_some() { "tree" } else { "particles" };
     let kind = registry.engine(arguments.engine.as_deref().unwrap_or(default))?;
     let range = match (arguments.range, arguments.lambda) {
         (None, None) => Some(stream.range().at(|| path.display())?),
@@ -88,12 +94,17 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         dispersion: arguments.beta,
         range,
     };
-    let (rule, seed, mut params) =
-        (tuning.rule(&stream)?, arguments.random.seed(), Params::default());
+    let (rule, seed, mut params) = (
+        tuning.rule(&stream)?,
+        arguments.random.seed(),
+        params_from(&arguments.set, kind.parameters)?,
+    );
+    arguments.effort.inspect(|&effort| params.set("effort", Value::Number(effort)));
     arguments.error.inspect(|&error| params.set("error", Value::Number(error)));
     arguments.walk.inspect(|walk| params.set("walk", Value::Text(walk.to_string())));
     for (name, _) in params.iter().filter(|(name, _)| !kind.parameters.contains(name)) {
-        warn(format!("the {} engine has no use for --{name}", kind.name));
+        let instead = if kind.parameters.contains(&"effort") { ": see --effort" } else { "" };
+        warn(format!("the {} engine has no use for --{name}{instead}", kind.name));
     }
 
     let game = arguments.parallel.install(|| {
@@ -109,7 +120,9 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         trace.map(Trace::finish).transpose()?;
         Ok(game)
     })?;
-    let totals = game.totals();
+    let (totals, bars) = (game.totals(), game.error_bars());
+    bars.iter().flat_map(|bars| &bars.warning).for_each(warn);
+    let around = |centre: f64, half_width: f64| [centre - half_width, centre + half_width];
     let object = json!({
         "learner": arguments.learner.to_string(),
         "engine": kind.name,
@@ -120,7 +133,9 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         "rounds": totals.rounds,
         "payoff": totals.payoff,
         "expected_payoff": totals.expected_payoff,
+        "expected_payoff_interval": bars.as_ref().map(|bars| around(totals.expected_payoff, bars.expected_payoff)),
         "log_weight": totals.log_weight,
+        "log_weight_interval": bars.as_ref().map(|bars| around(totals.log_weight, bars.log_weight)),
         "work": game.work().total(),
     });
     print_object(&object, arguments.json)

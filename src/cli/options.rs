@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 
 use super::output::warn;
-use crate::base::{Locate, Result, Seed, invalid};
+use crate::base::{Locate, Params, Result, Seed, Value, ensure, invalid};
 use crate::formats::read_polytope;
 use crate::geometry::Body;
 use crate::sampling::Density;
@@ -50,6 +50,25 @@ pub(super) struct Problem {
     /// The coefficients c of the density exp(c·x) [default: uniform]
     #[arg(long, value_name = "C1,C2,…", value_delimiter = ',', allow_hyphen_values = true, value_parser = padded)]
     linear: Option<Vec<f64>>,
+}
+
+pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+pub(super) fn params_from(assignments: &[(String, String)], known: &[&str]) -> Result<Params> {
+    let mut params = Params::default();
+    for (name, value) in assignments {
+        let others = if known.is_empty() {
+            "there are none".into()
+        } else {
+            format!("try {}", known.join(", "))
+        };
+        ensure!(known.contains(&name.as_str()), "no parameter `{name}`: {others}");
+        params.set(name, Value::parse(value));
+    }
+    Ok(params)
 }
 
 /// A number in a list, which may have a space after its comma.

@@ -30,7 +30,7 @@ pub(super) fn print_object(object: &Value, as_json: bool) -> Result<()> {
     for (key, value) in
         object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
     {
-        print(format!("{key:<18} {}", plain(value)))?;
+        print(format!("{key:<25} {}", plain(value)))?;
     }
     Ok(())
 }

@@ -46,6 +46,15 @@ impl Body {
         Ok(body)
     }
 
+    /// Coordinates in which a solid body is round, and the body in them.
+    pub(crate) fn rounded(&self) -> Result<(Chart, Self)> {
+        let inner = round(&self.chart, &Paraboloid::level(self.dimension()), &mut Work::default())?;
+        let rows = inner.normals.row_iter().zip(&inner.offsets);
+        let rows = rows.map(|(row, &offset)| HalfSpace::new(row.transpose().as_slice(), offset));
+        let body = Self::in_haste(&Polytope::new(rows.collect())?)?;
+        Ok((self.chart.compose(inner), body))
+    }
+
     /// For a body that is walked too briefly to repay a linear program for each doubtful row.
     pub(super) fn in_haste(polytope: &Polytope) -> Result<Self> {
         Self::prepare(polytope, 0)

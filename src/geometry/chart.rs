@@ -2,6 +2,8 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::{HalfSpace, Polytope};
+
 /// The polytope `normals`·y ≤ `offsets`, where the user's point is x = `origin` + `basis`·y.
 #[derive(Clone, Debug)]
 pub(crate) struct Chart {
@@ -20,6 +22,13 @@ impl Chart {
         let dimension = normals.ncols();
         let (origin, basis) = (DVector::zeros(dimension), DMatrix::identity(dimension, dimension));
         Self { normals, offsets, origin, basis, log_scale: 0.0 }
+    }
+
+    /// A polytope's inequalities, in the user's own coordinates.
+    pub fn of(polytope: &Polytope) -> Self {
+        let rows = polytope.inequalities();
+        let normals = DMatrix::from_fn(rows.len(), polytope.dimension(), |i, j| rows[i].normal[j]);
+        Self::identity(normals, DVector::from_fn(rows.len(), |row, _| rows[row].offset))
     }
 
     pub fn dimension(&self) -> usize {
@@ -63,6 +72,15 @@ impl Chart {
         let mut poles = self.normals.clone();
         poles.column_iter_mut().for_each(|mut column| column.component_div_assign(&self.offsets));
         poles
+    }
+
+    /// A half-space of the user's in these coordinates.
+    pub fn carry(&self, side: &HalfSpace) -> HalfSpace {
+        let normal = DVector::from_column_slice(&side.normal);
+        HalfSpace::new(
+            self.basis.tr_mul(&normal).as_slice(),
+            side.offset - normal.dot(&self.origin),
+        )
     }
 
     /// Writes the user's coordinates of `local` to `point`.

@@ -4,6 +4,7 @@ mod body;
 mod chart;
 mod hull;
 mod linear_program;
+mod parallelotope;
 mod polytope;
 mod redundancy;
 mod refinement;

@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use pulp::Scalar;
+
 use super::hull::{Hull, Interior};
 use super::{Body, HalfSpace, Polytope};
+use crate::base::lanes::{LANES, Lanes, combine};
 use crate::base::simd::dot;
 use crate::base::{Error, Result, Work};
 
@@ -81,6 +84,16 @@ impl Refinement {
         let prepared = Body::in_haste(polytope)?;
         *work += prepared.work();
         Ok(body.get_or_init(|| prepared))
+    }
+
+    /// Which points of a block lie in a cell.
+    pub fn holds(&self, cell: CellId, block: &[Lanes], work: &mut Work) -> [bool; LANES] {
+        let rows = self.cells[cell.0].polytope.inequalities();
+        *work += Work::rows(LANES * rows.len() * block.len());
+        rows.iter().fold([true; LANES], |inside, row| {
+            let along = combine::<Scalar>(&row.normal, block);
+            std::array::from_fn(|lane| inside[lane] & (along[lane] <= row.offset))
+        })
     }
 
     fn cut(&mut self, cell: CellId, side: &HalfSpace, work: &mut Work) -> Result<Sides> {

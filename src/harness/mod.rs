@@ -1,5 +1,6 @@
 //! Studies: what to measure, measuring it in parallel, and keeping the results.
 
+mod learning;
 mod manifest;
 mod meter;
 mod plan;
@@ -21,5 +22,5 @@ pub(crate) use record::{Record, Status, format_number};
 pub use registry::Registry;
 pub(crate) use runner::{Progress, run};
 pub(crate) use store::{Folders, Occupied, Run, Store};
-pub(crate) use study::{Claim, Experiment, Figure, Study};
+pub(crate) use study::{Claim, Experiment, Figure, Frontier, Study};
 pub use subject::{Outcome, Subject, Trial};

@@ -28,6 +28,8 @@ pub(crate) struct Study {
     pub claims: Vec<Claim>,
     #[serde(default)]
     pub figures: Vec<Figure>,
+    #[serde(default)]
+    pub frontiers: Vec<Frontier>,
 }
 
 /// Every combination of some subjects, workloads and parameter values.
@@ -97,6 +99,21 @@ pub(crate) struct Figure {
     pub fit: bool,
 }
 
+/// Each subject's error against its cost, in a figure for each value of one parameter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Frontier {
+    pub id: String,
+    #[serde(default)]
+    pub about: String,
+    pub experiments: Vec<String>,
+    pub by: String,
+    pub cost: String,
+    pub error: String,
+    /// The error at which the subjects' costs are compared.
+    pub goal: f64,
+}
+
 fn one() -> u32 {
     1
 }
@@ -124,9 +141,10 @@ impl<T> List<T> {
 
 impl Study {
     /// The names and texts of the built-in studies.
-    pub const BUILT_IN: [(&str, &str); 5] = [
+    pub const BUILT_IN: [(&str, &str); 6] = [
         ("claims", include_str!("../../studies/claims.toml")),
         ("claims-full", include_str!("../../studies/claims-full.toml")),
+        ("engines", include_str!("../../studies/engines.toml")),
         ("threads", include_str!("../../studies/threads.toml")),
         ("samplers", include_str!("../../studies/samplers.toml")),
         ("calibration", include_str!("../../studies/calibration.toml")),

@@ -1,51 +1,10 @@
-//! The built-in subjects.
+//! The subjects that work on a body.
 
 use super::{Meter, Outcome, Subject, Trial};
-use crate::base::{Result, Work, invalid};
+use crate::base::{Result, invalid};
 use crate::geometry::{Body, Polytope};
-use crate::play::{EngineKind, Game, TUNING_PARAMETERS, tuning_from};
 use crate::sampling::{Density, IntegrateOptions, Sampler, SamplerOptions, Walk, integrate};
 use crate::workloads::Input;
-
-impl Subject for EngineKind {
-    fn name(&self) -> &str {
-        self.name
-    }
-
-    fn about(&self) -> &str {
-        self.about
-    }
-
-    fn unit(&self) -> &str {
-        "round"
-    }
-
-    fn parameters(&self) -> Vec<&str> {
-        [&TUNING_PARAMETERS[..], self.parameters].concat()
-    }
-
-    fn measures(&self) -> &[&str] {
-        &["payoff", "expected_payoff", "log_weight"]
-    }
-
-    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let Input::Stream(stream) = trial.input else {
-            return Err(invalid!("an engine needs a workload that makes a stream"));
-        };
-        let rule = tuning_from(trial.params)?.rule(stream)?;
-        let start = || {
-            let engine = (self.build)(stream, rule, trial.params, trial.seed)?;
-            Ok((engine.work(), Game::new(engine, stream.domain().dimension(), trial.seed)))
-        };
-        let play = |(_, game): &mut (Work, Game), payoff| game.play(payoff).map(drop);
-        let (set_up, game) = meter.time_rounds(start, || stream.payoffs(), play)?;
-        let totals = game.totals();
-        Ok(Outcome::new(game.work() - set_up, totals.rounds as f64)
-            .with("payoff", totals.payoff)
-            .with("expected_payoff", totals.expected_payoff)
-            .with("log_weight", totals.log_weight))
-    }
-}
 
 fn body_of<'a>(trial: &Trial<'a>) -> Result<(&'a Polytope, &'a Density, Option<f64>)> {
     match trial.input {

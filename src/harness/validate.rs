@@ -24,9 +24,9 @@ impl Study {
             .flat_map(|claim| claim.measures.iter().map(|m| format!("{}-{m}", claim.id)));
         let scaling =
             self.experiments.iter().map(|experiment| format!("{}-speed-up", experiment.name));
-        check_distinct(
-            ids.chain(scaling).chain(self.figures.iter().map(|figure| figure.id.clone())),
-        )?;
+        let figures = self.figures.iter().map(|figure| figure.id.clone());
+        let frontiers = self.frontiers.iter().map(|frontier| frontier.id.clone());
+        check_distinct(ids.chain(scaling).chain(figures).chain(frontiers))?;
 
         let mut trials = 0.0;
         for experiment in &self.experiments {
@@ -76,6 +76,19 @@ impl Study {
                 experiment.check_measure(&figure.measure, registry)
             };
             check().at(|| format!("figure `{}`", figure.id))?;
+        }
+        for frontier in &self.frontiers {
+            let check = || {
+                check_file_name(&frontier.id)?;
+                ensure!(!frontier.experiments.is_empty(), "`experiments` is empty");
+                frontier.experiments.iter().try_for_each(|name| {
+                    let experiment = self.experiment(name)?;
+                    experiment.axis(&frontier.by)?;
+                    experiment.check_measure(&frontier.cost, registry)?;
+                    experiment.check_measure(&frontier.error, registry)
+                })
+            };
+            check().at(|| format!("frontier `{}`", frontier.id))?;
         }
         Ok(())
     }

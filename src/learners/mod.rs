@@ -1,13 +1,21 @@
 //! The learners' rule, and the engines that represent its density.
 
 mod cells;
+mod cloud;
+mod grid;
 mod lazy_tree;
+mod particles;
+mod product;
 mod rule;
 mod steps;
 #[cfg(test)]
 mod tests;
 
 pub use cells::{Cells, CellsOptions};
+pub use grid::{Grid, GridOptions};
+pub use particles::{Particles, ParticlesOptions};
+pub(crate) use product::exact_totals;
+pub(crate) use rule::Blends;
 pub use rule::{Learner, Rule, Tuning};
 pub use steps::{Flat, Tree};
 
@@ -27,6 +35,22 @@ pub trait Engine: Send {
 
     /// The work done so far.
     fn work(&self) -> Work;
+
+    /// How far the sums of its [`Round`]s so far may be from the rule's, if the engine can tell.
+    fn error_bars(&self) -> Option<ErrorBars> {
+        None
+    }
+}
+
+/// The half-widths of 95% intervals.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ErrorBars {
+    /// For Σ ∫ uₜ pₜ.
+    pub expected_payoff: f64,
+    /// For Σ ln Zₜ.
+    pub log_weight: f64,
+    /// Why they should not be trusted, if there is a reason, and the remedy.
+    pub warning: Option<String>,
 }
 
 /// What a round was worth. Neither figure depends on the point drawn.
@@ -36,4 +60,11 @@ pub struct Round {
     pub expected_payoff: f64,
     /// ln Zₜ, where Zₜ = ∫ exp(λ uₜ) pₜ.
     pub log_weight: f64,
+}
+
+impl std::ops::AddAssign for Round {
+    fn add_assign(&mut self, other: Self) {
+        self.expected_payoff += other.expected_payoff;
+        self.log_weight += other.log_weight;
+    }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::base::{Error, Result, ensure, invalid};
+use crate::geometry::Polytope;
 use crate::payoff::Stream;
 
 /// Which density a share of the weight returns to after each round.
@@ -56,6 +57,9 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// The most that λ times a round's range may be. It keeps wide exponents far from overflow.
+    pub(crate) const MAX_SWING: f64 = 1e9;
+
     /// The exponential forecaster with learning rate λ ≥ 0.
     pub fn exponential(learning_rate: f64) -> Result<Self> {
         Self::fixed_share(learning_rate, 0.0)
@@ -91,6 +95,29 @@ impl Rule {
     pub fn discount(&self) -> Option<f64> {
         self.discount
     }
+
+    pub(crate) fn blends(&self) -> Blends {
+        Blends { discount: self.discount, history: 1.0 }
+    }
+}
+
+/// For each round, the logarithms of the weights of pₜ₊₁ and of qₜ in qₜ₊₁. It is empty unless the
+/// learner is Generalized Share.
+#[derive(Clone)]
+pub(crate) struct Blends {
+    discount: Option<f64>,
+    /// S, the total weight of the past densities in q.
+    history: f64,
+}
+
+impl Iterator for Blends {
+    type Item = [f64; 2];
+
+    fn next(&mut self) -> Option<[f64; 2]> {
+        let kept = self.history.ln() - self.discount?;
+        self.history = kept.exp() + 1.0;
+        Some([-self.history.ln(), kept - self.history.ln()])
+    }
 }
 
 /// A learner and what is known of its environment. Whatever is left out takes the value for which
@@ -119,9 +146,23 @@ pub struct Tuning {
 impl Tuning {
     /// The rule for a stream.
     pub fn rule(&self, stream: &Stream) -> Result<Rule> {
+        self.tune(stream, stream.rounds())
+    }
+
+    /// The rule for a game of this many rounds whose payoffs are not yet known. It needs `range`
+    /// or `learning_rate`.
+    pub fn rule_for(&self, domain: &Polytope, rounds: usize) -> Result<Rule> {
+        ensure!(
+            self.range.or(self.learning_rate).is_some(),
+            "without a stream, the tuning needs a `range` or a `learning_rate`"
+        );
+        self.tune(&Stream::piecewise(domain.clone())?, rounds)
+    }
+
+    fn tune(&self, stream: &Stream, rounds: usize) -> Result<Rule> {
         self.check()?;
-        ensure!(stream.rounds() > 0, "the stream has no rounds");
-        let (horizon, dimension) = (stream.rounds() as f64, stream.domain().dimension() as f64);
+        ensure!(rounds > 0, "the stream has no rounds");
+        let (horizon, dimension) = (rounds as f64, stream.domain().dimension() as f64);
         let shifts = (self.shifts.unwrap_or(2) as f64).min(horizon);
         let sparsity = self.sparsity.map_or(shifts, |sparsity| (sparsity as f64).min(shifts));
         let dispersion = self.dispersion.unwrap_or(0.5);

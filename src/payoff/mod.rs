@@ -1,12 +1,21 @@
 //! Payoff functions, and streams of them.
 
+mod function;
+pub(crate) mod history;
 mod piece;
+mod separable;
 mod stream;
 mod term;
 
+use std::borrow::Cow;
+
+pub use function::Function;
 pub use piece::Piece;
+pub(crate) use separable::{Separable, Strand, Sum};
 pub use stream::Stream;
 pub use term::Term;
+
+use crate::geometry::HalfSpace;
 
 /// One round's payoff function.
 #[derive(Clone, Copy, Debug)]
@@ -16,9 +25,12 @@ pub enum Payoff<'a> {
     Steps(&'a [Piece]),
     /// The sum of those terms whose region holds the point.
     Terms(&'a [Term]),
+    /// Anything that can be evaluated. Only [`Particles`](crate::Particles) and
+    /// [`Grid`](crate::Grid) take it.
+    Function(&'a Function),
 }
 
-impl Payoff<'_> {
+impl<'a> Payoff<'a> {
     /// The payoff at a point of the domain.
     pub fn at(&self, point: &[f64]) -> f64 {
         match self {
@@ -27,6 +39,22 @@ impl Payoff<'_> {
                 pieces[..started].last().map_or(0.0, |piece| piece.payoff)
             }
             Self::Terms(terms) => terms.iter().map(|term| term.at(point)).sum(),
+            Self::Function(function) => function.at(point),
+        }
+    }
+
+    /// A step function is a constant on a half-line for each jump. A closure has no terms.
+    pub(crate) fn terms(self) -> Option<Cow<'a, [Term]>> {
+        let mut level = 0.0;
+        let jump = |piece: &Piece| Term {
+            region: vec![HalfSpace::new([-1.0], -piece.start)],
+            constant: piece.payoff - std::mem::replace(&mut level, piece.payoff),
+            ..Term::default()
+        };
+        match self {
+            Self::Steps(pieces) => Some(pieces.iter().map(jump).collect()),
+            Self::Terms(terms) => Some(terms.into()),
+            Self::Function(_) => None,
         }
     }
 }

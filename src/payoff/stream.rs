@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use nalgebra::DVector;
 
-use super::{Payoff, Piece, Term};
+use super::{Payoff, Piece, Separable, Term};
 use crate::base::{Result, invalid};
 use crate::geometry::{Body, Polytope};
 
@@ -61,7 +61,7 @@ impl Stream {
                 terms.extend_from_slice(new);
                 terms.len()
             }
-            _ => return Err(invalid!("a stream holds step functions or terms, not both")),
+            _ => return Err(invalid!("a stream holds only step functions, or only terms")),
         };
         self.ends.push(end);
         Ok(())
@@ -96,12 +96,16 @@ impl Stream {
         0.5 * self.bounding_box.iter().fold(0.0f64, |length, (low, high)| length.hypot(high - low))
     }
 
-    /// H, the widest range of one round's payoffs: exact for steps and an upper bound for terms.
+    /// H, the widest range of one round's payoffs: exact for steps and for terms that keep to
+    /// the axes of a box, and otherwise an upper bound.
     pub fn range(&self) -> Result<f64> {
         let (terms, body) = match &self.parts {
             Parts::Pieces { range, .. } => return Ok(*range),
             Parts::Terms { terms, body } => (terms, body),
         };
+        if let Some(separable) = Separable::of(self) {
+            return Ok(separable.range());
+        }
         let centre = DVector::from_column_slice(body.centre());
         let arms = centre.map_with_location(|axis, _, middle| {
             (middle - self.bounding_box[axis].0).max(self.bounding_box[axis].1 - middle)

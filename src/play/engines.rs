@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use crate::base::{Params, Result, Seed, invalid};
-use crate::learners::{Cells, CellsOptions, Engine, Flat, Rule, Tree, Tuning};
+use crate::base::{Params, Result, Seed, ensure, invalid};
+use crate::learners::{
+    Cells, CellsOptions, Engine, Flat, Grid, GridOptions, Particles, ParticlesOptions, Rule, Tree,
+    Tuning,
+};
 use crate::payoff::Stream;
 
 /// A named way to build an [`Engine`].
@@ -23,7 +26,7 @@ pub struct EngineKind {
 type Build = fn(&Stream, Rule, &Params, Seed) -> Result<Box<dyn Engine>>;
 
 impl EngineKind {
-    pub(crate) const BUILT_IN: [Self; 3] = [
+    pub(crate) const BUILT_IN: [Self; 5] = [
         Self {
             name: "tree",
             about: "step functions, exactly, in O(log T) a round",
@@ -39,24 +42,64 @@ impl EngineKind {
         Self {
             name: "cells",
             about: "piecewise-concave functions, by hit-and-run and an integral for each cell",
-            parameters: &["error", "error_decay", "walk"],
+            parameters: &["error", "error_decay", "effort", "start", "walk", "draw_sweeps"],
             build: cells,
+        },
+        Self {
+            name: "particles",
+            about: "any payoffs in any dimension, by sequential Monte Carlo, with error bars",
+            parameters: &["effort", "grouping"],
+            build: particles,
+        },
+        Self {
+            name: "grid",
+            about: "any payoffs, on a fixed set of points: the control",
+            parameters: &["effort", "layout"],
+            build: grid,
         },
     ];
 }
 
 fn interval(stream: &Stream) -> Result<Range<f64>> {
-    stream.interval().ok_or_else(|| invalid!("this engine takes only step streams: use `cells`"))
+    stream
+        .interval()
+        .ok_or_else(|| invalid!("this engine takes only step streams: use `particles`"))
 }
 
 fn cells(stream: &Stream, rule: Rule, params: &Params, seed: Seed) -> Result<Box<dyn Engine>> {
     let defaults = CellsOptions::default();
     let decay = (stream.rounds() as f64).powf(-params.number("error_decay")?.unwrap_or(0.0));
-    let error = params.number("error")?.unwrap_or(defaults.error) * decay;
-    let walk = params.text("walk").map_or(Ok(defaults.walk), |walk| walk.parse())?;
-    let cells = Cells::new(stream.domain(), rule, &CellsOptions { error, walk, seed })?;
+    let options = CellsOptions {
+        error: params.number("error")?.unwrap_or(defaults.error) * decay / effort(params)?.sqrt(),
+        cold: params.choice("start", &["warm", "cold"])? == "cold",
+        draw_sweeps: params.count("draw_sweeps", 0..=1_000_000)?,
+        walk: params.text("walk").map_or(Ok(defaults.walk), |walk| walk.parse())?,
+        seed,
+    };
+    let cells = Cells::new(stream.domain(), rule, &options)?;
     cells.check_size(stream)?;
     Ok(Box::new(cells))
+}
+
+fn particles(stream: &Stream, rule: Rule, params: &Params, seed: Seed) -> Result<Box<dyn Engine>> {
+    let defaults = ParticlesOptions::default();
+    let particles = (defaults.particles as f64 * effort(params)?) as usize;
+    let grouping = params.choice("grouping", &["on", "off"])? == "on";
+    let options = ParticlesOptions { particles, grouping, seed, ..defaults };
+    Ok(Box::new(Particles::new(stream.domain(), rule, &options)?))
+}
+
+fn grid(stream: &Stream, rule: Rule, params: &Params, seed: Seed) -> Result<Box<dyn Engine>> {
+    let points = (GridOptions::default().points as f64 * effort(params)?) as usize;
+    let regular = params.choice("layout", &["halton", "regular"])? == "regular";
+    Ok(Box::new(Grid::new(stream.domain(), rule, &GridOptions { points, regular, seed })?))
+}
+
+/// How many times its default work an approximate engine is to do.
+fn effort(params: &Params) -> Result<f64> {
+    let effort = params.number("effort")?.unwrap_or(1.0);
+    ensure!(effort > 0.0, "the effort must be positive, not {effort}");
+    Ok(effort)
 }
 
 /// The parameters that [`tuning_from`] reads.

@@ -1,7 +1,7 @@
 //! The round: draw, get paid, update.
 
 use crate::base::{Locate, Result, Rng, Seed, Work};
-use crate::learners::Engine;
+use crate::learners::{Engine, ErrorBars};
 use crate::payoff::Payoff;
 
 /// An engine at play, and its score.
@@ -60,6 +60,11 @@ impl Game {
     /// The score so far.
     pub fn totals(&self) -> Totals {
         self.totals
+    }
+
+    /// How far the expected payoff and the log-weight may be from the rule's, if that is known.
+    pub fn error_bars(&self) -> Option<ErrorBars> {
+        self.engine.error_bars()
     }
 
     /// The engine's work so far.

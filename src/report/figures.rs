@@ -30,6 +30,8 @@ pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
     for figure in &run.manifest.study.figures {
         charts.push(listed(run, run.manifest.study.experiment(&figure.experiment)?, figure));
     }
+    let label = |experiment: &str, measure: &str| measure_label(run, experiment, measure);
+    charts.extend(findings.panels.iter().map(|panel| panel.chart(label)));
     charts.par_iter().filter_map(|chart| chart.render().transpose()).collect()
 }
 
@@ -109,6 +111,8 @@ fn measure_label(run: &Run, experiment: &str, measure: &str) -> String {
         "work" => format!("operations per {unit}"),
         "time" => format!("{} seconds per {unit}", if is_wall { "wall" } else { "CPU" }),
         "ess_per_second" => "effective samples per CPU second".into(),
+        "payoff_error" => "error, as a share of the expected payoff".into(),
+        "regret_error" => "error, as a share of the regret".into(),
         "covered" => "share of intervals that cover".into(),
         _ => measure.replace('_', " "),
     }

@@ -1,6 +1,7 @@
 //! What a run's trials say of its claims.
 
 use super::brief;
+use super::frontier::Panel;
 use super::series::Series;
 use super::tables::Sheet;
 use crate::analysis::{Amdahl, Criterion, Estimate, Fit, Verdict, rise};
@@ -11,6 +12,7 @@ pub(crate) struct Findings<'a> {
     pub run: &'a Run,
     pub judgements: Vec<Judgement<'a>>,
     pub scalings: Vec<Scaling<'a>>,
+    pub panels: Vec<Panel<'a>>,
 }
 
 /// One claim on one measure.
@@ -45,7 +47,9 @@ impl<'a> Findings<'a> {
             let all = Series::all(run, experiment, &"threads".into(), "time");
             scalings.extend(all.into_iter().filter_map(|series| Scaling::new(experiment, series)));
         }
-        Ok(Self { run, judgements, scalings })
+        let panels =
+            study.frontiers.iter().flat_map(|frontier| Panel::all(run, frontier)).collect();
+        Ok(Self { run, judgements, scalings, panels })
     }
 
     /// The tables that a person reads first, with their headings.
@@ -80,6 +84,7 @@ impl<'a> Findings<'a> {
         }
         let mut tables =
             vec![("Verdicts", verdicts), ("Scaling", scaling), ("Measurements", self.unjudged())];
+        tables.push(("Which to use", Panel::sheet(&self.panels)));
         tables.push(("Trials that did not succeed", self.troubles()));
         tables.retain(|(_, sheet)| !sheet.rows.is_empty());
         tables
@@ -95,7 +100,7 @@ impl<'a> Findings<'a> {
             }
         }
         let mut sheet = Sheet::new(["setting", "per"].into_iter().chain(measures.iter().copied()));
-        if !self.judgements.is_empty() || !self.scalings.is_empty() {
+        if !self.judgements.is_empty() || !self.scalings.is_empty() || !self.panels.is_empty() {
             return sheet;
         }
         for group in self.run.records.chunk_by(|a, b| a.setting == b.setting) {

@@ -2,6 +2,7 @@
 
 mod figures;
 mod findings;
+mod frontier;
 mod html;
 mod plot;
 mod series;
@@ -23,6 +24,7 @@ pub(crate) fn write<'a>(run: &'a Run, folders: &Folders) -> Result<Findings<'a>>
         ("verdicts.csv", tables::verdicts(&findings)),
         ("fits.csv", tables::fits(&findings)),
         ("scaling.csv", tables::scaling(&findings)),
+        ("frontiers.csv", frontier::Panel::sheet(&findings.panels)),
     ];
     for (name, sheet) in &sheets {
         let path = folders.results.join(name);

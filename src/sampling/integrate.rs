@@ -1,13 +1,12 @@
 //! The integral of a log-concave density over a polytope, to a requested error.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 use super::annealing::{Path, Replicates, SQUAD};
 use super::walks::{Annealer, hit_and_run};
 use super::{Density, Target, Walk};
 use crate::base::logs::log_sum_exp;
-use crate::base::{Error, Result, Seed, SimdLevel, Work, ensure};
+use crate::base::{Error, Result, Seed, SimdLevel, Work, ensure, t_quantile};
 use crate::geometry::Body;
 
 /// How to integrate.
@@ -161,7 +160,5 @@ fn half_width(replicates: &Replicates) -> f64 {
     // Never quite certain of the mass inside, even if no draw fell outside.
     let outside = (replicates.tried - replicates.inside) as f64 + 1.0;
     let start = outside / (replicates.inside as f64 * replicates.tried as f64);
-    let quantile =
-        StudentsT::new(0.0, 1.0, chains - 1.0).map_or(f64::NAN, |t| t.inverse_cdf(0.975));
-    quantile * (seen.max(lognormal) / chains + start).sqrt()
+    t_quantile(chains - 1.0) * (seen.max(lognormal) / chains + start).sqrt()
 }

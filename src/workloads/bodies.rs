@@ -5,7 +5,7 @@ use statrs::function::gamma::ln_gamma;
 
 use super::{Input, Workload, random_direction, random_rotation};
 use crate::base::logs::log_sum_exp;
-use crate::base::{Params, Result, Seed, ensure, invalid};
+use crate::base::{Params, Result, Seed, ensure};
 use crate::geometry::{HalfSpace, Polytope};
 use crate::sampling::Density;
 
@@ -75,10 +75,9 @@ fn disguise(
 ) -> Result<Input> {
     let elongation = params.number("elongation")?.unwrap_or(1.0);
     ensure!(elongation > 0.0, "`elongation` must be positive, not {elongation}");
-    let mut map = match params.text("axes").as_deref() {
-        None | Some("aligned") => DMatrix::identity(linear.len(), linear.len()),
-        Some("rotated") => random_rotation(linear.len(), &mut seed.child("axes").rng()),
-        Some(other) => return Err(invalid!("`axes` must be aligned or rotated, not `{other}`")),
+    let mut map = match params.choice("axes", &["aligned", "rotated"])? {
+        "aligned" => DMatrix::identity(linear.len(), linear.len()),
+        _ => random_rotation(linear.len(), &mut seed.child("axes").rng()),
     };
     map.column_mut(0).unscale_mut(elongation);
     let carry =

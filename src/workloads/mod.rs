@@ -3,6 +3,7 @@
 mod bodies;
 mod files;
 mod partitions;
+mod prices;
 mod steps;
 
 use nalgebra::DMatrix;
@@ -50,12 +51,35 @@ impl Workload {
         steps::RANDOM_STEPS,
         partitions::FIXED_PARTITION,
         partitions::FRESH_CUTS,
+        prices::PRICING,
+        prices::TARIFFS,
         bodies::CUBE,
         bodies::SIMPLEX,
         bodies::RANDOM_BODY,
         files::STREAM_FILE,
         files::POLYTOPE_FILE,
     ];
+}
+
+/// Equal stretches of rounds, which take turns among some environments.
+struct Phases {
+    horizon: usize,
+    phases: usize,
+    peaks: usize,
+    seed: Seed,
+}
+
+impl Phases {
+    fn new(params: &Params, horizon: usize, seed: Seed) -> Result<Self> {
+        let phases = params.count("phases", 1..=50_000_000)?.unwrap_or(2);
+        let peaks = params.count("peaks", 1..=50_000_000)?.unwrap_or(phases);
+        Ok(Self { horizon, phases, peaks, seed })
+    }
+
+    /// The same numbers in every round of one environment.
+    fn rng(&self, round: usize) -> Rng {
+        self.seed.index(round * self.phases / self.horizon % self.peaks).rng()
+    }
 }
 
 /// Refuses a workload of more numbers than this, which would take gigabytes.

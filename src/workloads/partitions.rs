@@ -3,16 +3,16 @@
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
-use super::{Input, Workload, check_numbers, random_direction, random_rotation};
+use super::{Input, Phases, Workload, check_numbers, random_direction, random_rotation};
 use crate::base::simd::dot;
-use crate::base::{Params, Result, Seed};
+use crate::base::{Params, Result, Rng, Seed};
 use crate::geometry::{HalfSpace, Polytope};
 use crate::payoff::{Payoff, Stream, Term};
 
 pub(super) const FIXED_PARTITION: Workload = Workload {
     name: "fixed-partition",
     about: "a rotated cube with the same cuts in every round: a moving bowl, and a jump at each cut",
-    parameters: &["T", "d", "cuts"],
+    parameters: &["T", "d", "cuts", "phases", "peaks"],
     generate: fixed_partition,
 };
 
@@ -23,29 +23,36 @@ pub(super) const FRESH_CUTS: Workload = Workload {
     generate: fresh_cuts,
 };
 
-fn sizes(params: &Params) -> Result<(usize, usize)> {
+pub(super) fn sizes(params: &Params) -> Result<(usize, usize)> {
     let horizon = params.count("T", 1..=10_000_000)?.unwrap_or(16);
     Ok((horizon, params.count("d", 1..=1000)?.unwrap_or(2)))
+}
+
+/// An empty stream on a rotated unit cube, and the cube's axes.
+pub(super) fn rotated_cube(dimension: usize, rng: &mut Rng) -> Result<(Stream, DMatrix<f64>)> {
+    let axes = random_rotation(dimension, rng);
+    let side = |axis: usize, sign: f64, offset| {
+        HalfSpace::new((axes.column(axis) * sign).as_slice(), offset)
+    };
+    let faces = (0..dimension).flat_map(|axis| [side(axis, 1.0, 1.0), side(axis, -1.0, 0.0)]);
+    Ok((Stream::piecewise(Polytope::new(faces.collect())?)?, axes))
 }
 
 fn fixed_partition(params: &Params, seed: Seed) -> Result<Input> {
     let ((horizon, dimension), mut rng) = (sizes(params)?, seed.rng());
     let cuts = params.count("cuts", 0..=1000)?.unwrap_or(2);
     check_numbers(horizon * dimension * (dimension + cuts + 1))?;
-    let axes = random_rotation(dimension, &mut rng);
-    let side = |axis: usize, sign: f64, offset| {
-        HalfSpace::new((axes.column(axis) * sign).as_slice(), offset)
-    };
-    let faces = (0..dimension).flat_map(|axis| [side(axis, 1.0, 1.0), side(axis, -1.0, 0.0)]);
-    let mut stream = Stream::piecewise(Polytope::new(faces.collect())?)?;
-    let cuts: Vec<_> =
-        (0..cuts).map(|cut| side(cut % dimension, 1.0, rng.random_range(0.3..0.7))).collect();
+    let (phases, (mut stream, axes)) =
+        (Phases::new(params, horizon, seed)?, rotated_cube(dimension, &mut rng)?);
+    let cut =
+        |cut| HalfSpace::new(axes.column(cut % dimension).as_slice(), rng.random_range(0.3..0.7));
+    let cuts: Vec<_> = (0..cuts).map(cut).collect();
 
     // The bowl −|x − peak|² / 2d and the jumps each span at most ½, whatever the dimension.
     let bend = DMatrix::from_diagonal_element(dimension, dimension, 1.0 / dimension as f64);
     let quadratic: Vec<_> = bend.column_iter().map(|row| row.as_slice().to_vec()).collect();
     for round in 0..horizon {
-        let mut phase = seed.index(2 * round / horizon).rng();
+        let mut phase = phases.rng(round);
         let near = |_, _| 0.8 * phase.random::<f64>() + 0.2 * rng.random::<f64>();
         let peak = &axes * DVector::from_fn(dimension, near);
         let linear = &bend * &peak;

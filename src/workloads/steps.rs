@@ -2,21 +2,21 @@
 
 use rand::RngExt;
 
-use super::{Input, Workload, check_numbers};
+use super::{Input, Phases, Workload, check_numbers};
 use crate::base::{Params, Result, Seed};
 use crate::payoff::{Payoff, Piece, Stream};
 
 pub(super) const RANDOM_STEPS: Workload = Workload {
     name: "random-steps",
     about: "uniform breakpoints on [0, 1); the piece that holds the phase's peak pays 0.5 more",
-    parameters: &["T", "pieces", "phases"],
+    parameters: &["T", "pieces", "phases", "peaks"],
     generate,
 };
 
 fn generate(params: &Params, seed: Seed) -> Result<Input> {
     let horizon = params.count("T", 1..=50_000_000)?.unwrap_or(1024);
     let count = params.count("pieces", 1..=1_000_000)?.unwrap_or(2);
-    let phases = params.count("phases", 1..=50_000_000)?.unwrap_or(2);
+    let phases = Phases::new(params, horizon, seed)?;
     check_numbers(2 * horizon * count)?;
     let (mut rng, mut stream) = (seed.rng(), Stream::steps(0.0..1.0)?);
     let mut pieces = Vec::new();
@@ -29,7 +29,7 @@ fn generate(params: &Params, seed: Seed) -> Result<Input> {
         pieces[0].start = 0.0;
         pieces.sort_by(|a, b| a.start.total_cmp(&b.start));
         pieces.dedup_by_key(|piece| piece.start);
-        let peak: f64 = seed.index(round * phases / horizon).rng().random();
+        let peak: f64 = phases.rng(round).random();
         let best = pieces.partition_point(|piece| piece.start <= peak) - 1;
         pieces[best].payoff += 0.5;
         stream.push(Payoff::Steps(&pieces))?;

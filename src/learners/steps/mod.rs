@@ -20,8 +20,6 @@ use crate::payoff::{Payoff, Piece};
 /// While every mass stays above this, no factor exceeds its reciprocal, so whatever underflows
 /// at 10⁻³⁰⁸ is below the last digit of anything that it could have been added to.
 const PLAIN_FLOOR: f64 = 1e-120;
-/// The most that λ times a round's range may be. It keeps wide exponents far from overflow.
-const MAX_SWING: f64 = 1e9;
 
 /// What both engines track besides the masses: the rule's state, and how small a mass can be.
 struct Ledger {
@@ -58,11 +56,14 @@ impl Ledger {
     #[inline]
     fn open<'a>(&mut self, payoff: Payoff<'a>) -> Result<Update<'a>> {
         let Payoff::Steps(pieces) = payoff else {
-            return Err(invalid!("this engine takes only step functions: use `cells`"));
+            return Err(invalid!("this engine takes only step functions: use `particles`"));
         };
         let (least, most) = Piece::check(pieces, &self.domain)?;
         let swing = self.rule.learning_rate() * (most - least);
-        ensure!(swing <= MAX_SWING, "lambda times the payoffs' range is past the limit of 1e9");
+        ensure!(
+            swing <= Rule::MAX_SWING,
+            "lambda times the payoffs' range is past the limit of 1e9"
+        );
         let sizes = pieces.iter().map(|piece| piece.start.abs()).filter(|&size| size > 0.0);
         self.finest = sizes.fold(self.finest, f64::min);
         let narrowest = self.finest * (f64::EPSILON / 2.0) / (self.domain.end - self.domain.start);

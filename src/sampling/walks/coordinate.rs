@@ -2,10 +2,10 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::lanes::{LaneRng, ln};
-use super::moves::{Slicer, add_scaled, exponential, least, parabola, slice_of_parabola, within};
+use super::moves::{Slicer, exponential, parabola, slice_of_parabola, within};
 use super::sweep::Pass;
 use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite};
+use crate::base::lanes::{LaneRng, add_scaled, least, ln};
 use crate::base::simd::Aligned;
 use crate::base::{Result, Seed, SimdLevel, Work};
 use crate::sampling::Target;

@@ -5,7 +5,6 @@ mod chord;
 mod classic;
 mod coordinate;
 mod flight;
-mod lanes;
 mod moves;
 mod sweep;
 

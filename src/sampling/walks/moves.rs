@@ -2,16 +2,10 @@
 
 use pulp::Simd;
 
-use super::lanes::{exp_minus, ln};
 use super::{Temper, chord};
 use crate::base::Rng;
-use crate::base::simd::multiply_add;
+use crate::base::lanes::{add_scaled, exp_minus, least, ln};
 use crate::sampling::Target;
-
-#[inline(always)]
-pub(super) fn least(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
-}
 
 /// A move that leaves the uniform density on an interval unchanged: to the point's mirror image
 /// with probability `mirroring`, and otherwise anywhere.
@@ -19,17 +13,6 @@ pub(super) fn least(a: f64, b: f64) -> f64 {
 pub(super) fn within(back: f64, on: f64, uniform: f64, mirroring: f64) -> f64 {
     let rest = (uniform - mirroring) * (1.0 - mirroring).recip();
     (if rest < 0.0 { on } else { rest * (on + back) }) - back
-}
-
-#[inline(always)]
-pub(super) fn add_scaled<S: Simd, const N: usize>(
-    totals: &mut [f64; N],
-    factor: f64,
-    values: &[f64; N],
-) {
-    for lane in 0..N {
-        totals[lane] = multiply_add::<S>(factor, values[lane], totals[lane]);
-    }
 }
 
 /// An exact draw from exp(`slope`·t) on the chord, by inverting its distribution function.

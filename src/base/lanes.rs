@@ -7,13 +7,77 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 use pulp::Simd;
 use rand::RngExt;
 
-use crate::base::Seed;
-use crate::base::simd::multiply_add;
+use super::Seed;
+use super::simd::multiply_add;
+
+/// The points that are evaluated together: one AVX-512 vector, or two of AVX2.
+pub(crate) const LANES: usize = 8;
+
+/// A number for each of those points.
+pub(crate) type Lanes = [f64; LANES];
+
+#[inline(always)]
+pub(crate) fn least(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+pub(crate) fn most(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+pub(crate) fn add_scaled<S: Simd, const N: usize>(
+    totals: &mut [f64; N],
+    factor: f64,
+    values: &[f64; N],
+) {
+    // Copies, so that the compiler need not fear that the two overlap.
+    let (mut sums, values) = (*totals, *values);
+    for lane in 0..N {
+        sums[lane] = multiply_add::<S>(factor, values[lane], sums[lane]);
+    }
+    *totals = sums;
+}
+
+/// Each lane's dot product of `factors` with its own column of `rows`.
+#[inline(always)]
+pub(crate) fn combine<S: Simd>(factors: &[f64], rows: &[Lanes]) -> Lanes {
+    let mut sums = [0.0; LANES];
+    for (&factor, row) in factors.iter().zip(rows) {
+        add_scaled::<S, LANES>(&mut sums, factor, row);
+    }
+    sums
+}
+
+/// A sum in independent parts, so that the compiler may vectorise it.
+#[inline(always)]
+pub(crate) fn sum(values: &[f64]) -> f64 {
+    reduce(values, 0.0, |a, b| a + b)
+}
+
+/// The same for the greatest value. None may be NaN.
+#[inline(always)]
+pub(crate) fn largest(values: &[f64]) -> f64 {
+    reduce(values, f64::NEG_INFINITY, most)
+}
+
+#[inline(always)]
+fn reduce(values: &[f64], identity: f64, join: impl Fn(f64, f64) -> f64) -> f64 {
+    let (blocks, rest) = values.as_chunks::<LANES>();
+    let mut parts = [identity; LANES];
+    for block in blocks {
+        for lane in 0..LANES {
+            parts[lane] = join(parts[lane], block[lane]);
+        }
+    }
+    parts.iter().chain(rest).fold(identity, |all, &part| join(all, part))
+}
 
 /// An independent xoshiro256++ generator (Blackman and Vigna, 2021) in each of `N` lanes.
 #[derive(Clone)]
 #[repr(align(64))]
-pub(super) struct LaneRng<const N: usize>([[u64; N]; 4]);
+pub(crate) struct LaneRng<const N: usize>([[u64; N]; 4]);
 
 impl<const N: usize> LaneRng<N> {
     pub fn new(seed: Seed) -> Self {
@@ -53,7 +117,7 @@ const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 /// ln x for a positive normal x, to a few units in the last place.
 #[inline(always)]
-pub(super) fn ln<S: Simd>(x: f64) -> f64 {
+pub(crate) fn ln<S: Simd>(x: f64) -> f64 {
     // Split x into 2^k·m with m in [1/√2, √2), where the series for 2 atanh converges fast.
     let biased = (x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
     let exponent = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + 1023.0);
@@ -68,7 +132,7 @@ pub(super) fn ln<S: Simd>(x: f64) -> f64 {
 
 /// exp(−x) for x ≥ 0, to within 2·10⁻¹⁶ of 1.
 #[inline(always)]
-pub(super) fn exp_minus<S: Simd>(x: f64) -> f64 {
+pub(crate) fn exp_minus<S: Simd>(x: f64) -> f64 {
     let x = if x < 700.0 { x } else { 700.0 };
     let rounded = multiply_add::<S>(x, -LOG2_E, ROUNDER);
     let rest = multiply_add::<S>(rounded - ROUNDER, -LN_2, -x);
@@ -80,6 +144,12 @@ pub(super) fn exp_minus<S: Simd>(x: f64) -> f64 {
     }
     let mantissa = multiply_add::<S>(odd, rest, even);
     f64::from_bits(mantissa.to_bits().wrapping_add(rounded.to_bits() << 52))
+}
+
+/// ln(exp `a` + exp `b`), of which one may be −∞.
+#[inline(always)]
+pub(crate) fn log_add<S: Simd>(a: f64, b: f64) -> f64 {
+    most(a, b) + ln::<S>(1.0 + exp_minus::<S>((a - b).abs()))
 }
 
 const INVERSE_FACTORIALS: [f64; 14] = {

@@ -1,0 +1,8 @@
+//! Student's t, behind every interval that comes from repetitions.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// Its 97.5% point.
+pub(crate) fn t_quantile(freedom: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |t| t.inverse_cdf(0.975))
+}

@@ -1,0 +1,133 @@
+//! Engines as subjects.
+
+use super::{Meter, Outcome, Subject, Trial};
+use crate::base::{Params, Result, Work, ensure, invalid};
+use crate::hindsight::separable_optimum;
+use crate::learners::{Cells, CellsOptions, Engine, Round, Rule, exact_totals};
+use crate::payoff::{Separable, Stream};
+use crate::play::{EngineKind, Game, TUNING_PARAMETERS, tuning_from};
+use crate::workloads::Input;
+
+const MEASURES: [&str; 9] = [
+    "payoff",
+    "expected_payoff",
+    "log_weight",
+    "half_width",
+    "payoff_error",
+    "regret_error",
+    "log_error",
+    "covered",
+    "effort_needed",
+];
+
+impl Subject for EngineKind {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn about(&self) -> &str {
+        self.about
+    }
+
+    fn unit(&self) -> &str {
+        "round"
+    }
+
+    fn parameters(&self) -> Vec<&str> {
+        let goal: &[&str] = if self.parameters.contains(&"effort") { &["goal"] } else { &[] };
+        [&TUNING_PARAMETERS[..], &["reference"], self.parameters, goal].concat()
+    }
+
+    fn measures(&self) -> &[&str] {
+        &MEASURES
+    }
+
+    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+        let Input::Stream(stream) = trial.input else {
+            return Err(invalid!("an engine needs a workload that makes a stream"));
+        };
+        let rule = tuning_from(trial.params)?.rule(stream)?;
+        let reference = Reference::new(trial, stream, rule)?;
+        let play = |params: &Params, meter: &mut Meter| {
+            let start = || {
+                let engine = (self.build)(stream, rule, params, trial.seed)?;
+                Ok((engine.work(), Game::new(engine, stream.domain().dimension(), trial.seed)))
+            };
+            let round = |(_, game): &mut (Work, Game), payoff| game.play(payoff).map(drop);
+            let (set_up, game) = meter.time_rounds(start, || stream.payoffs(), round)?;
+            Result::<_>::Ok(outcome(&game, set_up, reference.as_ref()))
+        };
+        let Some(goal) = trial.params.number("goal")? else { return play(trial.params, meter) };
+        let regret = reference.as_ref().and_then(|reference| reference.regret);
+        let allowed =
+            goal * regret.ok_or_else(|| invalid!("`goal` needs reference = \"exact\""))?;
+        // Only the run that meets the goal is timed. Its interval must meet it too, or the search
+        // would stop at the first lucky run.
+        for effort in (-4..=8).map(|doublings| 2f64.powi(doublings)) {
+            *meter = Meter { skips_latencies: meter.skips_latencies, ..Meter::default() };
+            let outcome = play(&trial.params.clone().with("effort", effort), meter)?;
+            let is_within = |&(name, value): &(&str, f64)| match name {
+                "regret_error" => value <= goal,
+                "half_width" => value <= allowed,
+                _ => true,
+            };
+            if outcome.measures.iter().all(is_within) {
+                return Ok(outcome.with("effort_needed", effort));
+            }
+        }
+        Err(invalid!("an effort of 256 does not reach the goal"))
+    }
+}
+
+/// What the rule itself earns on a stream.
+struct Reference {
+    totals: Round,
+    regret: Option<f64>,
+}
+
+impl Reference {
+    fn new(trial: &Trial<'_>, stream: &Stream, rule: Rule) -> Result<Option<Self>> {
+        let Some(name) = trial.params.text("reference") else { return Ok(None) };
+        if name == "cells" {
+            let options = CellsOptions {
+                error: 0.005,
+                seed: trial.seed.child("reference"),
+                ..Default::default()
+            };
+            let (mut cells, mut totals) =
+                (Cells::new(stream.domain(), rule, &options)?, Round::default());
+            for payoff in stream.payoffs() {
+                totals += cells.update(payoff)?;
+            }
+            return Ok(Some(Self { totals, regret: None }));
+        }
+        ensure!(name == "exact", "`reference` must be exact or cells, not `{name}`");
+        let unknown = || {
+            invalid!(
+                "no exact answer is known: it takes terms that keep to the axes of a box, no \
+                 generalized-share, at most 8,000 rounds and a moderate lambda"
+            )
+        };
+        let separable = Separable::of(stream).ok_or_else(unknown)?;
+        let totals = exact_totals(&separable, rule).ok_or_else(unknown)?;
+        let optimum = separable_optimum(&separable, tuning_from(trial.params)?.shifts.unwrap_or(2));
+        let regret = Some(optimum.value - totals.expected_payoff).filter(|&regret| regret > 0.0);
+        Ok(Some(Self { totals, regret }))
+    }
+}
+
+fn outcome(game: &Game, set_up: Work, reference: Option<&Reference>) -> Outcome {
+    let (totals, half_width) = (game.totals(), game.error_bars().map(|bars| bars.expected_payoff));
+    let mut outcome = Outcome::new(game.work() - set_up, totals.rounds as f64)
+        .with("payoff", totals.payoff)
+        .with("expected_payoff", totals.expected_payoff)
+        .with("log_weight", totals.log_weight);
+    outcome.measures.extend(half_width.map(|width| ("half_width", width)));
+    let Some(Reference { totals: exact, regret }) = reference else { return outcome };
+    let miss = (totals.expected_payoff - exact.expected_payoff).abs();
+    outcome.measures.extend(regret.map(|regret| ("regret_error", miss / regret)));
+    outcome.measures.extend(half_width.map(|width| ("covered", f64::from(miss <= width))));
+    outcome
+        .with("payoff_error", miss / exact.expected_payoff.abs())
+        .with("log_error", totals.log_weight - exact.log_weight)
+}

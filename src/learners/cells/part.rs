@@ -1,0 +1,94 @@
+//! One restart's density on one cell.
+
+use std::sync::Arc;
+
+use super::CellsOptions;
+use super::warm::Kept;
+use crate::base::{Error, Result, Seed, SimdLevel, Work};
+use crate::geometry::{Body, CellId, Paraboloid};
+use crate::payoff::Term;
+use crate::sampling::walks::{Annealer, Chains, hit_and_run};
+use crate::sampling::{Density, IntegrateOptions, Target, Walk, integrate_target};
+
+/// λ times the payoffs so far, on a cell where their sum is one concave function.
+#[derive(Clone)]
+pub(super) struct Patch {
+    pub cell: CellId,
+    pub constant: f64,
+    pub exponent: Paraboloid,
+}
+
+/// A patch with its integral, and a way to draw from it.
+#[derive(Clone)]
+pub(super) struct Part {
+    pub patch: Patch,
+    pub log_integral: f64,
+    /// The cold form always has one. The warm one makes it only in a round that needs it.
+    pub walker: Option<Arc<dyn Annealer>>,
+    pub kept: Kept,
+}
+
+impl Patch {
+    pub fn plus(mut self, rate: f64, term: &Term) -> Self {
+        self.constant += rate * term.constant;
+        self.exponent.slope += term.slope(self.exponent.slope.len()) * rate;
+        let curvatures = self.exponent.curvature.take().into_iter();
+        self.exponent.curvature =
+            curvatures.chain(term.curvature().map(|q| q * rate)).reduce(|a, b| a + b);
+        self
+    }
+
+    pub fn walker(&self, body: &Body, walk: Walk, work: &mut Work) -> Result<Arc<dyn Annealer>> {
+        let target = Target::new(body, &Density::of(self.exponent.clone()), work)?;
+        Ok(hit_and_run(walk, target, SimdLevel::best())?.into())
+    }
+
+    /// Integrates from cold, to the error and with the seed of `options`.
+    pub fn integrate(self, body: &Body, options: &CellsOptions) -> Result<(Part, Work)> {
+        let (&CellsOptions { error, walk, seed, .. }, mut work) = (options, Work::default());
+        let walker = self.walker(body, walk, &mut work)?;
+        let settings = IntegrateOptions { error, seed, ..IntegrateOptions::default() };
+        let integral = integrate_target(&*walker, &settings)?;
+        if integral.error > error {
+            return Err(Error::Limit(
+                "a cell's integral ran out of budget: allow more error".into(),
+            ));
+        }
+        // A cell too thin to keep its dimension has no volume.
+        let is_solid = body.hidden_equalities() == 0;
+        let log_integral =
+            if is_solid { self.constant + integral.log_value } else { f64::NEG_INFINITY };
+        let kept = Kept::none(self.exponent.slope.len(), (integral.error / 2.0).powi(2));
+        Ok((Part { patch: self, log_integral, walker: Some(walker), kept }, work + integral.work))
+    }
+}
+
+/// A block of chains, with their positions in the user's coordinates.
+pub(super) struct Walking<'a> {
+    walker: &'a dyn Annealer,
+    pub chains: Box<dyn Chains + 'a>,
+    points: Vec<f64>,
+}
+
+impl<'a> Walking<'a> {
+    /// Chains at these points of the walker's own chart.
+    pub fn from(walker: &'a dyn Annealer, locals: &[f64], seed: Seed) -> Self {
+        let points = vec![0.0; walker.width() * walker.target().chart.origin.len()];
+        Self { walker, chains: walker.start(locals, seed), points }
+    }
+
+    pub fn from_centre(walker: &'a dyn Annealer, seed: Seed) -> Self {
+        Self::from(walker, &vec![0.0; walker.width() * walker.target().dimension()], seed)
+    }
+
+    /// Where the chains are after some more sweeps.
+    pub fn after(&mut self, sweeps: usize) -> impl Iterator<Item = &[f64]> {
+        let chart = &self.walker.target().chart;
+        let mut locals = vec![0.0; self.walker.width() * chart.dimension()];
+        self.chains.advance(sweeps);
+        self.chains.read(&mut locals);
+        let points = self.points.chunks_exact_mut(chart.origin.len());
+        points.zip(locals.chunks_exact(chart.dimension())).for_each(|(x, y)| chart.locate(y, x));
+        self.points.chunks_exact(chart.origin.len())
+    }
+}

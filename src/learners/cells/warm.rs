@@ -1,0 +1,235 @@
+//! The warm form: each cell keeps its points, and a round reweights them.
+//!
+//! The weights' mean carries the cell's integral forward, and their unevenness says what that adds
+//! to its variance. Points are resampled and moved when they grow uneven, and a cell is integrated
+//! from cold only when its variance has outgrown its part of the error.
+
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use super::part::{Part, Walking};
+use super::{Cells, CellsOptions, Child, Restart};
+use crate::base::lanes::{LANES, Lanes};
+use crate::base::logs::log_sum_exp;
+use crate::base::{Error, Result, Seed, SimdLevel, Work};
+use crate::geometry::Body;
+use crate::learners::cloud::{Cloud, systematic};
+use crate::payoff::history::{History, Window};
+use crate::payoff::{Payoff, Term};
+
+/// A restart with this share of the weight gets the full accuracy, and a lighter one less.
+const CARRIES_WEIGHT: f64 = 1.0 / 16.0;
+/// Even a cell of no weight is known well enough to notice when that changes.
+const LOOSEST: f64 = 0.2;
+/// How many times its points can be resampled, about, before a cell must be integrated again.
+const LIVES: f64 = 4.0;
+
+/// A part's points, in the user's coordinates.
+#[derive(Clone)]
+pub(super) struct Kept {
+    pub cloud: Cloud,
+    /// The variance of the part's log-integral, less the reciprocal of the effective size.
+    settled: f64,
+}
+
+impl Kept {
+    pub fn none(dimension: usize, variance: f64) -> Self {
+        Self { cloud: Cloud::empty(dimension), settled: variance }
+    }
+
+    fn effective(&self) -> f64 {
+        if self.cloud.len() == 0 { 0.0 } else { self.cloud.effective() }
+    }
+
+    fn variance(&self) -> f64 {
+        self.settled + if self.cloud.len() == 0 { 0.0 } else { self.effective().recip() }
+    }
+}
+
+impl Cells {
+    /// ∫ u pₜ, and each restart's parts after the round.
+    pub(super) fn advance_warm(
+        &self,
+        terms: &[Term],
+        children: Vec<Vec<Child>>,
+        seed: Seed,
+        work: &mut Work,
+    ) -> Result<(f64, Vec<Restart>)> {
+        let history = History::of(&self.chart, Payoff::Terms(terms))?;
+        let window = history.window(0);
+        let carried: Vec<_> = (self.restarts.par_iter().zip(children))
+            .map(|(restart, children)| self.carry(restart, children, &window))
+            .collect();
+        *work += carried.iter().map(|carried| carried.2).sum();
+        let expected_payoff = carried.iter().map(|carried| carried.0).sum();
+        let mut restarts: Vec<_> = carried.into_iter().map(|carried| carried.1).collect();
+        // An integral can show that its cell matters more than was thought.
+        for pass in 0..3 {
+            let is_stale = |part: &Part, allowed| part.kept.variance() > allowed;
+            let integrate = |part: &Part, body: &Body, allowed: f64, seed| {
+                let error = 2.0 * (allowed / 3.0).sqrt();
+                part.patch.clone().integrate(body, &CellsOptions { error, seed, ..self.options })
+            };
+            if self.renew(&mut restarts, is_stale, integrate, seed.index(pass), work)? == 0 {
+                break;
+            }
+        }
+        Ok((expected_payoff, restarts))
+    }
+
+    /// Reweights a restart's points, and shares those of a cell that was cut among its pieces.
+    fn carry(
+        &self,
+        restart: &Restart,
+        children: Vec<Child>,
+        window: &Window,
+    ) -> (f64, Restart, Work) {
+        let (simd, mut work, mut expected_payoff) = (SimdLevel::best(), Work::default(), 0.0);
+        let (mut children, mut parts) = (children.into_iter().peekable(), Vec::new());
+        for (index, (mass, parent)) in restart.masses().enumerate() {
+            let Kept { cloud, settled } = &parent.kept;
+            let (values, cost) = window.evaluate(&cloud.blocks, simd);
+            (expected_payoff, work) = (expected_payoff + mass * cloud.mean(&values), work + cost);
+            let mut cloud = Cloud::clone(cloud);
+            cloud.log_mass = parent.log_integral;
+            cloud.apply(cloud.tilt(self.rule.learning_rate(), &values, simd));
+            while let Some(Child { patch, .. }) = children.next_if(|child| child.parent == index) {
+                let cloud = match patch.cell == parent.patch.cell {
+                    true => std::mem::replace(&mut cloud, Cloud::empty(self.dimension)),
+                    false => within(&cloud, |points| {
+                        self.refinement.holds(patch.cell, points, &mut work)
+                    }),
+                };
+                let settled = if cloud.len() == 0 { f64::INFINITY } else { *settled };
+                let (log_integral, kept) = (cloud.log_mass, Kept { cloud, settled });
+                parts.push(Part { patch, log_integral, walker: None, kept });
+            }
+        }
+        (expected_payoff, restart.with(parts), work)
+    }
+
+    /// Gives every part enough points of even weight for the next round.
+    pub(super) fn stock(
+        &self,
+        restarts: &mut [Restart],
+        seed: Seed,
+        work: &mut Work,
+    ) -> Result<()> {
+        let wanted = |allowed: f64| ((LIVES / allowed) as usize).next_multiple_of(16);
+        let is_short = |part: &Part, allowed| part.kept.effective() < 0.5 * wanted(allowed) as f64;
+        let restock = |part: &Part, body: &Body, allowed: f64, seed: Seed| {
+            // Some to spare, or a part that is gaining weight would be short again at once.
+            let (count, mut work) = (wanted(allowed / 1.25), Work::default());
+            let walker = match &part.walker {
+                Some(walker) => walker.clone(),
+                None => part.patch.walker(body, self.options.walk, &mut work)?,
+            };
+            let (chart, width) = (&walker.target().chart, walker.width());
+            let (sweeps, mut points) = (2 + self.dimension / 2, Vec::new());
+            if part.kept.effective() < 16.0 {
+                let mut walking = Walking::from_centre(&*walker, seed);
+                walking.chains.advance(self.burn_in());
+                (0..count / width).for_each(|_| points.extend(walking.after(sweeps).flatten()));
+                work += walking.chains.work();
+            } else {
+                let inverse = chart.basis.clone().try_inverse();
+                let inverse =
+                    inverse.ok_or_else(|| Error::IllConditioned("a cell is too thin".into()))?;
+                let chosen = systematic(&part.kept.cloud.weights, count, &mut seed.rng());
+                let coordinates = chosen.iter().flat_map(|&index| part.kept.cloud.point(index));
+                let mut starts = DMatrix::from_iterator(self.dimension, count, coordinates);
+                starts.column_iter_mut().for_each(|mut start| start -= &chart.origin);
+                let starts = inverse * starts;
+                for (block, starts) in starts.as_slice().chunks(width * self.dimension).enumerate()
+                {
+                    let mut walking = Walking::from(&*walker, starts, seed.index(block));
+                    points.extend(walking.after(sweeps).flatten());
+                    work += walking.chains.work();
+                }
+            }
+            let cloud = Cloud::of(self.dimension, points.chunks(self.dimension), 0.0);
+            let kept = Kept { cloud, settled: part.kept.variance() - (count as f64).recip() };
+            Ok((Part { patch: part.patch.clone(), walker: None, kept, ..*part }, work))
+        };
+        self.renew(restarts, is_short, restock, seed, work).map(drop)
+    }
+
+    /// Remakes, in parallel, the parts that need it given the variance that each is allowed.
+    /// The squares of the shares times those variances then sum to at most the error's.
+    fn renew(
+        &self,
+        restarts: &mut [Restart],
+        is_due: impl Fn(&Part, f64) -> bool,
+        remake: impl Fn(&Part, &Body, f64, Seed) -> Result<(Part, Work)> + Sync,
+        seed: Seed,
+        work: &mut Work,
+    ) -> Result<usize> {
+        let variance = ((self.options.error - self.dropped) / 2.0).powi(2);
+        let (total, mut due) = (log_sum_exp(restarts.iter().map(|r| r.log_share())), Vec::new());
+        for restart in restarts.iter_mut() {
+            let weight = ((restart.log_share() - total).exp() / CARRIES_WEIGHT).min(1.0);
+            let log_integral = restart.log_integral();
+            for part in &mut restart.parts {
+                let allowed =
+                    (variance / (weight * (part.log_integral - log_integral).exp())).min(LOOSEST);
+                if is_due(part, allowed) {
+                    due.push((self.refinement.prepare(part.patch.cell, work)?, allowed, part));
+                }
+            }
+        }
+        let works: Vec<Work> = (due.into_par_iter().enumerate())
+            .map(|(index, (body, allowed, part))| {
+                let work;
+                (*part, work) = remake(part, body, allowed, seed.index(index))?;
+                Ok(work)
+            })
+            .collect::<Result<_>>()?;
+        *work += works.iter().copied().sum();
+        restarts.iter_mut().for_each(|r| r.parts.retain(|p| p.log_integral > f64::NEG_INFINITY));
+        Ok(works.len())
+    }
+
+    /// Drops the parts whose density is everywhere far below the α·q just added. From now on both
+    /// gain alike, so that ratio bounds the error for good. Returns the sum of the ratios.
+    pub(super) fn prune(&self, restarts: &mut Vec<Restart>) -> f64 {
+        let (log_share, mut dropped) = (self.rule.share().ln(), self.dropped);
+        let log_floor = log_share - self.fresh.log_integral();
+        for restart in restarts.iter_mut() {
+            restart.parts.retain(|Part { patch, log_integral, kept, .. }| {
+                let spare = (self.options.error / 4.0 - dropped) / 64.0;
+                let is_light = restart.log_scale + log_integral < log_share + spare.ln();
+                if !is_light || kept.effective() < 8.0 {
+                    return true;
+                }
+                // A log-concave density's peak is within eᵈ of its geometric mean (Fradelizi, 1997).
+                let height = |index| {
+                    patch
+                        .exponent
+                        .at(&DVector::from_iterator(self.dimension, kept.cloud.point(index)))
+                };
+                let peak = (0..kept.cloud.len()).map(height).fold(f64::MIN, f64::max)
+                    + self.dimension as f64;
+                let ratio = (restart.log_scale + patch.constant + peak - log_floor).exp();
+                dropped += if ratio < spare { ratio } else { 0.0 };
+                ratio >= spare
+            });
+        }
+        restarts.retain(|restart| !restart.parts.is_empty());
+        dropped
+    }
+}
+
+/// The part of a cloud in a region, which `holds` tests a block of points for.
+fn within(cloud: &Cloud, mut holds: impl FnMut(&[Lanes]) -> [bool; LANES]) -> Cloud {
+    let mut part = Cloud::empty(cloud.dimension);
+    let flags = cloud.blocks.chunks_exact(cloud.dimension).flat_map(&mut holds);
+    for (index, (&weight, is_inside)) in cloud.weights.iter().zip(flags).enumerate() {
+        if is_inside && weight > 1e-200 {
+            part.push(cloud.point(index), weight);
+        }
+    }
+    let share: f64 = part.weights.iter().sum();
+    part.weights.iter_mut().for_each(|weight| *weight /= share);
+    part.log_mass = cloud.log_mass + share.ln();
+    part
+}

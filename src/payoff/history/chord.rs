@@ -1,0 +1,200 @@
+//! A weighted sum of past payoffs along the axes through a block of points.
+//!
+//! Along a line each term is one quadratic on one interval. The projections, values and gradients
+//! that define those are kept up to date, so a move costs O(1) for each term that varies along it.
+
+use pulp::Simd;
+
+use super::Window;
+use crate::base::Work;
+use crate::base::lanes::{LANES, Lanes, add_scaled, combine, least, most};
+use crate::base::simd::{Aligned, multiply_add};
+
+/// The places on a chord that are evaluated in one pass over the terms.
+pub(crate) const CANDIDATES: usize = 4;
+
+/// A block of points under the function Σᵣ `weights[r]`·uᵣ, with weights of its own in each lane.
+pub(crate) struct Chord<'a> {
+    window: &'a Window<'a>,
+    pub weights: Aligned<Lanes>,
+    projections: Aligned<Lanes>,
+    /// For each sheet: its total weight, its value as if the point were inside, and its gradient.
+    sheets: Aligned<Lanes>,
+}
+
+impl<'a> Chord<'a> {
+    pub fn new(window: &'a Window<'a>) -> Self {
+        let sheets = Aligned::zeros(window.sheets.len() * (window.chart.dimension() + 2));
+        let (weights, projections) =
+            (Aligned::zeros(window.rounds), Aligned::zeros(window.ridges.len()));
+        Self { window, weights, projections, sheets }
+    }
+
+    /// Takes up a block of points, and writes the payoffs there of the first few rounds.
+    #[inline(always)]
+    pub fn place<S: Simd>(&mut self, block: &[Lanes], payoffs: &mut [Lanes]) {
+        self.window.project::<S>(block, &mut self.projections);
+        self.window.replay::<S>(block, &self.projections, payoffs);
+    }
+
+    /// Adds up each sheet's planes. It must follow any change to the weights.
+    #[inline(always)]
+    pub fn gather<S: Simd>(&mut self, block: &[Lanes]) {
+        self.sheets.fill([0.0; LANES]);
+        let states = self.sheets.chunks_exact_mut(block.len() + 2);
+        for ((sheet, planes), state) in self.window.sheets.iter().zip(states) {
+            let [weight, value, gradient @ ..] = state else { continue };
+            for plane in planes {
+                let share = &self.weights[plane.round];
+                add_scaled::<S, LANES>(weight, 1.0, share);
+                add_scaled::<S, LANES>(value, plane.constant, share);
+                for (slope, &entry) in gradient.iter_mut().zip(plane.slope.as_slice()) {
+                    add_scaled::<S, LANES>(slope, entry, share);
+                }
+            }
+            for (axis, (slope, y)) in gradient.iter_mut().zip(block).enumerate() {
+                let pull = match &sheet.curvature {
+                    Some(bend) => combine::<S>(&bend.as_slice()[axis * block.len()..], block),
+                    None => [0.0; LANES],
+                };
+                let (mut sums, mut slopes) = (*value, *slope);
+                for lane in 0..LANES {
+                    sums[lane] += y[lane] * (slopes[lane] - 0.5 * weight[lane] * pull[lane]);
+                    slopes[lane] -= weight[lane] * pull[lane];
+                }
+                (*value, *slope) = (sums, slopes);
+            }
+        }
+    }
+
+    /// The function at each of the distances along an axis, up to a constant in each lane.
+    #[inline(always)]
+    pub fn heights<S: Simd>(
+        &self,
+        block: &[Lanes],
+        axis: usize,
+        distances: &[Lanes; CANDIDATES],
+    ) -> [Lanes; CANDIDATES] {
+        let (window, dimension, distances) = (self.window, block.len(), *distances);
+        let (weights, projections) = (&*self.weights, &*self.projections);
+        let rates = window.normals.as_slice().get(axis..).unwrap_or_default();
+        let mut heights = [[0.0; LANES]; CANDIDATES];
+        for (normal, (ridges, projection)) in window.ridges.iter().zip(projections).enumerate() {
+            let rate = rates[normal * dimension];
+            if rate == 0.0 {
+                continue;
+            }
+            let mut places = [*projection; CANDIDATES];
+            for candidate in 0..CANDIDATES {
+                add_scaled::<S, LANES>(&mut places[candidate], rate, &distances[candidate]);
+            }
+            for ridge in ridges {
+                let weight = weights[ridge.round as usize];
+                for candidate in 0..CANDIDATES {
+                    for lane in 0..LANES {
+                        let (place, height) = (places[candidate][lane], heights[candidate][lane]);
+                        let value = multiply_add::<S>(ridge.slope, place, ridge.constant);
+                        let raised = multiply_add::<S>(weight[lane], value, height);
+                        heights[candidate][lane] =
+                            if place <= ridge.offset { raised } else { height };
+                    }
+                }
+            }
+        }
+        let states = self.sheets.chunks_exact(dimension + 2);
+        for ((sheet, _), state) in window.sheets.iter().zip(states) {
+            let (mut from, mut to) = ([f64::NEG_INFINITY; LANES], [f64::INFINITY; LANES]);
+            for &(normal, offset) in &sheet.sides {
+                let (rate, along) = (rates[normal * dimension], projections[normal]);
+                // A side parallel to the chord is met at an infinity whose sign says if it holds.
+                let reach = if rate == 0.0 { f64::INFINITY } else { rate.recip() };
+                for lane in 0..LANES {
+                    let meeting = (offset - along[lane]) * reach;
+                    from[lane] = if rate < 0.0 { most(meeting, from[lane]) } else { from[lane] };
+                    to[lane] = if rate < 0.0 { to[lane] } else { least(meeting, to[lane]) };
+                }
+            }
+            let bend = sheet.curvature.as_ref().map_or(0.0, |bend| -0.5 * bend[(axis, axis)]);
+            let (weight, value, slope) = (state[0], state[1], state[2 + axis]);
+            for candidate in 0..CANDIDATES {
+                for lane in 0..LANES {
+                    let t = distances[candidate][lane];
+                    let rise = multiply_add::<S>(bend * weight[lane], t, slope[lane]);
+                    let height = multiply_add::<S>(rise, t, value[lane]);
+                    let is_inside = (from[lane] <= t) & (t <= to[lane]);
+                    heights[candidate][lane] += if is_inside { height } else { 0.0 };
+                }
+            }
+        }
+        if window.functions() > 0 {
+            let called = self.call(block, axis, &distances);
+            for candidate in 0..CANDIDATES {
+                add_scaled::<S, LANES>(&mut heights[candidate], 1.0, &called[candidate]);
+            }
+        }
+        heights
+    }
+
+    #[inline(never)]
+    fn call(
+        &self,
+        block: &[Lanes],
+        axis: usize,
+        distances: &[Lanes; CANDIDATES],
+    ) -> [Lanes; CANDIDATES] {
+        let mut moved = block.to_vec();
+        distances.map(|distance| {
+            moved[axis] = std::array::from_fn(|lane| block[axis][lane] + distance[lane]);
+            let mut height = [0.0; LANES];
+            let is_awake = |round: usize, lane: usize| self.weights[round][lane] != 0.0;
+            self.window.call(&moved, is_awake, |round, lane, value| {
+                height[lane] += self.weights[round][lane] * value;
+            });
+            height
+        })
+    }
+
+    /// Moves the points along an axis.
+    #[inline(always)]
+    pub fn step<S: Simd>(&mut self, block: &mut [Lanes], axis: usize, moved: &Lanes) {
+        let (dimension, moved) = (block.len(), *moved);
+        add_scaled::<S, LANES>(&mut block[axis], 1.0, &moved);
+        let normals = self.window.normals.as_slice().chunks_exact(dimension);
+        for (projection, normal) in self.projections.iter_mut().zip(normals) {
+            add_scaled::<S, LANES>(projection, normal[axis], &moved);
+        }
+        let states = self.sheets.chunks_exact_mut(dimension + 2);
+        for ((sheet, _), state) in self.window.sheets.iter().zip(states) {
+            let [weight, value, gradient @ ..] = state else { continue };
+            let (before, mut push, mut sums) = (gradient[axis], *weight, *value);
+            if let Some(bend) = &sheet.curvature {
+                (0..LANES).for_each(|lane| push[lane] *= -moved[lane]);
+                for (slope, &entry) in gradient.iter_mut().zip(&bend.as_slice()[axis * dimension..])
+                {
+                    add_scaled::<S, LANES>(slope, entry, &push);
+                }
+            }
+            // The mean of the slopes at the two ends is exact for a quadratic.
+            let after = gradient[axis];
+            for lane in 0..LANES {
+                sums[lane] += 0.5 * (before[lane] + after[lane]) * moved[lane];
+            }
+            *value = sums;
+        }
+    }
+
+    /// What gathering costs, and a move along every axis.
+    pub fn sweep_work(window: &Window) -> Work {
+        let dimension = window.chart.dimension();
+        let normals = window.normals.column_iter().zip(&window.ridges);
+        let crossings = normals
+            .map(|(normal, ridges)| normal.iter().filter(|&&a| a != 0.0).count() * ridges.len());
+        let everywhere = window.sheets.len() + window.functions();
+        let mut terms = CANDIDATES * (crossings.sum::<usize>() + dimension * everywhere);
+        for (sheet, planes) in &window.sheets {
+            let bends = sheet.curvature.as_ref().map_or(0, |bend| 2 * bend.len());
+            terms += bends + dimension * (planes.len() + sheet.sides.len());
+        }
+        (Work::terms(terms) + Work::rows(window.normals.len())).times(LANES)
+    }
+}

@@ -1,0 +1,171 @@
+//! Past payoffs, laid out for evaluation at many points at once.
+//!
+//! A term that depends on one projection of the point is a *ridge*: c + a·s where s = n·y ≤ b.
+//! Ridges with one normal n share the projection. Any other term is a *plane* c + l·y on a *sheet*,
+//! which is a region and a curvature, and planes on one sheet add up before a chord meets them.
+
+mod chord;
+#[cfg(test)]
+mod tests;
+mod window;
+
+use std::collections::HashMap;
+
+pub(crate) use chord::{CANDIDATES, Chord};
+use nalgebra::{DMatrix, DVector};
+pub(crate) use window::Window;
+
+use super::{Function, Payoff, Term};
+use crate::base::{Result, ensure};
+use crate::geometry::{Chart, HalfSpace, Paraboloid};
+
+/// Every round's payoff, in the coordinates of some chart.
+pub(crate) struct History {
+    chart: Chart,
+    is_grouping: bool,
+    /// A slope this nearly along a normal is taken to be along it.
+    parallel: f64,
+    rounds: usize,
+    /// Unit vectors, and the index of each by its digits.
+    normals: Vec<DVector<f64>>,
+    known_normals: HashMap<Vec<i64>, usize>,
+    sheets: Vec<Sheet>,
+    known_sheets: HashMap<Vec<u64>, usize>,
+    /// These three are in order of round.
+    ridges: Vec<Ridge>,
+    planes: Vec<Plane>,
+    functions: Vec<(usize, Function)>,
+}
+
+#[derive(Clone, Copy)]
+struct Ridge {
+    round: u32,
+    normal: u32,
+    offset: f64,
+    constant: f64,
+    slope: f64,
+}
+
+#[derive(Clone)]
+struct Sheet {
+    /// The index of each side's normal, and its offset.
+    sides: Vec<(usize, f64)>,
+    curvature: Option<DMatrix<f64>>,
+}
+
+#[derive(Clone)]
+struct Plane {
+    round: usize,
+    sheet: usize,
+    constant: f64,
+    slope: DVector<f64>,
+}
+
+impl History {
+    /// The domain must be round in the chart. Without grouping, no two terms share a normal or a
+    /// sheet, however alike they are.
+    pub fn new(chart: Chart, is_grouping: bool) -> Self {
+        Self {
+            chart,
+            is_grouping,
+            // Files rarely hold more digits.
+            parallel: 1e-7,
+            rounds: 0,
+            normals: Vec::new(),
+            known_normals: HashMap::new(),
+            sheets: Vec::new(),
+            known_sheets: HashMap::new(),
+            ridges: Vec::new(),
+            planes: Vec::new(),
+            functions: Vec::new(),
+        }
+    }
+
+    /// The history of one round, in any chart.
+    pub fn of(chart: &Chart, payoff: Payoff<'_>) -> Result<Self> {
+        let mut history = Self { parallel: 1e-14, ..Self::new(chart.clone(), true) };
+        history.push(payoff).map(|()| history)
+    }
+
+    pub fn chart(&self) -> &Chart {
+        &self.chart
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.rounds
+    }
+
+    pub fn has_functions(&self) -> bool {
+        !self.functions.is_empty()
+    }
+
+    /// Adds a round, unless its terms are unsound.
+    pub fn push(&mut self, payoff: Payoff<'_>) -> Result<()> {
+        ensure!(self.rounds < u32::MAX as usize, "past the limit of 2^32 rounds");
+        if let Payoff::Function(function) = payoff {
+            self.functions.push((self.rounds, function.clone()));
+        }
+        let terms = payoff.terms().unwrap_or_default();
+        Term::check(&terms, self.chart.dimension())?;
+        terms.iter().for_each(|term| self.add(term));
+        self.rounds += 1;
+        Ok(())
+    }
+
+    /// Takes back the last round.
+    pub fn pop(&mut self) {
+        self.rounds -= 1;
+        self.ridges.retain(|ridge| (ridge.round as usize) < self.rounds);
+        self.planes.retain(|plane| plane.round < self.rounds);
+        self.functions.retain(|(round, _)| *round < self.rounds);
+    }
+
+    fn add(&mut self, term: &Term) {
+        let mut sides = Vec::new();
+        for side in &term.region {
+            let side = self.chart.carry(side);
+            match side.normalised() {
+                Some(side) => sides.push(self.side(side)),
+                None if side.offset < 0.0 => return,
+                None => {}
+            }
+        }
+        let shape =
+            Paraboloid { slope: term.slope(self.chart.dimension()), curvature: term.curvature() };
+        let constant = term.constant + shape.at(&self.chart.origin);
+        let Paraboloid { slope, curvature } = shape.in_chart(&self.chart);
+
+        if let (&[(normal, offset)], None) = (&sides[..], &curvature) {
+            let along = self.normals[normal].dot(&slope);
+            if (&slope - &self.normals[normal] * along).norm() <= self.parallel * along.abs() {
+                let (round, normal) = (self.rounds as u32, normal as u32);
+                return self.ridges.push(Ridge { round, normal, offset, constant, slope: along });
+            }
+        }
+        let mut sheet = self.sheets.len();
+        if self.is_grouping {
+            let region =
+                sides.iter().flat_map(|(normal, offset)| [*normal as u64, offset.to_bits()]);
+            let bends = curvature.iter().flatten().map(|entry| entry.to_bits());
+            let key = [sides.len() as u64].into_iter().chain(region).chain(bends).collect();
+            sheet = *self.known_sheets.entry(key).or_insert(sheet);
+        }
+        if sheet == self.sheets.len() {
+            self.sheets.push(Sheet { sides, curvature });
+        }
+        self.planes.push(Plane { round: self.rounds, sheet, constant, slope });
+    }
+
+    fn side(&mut self, HalfSpace { normal, offset }: HalfSpace) -> (usize, f64) {
+        let mut index = self.normals.len();
+        if self.is_grouping {
+            // Coarse enough that a multiple of a normal usually rounds to the same digits.
+            let key = normal.iter().map(|entry| (entry * 1e13).round() as i64).collect();
+            index = *self.known_normals.entry(key).or_insert(index);
+        }
+        if index == self.normals.len() {
+            self.normals.push(DVector::from_vec(normal));
+        }
+        (index, offset)
+    }
+}
