@@ -109,13 +109,17 @@ fn cells_round(criterion: &mut Criterion) {
         let stream = stream("fixed-partition", &[("d", dimension), ("T", horizon)]);
         let rule = rule(Learner::FixedShare, &stream);
         group.throughput(Throughput::Elements(horizon as u64));
-        group.bench_function(BenchmarkId::new(axis, size), |bencher| {
-            bencher.iter_batched(
-                || Cells::new(stream.domain(), rule, &CellsOptions::default()).unwrap(),
-                |cells| play(Box::new(cells), &stream),
-                criterion::BatchSize::PerIteration,
-            );
-        });
+        for (start, cold) in [("cold", true), ("warm", false)] {
+            let mut options = CellsOptions::default();
+            options.cold = cold;
+            group.bench_function(BenchmarkId::new(format!("{start}/{axis}"), size), |bencher| {
+                bencher.iter_batched(
+                    || Cells::new(stream.domain(), rule, &options).unwrap(),
+                    |cells| play(Box::new(cells), &stream),
+                    criterion::BatchSize::PerIteration,
+                );
+            });
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #[path = "../common.rs"]
 mod common;
+mod engines;
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -163,12 +164,13 @@ fn main() {
         return;
     }
     let filter = arguments.iter().find(|argument| !argument.starts_with('-'));
-    let races: [(&str, fn()); 5] = [
+    let races: [(&str, fn()); 6] = [
         ("tree-against-flat", tree_against_flat),
         ("lanes-against-scalar", lanes_against_scalar),
         ("cycles-per-row", cycles_per_row),
         ("cost-of-measuring", cost_of_measuring),
         ("threads-against-processes", threads_against_processes),
+        ("engines", engines::times_and_errors),
     ];
     for (_, race) in
         races.iter().filter(|(name, _)| filter.is_none_or(|filter| name.contains(filter)))

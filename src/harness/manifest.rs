@@ -65,12 +65,13 @@ impl Manifest {
         ensure!((1..=FORMAT).contains(&format), "results format {format} needs another shiftbench");
         let manifest: Self = serde_json::from_str(text).map_err(malformed)?;
         // These become the names of figures, and a manifest may come from anywhere.
-        let Study { experiments, claims, figures, .. } = &manifest.study;
+        let Study { experiments, claims, figures, frontiers, .. } = &manifest.study;
         let names = experiments.iter().map(|experiment| &experiment.name);
         let names =
             names.chain(claims.iter().flat_map(|claim| claim.measures.iter().chain([&claim.id])));
         names
             .chain(figures.iter().map(|figure| &figure.id))
+            .chain(frontiers.iter().map(|frontier| &frontier.id))
             .try_for_each(|name| check_file_name(name))?;
         Ok(manifest)
     }

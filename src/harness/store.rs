@@ -13,8 +13,16 @@ use crate::formats::text;
 
 const MANIFEST: &str = "manifest.json";
 const TRIALS: &str = "trials.csv";
-const FILES: [&str; 7] =
-    [MANIFEST, TRIALS, "summary.csv", "verdicts.csv", "fits.csv", "scaling.csv", "report.html"];
+const FILES: [&str; 8] = [
+    MANIFEST,
+    TRIALS,
+    "summary.csv",
+    "verdicts.csv",
+    "fits.csv",
+    "scaling.csv",
+    "frontiers.csv",
+    "report.html",
+];
 
 /// Where a run's tables and figures go.
 #[derive(Clone, Debug)]

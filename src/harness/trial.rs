@@ -114,6 +114,7 @@ fn run_copies(
     meter.cpu = cpu_time(ClockId::ProcessCPUTime) - cpu;
     let outcomes = || outcomes.iter().map(|(outcome, _)| outcome);
     Ok(Outcome {
+        measures: outcomes().filter(|_| copies == 1).flat_map(|o| o.measures.clone()).collect(),
         fault: outcomes().find_map(|outcome| outcome.fault.clone()),
         ..Outcome::new(outcomes().map(|o| o.work).sum(), outcomes().map(|o| o.units).sum())
     })

@@ -46,6 +46,7 @@ pub struct Grid {
     chart: Chart,
     sheaves: Vec<Sheaf>,
     blends: Blends,
+    round: usize,
     work: Work,
 }
 
@@ -104,7 +105,7 @@ impl Grid {
             Sheaf { cloud, log_p: logs.clone(), log_q: logs }
         };
         let sheaves = clouds.into_iter().map(start).collect();
-        Ok(Self { rule, chart, sheaves, blends: rule.blends(), work: Work::default() })
+        Ok(Self { rule, chart, sheaves, blends: rule.blends(), round: 0, work: Work::default() })
     }
 }
 
@@ -118,7 +119,7 @@ impl Engine for Grid {
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
-        let (history, simd) = (History::of(&self.chart, payoff)?, SimdLevel::best());
+        let (history, simd) = (History::of(&self.chart, self.round, payoff)?, SimdLevel::best());
         let (window, rate) = (history.window(0), self.rule.learning_rate());
         let look = |sheaf: &Sheaf| {
             let (values, work) = window.evaluate(&sheaf.cloud.blocks, simd);
@@ -137,6 +138,7 @@ impl Engine for Grid {
         self.sheaves.par_iter_mut().zip(tilted).for_each(|(sheaf, tilted)| {
             simd.run(Mixing { sheaf, tilted, log_stay, log_share, blend });
         });
+        self.round += 1;
         self.work += scores.iter().map(|score| score.1).sum();
         Ok(Round { expected_payoff: scores.iter().map(|score| score.0).sum(), log_weight })
     }

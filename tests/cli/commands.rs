@@ -11,9 +11,12 @@ fn learn_matches_answers_found_in_decimal_arithmetic_and_by_quadrature() {
         assert_near(&result["expected_payoff"], 460.389_747_799_437_9, 1e-7);
         assert_near(&result["log_weight"], 23_096.910_754_610_62, 1e-5);
     }
-    let result = sandbox.json("learn @examples/data/pricing-2d.jsonl --lambda 10 --alpha 0.3");
-    assert_near(&result["expected_payoff"], 2.341_07, 0.047);
-    assert_near(&result["log_weight"], 28.865_43, 0.2);
+    for engine in ["particles", "grid", "cells", "cells --set start=cold"] {
+        let line = "learn @examples/data/pricing-2d.jsonl --lambda 10 --alpha 0.3";
+        let result = sandbox.json(&format!("{line} --engine {engine}"));
+        assert_near(&result["expected_payoff"], 2.341_07, 0.047);
+        assert_near(&result["log_weight"], 28.865_43, 0.2);
+    }
 }
 
 #[test]
@@ -83,7 +86,10 @@ fn bad_input_names_the_file_and_the_cause() {
         ("integrate @examples/data/simplex-3d.csv --linear=1,2", &["2 linear coefficients"]),
         ("sample @examples/data/simplex-3d.csv --count 1 --start=1,1,1", &["outside"]),
         ("learn @examples/data/overlap.csv", &["overlap.csv", "line", "overlap"]),
-        ("learn @examples/data/pricing-2d.jsonl --learner generalized-share", &["does not do"]),
+        (
+            "learn @examples/data/pricing-2d.jsonl --engine cells --learner generalized-share",
+            &["does not do"],
+        ),
         ("learn steps.csv --alpha 2", &["alpha"]),
         ("learn steps.csv --trace steps.csv", &["overwrite"]),
         ("fit @examples/data/cost-cubic.csv --x n --y time", &["no column `time`"]),

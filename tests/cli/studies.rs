@@ -140,7 +140,7 @@ fn a_scaling_study_reports_each_thread_count() {
 fn every_listed_study_can_be_printed_and_is_valid() {
     let sandbox = Sandbox::new();
     let listing = sandbox.output("list").0;
-    for name in ["claims", "claims-full", "threads", "samplers", "calibration"] {
+    for name in ["claims", "claims-full", "engines", "threads", "samplers", "calibration"] {
         assert!(listing.contains(name));
         sandbox.write("study.toml", &sandbox.output(&format!("init {name}")).0);
         // The folder is checked after the study, so this refusal shows that the study passed.

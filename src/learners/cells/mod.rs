@@ -150,6 +150,11 @@ impl Cells {
         Ok(())
     }
 
+    #[cfg(test)]
+    pub(super) fn parts(&self) -> usize {
+        self.restarts.iter().map(|restart| restart.parts.len()).sum()
+    }
+
     /// Sweeps from a cell's centre. Rounded hit-and-run forgets its start in O(d) of them, and the
     /// distance to its target then falls geometrically.
     fn burn_in(&self) -> usize {

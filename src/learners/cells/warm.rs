@@ -55,7 +55,7 @@ impl Cells {
         seed: Seed,
         work: &mut Work,
     ) -> Result<(f64, Vec<Restart>)> {
-        let history = History::of(&self.chart, Payoff::Terms(terms))?;
+        let history = History::of(&self.chart, self.round, Payoff::Terms(terms))?;
         let window = history.window(0);
         let carried: Vec<_> = (self.restarts.par_iter().zip(children))
             .map(|(restart, children)| self.carry(restart, children, &window))

@@ -4,9 +4,12 @@ use rand::RngExt;
 
 use super::replicate::{Cohort, EVENNESS, Setting};
 use crate::base::lanes::{Lanes, sum};
+use crate::base::simd::dot;
 use crate::base::{Result, Rng, Seed, Work};
 use crate::learners::Blends;
 use crate::learners::cloud::{Cloud, systematic};
+
+const MAX_EXPOSURE: f64 = 2.0;
 
 /// Every round adds α·q to its weights, so restarts cost no new points until those grow uneven.
 /// Then it becomes a cohort, and another takes its place.
@@ -15,6 +18,9 @@ pub(super) struct Nursery {
     pub cloud: Cloud,
     /// The first round that its oldest restart saw.
     first: usize,
+    /// A bound on the spread of that restart's log-weights. The mixture's own weights can stay
+    /// even for ever while its old restarts lose, and those are the ones that win after a shift.
+    exposure: f64,
     /// The weights under which the points represent q.
     inflow: Vec<f64>,
     /// Weights under which each doubling of the round number is represented alike. The early
@@ -36,7 +42,7 @@ impl Nursery {
         let mut cloud = setting.uniform_cloud(rng, work)?;
         cloud.log_mass = f64::NEG_INFINITY;
         let (inflow, heritage) = (cloud.weights.clone(), cloud.weights.clone());
-        Ok(Self { cloud, first: 1, inflow, heritage, blends: setting.rule.blends() })
+        Ok(Self { cloud, first: 1, exposure: 0.0, inflow, heritage, blends: setting.rule.blends() })
     }
 
     /// Multiplies by exp(λu) or, if that would be too much, hands over a cohort that has yet to be.
@@ -50,8 +56,14 @@ impl Nursery {
     ) -> Result<Option<Cohort>> {
         let tilt = self.cloud.tilt(setting.rule.learning_rate(), values, setting.simd);
         let squares = tilt.weights().iter().zip(&self.inflow).map(|(p, q)| p * p / q.max(1e-300));
-        let is_sound =
-            squares.sum::<f64>() * EVENNESS <= 1.0 && self.cloud.len() <= 4 * setting.particles;
+        let (values, rate) =
+            (&values.as_flattened()[..self.cloud.len()], setting.rule.learning_rate());
+        let mean = dot(&self.inflow, values);
+        let spreads = self.inflow.iter().zip(values).map(|(q, value)| q * (value - mean).powi(2));
+        self.exposure += if round < self.first { 0.0 } else { rate * spreads.sum::<f64>().sqrt() };
+        let is_sound = squares.sum::<f64>() * EVENNESS <= 1.0
+            && self.exposure <= MAX_EXPOSURE
+            && self.cloud.len() <= 4 * setting.particles;
         if is_sound || round < self.first {
             self.cloud.apply(tilt);
             return Ok(None);
@@ -61,7 +73,7 @@ impl Nursery {
             Some(_) => self.thin(2 * setting.particles, rng),
             None => *self = Self::new(setting, rng, work)?,
         }
-        (self.first, self.cloud.log_mass) = (round + 1, f64::NEG_INFINITY);
+        (self.first, self.exposure, self.cloud.log_mass) = (round + 1, 0.0, f64::NEG_INFINITY);
         Ok(Some(cohort))
     }
 

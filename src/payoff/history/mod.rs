@@ -25,6 +25,8 @@ pub(crate) struct History {
     is_grouping: bool,
     /// A slope this nearly along a normal is taken to be along it.
     parallel: f64,
+    /// The rounds before its first, which messages count.
+    earlier: usize,
     rounds: usize,
     /// Unit vectors, and the index of each by its digits.
     normals: Vec<DVector<f64>>,
@@ -70,6 +72,7 @@ impl History {
             is_grouping,
             // Files rarely hold more digits.
             parallel: 1e-7,
+            earlier: 0,
             rounds: 0,
             normals: Vec::new(),
             known_normals: HashMap::new(),
@@ -81,9 +84,10 @@ impl History {
         }
     }
 
-    /// The history of one round, in any chart.
-    pub fn of(chart: &Chart, payoff: Payoff<'_>) -> Result<Self> {
-        let mut history = Self { parallel: 1e-14, ..Self::new(chart.clone(), true) };
+    /// The history of one round, counted from 0, in any chart.
+    pub fn of(chart: &Chart, round: usize, payoff: Payoff<'_>) -> Result<Self> {
+        let mut history =
+            Self { parallel: 1e-14, earlier: round, ..Self::new(chart.clone(), true) };
         history.push(payoff).map(|()| history)
     }
 

@@ -19,6 +19,7 @@ pub(crate) struct Window<'a> {
     pub chart: Chart,
     pub rounds: usize,
     first: usize,
+    earlier: usize,
     /// One in each column.
     pub(super) normals: DMatrix<f64>,
     /// For each normal, in order of round.
@@ -58,6 +59,7 @@ impl History {
             chart: self.chart.clone(),
             rounds: self.rounds - first,
             first,
+            earlier: self.earlier,
             normals: DMatrix::from_vec(self.chart.dimension(), ridges.len(), normals),
             ridges,
             sheets,
@@ -201,7 +203,7 @@ impl Window<'_> {
                 if value.abs() < 1e150 {
                     receive(round - self.first, lane, value);
                 } else {
-                    let round = round + 1;
+                    let round = self.earlier + round + 1;
                     let fault = || format!("the payoff of round {round} is {value} at {point:?}");
                     self.fault.get_or_init(fault);
                 }

@@ -1,0 +1,108 @@
+//! The exact engines, and the default tuning.
+
+use super::*;
+
+fn exact_engines(stream: &Stream, rule: Rule) -> [Box<dyn Engine>; 2] {
+    let domain = stream.interval().unwrap();
+    [Box::new(Tree::new(domain.clone(), rule).unwrap()), Box::new(Flat::new(domain, rule).unwrap())]
+}
+
+fn rules(rate: f64) -> Vec<Rule> {
+    let mut rules = vec![Rule::exponential(rate)];
+    rules.extend([0.03, 1e-300, 1.0].map(|share| Rule::fixed_share(rate, share)));
+    rules.extend([0.0, 0.1, 50.0, 2000.0].map(|gamma| Rule::generalized_share(rate, 0.03, gamma)));
+    rules.into_iter().map(Result::unwrap).collect()
+}
+
+fn check_rounds(stream: &Stream, rule: Rule) {
+    let (mut literal, mut engines) =
+        (Literal::on_steps(rule, stream).0, exact_engines(stream, rule));
+    for payoff in stream.payoffs() {
+        let expected = literal.update(payoff);
+        for engine in &mut engines {
+            let round = engine.update(payoff).unwrap();
+            assert_close(round.expected_payoff, expected.expected_payoff, 1e-9);
+            assert_close(round.log_weight, expected.log_weight, 1e-9);
+        }
+    }
+}
+
+#[test]
+fn exact_engines_follow_the_definition_however_far_a_region_falls() {
+    for (seed, rate) in (0..).zip([0.0, 0.3, 12.0, 90.0, 2000.0]) {
+        rules(rate).into_iter().for_each(|rule| check_rounds(&random_steps(60, 6, seed), rule));
+    }
+}
+
+#[test]
+fn a_sliver_of_a_piece_can_take_all_the_weight() {
+    let mut stream = Stream::steps(0.0..1e10).unwrap();
+    let pieces = [Piece { start: 0.0, payoff: 1.0 }, Piece { start: 1e-295, payoff: 0.0 }];
+    (0..60).for_each(|_| stream.push(Payoff::Steps(&pieces)).unwrap());
+    rules(20.0).into_iter().for_each(|rule| check_rounds(&stream, rule));
+}
+
+#[test]
+fn a_deep_tree_agrees_with_the_array_in_little_memory() {
+    let stream = random_steps(3000, 4, 9);
+    for rule in [Rule::exponential(0.4), Rule::generalized_share(0.1, 0.001, 0.001)] {
+        let rule = rule.unwrap();
+        let (mut tree, mut flat) =
+            (Tree::new(-1.0..3.0, rule).unwrap(), Flat::new(-1.0..3.0, rule).unwrap());
+        for payoff in stream.payoffs() {
+            let (fast, slow) = (tree.update(payoff).unwrap(), flat.update(payoff).unwrap());
+            assert_close(fast.expected_payoff, slow.expected_payoff, 1e-11);
+            assert_close(fast.log_weight, slow.log_weight, 1e-11);
+        }
+        assert!(tree.bytes() < 160 * 12_000);
+    }
+}
+
+#[test]
+fn exact_engines_draw_from_the_exact_density() {
+    let stream = random_steps(60, 25, 10);
+    for rule in rules(0.2).into_iter().chain(rules(40.0)) {
+        let (mut literal, edges) = Literal::on_steps(rule, &stream);
+        stream.payoffs().for_each(|payoff| _ = literal.update(payoff));
+        let mut below = vec![0.0];
+        literal.masses().for_each(|mass| below.push(below[below.len() - 1] + mass));
+        for mut engine in exact_engines(&stream, rule) {
+            stream.payoffs().for_each(|payoff| _ = engine.update(payoff).unwrap());
+            assert_follows(&draws(&mut *engine, 20_000, 1).concat(), 1.0, |x| {
+                let i = edges.partition_point(|&edge| edge <= x) - 1;
+                below[i] + (below[i + 1] - below[i]) * (x - edges[i]) / (edges[i + 1] - edges[i])
+            });
+        }
+    }
+}
+
+#[test]
+fn a_refused_payoff_leaves_the_engine_usable() {
+    let stream = random_steps(1, 1, 0);
+    for mut engine in exact_engines(&stream, Rule::fixed_share(1.0, 0.1).unwrap()) {
+        let piece = |start, payoff| Piece { start, payoff };
+        for bad in [piece(0.0, f64::NAN), piece(f64::NAN, 0.0), piece(3.0, 0.0), piece(0.0, 1e20)] {
+            assert!(engine.update(Payoff::Steps(&[piece(-1.0, 0.0), bad])).is_err());
+        }
+        let round = engine.update(Payoff::Steps(&[piece(-1.0, 0.0), piece(2.0, 1.0)])).unwrap();
+        assert_close(round.expected_payoff, 0.25, 1e-15);
+    }
+}
+
+#[test]
+fn default_tuning_follows_the_formulas() {
+    let stream = random_steps(100, 1, 0);
+    let tuned = |learner| {
+        let known =
+            Tuning { shifts: Some(4), sparsity: Some(2), range: Some(2.0), ..Tuning::default() };
+        Tuning { learner, ..known }.rule(&stream).unwrap()
+    };
+    let (place, moment) = (20f64.ln(), 25f64.ln());
+    let complexities = [place, 4.0 * (place + moment), 2.0 * place + 4.0 * moment];
+    for (learner, complexity) in Learner::ALL.into_iter().zip(complexities) {
+        assert_close(tuned(learner).learning_rate(), complexity.sqrt() / 20.0, 1e-12);
+    }
+    assert_eq!(Learner::ALL.map(|learner| tuned(learner).share()), [0.0, 3.0 / 99.0, 0.04]);
+    assert_eq!(tuned(Learner::GeneralizedShare).discount(), Some(0.02));
+    assert_eq!(Tuning::default().rule(&random_steps(1, 1, 0)).unwrap().share(), 0.0);
+}
