@@ -37,24 +37,32 @@ def sampling_row(body: Body, folder: Path, turns: int) -> Row:
 
 
 def volume_row(body: Body, folder: Path, turns: int) -> Row:
-    """dingo is asked for 10%, as we are, which for us bounds the 95% interval."""
+    """dingo is asked for 10%. We are asked for the accuracy that it shows on other seeds."""
     file = str(body.save(folder / "body.csv"))
     script = str(Path(__file__).with_name("dingo_volume.py"))
-    seconds: list[list[float]] = [[], []]
-    squares: list[list[float]] = [[], []]
+    count = 6 * turns
     command = [os.environ["DINGO_PYTHON"], script, file]
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as dingo:
-        assert dingo.stdin and dingo.stdout
-        for seed in range(1, 6 * turns + 1):
+
+        def theirs(seed: int) -> str:
+            assert dingo.stdin and dingo.stdout
             print(seed, file=dingo.stdin, flush=True)
-            theirs = dingo.stdout.readline()
-            command = [os.environ["DRIVER"], "volume", file, "0.1", str(seed)]
-            for side, answer in enumerate([subprocess.check_output(command, text=True), theirs]):
-                took, log_volume = map(float, answer.split())
-                seconds[side].append(took)
-                squares[side].append((log_volume - body.log_volume) ** 2)
+            return str(dingo.stdout.readline())
+
+        def ours(seed: int) -> str:
+            driver = [os.environ["DRIVER"], "volume", file, str(error), str(seed)]
+            return subprocess.check_output(driver, text=True)
+
+        def rms(answers: list[str]) -> float:
+            return math.sqrt(fmean((float(a.split()[1]) - body.log_volume) ** 2 for a in answers))
+
+        # A 95% half-width is 1.96 RMS errors. Asking for less allows for the pilot's noise.
+        error = 1.5 * rms([theirs(count + seed) for seed in range(1, count + 1)])
+        runs = [(ours(seed), theirs(seed)) for seed in range(1, count + 1)]
+    sides = [[run[side] for run in runs] for side in (0, 1)]
+    seconds = [[float(answer.split()[0]) for answer in side] for side in sides]
     ratios = [b / a for a, b in zip(*seconds, strict=True)]
-    notes = [f"RMS error {math.sqrt(fmean(side)):.3f}" for side in squares]
+    notes = [f"RMS error {rms(side):.3f}" for side in sides]
     numbers = figures(seconds[0], seconds[1], ratios)
     return ["volume_seconds", body.name, body.dimension, "dingo", *numbers, *notes]
 

@@ -24,10 +24,3 @@ pub struct Stretch {
     /// Where the supremum is only approached at the edge of a piece, this is that edge.
     pub point: Vec<f64>,
 }
-
-impl Optimum {
-    /// Whether `value` is the optimum itself.
-    pub fn is_exact(&self) -> bool {
-        self.value == self.upper_bound
-    }
-}
