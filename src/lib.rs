@@ -7,6 +7,8 @@
 //! | integrate over one | [`integrate`] |
 //! | tune one parameter online | [`Rule`], [`Tree`] |
 //! | tune several | [`Particles`] |
+//! | find a learner's regret | [`Comparator`] |
+//! | find whether a stream can be learned | [`Dispersion`] |
 //! | find how a cost grows | [`Fit`] |
 //! | measure your own engine | [`Engine`], [`EngineKind`], `Registry` |
 //!
@@ -53,11 +55,12 @@ pub use formats::{Loaded, read_polytope, read_stream, write_polytope, write_stre
 pub use geometry::{Body, HalfSpace, Polytope};
 #[cfg(feature = "cli")]
 pub use harness::{Meter, Outcome, Registry, Subject, Trial};
+pub use hindsight::{Comparator, Optimum, Stretch};
 pub use learners::{
-    Cells, CellsOptions, Engine, ErrorBars, Flat, Grid, GridOptions, Learner, Particles,
+    Cells, CellsOptions, Engine, ErrorBars, Flat, Grid, GridOptions, Learner, Mixture, Particles,
     ParticlesOptions, Round, Rule, Tree, Tuning,
 };
-pub use payoff::{Function, Payoff, Piece, Stream, Term};
+pub use payoff::{Dispersion, Function, Outlook, Payoff, Piece, Ruler, Stream, Term};
 pub use play::{EngineKind, Game, Totals};
 pub use sampling::{
     Density, Diagnostics, Integral, IntegrateOptions, Sampler, SamplerOptions, Samples, Walk,

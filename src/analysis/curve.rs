@@ -60,6 +60,12 @@ impl Shape {
 }
 
 impl Curve {
+    /// A multiple of nᶜ, with no overhead.
+    pub fn plain_power(exponent: f64, sizes: (f64, f64), log_first: f64) -> Self {
+        let log_rise = exponent * (sizes.1 / sizes.0).ln();
+        Self { shape: Shape::Power(exponent), sizes, log_first, log_rise, squares: 0.0 }
+    }
+
     pub fn log_at(&self, size: f64) -> f64 {
         self.log_first + log_growth(self.shape.progress(size, self.sizes), self.log_rise.exp())
     }

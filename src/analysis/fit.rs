@@ -2,6 +2,7 @@
 
 use super::curve::{Curve, Data, EXPONENTS, Shape};
 use super::law::{Contest, Law};
+use super::means::Power;
 use super::outliers::tame;
 use crate::base::t_quantile;
 use crate::base::{Result, ensure};
@@ -70,6 +71,24 @@ impl Fit {
             sizes: data.groups.len(),
             size_range: data.sizes(),
             curve,
+        })
+    }
+
+    /// Fits a plain power to the mean at each size. The sizes are positive and in order.
+    pub(crate) fn of_means(groups: &[(f64, Vec<f64>)]) -> Result<Self> {
+        let sizes = groups.len();
+        ensure!(sizes >= 4, "a fit needs at least 4 distinct sizes, and there are {sizes}");
+        let Power { exponent, interval, log_first } = Power::fit(groups)?;
+        let size_range = (groups[0].0, groups[sizes - 1].0);
+        Ok(Self {
+            law: Law::Power,
+            exponent,
+            exponent_interval: interval,
+            polynomial_lead: 0.0,
+            outliers: 0,
+            sizes,
+            size_range,
+            curve: Curve::plain_power(exponent, size_range, log_first),
         })
     }
 

@@ -3,6 +3,7 @@
 mod curve;
 mod fit;
 mod law;
+mod means;
 mod outliers;
 mod scaling;
 mod summary;

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fit::Fit;
 use super::law::{DECISIVE, Law};
+use super::summary::Estimate;
+use crate::base::Value;
 
 /// How far an exponent may stray from a bound before the bound is refuted.
 const MARGIN: f64 = 0.15;
@@ -39,8 +41,8 @@ impl Verdict {
     }
 }
 
-/// What a claim says of a cost's growth.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// What a claim says of a measure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Criterion {
     Logarithmic,
@@ -50,18 +52,43 @@ pub(crate) enum Criterion {
     AtLeast(f64),
     /// The series, in order, all grow with the same exponent.
     OneExponent,
+    /// On the same inputs, the measure is lower where `by` is `better` than where it is `worse`.
+    Beats {
+        by: String,
+        better: Value,
+        worse: Value,
+    },
+    /// The mean lies between two numbers.
+    Within([f64; 2]),
 }
 
 impl Criterion {
+    /// Whether it is judged on fits, and not size by size.
+    pub fn is_on_growth(&self) -> bool {
+        !matches!(self, Self::Beats { .. } | Self::Within(_))
+    }
+
+    /// Judges one mean. For `Beats`, that is the mean of the paired differences, worse less better.
+    pub fn judge_mean(&self, estimate: &Estimate) -> Verdict {
+        match (self, estimate.interval) {
+            (Self::Beats { .. }, Some([low, high])) => Verdict::below([-high, -low], 0.0),
+            (&Self::Within([least, most]), Some([low, high])) => {
+                Verdict::below([low, high], most).max(Verdict::below([-high, -low], -least))
+            }
+            _ => Verdict::Inconclusive,
+        }
+    }
+
     /// Judges a claim on its series' fits. It must hold for each; `None` is one without a fit.
-    pub fn judge(self, fits: &[Option<&Fit>]) -> Verdict {
+    pub fn judge(&self, fits: &[Option<&Fit>]) -> Verdict {
         let usable = |fit: &Option<&Fit>| fit.filter(|fit| fit.law != Law::Inconclusive).cloned();
         let fits: Vec<Option<Fit>> = fits.iter().map(usable).collect();
         let each = |judge: &dyn Fn(&Fit) -> Verdict| {
             let verdicts = fits.iter().map(|fit| fit.as_ref().map_or(Verdict::Inconclusive, judge));
             verdicts.max().unwrap_or(Verdict::Inconclusive)
         };
-        match self {
+        match *self {
+            Self::Beats { .. } | Self::Within(_) => Verdict::Inconclusive,
             Self::Logarithmic => each(&|fit| Verdict::below(fit.exponent_interval, 0.2)),
             Self::Sublinear => each(&|fit| Verdict::below(fit.exponent_interval, 1.0 - MARGIN)),
             Self::AtMost(bound) => {
@@ -93,6 +120,8 @@ impl fmt::Display for Criterion {
             Self::AtMost(bound) => write!(formatter, "exponent at most {bound}"),
             Self::AtLeast(bound) => write!(formatter, "exponent at least {bound}"),
             Self::OneExponent => write!(formatter, "one exponent"),
+            Self::Beats { better, worse, .. } => write!(formatter, "{better} beats {worse}"),
+            Self::Within([low, high]) => write!(formatter, "from {low} to {high}"),
         }
     }
 }

@@ -11,6 +11,7 @@ pub(crate) trait Magnitude:
     const ONE: Self;
 
     fn of(value: f64) -> Self;
+    fn of_wide(value: Wide) -> Self;
     fn exp(log: f64) -> Self;
     fn ln(self) -> f64;
     /// The nearest `f64`, which may be zero or infinite.
@@ -24,6 +25,10 @@ impl Magnitude for f64 {
     #[inline]
     fn of(value: f64) -> Self {
         value
+    }
+
+    fn of_wide(value: Wide) -> Self {
+        value.get()
     }
 
     #[inline]
@@ -92,6 +97,10 @@ impl Magnitude for Wide {
     #[inline]
     fn of(value: f64) -> Self {
         Self::new(value, 0)
+    }
+
+    fn of_wide(value: Wide) -> Self {
+        value
     }
 
     #[inline]

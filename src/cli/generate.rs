@@ -4,12 +4,13 @@ use std::io::{self, BufWriter, Write};
 
 use clap::Args;
 
-use super::options::{Random, assignment, params_from};
+use super::options::{Data, NO_DATA, Random, assignment, params_from};
 use super::output::{note, warn};
-use crate::base::Result;
+use crate::base::{Result, Value, ensure};
 use crate::formats::{write_polytope, write_stream};
 use crate::harness::Registry;
 use crate::workloads::Input;
+use crate::workloads::clustering::CLUSTERING;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -19,15 +20,24 @@ pub(super) struct Arguments {
     #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
     params: Vec<(String, String)>,
     #[command(flatten)]
+    data: Data,
+    #[command(flatten)]
     random: Random,
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let workload = registry.workload(&arguments.workload)?;
-    let params = params_from(&arguments.params, workload.parameters)?;
+    let mut params = params_from(&arguments.params, workload.parameters)?;
+    if let Some(path) = &arguments.data.data {
+        ensure!(workload.parameters.contains(&"data"), "`{}` has no use for --data", workload.name);
+        params.set("data", Value::Text(path.to_string_lossy().into_owned()));
+    } else if workload.name == CLUSTERING.name && params.get("data").is_none() {
+        note(NO_DATA);
+    }
     let mut out = BufWriter::new(io::stdout().lock());
     match (workload.generate)(&params, arguments.random.seed())? {
         Input::Stream(stream) => write_stream(&stream, &mut out)?,
+        Input::Keyed { stream, ruler } => write_stream(&ruler.flatten(&stream)?, &mut out)?,
         Input::Body { polytope, log_integral, .. } => {
             write_polytope(&polytope, &mut out)?;
             if params.number("tilt")?.is_some_and(|tilt| tilt != 0.0) {

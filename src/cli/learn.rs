@@ -1,21 +1,22 @@
 //! `shiftbench learn`.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressIterator};
 use serde_json::json;
 
-use super::options::{Parallel, Random, assignment, params_from};
-use super::output::{print_object, warn};
-use crate::base::{Locate, Result, Value, ensure};
+use super::options::{Parallel, Random, assignment, params_from, picture};
+use super::output::{print_object, print_sheet, warn};
+use super::trace::Trace;
+use crate::base::{Error, Locate, Params, Result, Value};
 use crate::formats::read_stream;
-use crate::harness::Registry;
-use crate::learners::{Learner, Tuning};
+use crate::harness::{Registry, format_number};
+use crate::hindsight::{Comparator, Optimum, Stretch};
+use crate::learners::{Learner, Rule, Tuning};
 use crate::payoff::Stream;
-use crate::play::Game;
+use crate::play::{Candidates, EngineKind, Film, Game};
+use crate::report::{Sheet, draw_game};
 use crate::sampling::Walk;
 
 #[derive(Args)]
@@ -23,7 +24,7 @@ use crate::sampling::Walk;
 pub(super) struct Arguments {
     /// A step stream (CSV round,start,end,payoff) or a piecewise-concave one (JSON Lines)
     stream: PathBuf,
-    /// exponential, fixed-share or generalized-share
+    /// exponential, fixed-share, generalized-share, tuning-free or uniform
     #[arg(long, default_value_t)]
     learner: Learner,
     /// An engine that `list` shows [default: tree for steps, and otherwise particles]
@@ -65,6 +66,12 @@ pub(super) struct Arguments {
     /// Write each round's point and payoff to this CSV file
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Draw the density over time, the points played and the best path, as .svg or .png
+    #[arg(long, value_name = "FILE", value_parser = picture)]
+    plot: Option<PathBuf>,
+    /// Leave out the optimum in hindsight, and so the regret
+    #[arg(long)]
+    no_optimum: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -80,92 +87,129 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let stream = loaded.value;
     let default = if stream.interval().is_some() { "tree" } else { "particles" };
     let kind = registry.engine(arguments.engine.as_deref().unwrap_or(default))?;
-    let range = match (arguments.range, arguments.lambda) {
-        (None, None) => Some(stream.range().at(|| path.display())?),
-        (given, _) => given,
-    };
-    let tuning = Tuning {
-        learner: arguments.learner,
-        learning_rate: arguments.lambda,
-        share: arguments.alpha,
-        discount: arguments.gamma,
-        shifts: arguments.shifts,
-        sparsity: arguments.sparsity,
-        dispersion: arguments.beta,
-        range,
-    };
-    let (rule, seed, mut params) = (
-        tuning.rule(&stream)?,
-        arguments.random.seed(),
-        params_from(&arguments.set, kind.parameters)?,
-    );
-    arguments.effort.inspect(|&effort| params.set("effort", Value::Number(effort)));
-    arguments.error.inspect(|&error| params.set("error", Value::Number(error)));
-    arguments.walk.inspect(|walk| params.set("walk", Value::Text(walk.to_string())));
-    for (name, _) in params.iter().filter(|(name, _)| !kind.parameters.contains(name)) {
-        let instead = if kind.parameters.contains(&"effort") { ": see --effort" } else { "" };
-        warn(format!("the {} engine has no use for --{name}{instead}", kind.name));
-    }
-
-    let game = arguments.parallel.install(|| {
-        let engine = (kind.build)(&stream, rule, &params, seed).at(|| path.display())?;
-        let mut game = Game::new(engine, stream.domain().dimension(), seed);
-        let mut trace =
-            arguments.trace.as_deref().map(|to| Trace::create(to, path, &stream)).transpose()?;
-        let bar = ProgressBar::new(stream.rounds() as u64);
-        for (round, payoff) in (1..).zip(stream.payoffs().progress_with(bar)) {
-            let (point, paid) = game.play(payoff).at(|| path.display())?;
-            trace.iter_mut().try_for_each(|trace| trace.write(round, point, paid))?;
-        }
-        trace.map(Trace::finish).transpose()?;
-        Ok(game)
+    let tuning = arguments.tuning(&stream)?;
+    let rules = tuning.rules(&stream, stream.radius())?;
+    let mut film = arguments.plot.as_ref().map(|_| Film::new(&stream, arguments.random.seed()));
+    let (game, optimum) = arguments.parallel.install(|| {
+        let (game, candidates) = arguments.play(&stream, kind, &rules, film.as_mut())?;
+        Ok((game, arguments.optimum(&stream, &candidates).at(|| path.display())?))
     })?;
+
     let (totals, bars) = (game.totals(), game.error_bars());
     bars.iter().flat_map(|bars| &bars.warning).for_each(warn);
     let around = |centre: f64, half_width: f64| [centre - half_width, centre + half_width];
-    let object = json!({
+    let rule = rules.first().filter(|_| rules.len() == 1);
+    let exact = optimum.as_ref().and_then(Optimum::exact);
+    let bounds = optimum.as_ref().filter(|_| exact.is_none()).map(|o| [o.value, o.upper_bound]);
+    let mut object = json!({
         "learner": arguments.learner.to_string(),
         "engine": kind.name,
-        "lambda": rule.learning_rate(),
-        "alpha": rule.share(),
-        "gamma": rule.discount(),
-        "range": range,
+        "lambda": rule.map(Rule::learning_rate),
+        "alpha": rule.map(Rule::share),
+        "gamma": rule.and_then(Rule::discount),
+        "range": tuning.range,
         "rounds": totals.rounds,
         "payoff": totals.payoff,
         "expected_payoff": totals.expected_payoff,
         "expected_payoff_interval": bars.as_ref().map(|bars| around(totals.expected_payoff, bars.expected_payoff)),
         "log_weight": totals.log_weight,
         "log_weight_interval": bars.as_ref().map(|bars| around(totals.log_weight, bars.log_weight)),
+        "optimum": exact,
+        "regret": exact.map(|best| best - totals.expected_payoff),
+        "optimum_bounds": bounds,
+        "regret_bounds": bounds.map(|ends| ends.map(|best| best - totals.expected_payoff)),
         "work": game.work().total(),
     });
-    print_object(&object, arguments.json)
+    let best_path = optimum.map(|optimum| optimum.path).unwrap_or_default();
+    if arguments.json {
+        let entry = |Stretch { rounds, point }: &Stretch| json!({ "first": rounds.start + 1, "last": rounds.end, "point": point });
+        object["path"] = best_path.iter().map(entry).collect();
+    } else if (1..=20).contains(&best_path.len()) && stream.domain().dimension() <= 4 {
+        print_sheet("The best path found", &path_sheet(&best_path))?;
+    }
+    print_object(&object, arguments.json)?;
+    let Some((film, to)) = film.zip(arguments.plot.as_ref()) else { return Ok(()) };
+    let name = path.file_name().unwrap_or_default().display();
+    draw_game(format!("{} on {name}", arguments.learner), &film, &best_path, to)
 }
 
-struct Trace<'a> {
-    path: &'a Path,
-    out: BufWriter<File>,
+impl Arguments {
+    fn tuning(&self, stream: &Stream) -> Result<Tuning> {
+        let range = match (self.range, self.lambda) {
+            (None, None) => Some(stream.range().at(|| self.stream.display())?),
+            (given, _) => given,
+        };
+        Ok(Tuning {
+            learner: self.learner,
+            learning_rate: self.lambda,
+            share: self.alpha,
+            discount: self.gamma,
+            shifts: self.shifts,
+            sparsity: self.sparsity,
+            dispersion: self.beta,
+            range,
+        })
+    }
+
+    fn params(&self, kind: &EngineKind) -> Result<Params> {
+        let mut params = params_from(&self.set, kind.parameters)?;
+        self.effort.inspect(|&effort| params.set("effort", Value::Number(effort)));
+        self.error.inspect(|&error| params.set("error", Value::Number(error)));
+        self.walk.inspect(|walk| params.set("walk", Value::Text(walk.to_string())));
+        for (name, _) in params.iter().filter(|(name, _)| !kind.parameters.contains(name)) {
+            let instead = if kind.parameters.contains(&"effort") { ": see --effort" } else { "" };
+            warn(format!("the {} engine has no use for --{name}{instead}", kind.name));
+        }
+        Ok(params)
+    }
+
+    fn play(
+        &self,
+        stream: &Stream,
+        kind: &EngineKind,
+        rules: &[Rule],
+        mut film: Option<&mut Film>,
+    ) -> Result<(Game, Candidates)> {
+        let (path, seed) = (&self.stream, self.random.seed());
+        let engine = kind.start(stream, rules, &self.params(kind)?, seed).at(|| path.display())?;
+        let mut game = Game::new(engine, stream.domain().dimension(), seed);
+        let mut trace =
+            self.trace.as_deref().map(|to| Trace::create(to, path, stream)).transpose()?;
+        let (bar, mut candidates) =
+            (ProgressBar::new(stream.rounds() as u64), Candidates::new(stream));
+        for (round, payoff) in (1..).zip(stream.payoffs().progress_with(bar)) {
+            film.iter_mut().for_each(|film| film.shoot(&mut game));
+            let (point, paid) = game.play(payoff).at(|| path.display())?;
+            candidates.offer(round, point);
+            film.iter_mut().for_each(|film| film.note(round - 1, point));
+            trace.iter_mut().try_for_each(|trace| trace.write(round, point, paid))?;
+        }
+        trace.map(Trace::finish).transpose()?;
+        Ok((game, candidates))
+    }
+
+    /// An optimum that is too costly is no reason to lose the game's results.
+    fn optimum(&self, stream: &Stream, candidates: &Candidates) -> Result<Option<Optimum>> {
+        if self.no_optimum {
+            return Ok(None);
+        }
+        let shifts = self.shifts.unwrap_or(2);
+        let comparator = Comparator::sparse(shifts, self.sparsity.unwrap_or(shifts));
+        match comparator.optimum(stream, &candidates.points) {
+            Err(Error::Limit(why)) => {
+                warn(why);
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
 }
 
-impl<'a> Trace<'a> {
-    fn create(path: &'a Path, source: &Path, stream: &Stream) -> Result<Self> {
-        let is_source =
-            path.canonicalize().is_ok_and(|path| source.canonicalize().is_ok_and(|s| s == path));
-        ensure!(!is_source, "{}: the trace would overwrite the stream", path.display());
-        let mut out = BufWriter::new(File::create(path).at(|| path.display())?);
-        writeln!(
-            out,
-            "round,{},payoff",
-            super::sample::coordinate_names(stream.domain().dimension())
-        )?;
-        Ok(Self { path, out })
+fn path_sheet(path: &[Stretch]) -> Sheet {
+    let mut sheet = Sheet::new(["rounds", "point"]);
+    for Stretch { rounds, point } in path {
+        let point: Vec<_> = point.iter().copied().map(format_number).collect();
+        sheet.push([&format!("{} to {}", rounds.start + 1, rounds.end), &point.join(", ")]);
     }
-
-    fn write(&mut self, round: usize, point: &[f64], payoff: f64) -> Result<()> {
-        let cells: Vec<String> = point.iter().chain([&payoff]).map(f64::to_string).collect();
-        writeln!(self.out, "{round},{}", cells.join(",")).at(|| self.path.display())
-    }
-
-    fn finish(mut self) -> Result<()> {
-        self.out.flush().at(|| self.path.display())
-    }
+    sheet
 }

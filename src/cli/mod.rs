@@ -3,6 +3,7 @@
 //! A crate that adds to the [`Registry`] and calls [`main`] gets the whole command, with its own
 //! engines, subjects and workloads in it: see `examples/own_engine.rs`.
 
+mod dispersion;
 mod fit;
 mod generate;
 mod integrate;
@@ -13,6 +14,7 @@ mod output;
 mod report;
 mod run;
 mod sample;
+mod trace;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -49,6 +51,8 @@ enum Command {
     Fit(fit::Arguments),
     /// Play a learner against a stream of payoffs
     Learn(learn::Arguments),
+    /// Measure how a stream's jumps crowd together, and say whether it can be learned
+    Dispersion(dispersion::Arguments),
     /// Write a workload as a stream or a polytope
     Generate(generate::Arguments),
     /// Draw points from exp(c·x) on a polytope, as CSV
@@ -69,6 +73,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Report(arguments) => report::main(&arguments),
         Command::Fit(arguments) => fit::main(&arguments),
         Command::Learn(arguments) => learn::main(&arguments, registry),
+        Command::Dispersion(arguments) => dispersion::main(&arguments),
         Command::Generate(arguments) => generate::main(&arguments, registry),
         Command::Sample(arguments) => sample::main(&arguments),
         Command::Integrate(arguments) => integrate::main(&arguments),

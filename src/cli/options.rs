@@ -57,6 +57,21 @@ pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.into(), value.into()))
 }
 
+pub(super) fn picture(text: &str) -> Result<PathBuf, &'static str> {
+    let is_known = [".svg", ".png"].iter().any(|ending| text.to_lowercase().ends_with(ending));
+    if is_known { Ok(text.into()) } else { Err("the name must end in .svg or .png") }
+}
+
+#[derive(Args)]
+pub(super) struct Data {
+    /// Images for clustering: CSV with the class last, or IDX [default: a Gaussian mixture]
+    #[arg(long, value_name = "FILE")]
+    pub data: Option<PathBuf>,
+}
+
+pub(super) const NO_DATA: &str =
+    "No --data was given, so the images are a built-in Gaussian mixture";
+
 pub(super) fn params_from(assignments: &[(String, String)], known: &[&str]) -> Result<Params> {
     let mut params = Params::default();
     for (name, value) in assignments {

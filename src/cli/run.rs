@@ -6,10 +6,13 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
-use super::options::{Parallel, Random};
+use super::options::{Data, NO_DATA, Parallel, Random};
 use super::output::{note, warn};
-use crate::base::{Locate, Result, ensure};
-use crate::harness::{self, Folders, Manifest, Occupied, Progress, Registry, Status, Store, Study};
+use crate::base::{Locate, Result, Value, ensure};
+use crate::harness::{
+    self, Folders, List, Manifest, Occupied, Progress, Registry, Status, Store, Study,
+};
+use crate::workloads::clustering::CLUSTERING;
 
 #[derive(Parser)]
 pub(super) struct Arguments {
@@ -23,6 +26,8 @@ pub(super) struct Arguments {
     #[arg(long)]
     fresh: bool,
     #[command(flatten)]
+    data: Data,
+    #[command(flatten)]
     random: Random,
     #[command(flatten)]
     parallel: Parallel,
@@ -32,6 +37,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let (source, threads) = (&arguments.study, arguments.parallel.threads());
     let (mut study, base) = (Study::load(source)?, source.parent().unwrap_or(Path::new("")));
     study.resolve_threads(threads);
+    attach(&mut study, arguments.data.data.as_deref(), base, registry)?;
     study.validate(registry, base).at(|| source.display())?;
     let folders =
         arguments.out.as_deref().map_or_else(|| Folders::of_study(&study.name), Folders::under);
@@ -76,5 +82,28 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         store.run.records.iter().any(|record| record.status == Status::Ok),
         "no trial succeeded"
     );
+    Ok(())
+}
+
+/// Gives the data to each experiment that can take it, and has the report say what was used.
+fn attach(study: &mut Study, data: Option<&Path>, base: &Path, registry: &Registry) -> Result<()> {
+    let Some(path) = data else {
+        let clusters = |name: &String| name == CLUSTERING.name;
+        let mut bare = study.experiments.iter().filter(|e| !e.params.contains_key("data"));
+        if bare.any(|experiment| experiment.workload.items().iter().any(clusters)) {
+            note(NO_DATA);
+            study.about += &format!(" {NO_DATA}.");
+        }
+        return Ok(());
+    };
+    // A study's own paths start from its folder, and the command line's do not.
+    let full = if base == "" { path.into() } else { std::path::absolute(path)? };
+    let value = List::One(Value::Text(full.to_string_lossy().into_owned()));
+    let reads =
+        |name: &String| registry.workload(name).is_ok_and(|w| w.parameters.contains(&"data"));
+    let takers = study.experiments.iter_mut().filter(|e| e.workload.items().iter().any(reads));
+    let count = takers.map(|taker| taker.params.insert("data".into(), value.clone())).count();
+    ensure!(count > 0, "the study `{}` has no use for --data", study.name);
+    study.about += &format!(" The data is {}.", path.file_name().unwrap_or_default().display());
     Ok(())
 }

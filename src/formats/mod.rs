@@ -1,7 +1,9 @@
 //! Readers and writers. Every error names the file, the line and the cause.
 
 mod costs;
+mod images;
 mod ine;
+mod matrix;
 mod numbers;
 mod piecewise;
 mod rows;
@@ -16,6 +18,7 @@ use std::io::Write;
 use std::path::Path;
 
 pub(crate) use costs::read_costs;
+pub(crate) use images::{Images, read_images};
 pub use ine::write_polytope;
 
 use crate::base::{Locate, Result};

@@ -15,27 +15,38 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Reads a file, or standard input for `-`. It may be gzipped, and may have a byte-order mark.
 pub(crate) fn read(path: &Path) -> Result<String> {
-    let too_large = || Error::Limit("the file is past the limit of 1 GiB, unpacked".into());
-    let read = || {
-        let mut source: Box<dyn BufRead> = if path == "-" {
-            Box::new(io::stdin().lock())
-        } else if path.metadata()?.len() > MAX_BYTES {
-            return Err(too_large());
-        } else {
-            Box::new(BufReader::new(File::open(path)?))
-        };
-        if source.fill_buf()?.starts_with(&GZIP_MAGIC) {
-            source = Box::new(BufReader::new(MultiGzDecoder::new(source)));
-        }
-        let mut bytes = Vec::new();
-        if DecodeReaderBytes::new(source).take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64
-            > MAX_BYTES
-        {
-            return Err(too_large());
-        }
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    open(path).and_then(decode).at(|| path.display())
+}
+
+/// A file's bytes, unpacked.
+pub(super) fn open(path: &Path) -> Result<Box<dyn BufRead>> {
+    let mut source: Box<dyn BufRead> = if path == "-" {
+        Box::new(io::stdin().lock())
+    } else if path.metadata()?.len() > MAX_BYTES {
+        return Err(too_large());
+    } else {
+        Box::new(BufReader::new(File::open(path)?))
     };
-    read().at(|| path.display())
+    if source.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        source = Box::new(BufReader::new(MultiGzDecoder::new(source)));
+    }
+    Ok(source)
+}
+
+pub(super) fn decode(source: impl Read) -> Result<String> {
+    Ok(String::from_utf8_lossy(&drain(DecodeReaderBytes::new(source))?).into_owned())
+}
+
+pub(super) fn drain(source: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(too_large());
+    }
+    Ok(bytes)
+}
+
+fn too_large() -> Error {
+    Error::Limit("the file is past the limit of 1 GiB, unpacked".into())
 }
 
 /// The lines of a text, numbered from 1, whichever of LF, CRLF and CR ends them.

@@ -2,13 +2,13 @@
 
 use super::{Meter, Outcome, Subject, Trial};
 use crate::base::{Params, Result, Work, ensure, invalid};
-use crate::hindsight::separable_optimum;
-use crate::learners::{Cells, CellsOptions, Engine, Round, Rule, exact_totals};
+use crate::hindsight::{Comparator, Optimum, separable_optimum};
+use crate::learners::{Cells, CellsOptions, Engine, Round, Rule, Tuning, exact_totals};
 use crate::payoff::{Separable, Stream};
-use crate::play::{EngineKind, Game, TUNING_PARAMETERS, tuning_from};
+use crate::play::{Candidates, EngineKind, Game, TUNING_PARAMETERS, Totals, tuning_from};
 use crate::workloads::Input;
 
-const MEASURES: [&str; 9] = [
+const MEASURES: [&str; 16] = [
     "payoff",
     "expected_payoff",
     "log_weight",
@@ -18,6 +18,13 @@ const MEASURES: [&str; 9] = [
     "log_error",
     "covered",
     "effort_needed",
+    "excess_regret",
+    "optimum",
+    "regret",
+    "regret_low",
+    "regret_high",
+    "average_regret",
+    "realised_regret",
 ];
 
 impl Subject for EngineKind {
@@ -35,7 +42,7 @@ impl Subject for EngineKind {
 
     fn parameters(&self) -> Vec<&str> {
         let goal: &[&str] = if self.parameters.contains(&"effort") { &["goal"] } else { &[] };
-        [&TUNING_PARAMETERS[..], &["reference"], self.parameters, goal].concat()
+        [&TUNING_PARAMETERS[..], &["reference", "comparator"], self.parameters, goal].concat()
     }
 
     fn measures(&self) -> &[&str] {
@@ -43,19 +50,33 @@ impl Subject for EngineKind {
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let Input::Stream(stream) = trial.input else {
-            return Err(invalid!("an engine needs a workload that makes a stream"));
+        let (stream, ruler) = match trial.input {
+            Input::Stream(stream) => (stream, None),
+            Input::Keyed { stream, ruler } => (stream, Some(ruler)),
+            _ => return Err(invalid!("an engine needs a workload that makes a stream")),
         };
-        let rule = tuning_from(trial.params)?.rule(stream)?;
-        let reference = Reference::new(trial, stream, rule)?;
+        let tuning = tuning_from(trial.params)?;
+        let rules = tuning.rules(stream, if ruler.is_some() { 0.5 } else { stream.radius() })?;
+        let (reference, comparator) =
+            (Reference::new(trial, stream, &rules)?, comparator(trial.params, &tuning)?);
         let play = |params: &Params, meter: &mut Meter| {
             let start = || {
-                let engine = (self.build)(stream, rule, params, trial.seed)?;
-                Ok((engine.work(), Game::new(engine, stream.domain().dimension(), trial.seed)))
+                let mut engine = self.start(stream, &rules, params, trial.seed)?;
+                ruler.map(|ruler| engine.measure_by(ruler)).transpose()?;
+                let (set_up, dimension) = (engine.work(), stream.domain().dimension());
+                Ok((set_up, Game::new(engine, dimension, trial.seed), Candidates::new(stream)))
             };
-            let round = |(_, game): &mut (Work, Game), payoff| game.play(payoff).map(drop);
-            let (set_up, game) = meter.time_rounds(start, || stream.payoffs(), round)?;
-            Result::<_>::Ok(outcome(&game, set_up, reference.as_ref()))
+            let round = |(_, game, candidates): &mut (Work, Game, Candidates), (round, payoff)| {
+                game.play(payoff).map(|(point, _)| candidates.offer(round, point))
+            };
+            let (set_up, game, candidates) =
+                meter.time_rounds(start, || (1..).zip(stream.payoffs()), round)?;
+            let mut outcome = outcome(&game, set_up, reference.as_ref());
+            if let Some(comparator) = comparator {
+                let optimum = comparator.optimum(stream, &candidates.points)?;
+                outcome.measures.extend(regrets(&optimum, game.totals()));
+            }
+            Result::<_>::Ok(outcome)
         };
         let Some(goal) = trial.params.number("goal")? else { return play(trial.params, meter) };
         let regret = reference.as_ref().and_then(|reference| reference.regret);
@@ -79,6 +100,29 @@ impl Subject for EngineKind {
     }
 }
 
+fn comparator(params: &Params, tuning: &Tuning) -> Result<Option<Comparator>> {
+    let shifts = tuning.shifts.unwrap_or(2);
+    Ok(match params.choice("comparator", &["none", "static", "shifted", "sparse"])? {
+        "static" => Some(Comparator::shifted(1)),
+        "shifted" => Some(Comparator::shifted(shifts)),
+        "sparse" => Some(Comparator::sparse(shifts, tuning.sparsity.unwrap_or(shifts))),
+        _ => None,
+    })
+}
+
+/// The bounds always, and the rest only if the optimum is exact.
+fn regrets(optimum: &Optimum, totals: Totals) -> Vec<(&'static str, f64)> {
+    let [low, high] =
+        [optimum.value, optimum.upper_bound].map(|best| best - totals.expected_payoff);
+    let mut measures = vec![("regret_low", low), ("regret_high", high)];
+    if let Some(best) = optimum.exact() {
+        let (average, realised) = (low / totals.rounds as f64, best - totals.payoff);
+        measures.extend([("optimum", best), ("regret", low)]);
+        measures.extend([("average_regret", average), ("realised_regret", realised)]);
+    }
+    measures
+}
+
 /// What the rule itself earns on a stream.
 struct Reference {
     totals: Round,
@@ -86,8 +130,11 @@ struct Reference {
 }
 
 impl Reference {
-    fn new(trial: &Trial<'_>, stream: &Stream, rule: Rule) -> Result<Option<Self>> {
+    fn new(trial: &Trial<'_>, stream: &Stream, rules: &[Rule]) -> Result<Option<Self>> {
         let Some(name) = trial.params.text("reference") else { return Ok(None) };
+        let (&[rule], Input::Stream(_)) = (rules, trial.input) else {
+            return Err(invalid!("there is no `reference` for tuning-free or for an adversary"));
+        };
         if name == "cells" {
             let options = CellsOptions {
                 error: 0.005,
@@ -120,12 +167,16 @@ fn outcome(game: &Game, set_up: Work, reference: Option<&Reference>) -> Outcome 
     let (totals, half_width) = (game.totals(), game.error_bars().map(|bars| bars.expected_payoff));
     let mut outcome = Outcome::new(game.work() - set_up, totals.rounds as f64)
         .with("payoff", totals.payoff)
-        .with("expected_payoff", totals.expected_payoff)
-        .with("log_weight", totals.log_weight);
+        .with("expected_payoff", totals.expected_payoff);
+    outcome
+        .measures
+        .extend((!totals.log_weight.is_nan()).then_some(("log_weight", totals.log_weight)));
     outcome.measures.extend(half_width.map(|width| ("half_width", width)));
     let Some(Reference { totals: exact, regret }) = reference else { return outcome };
     let miss = (totals.expected_payoff - exact.expected_payoff).abs();
     outcome.measures.extend(regret.map(|regret| ("regret_error", miss / regret)));
+    let shortfall = exact.expected_payoff - totals.payoff;
+    outcome.measures.extend(regret.map(|regret| ("excess_regret", shortfall / regret)));
     outcome.measures.extend(half_width.map(|width| ("covered", f64::from(miss <= width))));
     outcome
         .with("payoff_error", miss / exact.expected_payoff.abs())

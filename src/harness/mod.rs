@@ -1,5 +1,7 @@
 //! Studies: what to measure, measuring it in parallel, and keeping the results.
 
+mod fixed;
+mod formula;
 mod learning;
 mod manifest;
 mod meter;
@@ -15,6 +17,7 @@ mod subjects;
 mod trial;
 mod validate;
 
+pub(crate) use formula::Formula;
 pub(crate) use manifest::Manifest;
 pub use meter::Meter;
 pub(crate) use plan::Setting;
@@ -22,5 +25,5 @@ pub(crate) use record::{Record, Status, format_number};
 pub use registry::Registry;
 pub(crate) use runner::{Progress, run};
 pub(crate) use store::{Folders, Occupied, Run, Store};
-pub(crate) use study::{Claim, Experiment, Figure, Frontier, Study};
+pub(crate) use study::{Claim, Experiment, Figure, Frontier, List, Study};
 pub use subject::{Outcome, Subject, Trial};

@@ -7,6 +7,9 @@ use super::Experiment;
 use crate::base::{Params, Seed, Value};
 use crate::workloads::Workload;
 
+/// The parameters that name a file. Where a file lies has no bearing on a seed.
+const PATHS: [&str; 2] = ["file", "data"];
+
 /// One point of an experiment's grid. A trial is a setting and a repetition.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Setting {
@@ -74,7 +77,7 @@ impl Setting {
     }
 
     fn branch(&self, seed: Seed, matters: impl Fn(&str) -> bool) -> Seed {
-        let params = self.params.iter().filter(|(name, _)| matters(name));
+        let params = self.params.iter().filter(|(name, _)| matters(name) && !PATHS.contains(name));
         params.fold(seed, |seed, (name, value)| seed.child(name).child(&value.to_string()))
     }
 
@@ -92,11 +95,13 @@ impl fmt::Display for Setting {
     }
 }
 
-/// The parameters with `file` taken from the study's folder.
+/// The parameters with each file taken from the study's folder.
 pub(super) fn with_base(params: &Params, base: &Path) -> Params {
     let mut params = params.clone();
-    if let Some(file) = params.text("file") {
-        params.set("file", Value::Text(base.join(file).to_string_lossy().into_owned()));
+    for name in PATHS {
+        if let Some(file) = params.text(name) {
+            params.set(name, Value::Text(base.join(file).to_string_lossy().into_owned()));
+        }
     }
     params
 }

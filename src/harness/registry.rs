@@ -1,6 +1,7 @@
 //! Everything that a study or a command can name.
 
 use super::Subject;
+use super::fixed::Fixed;
 use super::subjects::{Integration, Preparation, Sampling};
 use crate::base::{Result, invalid};
 use crate::play::EngineKind;
@@ -21,7 +22,11 @@ impl Default for Registry {
         let workloads = Workload::BUILT_IN.to_vec();
         let empty = Self { engines: Vec::new(), subjects: Vec::new(), workloads };
         let with_engines = EngineKind::BUILT_IN.into_iter().fold(empty, Self::with_engine);
-        with_engines.with_subject(Preparation).with_subject(Sampling).with_subject(Integration)
+        with_engines
+            .with_subject(Fixed)
+            .with_subject(Preparation)
+            .with_subject(Sampling)
+            .with_subject(Integration)
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Setting;
 use crate::analysis::Criterion;
 use crate::base::{Locate, Result, Value, ensure, invalid};
 use crate::formats::text;
@@ -81,7 +82,16 @@ pub(crate) struct Claim {
     pub rule: Criterion,
     #[serde(default = "work_and_time")]
     pub measures: Vec<String>,
+    /// A formula in the parameters, by which each measure is divided.
+    pub divided_by: Option<String>,
+    /// Whether to fit a plain power to the means. By default, regrets are and costs are not.
+    pub means: Option<bool>,
+    #[serde(default)]
+    pub only: Selection,
 }
+
+/// The values to keep of some parameters, or of `subject` or `workload`.
+pub(crate) type Selection = BTreeMap<String, List<Value>>;
 
 /// A measure against one parameter or, as a heat map, against two.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +107,8 @@ pub(crate) struct Figure {
     /// Whether the measure is a cost, to be drawn on a log axis with its fitted law.
     #[serde(default = "yes")]
     pub fit: bool,
+    #[serde(default)]
+    pub only: Selection,
 }
 
 /// Each subject's error against its cost, in a figure for each value of one parameter.
@@ -141,10 +153,12 @@ impl<T> List<T> {
 
 impl Study {
     /// The names and texts of the built-in studies.
-    pub const BUILT_IN: [(&str, &str); 6] = [
+    pub const BUILT_IN: [(&str, &str); 8] = [
         ("claims", include_str!("../../studies/claims.toml")),
         ("claims-full", include_str!("../../studies/claims-full.toml")),
         ("engines", include_str!("../../studies/engines.toml")),
+        ("regret", include_str!("../../studies/regret.toml")),
+        ("clustering", include_str!("../../studies/clustering.toml")),
         ("threads", include_str!("../../studies/threads.toml")),
         ("samplers", include_str!("../../studies/samplers.toml")),
         ("calibration", include_str!("../../studies/calibration.toml")),
@@ -194,6 +208,12 @@ impl Study {
         found.ok_or_else(|| invalid!("no experiment `{name}`"))
     }
 
+    /// The part of an experiment that a claim or a figure is about.
+    pub fn part(&self, name: &str, only: &Selection) -> Result<Experiment> {
+        let whole = self.experiment(name)?.clone();
+        only.iter().try_fold(whole, |part, (name, values)| part.keeping(name, values.items()))
+    }
+
     /// The name of every parameter, in order.
     pub fn parameters(&self) -> Vec<String> {
         let mut names: Vec<_> =
@@ -204,7 +224,44 @@ impl Study {
     }
 }
 
+impl Claim {
+    pub fn fits_means(&self, measure: &str) -> bool {
+        self.means.unwrap_or(is_regret(measure))
+    }
+}
+
+impl Figure {
+    pub fn fits_means(&self) -> bool {
+        is_regret(&self.measure)
+    }
+}
+
+fn is_regret(measure: &str) -> bool {
+    measure.contains("regret") && measure != "regret_error"
+}
+
 impl Experiment {
+    /// The experiment with only these values of a parameter, or of `subject` or `workload`.
+    pub fn keeping(mut self, name: &str, values: &[Value]) -> Result<Self> {
+        let (kept, settings) = (values.iter().map(Value::to_string), self.settings());
+        ensure!(!values.is_empty(), "no value of `{name}` is kept");
+        for value in kept.clone() {
+            let has =
+                |setting: &Setting| setting.get(name).is_some_and(|own| own.to_string() == value);
+            ensure!(settings.iter().any(has), "experiment `{}` has no {name} = {value}", self.name);
+        }
+        match name {
+            "subject" => self.subject = List::Many(kept.collect()),
+            "workload" => self.workload = List::Many(kept.collect()),
+            "threads" => {
+                let counts = kept.filter_map(|count| count.parse().ok()).collect();
+                self.threads = Some(Threads::Counts(List::Many(counts)));
+            }
+            _ => _ = self.params.insert(name.into(), List::Many(values.to_vec())),
+        }
+        Ok(self)
+    }
+
     /// The values of each parameter, `threads` among them.
     pub fn grid(&self) -> BTreeMap<String, Vec<Value>> {
         // A table cannot tell "5" from 5, so neither does a study.

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::record::MEASURES;
-use super::{Experiment, Registry, Study};
+use super::{Claim, Experiment, Formula, Registry, Study};
 use crate::analysis::Criterion;
 use crate::base::{Error, Locate, Params, Result, Seed, Value, ensure, invalid};
 use crate::play::tuning_from;
 use crate::sampling::Walk;
+use crate::workloads::clustering::{CLUSTERING, dataset};
 
 const MAX_TRIALS: f64 = 1e6;
 
@@ -46,28 +47,15 @@ impl Study {
                 .at(|| format!("experiment `{}`", experiment.name))?;
         }
         for claim in &self.claims {
-            let check = || {
-                check_file_name(&claim.id)?;
-                let experiment = self.experiment(&claim.experiment)?;
-                let sizes = experiment.axis(&claim.x)?;
-                ensure!(sizes >= 4, "a fit needs at least 4 sizes of `{}`, not {sizes}", claim.x);
-                ensure!(
-                    claim.rule != Criterion::OneExponent
-                        || experiment.varied(&[&claim.x]).len() == 1,
-                    "`one-exponent` needs exactly one other parameter that varies"
-                );
-                ensure!(!claim.measures.is_empty(), "`measures` is empty");
-                claim.measures.iter().try_for_each(|name| experiment.check_measure(name, registry))
-            };
-            check().at(|| format!("claim `{}`", claim.id))?;
+            self.check_claim(claim, registry).at(|| format!("claim `{}`", claim.id))?;
         }
         for figure in &self.figures {
             let check = || {
                 check_file_name(&figure.id)?;
-                let experiment = self.experiment(&figure.experiment)?;
-                experiment.axis(&figure.x)?;
+                let experiment = self.part(&figure.experiment, &figure.only)?;
+                experiment.axis(&figure.x, figure.fit)?;
                 if let Some(y) = &figure.y {
-                    experiment.axis(y)?;
+                    experiment.axis(y, true)?;
                     ensure!(
                         *y != figure.x && experiment.varied(&[&figure.x, y]).is_empty(),
                         "a heat map needs two parameters, and no other that varies"
@@ -83,7 +71,7 @@ impl Study {
                 ensure!(!frontier.experiments.is_empty(), "`experiments` is empty");
                 frontier.experiments.iter().try_for_each(|name| {
                     let experiment = self.experiment(name)?;
-                    experiment.axis(&frontier.by)?;
+                    experiment.axis(&frontier.by, true)?;
                     experiment.check_measure(&frontier.cost, registry)?;
                     experiment.check_measure(&frontier.error, registry)
                 })
@@ -91,6 +79,40 @@ impl Study {
             check().at(|| format!("frontier `{}`", frontier.id))?;
         }
         Ok(())
+    }
+
+    fn check_claim(&self, claim: &Claim, registry: &Registry) -> Result<()> {
+        check_file_name(&claim.id)?;
+        let experiment = self.part(&claim.experiment, &claim.only)?;
+        let (is_fitted, x) = (claim.rule.is_on_growth(), &claim.x);
+        let sizes = experiment.axis(x, is_fitted)?;
+        ensure!(sizes >= 4 || !is_fitted, "a fit needs at least 4 sizes of `{x}`, not {sizes}");
+        match &claim.rule {
+            Criterion::OneExponent => ensure!(
+                experiment.varied(&[x]).len() == 1,
+                "`one-exponent` needs exactly one other parameter that varies"
+            ),
+            Criterion::Beats { by, better, worse } => {
+                ensure!(
+                    by != x && better != worse,
+                    "`beats` needs two rivals, and `by` other than `x`"
+                );
+                experiment.clone().keeping(by, &[better.clone(), worse.clone()])?;
+            }
+            Criterion::Within([low, high]) => ensure!(
+                low < high && (high - low).is_finite(),
+                "`within` needs two finite ends, the lower first"
+            ),
+            _ => {}
+        }
+        if let Some(text) = &claim.divided_by {
+            let formula = Formula::parse(text).at(|| "`divided_by`")?;
+            for setting in experiment.settings() {
+                formula.at(&setting.params).at(|| "`divided_by`")?;
+            }
+        }
+        ensure!(!claim.measures.is_empty(), "`measures` is empty");
+        claim.measures.iter().try_for_each(|name| experiment.check_measure(name, registry))
     }
 }
 
@@ -150,18 +172,21 @@ impl Experiment {
             let workload = registry.workload(workload)?;
             if name == "file" && workload.parameters.contains(&"file") {
                 (workload.generate)(&super::plan::with_base(&params, base), Seed(0))?;
+            } else if name == "data" && workload.name == CLUSTERING.name {
+                dataset(&super::plan::with_base(&params, base))?;
             }
         }
         Ok(())
     }
 
-    /// The number of values of a parameter that can serve as a logarithmic axis.
-    fn axis(&self, name: &str) -> Result<usize> {
+    /// The number of values of a parameter that can serve as an axis.
+    fn axis(&self, name: &str, is_log: bool) -> Result<usize> {
         let values = self.grid().remove(name);
         let values =
             values.ok_or_else(|| invalid!("experiment `{}` does not set `{name}`", self.name))?;
-        let is_size = |value: &Value| value.number().is_some_and(|size| size > 0.0);
-        ensure!(values.iter().all(is_size), "the values of `{name}` must be positive numbers");
+        let is_size = |value: &Value| value.number().is_some_and(|size| size > 0.0 || !is_log);
+        let kind = if is_log { "positive numbers" } else { "numbers" };
+        ensure!(values.iter().all(is_size), "the values of `{name}` must be {kind}");
         Ok(values.len())
     }
 

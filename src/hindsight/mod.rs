@@ -1,8 +1,36 @@
 //! The best that could have been done, had every payoff been known.
 
+mod paths;
 mod separable;
+mod sparse;
+mod steps;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use separable::separable_optimum;
+
+use crate::base::{Error, Result, ensure};
+use crate::payoff::{Separable, Stream};
+
+/// The paths that a learner is compared with.
+///
+/// ```
+/// use shiftbench::{Comparator, Payoff, Piece, Stream};
+///
+/// let mut stream = Stream::steps(0.0..1.0)?;
+/// for left in [1.0, 1.0, 0.0] {
+///     let halves = [Piece { start: 0.0, payoff: left }, Piece { start: 0.5, payoff: 1.0 - left }];
+///     stream.push(Payoff::Steps(&halves))?;
+/// }
+/// assert_eq!(Comparator::shifted(1).optimum(&stream, &[])?.exact(), Some(2.0));
+/// assert_eq!(Comparator::shifted(2).optimum(&stream, &[])?.exact(), Some(3.0));
+/// # Ok::<(), shiftbench::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Comparator {
+    shifts: usize,
+    sparsity: usize,
+}
 
 /// The best path found, and how far the true optimum can be above it.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +49,73 @@ pub struct Optimum {
 pub struct Stretch {
     /// Counted from 0.
     pub rounds: std::ops::Range<usize>,
-    /// Where the supremum is only approached at the edge of a piece, this is that edge.
+    /// For step functions, the left end of a best interval. Where the supremum is only approached
+    /// at the edge of a piece, this is that edge.
     pub point: Vec<f64>,
+}
+
+impl Comparator {
+    /// Paths of at most `shifts` stretches. One stretch gives the static optimum.
+    pub fn shifted(shifts: usize) -> Self {
+        Self::sparse(shifts, shifts)
+    }
+
+    /// Paths of at most `shifts` stretches, among at most `sparsity` distinct points.
+    pub fn sparse(shifts: usize, sparsity: usize) -> Self {
+        Self { shifts, sparsity }
+    }
+
+    /// The best such path.
+    ///
+    /// Shifted optima are exact for step functions, and for terms that keep to the axes of a box
+    /// unless there are very many. For other terms the path keeps to `candidates`, such as points
+    /// that a learner played, and the domain's centre. A sparse optimum is exact where the sets of
+    /// points are few enough to try. [`Optimum::exact`] tells which is the case.
+    ///
+    /// A search that would take minutes is refused with [`Error::Limit`].
+    pub fn optimum(self, stream: &Stream, candidates: &[Vec<f64>]) -> Result<Optimum> {
+        ensure!(stream.rounds() > 0, "the stream has no rounds");
+        ensure!(self.shifts > 0 && self.sparsity > 0, "shifts and sparsity must be at least 1");
+        let domain = stream.domain();
+        let is_inside = |x: &Vec<f64>| x.len() == domain.dimension() && domain.violation(x) < 1e-9;
+        let shifts = if self.sparsity == 1 { 1 } else { self.shifts.min(stream.rounds()) };
+        let shifted = if stream.interval().is_some() {
+            steps::shifted(stream, shifts)?
+        } else if let Some(separable) = Separable::of(stream) {
+            separable_optimum(&separable, shifts)
+        } else {
+            ensure!(candidates.iter().all(is_inside), "a candidate is not a point of the domain");
+            let points = [candidates, &[stream.centre()]].concat();
+            afford(shifts * stream.rounds(), 50_000_000, "shifts times rounds")?;
+            let found = paths::Table::new(stream, points).best_of_all(shifts);
+            let ceiling: f64 = stream.bounds()?.iter().map(|(_, most)| most).sum();
+            Optimum { upper_bound: ceiling.max(found.value), ..found }
+        };
+        sparse::thin(stream, shifted, shifts, self.sparsity)
+    }
+}
+
+impl Optimum {
+    /// The optimum itself, unless only bounds on it are known.
+    pub fn exact(&self) -> Option<f64> {
+        (self.value >= self.upper_bound).then_some(self.value)
+    }
+
+    /// A path that nothing beats. Its value is summed afresh, free of the search's rounding.
+    fn along(stream: &Stream, path: Vec<Stretch>) -> Self {
+        let paid = path.iter().flat_map(|stretch| {
+            stretch.rounds.clone().map(|round| stream.payoff(round).at(&stretch.point))
+        });
+        let value = paid.sum();
+        Self { value, upper_bound: value, path }
+    }
+}
+
+fn afford(size: usize, limit: usize, what: &str) -> Result<()> {
+    if size > limit {
+        return Err(Error::Limit(format!(
+            "the optimum is too costly: {what} is {size}, and the limit is {limit}"
+        )));
+    }
+    Ok(())
 }

@@ -223,7 +223,8 @@ fn unit_cube_around(domain: &Polytope) -> Result<Chart> {
 
 /// For each axis and each digit in its prime base, a random permutation and that digit's worth.
 fn scrambled_digits(dimension: usize, seed: Seed) -> Vec<Vec<Vec<f64>>> {
-    let (mut rng, is_prime) = (seed.rng(), |n: &usize| (2..=n.isqrt()).all(|k| n % k != 0));
+    let (mut rng, is_prime) =
+        (seed.rng(), |n: &usize| (2..=n.isqrt()).all(|k| !n.is_multiple_of(k)));
     let axis = |base: usize| {
         let places = Grid::MAX_NUMBERS.ilog(base) as i32 + 1;
         let digit = |place: i32| {

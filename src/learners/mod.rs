@@ -3,7 +3,8 @@
 mod cells;
 mod cloud;
 mod grid;
-mod lazy_tree;
+pub(crate) mod lazy_tree;
+mod mixture;
 mod particles;
 mod product;
 mod rule;
@@ -13,14 +14,15 @@ mod tests;
 
 pub use cells::{Cells, CellsOptions};
 pub use grid::{Grid, GridOptions};
+pub use mixture::Mixture;
 pub use particles::{Particles, ParticlesOptions};
 pub(crate) use product::exact_totals;
 pub(crate) use rule::Blends;
 pub use rule::{Learner, Rule, Tuning};
 pub use steps::{Flat, Tree};
 
-use crate::base::{Result, Rng, Work};
-use crate::payoff::Payoff;
+use crate::base::{Result, Rng, Work, invalid};
+use crate::payoff::{Payoff, Ruler};
 
 /// A representation of the density pₜ that a [`Rule`] prescribes.
 ///
@@ -40,6 +42,12 @@ pub trait Engine: Send {
     fn error_bars(&self) -> Option<ErrorBars> {
         None
     }
+
+    /// Called before the first round of a stream whose breakpoints are only keys: widths then
+    /// come from the ruler. An engine that cannot do that refuses.
+    fn measure_by(&mut self, _ruler: &Ruler) -> Result<()> {
+        Err(invalid!("this engine cannot play pieces too narrow for f64: use `tree` or `flat`"))
+    }
 }
 
 /// The half-widths of 95% intervals.
@@ -58,7 +66,7 @@ pub struct ErrorBars {
 pub struct Round {
     /// ∫ uₜ pₜ.
     pub expected_payoff: f64,
-    /// ln Zₜ, where Zₜ = ∫ exp(λ uₜ) pₜ.
+    /// ln Zₜ, where Zₜ = ∫ exp(λ uₜ) pₜ. It is NaN for a [`Mixture`], which has no one λ.
     pub log_weight: f64,
 }
 

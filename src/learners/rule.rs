@@ -3,12 +3,16 @@
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::Itertools;
+
+use super::Mixture;
 use crate::base::{Error, Result, ensure, invalid};
 use crate::geometry::Polytope;
 use crate::payoff::Stream;
 
 /// Which density a share of the weight returns to after each round.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Learner {
     /// None: the exponential forecaster of Balcan, Dick and Vitercik (2018).
     Exponential,
@@ -17,10 +21,14 @@ pub enum Learner {
     FixedShare,
     /// A discounted mean of its own past densities, which favours optima that recur.
     GeneralizedShare,
+    /// Fixed Share at many values of λ and α at once, in a [`Mixture`].
+    TuningFree,
+    /// The control, which never moves from the uniform density.
+    Uniform,
 }
 
 impl Learner {
-    /// All three.
+    /// The three published learners.
     pub const ALL: [Self; 3] = [Self::Exponential, Self::FixedShare, Self::GeneralizedShare];
 }
 
@@ -30,6 +38,8 @@ impl fmt::Display for Learner {
             Self::Exponential => "exponential",
             Self::FixedShare => "fixed-share",
             Self::GeneralizedShare => "generalized-share",
+            Self::TuningFree => "tuning-free",
+            Self::Uniform => "uniform",
         })
     }
 }
@@ -38,8 +48,9 @@ impl FromStr for Learner {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let known = || Self::ALL.map(|learner| learner.to_string()).join(", ");
-        let found = Self::ALL.into_iter().find(|learner| learner.to_string() == name);
+        let all = || Self::ALL.into_iter().chain([Self::TuningFree, Self::Uniform]);
+        let known = || all().join(", ");
+        let found = all().find(|learner| learner.to_string() == name);
         found.ok_or_else(|| invalid!("no learner `{name}`: try {}", known()))
     }
 }
@@ -146,7 +157,16 @@ pub struct Tuning {
 impl Tuning {
     /// The rule for a stream.
     pub fn rule(&self, stream: &Stream) -> Result<Rule> {
-        self.tune(stream, stream.rounds())
+        self.tune(stream, stream.rounds(), stream.radius())
+    }
+
+    /// The rule, or a mixture's rules, for a stream whose true radius is given.
+    pub(crate) fn rules(&self, stream: &Stream, radius: f64) -> Result<Vec<Rule>> {
+        if self.learner != Learner::TuningFree {
+            return Ok(vec![self.tune(stream, stream.rounds(), radius)?]);
+        }
+        self.check()?;
+        Mixture::rules(self.range.map_or_else(|| stream.range(), Ok)?)
     }
 
     /// The rule for a game of this many rounds whose payoffs are not yet known. It needs `range`
@@ -156,10 +176,11 @@ impl Tuning {
             self.range.or(self.learning_rate).is_some(),
             "without a stream, the tuning needs a `range` or a `learning_rate`"
         );
-        self.tune(&Stream::piecewise(domain.clone())?, rounds)
+        let empty = Stream::piecewise(domain.clone())?;
+        self.tune(&empty, rounds, empty.radius())
     }
 
-    fn tune(&self, stream: &Stream, rounds: usize) -> Result<Rule> {
+    fn tune(&self, stream: &Stream, rounds: usize, radius: f64) -> Result<Rule> {
         self.check()?;
         ensure!(rounds > 0, "the stream has no rounds");
         let (horizon, dimension) = (rounds as f64, stream.domain().dimension() as f64);
@@ -167,12 +188,16 @@ impl Tuning {
         let sparsity = self.sparsity.map_or(shifts, |sparsity| (sparsity as f64).min(shifts));
         let dispersion = self.dispersion.unwrap_or(0.5);
         // The cost of naming one point closely enough, and of naming the round of one shift.
-        let place = dimension * (stream.radius().ln() + dispersion * horizon.ln()).max(1.0);
+        let place = dimension * (radius.ln() + dispersion * horizon.ln()).max(1.0);
         let moment = (horizon / shifts).ln();
         let (complexity, share) = match self.learner {
             Learner::Exponential => (place, 0.0),
             Learner::FixedShare => (shifts * (place + moment), (shifts - 1.0) / (horizon - 1.0)),
             Learner::GeneralizedShare => (sparsity * place + shifts * moment, shifts / horizon),
+            Learner::Uniform => return Rule::exponential(0.0),
+            Learner::TuningFree => {
+                return Err(invalid!("tuning-free has many rules: see `Mixture`"));
+            }
         };
         let share = self.share.unwrap_or(if horizon == 1.0 { 0.0 } else { share });
         let learning_rate = match self.learning_rate {
@@ -191,6 +216,10 @@ impl Tuning {
 
     fn check(&self) -> Result<()> {
         let learner = self.learner;
+        ensure!(
+            self.learning_rate.or(self.share).is_none() || Learner::ALL.contains(&learner),
+            "the {learner} learner takes no lambda and no alpha"
+        );
         ensure!(
             self.share.is_none_or(|share| share == 0.0) || learner != Learner::Exponential,
             "the exponential learner shares nothing, so it takes no alpha"

@@ -1,16 +1,20 @@
 //! Payoff functions, and streams of them.
 
+mod dispersion;
 mod function;
 pub(crate) mod history;
 mod piece;
+mod ruler;
 mod separable;
 mod stream;
 mod term;
 
 use std::borrow::Cow;
 
+pub use dispersion::{Dispersion, Outlook};
 pub use function::Function;
 pub use piece::Piece;
+pub use ruler::Ruler;
 pub(crate) use separable::{Separable, Strand, Sum};
 pub use stream::Stream;
 pub use term::Term;

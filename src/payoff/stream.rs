@@ -74,10 +74,35 @@ impl Stream {
 
     /// Every round's payoff, in order.
     pub fn payoffs(&self) -> impl ExactSizeIterator<Item = Payoff<'_>> {
-        self.ends.windows(2).map(|span| match &self.parts {
-            Parts::Pieces { pieces, .. } => Payoff::Steps(&pieces[span[0]..span[1]]),
-            Parts::Terms { terms, .. } => Payoff::Terms(&terms[span[0]..span[1]]),
-        })
+        (0..self.rounds()).map(|round| self.payoff(round))
+    }
+
+    #[inline]
+    pub(crate) fn payoff(&self, round: usize) -> Payoff<'_> {
+        let span = self.ends[round]..self.ends[round + 1];
+        match &self.parts {
+            Parts::Pieces { pieces, .. } => Payoff::Steps(&pieces[span]),
+            Parts::Terms { terms, .. } => Payoff::Terms(&terms[span]),
+        }
+    }
+
+    /// Empty unless this is a stream of step functions.
+    #[inline]
+    pub(crate) fn pieces(&self, round: usize) -> &[Piece] {
+        if let Payoff::Steps(pieces) = self.payoff(round) { pieces } else { &[] }
+    }
+
+    /// A point well inside the domain.
+    pub(crate) fn centre(&self) -> Vec<f64> {
+        match &self.parts {
+            Parts::Pieces { .. } => vec![self.bounding_box[0].0.midpoint(self.bounding_box[0].1)],
+            Parts::Terms { body, .. } => body.centre().to_vec(),
+        }
+    }
+
+    /// The least and the greatest value of each coordinate.
+    pub(crate) fn bounding_box(&self) -> &[(f64, f64)] {
+        &self.bounding_box
     }
 
     /// The set in which points are played.
@@ -99,19 +124,27 @@ impl Stream {
     /// H, the widest range of one round's payoffs: exact for steps and for terms that keep to
     /// the axes of a box, and otherwise an upper bound.
     pub fn range(&self) -> Result<f64> {
-        let (terms, body) = match &self.parts {
-            Parts::Pieces { range, .. } => return Ok(*range),
-            Parts::Terms { terms, body } => (terms, body),
-        };
+        if let Parts::Pieces { range, .. } = self.parts {
+            return Ok(range);
+        }
         if let Some(separable) = Separable::of(self) {
             return Ok(separable.range());
         }
+        Ok(self.bounds()?.iter().map(|(least, most)| most - least).fold(0.0, f64::max))
+    }
+
+    /// For each round, a bound below its payoffs and a bound above them.
+    pub(crate) fn bounds(&self) -> Result<Vec<(f64, f64)>> {
+        let Parts::Terms { terms, body } = &self.parts else {
+            let domain = self.bounding_box[0].0..self.bounding_box[0].1;
+            return (0..self.rounds()).map(|at| Piece::check(self.pieces(at), &domain)).collect();
+        };
         let centre = DVector::from_column_slice(body.centre());
         let arms = centre.map_with_location(|axis, _, middle| {
             (middle - self.bounding_box[axis].0).max(self.bounding_box[axis].1 - middle)
         });
         let mut spans = HashMap::new();
-        let mut spread = |term: &Term| -> Result<f64> {
+        let mut add = |sum: (f64, f64), term: &Term| {
             // The term is at most its tangent at the centre, and at least that less `sag`.
             let (mut slope, mut level, mut sag) = (term.slope(centre.len()), term.constant, 0.0);
             if let Some(curvature) = term.curvature() {
@@ -125,10 +158,15 @@ impl Stream {
                 spans.insert(key.clone(), span);
             }
             let (least, most) = (level + spans[&key].0 - sag, level + spans[&key].1);
-            Ok(if term.region.is_empty() { most - least } else { most.max(0.0) - least.min(0.0) })
+            let (least, most) = if term.region.is_empty() {
+                (least, most)
+            } else {
+                (least.min(0.0), most.max(0.0))
+            };
+            Ok((sum.0 + least, sum.1 + most))
         };
-        self.ends.windows(2).try_fold(0.0f64, |widest, span| {
-            Ok(widest.max(terms[span[0]..span[1]].iter().map(&mut spread).sum::<Result<f64>>()?))
-        })
+        let round =
+            |&[start, end]: &[usize; 2]| terms[start..end].iter().try_fold((0.0, 0.0), &mut add);
+        self.ends.array_windows().map(round).collect()
     }
 }

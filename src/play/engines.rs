@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::base::{Params, Result, Seed, ensure, invalid};
 use crate::learners::{
-    Cells, CellsOptions, Engine, Flat, Grid, GridOptions, Particles, ParticlesOptions, Rule, Tree,
-    Tuning,
+    Cells, CellsOptions, Engine, Flat, Grid, GridOptions, Mixture, Particles, ParticlesOptions,
+    Rule, Tree, Tuning,
 };
 use crate::payoff::Stream;
 
@@ -58,6 +58,21 @@ impl EngineKind {
             build: grid,
         },
     ];
+
+    /// Builds an engine for one rule, or a mixture of engines for several.
+    pub(crate) fn start(
+        &self,
+        stream: &Stream,
+        rules: &[Rule],
+        params: &Params,
+        seed: Seed,
+    ) -> Result<Box<dyn Engine>> {
+        if let [rule] = rules {
+            return (self.build)(stream, *rule, params, seed);
+        }
+        let member = |(index, &rule)| (self.build)(stream, rule, params, seed.index(index));
+        Ok(Box::new(Mixture::new(rules.iter().enumerate().map(member).collect::<Result<_>>()?)?))
+    }
 }
 
 fn interval(stream: &Stream) -> Result<Range<f64>> {

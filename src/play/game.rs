@@ -20,6 +20,8 @@ pub struct Game {
     rng: Rng,
     point: Vec<f64>,
     totals: Totals,
+    /// What looking at the density has cost.
+    overhead: Work,
 }
 
 /// Sums over the rounds played.
@@ -40,7 +42,13 @@ impl Game {
     /// Starts a game in a domain of this dimension. The seed is that of the draws.
     pub fn new(engine: Box<dyn Engine>, dimension: usize, seed: Seed) -> Self {
         let rng = seed.child("draws").rng();
-        Self { engine, rng, point: vec![0.0; dimension], totals: Totals::default() }
+        Self {
+            engine,
+            rng,
+            point: vec![0.0; dimension],
+            totals: Totals::default(),
+            overhead: Work::default(),
+        }
     }
 
     /// Plays a round, and returns the point drawn and what it was paid.
@@ -69,6 +77,14 @@ impl Game {
 
     /// The engine's work so far.
     pub fn work(&self) -> Work {
-        self.engine.work()
+        self.engine.work() - self.overhead
+    }
+
+    /// A draw that is not played, and whose work is not counted.
+    pub(super) fn peek(&mut self, rng: &mut Rng) -> &[f64] {
+        let before = self.engine.work();
+        self.engine.draw(rng, &mut self.point);
+        self.overhead += self.engine.work() - before;
+        &self.point
     }
 }

@@ -3,39 +3,53 @@
 use rayon::prelude::*;
 
 use super::findings::{Findings, Scaling};
+use super::judgement::Judgement;
 use super::plot::{Chart, Drawing, Picture, Trace};
 use super::series::Series;
-use crate::analysis::{Estimate, Fit, Law};
+use crate::analysis::{Criterion, Estimate, Fit, Law};
 use crate::base::Result;
 use crate::harness::{Experiment, Figure, Run};
 
 /// A figure for each claim and measure, each scaling experiment, and each that the study lists.
 pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
     let (run, mut charts) = (findings.run, Vec::new());
-    for judgement in &findings.judgements {
-        let claim = judgement.claim;
-        let traces =
-            judgement.series.iter().map(|(series, fit)| trace(series, fit.as_ref().ok(), true));
-        charts.push(Chart {
-            id: format!("{}-{}", claim.id, judgement.measure),
-            title: format!("{} ({}): {}", claim.id, judgement.measure, judgement.verdict),
-            subtitle: claim.about.clone(),
-            x_label: parameter_label(&claim.x),
-            y_label: measure_label(run, &claim.experiment, judgement.measure),
-            drawing: Drawing::Lines { traces: traces.collect(), is_log: true },
-        });
-    }
+    charts.extend(findings.judgements.iter().map(|judgement| judged(run, judgement)));
     let groups = findings.scalings.chunk_by(|a, b| a.experiment.name == b.experiment.name);
     charts.extend(groups.map(speed_up));
     for figure in &run.manifest.study.figures {
-        charts.push(listed(run, run.manifest.study.experiment(&figure.experiment)?, figure));
+        charts.push(listed(
+            run,
+            &run.manifest.study.part(&figure.experiment, &figure.only)?,
+            figure,
+        ));
     }
     let label = |experiment: &str, measure: &str| measure_label(run, experiment, measure);
     charts.extend(findings.panels.iter().map(|panel| panel.chart(label)));
     charts.par_iter().filter_map(|chart| chart.render().transpose()).collect()
 }
 
-fn listed(run: &Run, experiment: &Experiment, figure: &Figure) -> Chart {
+fn judged(run: &Run, Judgement { claim, measure, verdict, series }: &Judgement) -> Chart<'static> {
+    let is_log = claim.rule.is_on_growth();
+    let is_cost = is_log && !claim.fits_means(measure);
+    let traces = series.iter().map(|(series, fit)| trace(series, fit.as_ref().ok(), is_cost));
+    let mut y_label = measure_label(run, &claim.experiment, measure);
+    if claim.divided_by.is_some() {
+        y_label += " / bound";
+    }
+    if let Criterion::Beats { better, worse, .. } = &claim.rule {
+        y_label = format!("{y_label}: {worse} less {better}");
+    }
+    Chart {
+        id: format!("{}-{measure}", claim.id),
+        title: format!("{} ({measure}): {verdict}", claim.id),
+        subtitle: claim.about.clone(),
+        x_label: parameter_label(&claim.x),
+        y_label,
+        drawing: Drawing::Lines { traces: traces.collect(), is_log },
+    }
+}
+
+fn listed(run: &Run, experiment: &Experiment, figure: &Figure) -> Chart<'static> {
     let all = Series::all(run, experiment, &figure.x, &figure.measure);
     let mut y_label = measure_label(run, &figure.experiment, &figure.measure);
     let drawing = if let Some(y) = &figure.y {
@@ -43,7 +57,8 @@ fn listed(run: &Run, experiment: &Experiment, figure: &Figure) -> Chart {
         Drawing::Heat { rows, legend: std::mem::replace(&mut y_label, parameter_label(y)) }
     } else {
         let fitted = |series: &Series| {
-            trace(series, series.fit().ok().filter(|_| figure.fit).as_ref(), figure.fit)
+            let fit = figure.fit.then(|| series.fit(figure.fits_means()).ok()).flatten();
+            trace(series, fit.as_ref(), figure.fit && !figure.fits_means())
         };
         Drawing::Lines { traces: all.iter().map(fitted).collect(), is_log: figure.fit }
     };
@@ -51,7 +66,7 @@ fn listed(run: &Run, experiment: &Experiment, figure: &Figure) -> Chart {
     Chart { title: id.clone(), id, subtitle, x_label: parameter_label(&figure.x), y_label, drawing }
 }
 
-fn speed_up(scalings: &[Scaling]) -> Chart {
+fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
     let trace = |scaling: &Scaling| {
         let most = scaling.speed_ups.last().map_or(1.0, |&(threads, _)| threads);
         Trace {
@@ -99,6 +114,8 @@ fn parameter_label(name: &str) -> String {
     match name {
         "T" => "rounds, T".into(),
         "d" => "dimension, d".into(),
+        "shifts" => "stretches, s".into(),
+        "lambda" => "learning rate, λ".into(),
         _ => name.into(),
     }
 }
@@ -113,6 +130,9 @@ fn measure_label(run: &Run, experiment: &str, measure: &str) -> String {
         "ess_per_second" => "effective samples per CPU second".into(),
         "payoff_error" => "error, as a share of the expected payoff".into(),
         "regret_error" => "error, as a share of the regret".into(),
+        "excess_regret" => "payoff lost, as a share of the exact regret".into(),
+        "regret_high" => "regret, at most".into(),
+        "top_decile" => "share of rounds in the top decile".into(),
         "covered" => "share of intervals that cover".into(),
         _ => measure.replace('_', " "),
     }

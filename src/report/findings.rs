@@ -2,25 +2,18 @@
 
 use super::brief;
 use super::frontier::Panel;
+use super::judgement::Judgement;
 use super::series::Series;
 use super::tables::Sheet;
-use crate::analysis::{Amdahl, Criterion, Estimate, Fit, Verdict, rise};
+use crate::analysis::{Amdahl, Estimate};
 use crate::base::Result;
-use crate::harness::{Claim, Experiment, Run, Status};
+use crate::harness::{Experiment, Run, Status};
 
 pub(crate) struct Findings<'a> {
     pub run: &'a Run,
     pub judgements: Vec<Judgement<'a>>,
     pub scalings: Vec<Scaling<'a>>,
     pub panels: Vec<Panel<'a>>,
-}
-
-/// One claim on one measure.
-pub(crate) struct Judgement<'a> {
-    pub claim: &'a Claim,
-    pub measure: &'a str,
-    pub verdict: Verdict,
-    pub series: Vec<(Series, Result<Fit, String>)>,
 }
 
 /// How one series speeds up with threads.
@@ -36,10 +29,8 @@ impl<'a> Findings<'a> {
     pub fn new(run: &'a Run) -> Result<Self> {
         let (study, mut judgements, mut scalings) = (&run.manifest.study, Vec::new(), Vec::new());
         for claim in &study.claims {
-            let experiment = study.experiment(&claim.experiment)?;
             for measure in &claim.measures {
-                let all = Series::all(run, experiment, &claim.x, measure);
-                judgements.push(Judgement::new(claim, measure, all));
+                judgements.push(Judgement::new(run, claim, measure)?);
             }
         }
         for experiment in study.experiments.iter().filter(|experiment| experiment.threads.is_some())
@@ -128,50 +119,9 @@ impl<'a> Findings<'a> {
     }
 }
 
-fn with_interval(value: f64, interval: Option<[f64; 2]>) -> String {
+pub(super) fn with_interval(value: f64, interval: Option<[f64; 2]>) -> String {
     let ends = interval.map_or(String::new(), |[low, high]| format!(" [{low:.2}, {high:.2}]"));
     format!("{value:.2}{ends}")
-}
-
-impl<'a> Judgement<'a> {
-    fn new(claim: &'a Claim, measure: &'a str, all: Vec<Series>) -> Self {
-        let fits: Vec<_> = all.iter().map(Series::fit).collect();
-        let mut verdict =
-            claim.rule.judge(&fits.iter().map(|fit| fit.as_ref().ok()).collect::<Vec<_>>());
-        // The trials that failed may be the very ones that would have refuted the claim.
-        if all.iter().any(|series| series.missing > 0) {
-            verdict = verdict.max(Verdict::Inconclusive);
-        }
-        Self { claim, measure, verdict, series: all.into_iter().zip(fits).collect() }
-    }
-
-    /// A line for each series.
-    pub fn evidence(&self) -> Vec<String> {
-        let line = |(series, fit): &(Series, Result<Fit, String>)| {
-            let mut parts = Vec::new();
-            match fit {
-                Ok(fit) => {
-                    let exponent = with_interval(fit.exponent, Some(fit.exponent_interval));
-                    parts.push(format!("{}, exponent {exponent}", fit.law));
-                    if self.claim.rule == Criterion::Polynomial {
-                        parts.push(format!("BIC lead {:.0}", fit.polynomial_lead));
-                    }
-                    parts.extend((fit.outliers > 0).then(|| format!("{} wild", fit.outliers)));
-                }
-                Err(why) => parts.push(why.clone()),
-            }
-            parts.extend((series.missing > 0).then(|| format!("{} missing", series.missing)));
-            format!("{}: {}", series.label, parts.join(", "))
-        };
-        let mut lines: Vec<String> = self.series.iter().map(line).collect();
-        if let (Criterion::OneExponent, [(_, Ok(first)), .., (_, Ok(last))]) =
-            (self.claim.rule, &self.series[..])
-        {
-            let (rise, interval) = rise(first, last);
-            lines.push(format!("rise {}", with_interval(rise, Some(interval))));
-        }
-        lines
-    }
 }
 
 impl<'a> Scaling<'a> {

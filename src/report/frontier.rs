@@ -74,7 +74,7 @@ impl<'a> Panel<'a> {
         sheet
     }
 
-    pub(super) fn chart(&self, label: impl Fn(&str, &str) -> String) -> Chart {
+    pub(super) fn chart(&self, label: impl Fn(&str, &str) -> String) -> Chart<'static> {
         let Frontier { id, about, experiments, by, cost, error, .. } = self.frontier;
         let trace = |(name, points): (&&str, &Vec<_>)| Trace {
             label: name.to_string(),

@@ -4,13 +4,16 @@ mod figures;
 mod findings;
 mod frontier;
 mod html;
+mod judgement;
 mod plot;
+mod portraits;
 mod series;
 mod tables;
 
 use std::fs;
 
 pub(crate) use findings::Findings;
+pub(crate) use portraits::{draw_dispersion, draw_game};
 pub(crate) use tables::Sheet;
 
 use crate::base::{Locate, Result};

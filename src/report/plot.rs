@@ -1,5 +1,6 @@
 //! Charts as SVG and PNG. The only module that knows the plotting crate.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use kuva::backend::png::PngBackend;
@@ -8,7 +9,9 @@ use kuva::prelude::*;
 
 use super::brief;
 use crate::analysis::Estimate;
-use crate::base::{Result, invalid};
+use crate::base::{Locate, Result, invalid};
+use crate::hindsight::Stretch;
+use crate::play::Film;
 
 /// Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 const COLOURS: [&str; 7] =
@@ -16,20 +19,22 @@ const COLOURS: [&str; 7] =
 const MARKERS: [MarkerShape; 4] =
     [MarkerShape::Circle, MarkerShape::Square, MarkerShape::Triangle, MarkerShape::Diamond];
 
-pub(super) struct Chart {
+pub(super) struct Chart<'a> {
     pub id: String,
     pub title: String,
     pub subtitle: String,
     pub x_label: String,
     pub y_label: String,
-    pub drawing: Drawing,
+    pub drawing: Drawing<'a>,
 }
 
-pub(super) enum Drawing {
-    /// The horizontal axis is logarithmic, and the vertical one may be.
+pub(super) enum Drawing<'a> {
+    /// The horizontal axis is logarithmic if its values are positive, and the vertical one may be.
     Lines { traces: Vec<Trace>, is_log: bool },
     /// A row of cells for each trace, coloured by the logarithm of the mean.
     Heat { rows: Vec<Trace>, legend: String },
+    /// A density over time, under the points played and the best path.
+    Game { film: &'a Film, path: &'a [Stretch] },
 }
 
 /// Means with their intervals, and the law fitted to them.
@@ -45,12 +50,13 @@ pub(super) struct Picture {
     pub png: Vec<u8>,
 }
 
-impl Chart {
+impl Chart<'_> {
     /// `None` if there is nothing to draw.
     pub fn render(&self) -> Result<Option<Picture>> {
         let drawn = match &self.drawing {
             Drawing::Lines { traces, is_log } => lines(traces, *is_log),
             Drawing::Heat { rows, legend } => heat_map(rows, legend),
+            Drawing::Game { film, path } => Some(game(film, path)),
         };
         let Some((plots, layout)) = drawn else { return Ok(None) };
         let layout =
@@ -62,6 +68,14 @@ impl Chart {
         let png = PngBackend::new().with_scale(1.5).render_scene(&scene);
         let png = png.map_err(|why| invalid!("cannot draw `{}`: {why}", self.id))?;
         Ok(Some(Picture { id: self.id.clone(), svg: SvgBackend.render_scene(&scene), png }))
+    }
+
+    /// Writes a PNG if the path asks for one, and otherwise an SVG.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let Picture { svg, png, .. } = self.render()?.ok_or_else(|| invalid!("nothing to draw"))?;
+        let is_png =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
+        std::fs::write(path, if is_png { png } else { svg.into_bytes() }).at(|| path.display())
     }
 }
 
@@ -97,7 +111,8 @@ fn lines(traces: &[Trace], is_log: bool) -> Option<(Vec<Plot>, Layout)> {
     let is_log = is_log && bottom > 0.0;
     // The crate's log axes stop at 1e-10, so draw in units that keep everything above 1.
     let unit_of = |least: f64| 10f64.powf(least.log10().floor() - 1.0);
-    let (x_unit, y_unit) = (unit_of(left), if is_log { unit_of(bottom) } else { 1.0 });
+    let (x_unit, y_unit) =
+        (if left > 0.0 { unit_of(left) } else { 1.0 }, if is_log { unit_of(bottom) } else { 1.0 });
     let scaled = |(x, y): (f64, f64)| (x / x_unit, y / y_unit);
 
     let mut plots = Vec::new();
@@ -129,15 +144,49 @@ fn lines(traces: &[Trace], is_log: bool) -> Option<(Vec<Plot>, Layout)> {
         let margin = 0.1 * (top - bottom).max(0.01 * top.abs()).max(1e-12);
         (bottom - margin, top + margin)
     };
-    let layout = (Layout::auto_from_plots(&plots).with_log_x().with_width(860.0))
-        .with_x_axis_min(left / x_unit / 1.25)
-        .with_x_axis_max(right / x_unit * 1.25)
+    let layout = Layout::auto_from_plots(&plots).with_width(860.0);
+    let layout = if left > 0.0 {
+        let layout = layout.with_log_x().with_x_axis_min(left / x_unit / 1.25);
+        layout.with_x_axis_max(right / x_unit * 1.25)
+    } else {
+        let margin = 0.04 * (right - left).max(1e-12);
+        layout.with_x_axis_min(left - margin).with_x_axis_max(right + margin)
+    };
+    let layout = layout
         .with_y_axis_min(low)
         .with_y_axis_max(high)
         .with_x_tick_format(ticks(move |x| tick_label(x * x_unit)))
         .with_y_tick_format(ticks(move |y| tick_label(y * y_unit)))
         .with_legend_position(LegendPosition::OutsideRightTop);
     Some((plots, if is_log { layout.with_log_y() } else { layout }))
+}
+
+fn game(film: &Film, path: &[Stretch]) -> (Vec<Plot>, Layout) {
+    let ((low, high), rounds) = (film.extent, film.rounds as f64);
+    // Below a tenth of uniform, a histogram of a few thousand draws is only noise.
+    let row = |bin| {
+        film.frames.iter().map(|f: &Vec<f64>| f64::max(f[bin], 0.1).log10()).collect::<Vec<_>>()
+    };
+    let map = (Heatmap::new().with_data((0..film.frames[0].len()).map(row)))
+        .with_x_range(0.0, rounds)
+        .with_y_range(low, high)
+        .with_cell_size(1.0)
+        .with_color_map(ColorMap::Viridis)
+        .with_legend("density / uniform");
+    let dots = film.played.iter().map(|&(round, point)| (round as f64 + 0.5, point));
+    let dots = ScatterPlot::new().with_data(dots).with_color("#ffffff").with_size(1.2);
+    let mut plots = vec![Plot::Heatmap(map), Plot::Scatter(dots)];
+    plots.extend(path.iter().map(|Stretch { rounds, point }| {
+        let ends = [rounds.start, rounds.end].map(|round| (round as f64, point[0]));
+        Plot::Line(LinePlot::new().with_data(ends).with_color("#ff3b1d").with_stroke_width(2.0))
+    }));
+    let layout = (Layout::auto_from_plots(&plots).with_width(860.0))
+        .with_x_axis_min(0.0)
+        .with_x_axis_max(rounds)
+        .with_y_axis_min(low)
+        .with_y_axis_max(high)
+        .with_colorbar_tick_format(ticks(|log| tick_label(10f64.powf(log))));
+    (plots, layout)
 }
 
 fn heat_map(rows: &[Trace], legend: &str) -> Option<(Vec<Plot>, Layout)> {

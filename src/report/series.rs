@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::analysis::Fit;
 use crate::base::Value;
-use crate::harness::{Experiment, Run, Status};
+use crate::harness::{Experiment, Record, Run, Status};
 
 /// The trials that differ only in one parameter and in their repetition.
 pub(crate) struct Series {
@@ -17,9 +17,18 @@ pub(crate) struct Series {
 }
 
 impl Series {
+    pub fn all(run: &Run, experiment: &Experiment, x: &String, measure: &str) -> Vec<Self> {
+        Self::gather(run, experiment, x, |record| record.measures.get(measure).copied())
+    }
+
     /// Whatever else varies in the experiment makes separate series, so nothing is pooled by
     /// accident.
-    pub fn all(run: &Run, experiment: &Experiment, x: &String, measure: &str) -> Vec<Self> {
+    pub fn gather(
+        run: &Run,
+        experiment: &Experiment,
+        x: &String,
+        measure: impl Fn(&Record) -> Option<f64>,
+    ) -> Vec<Self> {
         let varied = experiment.varied(&[x]);
         let mut groups: Vec<(Vec<Option<Value>>, Self)> = Vec::new();
         let mut group_of = HashMap::new();
@@ -41,9 +50,7 @@ impl Series {
         {
             let size = record.setting.params.get(x).and_then(Value::number);
             let group = group_of.get(&record.setting.to_string());
-            if let (Some(&group), Some(size), Some(&value)) =
-                (group, size, record.measures.get(measure))
-            {
+            if let (Some(&group), Some(size), Some(value)) = (group, size, measure(record)) {
                 let series = &mut groups[group].1;
                 series.points.push((size, value));
                 series.missing = series.missing.saturating_sub(1);
@@ -66,9 +73,10 @@ impl Series {
         groups.map(|group| (group[0].0, group.iter().map(|point| point.1).collect()))
     }
 
-    /// The fit, or why there is none.
-    pub fn fit(&self) -> Result<Fit, String> {
-        Fit::new(&self.points).map_err(|error| error.to_string())
+    /// The fit, to the means or to the trials, or why there is none.
+    pub fn fit(&self, of_means: bool) -> Result<Fit, String> {
+        let means = || Fit::of_means(&self.by_size().collect::<Vec<_>>());
+        if of_means { means() } else { Fit::new(&self.points) }.map_err(|error| error.to_string())
     }
 }
 

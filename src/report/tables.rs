@@ -5,7 +5,8 @@ use std::fmt::Display;
 use std::fs::File;
 use std::path::Path;
 
-use super::findings::{Findings, Judgement, Scaling};
+use super::findings::{Findings, Scaling};
+use super::judgement::Judgement;
 use crate::analysis::Estimate;
 use crate::base::Result;
 use crate::formats::table::write_row;

@@ -1,10 +1,16 @@
 //! Seeded inputs for studies: streams for the learners, and bodies for the samplers.
 
+mod adversaries;
 mod bodies;
+pub(crate) mod clustering;
 mod files;
+mod knapsack;
 mod partitions;
+mod peaks;
 mod prices;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use nalgebra::DMatrix;
 use rand::RngExt;
@@ -12,7 +18,7 @@ use rand_distr::StandardNormal;
 
 use crate::base::{Params, Result, Rng, Seed, ensure};
 use crate::geometry::Polytope;
-use crate::payoff::Stream;
+use crate::payoff::{Ruler, Stream};
 use crate::sampling::Density;
 
 /// What a trial works on.
@@ -21,6 +27,13 @@ use crate::sampling::Density;
 pub enum Input {
     /// Payoffs to learn from.
     Stream(Stream),
+    /// Step functions on [0, 1) whose pieces may be too narrow for `f64`.
+    Keyed {
+        /// The payoffs, with keys for breakpoints.
+        stream: Stream,
+        /// The widths between the keys.
+        ruler: Ruler,
+    },
     /// A density to sample or integrate.
     Body {
         /// Its support.
@@ -49,6 +62,12 @@ impl Workload {
     /// The workloads that come with the crate.
     pub const BUILT_IN: &[Self] = &[
         steps::RANDOM_STEPS,
+        peaks::PEAKS,
+        peaks::SLOPES,
+        knapsack::KNAPSACK,
+        clustering::CLUSTERING,
+        adversaries::HALVING,
+        adversaries::LOWER_BOUND,
         partitions::FIXED_PARTITION,
         partitions::FRESH_CUTS,
         prices::PRICING,
@@ -70,16 +89,36 @@ struct Phases {
 }
 
 impl Phases {
+    /// Unless they are given, there are as many phases and peaks as the comparator has.
     fn new(params: &Params, horizon: usize, seed: Seed) -> Result<Self> {
-        let phases = params.count("phases", 1..=50_000_000)?.unwrap_or(2);
-        let peaks = params.count("peaks", 1..=50_000_000)?.unwrap_or(phases);
+        let either = |own, other| -> Result<_> {
+            Ok(params.count(own, 1..=50_000_000)?.or(params.count(other, 1..=1 << 40)?))
+        };
+        let phases = either("phases", "shifts")?.unwrap_or(2).min(horizon);
+        let peaks = either("peaks", "sparsity")?.unwrap_or(phases).min(phases);
         Ok(Self { horizon, phases, peaks, seed })
+    }
+
+    fn environment(&self, round: usize) -> usize {
+        round * self.phases / self.horizon % self.peaks
     }
 
     /// The same numbers in every round of one environment.
     fn rng(&self, round: usize) -> Rng {
-        self.seed.index(round * self.phases / self.horizon % self.peaks).rng()
+        self.seed.index(self.environment(round)).rng()
     }
+}
+
+/// The rounds of a step stream.
+fn horizon(params: &Params) -> Result<usize> {
+    Ok(params.count("T", 1..=50_000_000)?.unwrap_or(1024))
+}
+
+/// The dispersion exponent.
+fn beta(params: &Params) -> Result<f64> {
+    let beta = params.number("beta")?.unwrap_or(0.5);
+    ensure!((0.0..=1.0).contains(&beta), "beta must be from 0 to 1, not {beta}");
+    Ok(beta)
 }
 
 /// Refuses a workload of more numbers than this, which would take gigabytes.

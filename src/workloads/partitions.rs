@@ -12,7 +12,7 @@ use crate::payoff::{Payoff, Stream, Term};
 pub(super) const FIXED_PARTITION: Workload = Workload {
     name: "fixed-partition",
     about: "a rotated cube with the same cuts in every round: a moving bowl, and a jump at each cut",
-    parameters: &["T", "d", "cuts", "phases", "peaks"],
+    parameters: &["T", "d", "cuts", "phases", "peaks", "shifts", "sparsity"],
     generate: fixed_partition,
 };
 

@@ -11,14 +11,14 @@ use crate::payoff::{Payoff, Stream, Term};
 pub(super) const PRICING: Workload = Workload {
     name: "pricing",
     about: "posted prices for d items, in rotated axes: a fresh cut for each item in every round",
-    parameters: &["T", "d", "phases", "peaks"],
+    parameters: &["T", "d", "phases", "peaks", "shifts", "sparsity"],
     generate: pricing,
 };
 
 pub(super) const TARIFFS: Workload = Workload {
     name: "tariffs",
     about: "a fee and d − 1 unit prices, taken or left as a whole: every cut has its own normal",
-    parameters: &["T", "d", "phases", "peaks"],
+    parameters: &["T", "d", "phases", "peaks", "shifts", "sparsity"],
     generate: tariffs,
 };
 

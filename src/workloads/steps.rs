@@ -2,19 +2,19 @@
 
 use rand::RngExt;
 
-use super::{Input, Phases, Workload, check_numbers};
+use super::{Input, Phases, Workload, check_numbers, horizon};
 use crate::base::{Params, Result, Seed};
 use crate::payoff::{Payoff, Piece, Stream};
 
 pub(super) const RANDOM_STEPS: Workload = Workload {
     name: "random-steps",
     about: "uniform breakpoints on [0, 1); the piece that holds the phase's peak pays 0.5 more",
-    parameters: &["T", "pieces", "phases", "peaks"],
+    parameters: &["T", "pieces", "phases", "peaks", "shifts", "sparsity"],
     generate,
 };
 
 fn generate(params: &Params, seed: Seed) -> Result<Input> {
-    let horizon = params.count("T", 1..=50_000_000)?.unwrap_or(1024);
+    let horizon = horizon(params)?;
     let count = params.count("pieces", 1..=1_000_000)?.unwrap_or(2);
     let phases = Phases::new(params, horizon, seed)?;
     check_numbers(2 * horizon * count)?;

@@ -203,8 +203,8 @@ fn pick<S: Simd>(
     for height in &mut heights {
         for lane in 0..LANES {
             total[lane] += exp_minus::<S>(top[lane] - height[lane]);
-            height[lane] = total[lane];
         }
+        *height = total;
     }
     for (passed, distance) in heights.iter().zip(&distances[1..]) {
         for lane in 0..LANES {

@@ -5,11 +5,11 @@ use std::ops::Range;
 use pulp::{Simd, WithSimd};
 use rand::RngExt;
 
-use super::{Ledger, Update, shares, uniform_in};
+use super::{Ledger, Update};
 use crate::base::wide::{Magnitude, Wide};
 use crate::base::{Result, Rng, SimdLevel, Work};
 use crate::learners::{Engine, Round, Rule};
-use crate::payoff::Payoff;
+use crate::payoff::{Payoff, Ruler};
 
 /// All three learners on step functions, exactly, in sorted arrays with vectorised loops.
 ///
@@ -50,7 +50,7 @@ impl Engine for Flat {
             Masses::Plain(arrays) => self.simd.run(Choose(arrays, rng.random())),
             Masses::Wide(arrays) => self.simd.run(Choose(arrays, rng.random())),
         };
-        point.fill(uniform_in(piece, rng));
+        point.fill(self.ledger.uniform_in(piece, rng));
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
@@ -66,6 +66,10 @@ impl Engine for Flat {
             Masses::Wide(arrays) => self.simd.run(Play(arrays, &update)),
         };
         Ok(self.ledger.close(&update, round))
+    }
+
+    fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
+        self.ledger.measure_by(ruler)
     }
 
     fn work(&self) -> Work {
@@ -132,7 +136,7 @@ impl<N: Magnitude> WithSimd for Play<'_, N> {
         let Self(arrays, update) = self;
         let (rate, share) = (update.rule.learning_rate(), update.rule.share());
         let mut starts: Vec<_> =
-            update.pieces.iter().map(|piece| arrays.cut(piece.start)).collect();
+            update.pieces.iter().map(|piece| arrays.cut(piece.start, update)).collect();
         starts.push(arrays.p.len());
         let gain = |payoff: f64| N::exp(rate * (payoff - update.most));
 
@@ -168,10 +172,10 @@ impl<N: Magnitude> WithSimd for Play<'_, N> {
 
 impl<N: Magnitude> Arrays<N> {
     /// Makes a piece start at `cut`, and returns its index.
-    fn cut(&mut self, cut: f64) -> usize {
+    fn cut(&mut self, cut: f64, update: &Update) -> usize {
         let index = self.edges.partition_point(|&edge| edge < cut);
         if self.edges[index] > cut {
-            let [left, right] = shares::<N>(self.edges[index - 1], cut, self.edges[index]);
+            let [left, right] = update.shares::<N>(self.edges[index - 1], cut, self.edges[index]);
             self.edges.insert(index, cut);
             for masses in [&mut self.p, &mut self.q].into_iter().filter(|masses| !masses.is_empty())
             {

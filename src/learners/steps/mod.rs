@@ -15,7 +15,7 @@ pub use tree::Tree;
 use super::{Round, Rule};
 use crate::base::wide::Magnitude;
 use crate::base::{Result, Rng, ensure, invalid};
-use crate::payoff::{Payoff, Piece};
+use crate::payoff::{Payoff, Piece, Ruler};
 
 /// While every mass stays above this, no factor exceeds its reciprocal, so whatever underflows
 /// at 10⁻³⁰⁸ is below the last digit of anything that it could have been added to.
@@ -31,6 +31,7 @@ struct Ledger {
     floors: [f64; 2],
     /// The least size of a breakpoint other than 0, which bounds how narrow a piece can be.
     finest: f64,
+    ruler: Option<Ruler>,
 }
 
 /// A round that has been checked.
@@ -44,13 +45,27 @@ struct Update<'a> {
     /// exp(−γ), for Generalized Share. It may have underflowed.
     decay: Option<f64>,
     needs_width: bool,
+    ruler: Option<Ruler>,
 }
 
 impl Ledger {
     fn new(domain: Range<f64>, rule: Rule) -> Result<Self> {
         Piece::check_domain(&domain)?;
         let finest = if domain.end == 0.0 { f64::INFINITY } else { domain.end.abs() };
-        Ok(Self { rule, domain, history: 1.0, floors: [1.0; 2], finest })
+        Ok(Self { rule, domain, history: 1.0, floors: [1.0; 2], finest, ruler: None })
+    }
+
+    fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
+        (self.ruler, self.finest) = (Some(ruler.clone()), 0.0);
+        Ok(())
+    }
+
+    #[inline]
+    fn uniform_in(&self, (start, end): (f64, f64), rng: &mut Rng) -> f64 {
+        match &self.ruler {
+            Some(ruler) => ruler.draw((start, end), rng),
+            None => (start + rng.random::<f64>() * (end - start)).min(end.next_down()),
+        }
     }
 
     #[inline]
@@ -72,7 +87,16 @@ impl Ledger {
         let smallest = self.floors[0].min(self.floors[1]) * narrowest * shrink * shrink;
         let decay = self.rule.discount().map(|discount| (-discount).exp());
         let (rule, history, needs_width) = (self.rule, self.history, smallest < PLAIN_FLOOR);
-        Ok(Update { pieces, rule, least, most, history, decay, needs_width })
+        Ok(Update {
+            pieces,
+            rule,
+            least,
+            most,
+            history,
+            decay,
+            needs_width,
+            ruler: self.ruler.clone(),
+        })
     }
 
     #[inline]
@@ -101,15 +125,15 @@ impl Update<'_> {
         let decay = if decay > 1e-300 { N::of(decay) } else { N::exp(-discount) };
         [N::of(newest), decay * N::of(self.history * newest)]
     }
-}
 
-/// The shares of `start..end` on the two sides of `cut`.
-#[inline]
-fn shares<N: Magnitude>(start: f64, cut: f64, end: f64) -> [N; 2] {
-    [cut - start, end - cut].map(|width| N::of(width) / N::of(end - start))
-}
-
-#[inline]
-fn uniform_in((start, end): (f64, f64), rng: &mut Rng) -> f64 {
-    (start + rng.random::<f64>() * (end - start)).min(end.next_down())
+    /// The shares of `start..end` on the two sides of `cut`.
+    #[inline]
+    fn shares<N: Magnitude>(&self, start: f64, cut: f64, end: f64) -> [N; 2] {
+        let width = |start: f64, end: f64| match &self.ruler {
+            Some(ruler) => N::of_wide(ruler.width(start, end)),
+            None => N::of(end - start),
+        };
+        let whole = width(start, end);
+        [width(start, cut) / whole, width(cut, end) / whole]
+    }
 }

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use rand::RngExt;
 
-use super::{Ledger, Update, shares, uniform_in};
+use super::{Ledger, Update};
 use crate::base::wide::{Magnitude, Wide};
 use crate::base::{Result, Rng, Work};
 use crate::learners::lazy_tree::{Algebra, LazyTree};
 use crate::learners::{Engine, Round, Rule};
-use crate::payoff::Payoff;
+use crate::payoff::{Payoff, Ruler};
 
 /// All three learners on step functions, exactly, in a B-tree with lazy tags.
 ///
@@ -73,7 +73,7 @@ impl Tree {
 impl Engine for Tree {
     fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
         let piece = with_tree!(&self.masses, tree => choose(tree, rng.random(), &mut self.visits));
-        point.fill(uniform_in(piece, rng));
+        point.fill(self.ledger.uniform_in(piece, rng));
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
@@ -84,6 +84,10 @@ impl Engine for Tree {
         }
         let round = with_tree!(&mut self.masses, tree => play(tree, &update, &mut self.visits));
         Ok(self.ledger.close(&update, round))
+    }
+
+    fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
+        self.ledger.measure_by(ruler)
     }
 
     fn work(&self) -> Work {
@@ -103,7 +107,8 @@ fn play<A: Weights>(tree: &mut LazyTree<f64, A>, update: &Update, visits: &mut u
     let mut expected_payoff = pieces[0].payoff;
     for pair in pieces.windows(2).filter(|pair| pair[0].payoff != pair[1].payoff) {
         let (cut, jump) = (pair[1].start, pair[1].payoff - pair[0].payoff);
-        let divide = |start, end, mass| shares(start, cut, end).map(|share| A::part(mass, share));
+        let divide =
+            |start, end, mass| update.shares(start, cut, end).map(|share| A::part(mass, share));
         let above = tree.apply_below(cut, &A::scaling(A::Number::exp(-rate * jump)), divide);
         expected_payoff += jump * A::current(above).get();
         *visits += tree.depth();

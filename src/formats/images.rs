@@ -1,0 +1,97 @@
+//! Labelled images, as CSV or as MNIST's pair of IDX files.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, Read};
+use std::path::Path;
+
+use super::table::{Column, Row, Table};
+use super::text;
+use crate::base::{Locate, Result, ensure, invalid};
+
+/// Images of one size, grouped by class.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Images {
+    /// The numbers in one image.
+    pub width: usize,
+    /// Each class's images, end to end.
+    pub classes: BTreeMap<i64, Vec<f32>>,
+}
+
+/// An IDX file of images needs its labels beside it, under MNIST's names.
+pub(crate) fn read_images(path: &Path) -> Result<Images> {
+    let read = || {
+        let mut source = text::open(path)?;
+        if source.fill_buf()?.starts_with(&[0, 0]) {
+            from_idx(source, path)
+        } else {
+            from_csv(&text::decode(source)?)
+        }
+    };
+    read().at(|| path.display())
+}
+
+fn from_idx(source: impl Read, path: &Path) -> Result<Images> {
+    let ([count, rows, columns], pixels) = idx_array(source, "images")?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let beside = path.with_file_name(name.replace("images", "labels").replace("idx3", "idx1"));
+    ensure!(beside != path, "to find the labels, the name must be like train-images-idx3-ubyte");
+    let labels = text::open(&beside).and_then(|source| idx_array(source, "labels"));
+    let ([labelled], labels) = labels.at(|| format!("its labels, {}", beside.display()))?;
+    ensure!(labelled == count, "{count} images, but {labelled} labels in {}", beside.display());
+    let mut images = Images { width: rows * columns, ..Images::default() };
+    for (image, label) in pixels.chunks(images.width).zip(labels) {
+        images.classes.entry(label.into()).or_default().extend(image.iter().map(|&x| f32::from(x)));
+    }
+    Ok(images)
+}
+
+/// Two zero bytes, the type, the number of axes, each one's big-endian length, and the data.
+fn idx_array<const AXES: usize>(source: impl Read, what: &str) -> Result<([usize; AXES], Vec<u8>)> {
+    let (mut bytes, start) = (text::drain(source)?, 4 + 4 * AXES);
+    let header =
+        bytes.get(..start).ok_or_else(|| invalid!("the file is truncated in its header"))?;
+    let words = header.as_chunks::<4>().0;
+    ensure!(
+        words[0] == [0, 0, 8, AXES as u8],
+        "not an IDX file of {what}, which starts with the bytes 0 0 8 {AXES}"
+    );
+    let sizes = std::array::from_fn(|axis| u32::from_be_bytes(words[axis + 1]) as usize);
+    let (promised, held) = (sizes.iter().map(|&size| size as u128).product(), bytes.len() - start);
+    ensure!(promised > 0u128, "the file holds no {what}");
+    ensure!(
+        held as u128 == promised,
+        "the file is {}: its header promises {promised} bytes of {what}, and it holds {held}",
+        if (held as u128) < promised { "truncated" } else { "too long" }
+    );
+    bytes.drain(..start);
+    Ok((sizes, bytes))
+}
+
+/// A row is an image and its class, which comes last unless a header calls it `label` or `class`.
+fn from_csv(text: &str) -> Result<Images> {
+    let table = Table::new(text);
+    let (header, rows) = table.numeric_rows()?;
+    let mut images = Images::default();
+    let named = |header: &Row| ["label", "class"].iter().find_map(|name| header.column(name).ok());
+    let mut pixels = header.columns;
+    let last = pixels.len() - 1;
+    let class: Column =
+        pixels.remove(header.row.as_ref().and_then(named).map_or(last, |at| at.index));
+    images.width = pixels.len();
+    for row in rows {
+        let row = row?;
+        let label = row.number(&class)?;
+        if label.fract() != 0.0 || label.abs() > 1e15 {
+            return Err(row.locate(invalid!("the class must be a whole number, not {label}")));
+        }
+        let image = images.classes.entry(label as i64).or_default();
+        for column in &pixels {
+            let pixel = row.number(column)?;
+            if pixel.abs() > 1e30 {
+                return Err(row.locate(invalid!("the value {pixel:e} is past the limit of 1e30")));
+            }
+            image.push(pixel as f32);
+        }
+    }
+    Ok(images)
+}

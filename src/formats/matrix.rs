@@ -1,0 +1,57 @@
+//! Tables that are all numbers, whose header is optional.
+
+use super::table::{Column, Row, Table};
+use crate::base::{Result, invalid};
+
+/// The columns of such a table, and the row that names them if there is one.
+pub(super) struct Header<'a> {
+    pub row: Option<Row<'a>>,
+    pub columns: Vec<Column>,
+}
+
+impl Table<'_> {
+    /// The header, and rows that are all of its width, which is at least 2.
+    pub(super) fn numeric_rows(
+        &self,
+    ) -> Result<(Header<'_>, impl Iterator<Item = Result<Row<'_>>>)> {
+        let (mut rows, mut above) = (self.rows(), None);
+        // Titles and the header hold no number; a row that holds any is data.
+        let first = loop {
+            let row = rows.next().ok_or_else(|| invalid!("the file has no rows of numbers"))??;
+            if (0..row.width()).any(|index| row.looks_numeric(index)) {
+                break row;
+            }
+            above = Some(row);
+        };
+        let width = first.width();
+        let header = Header::new(above, &first)?;
+        let checked = [Ok(first)].into_iter().chain(rows).map(move |row| {
+            let row = row?;
+            if row.width() != width {
+                let cause = invalid!("{} cells where the first row has {width}", row.width());
+                return Err(row.locate(cause));
+            }
+            Ok(row)
+        });
+        Ok((header, checked))
+    }
+}
+
+impl<'a> Header<'a> {
+    fn new(above: Option<Row<'a>>, first: &Row) -> Result<Self> {
+        let width = first.width();
+        if width < 2 {
+            return Err(first.locate(invalid!("a row needs at least two numbers")));
+        }
+        if let Some(expected) = above.as_ref().map(Row::width).filter(|&cells| cells > width) {
+            return Err(first.locate(invalid!("{width} cells where the header has {expected}")));
+        }
+        let row = above.filter(|header| header.width() == width);
+        if let Some(header) = row.as_ref().filter(|header| header.cell(0).is_empty()) {
+            return Err(header.locate(invalid!("the first column has no name: drop the row index")));
+        }
+        let name = |at: usize| row.as_ref().map_or((at + 1).to_string(), |row| row.cell(at).into());
+        let columns = (0..width).map(|index| Column { index, name: name(index) }).collect();
+        Ok(Self { row, columns })
+    }
+}

@@ -1,0 +1,56 @@
+//! One point played in every round, to show what there is to learn.
+
+use super::{Meter, Outcome, Subject, Trial};
+use crate::base::{Result, Work, ensure, invalid};
+use crate::payoff::{Payoff, Piece};
+use crate::workloads::Input;
+
+pub(super) struct Fixed;
+
+impl Subject for Fixed {
+    fn name(&self) -> &str {
+        "fixed"
+    }
+
+    fn about(&self) -> &str {
+        "plays `point` throughout a step stream, and counts the rounds in which it is among the best"
+    }
+
+    fn unit(&self) -> &str {
+        "round"
+    }
+
+    fn parameters(&self) -> Vec<&str> {
+        vec!["point"]
+    }
+
+    fn measures(&self) -> &[&str] {
+        &["average_payoff", "top_decile"]
+    }
+
+    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+        let not_steps = || invalid!("`fixed` needs a workload that makes a step stream");
+        let Input::Stream(stream) = trial.input else { return Err(not_steps()) };
+        let domain = stream.interval().ok_or_else(not_steps)?;
+        let point =
+            trial.params.number("point")?.ok_or_else(|| invalid!("`fixed` needs a `point`"))?;
+        ensure!(
+            (domain.start..=domain.end).contains(&point),
+            "the point {point} is outside {domain:?}"
+        );
+        let score = |(paid, tops): (f64, f64), pieces: &[Piece]| {
+            let own = Payoff::Steps(pieces).at(&[point]);
+            let ends = pieces[1..].iter().map(|piece| piece.start).chain([domain.end]);
+            let better = pieces.iter().zip(ends).filter(|(piece, _)| piece.payoff > own);
+            let beaten: f64 = better.map(|(piece, end)| end - piece.start).sum();
+            (paid + own, tops + f64::from(beaten < 0.1 * (domain.end - domain.start)))
+        };
+        let rounds = || (0..stream.rounds()).map(|round| stream.pieces(round));
+        let ((paid, tops), count) =
+            (meter.time(|| rounds().fold((0.0, 0.0), score)), stream.rounds() as f64);
+        let work = Work::terms(rounds().map(<[_]>::len).sum());
+        Ok(Outcome::new(work, count)
+            .with("average_payoff", paid / count)
+            .with("top_decile", tops / count))
+    }
+}

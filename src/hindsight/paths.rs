@@ -1,0 +1,111 @@
+//! The recurrence that every shifted optimum solves, and its solution over a list of points.
+//!
+//! With Vⱼ(x) the most that j stretches can earn if the last plays x, a round makes
+//! Vⱼ ← max(Vⱼ, max Vⱼ₋₁) + uₜ. Only the maxima need keeping: the path can be traced from them.
+
+use rayon::prelude::*;
+
+use super::{Optimum, Stretch};
+use crate::payoff::Stream;
+
+/// For each n from 0 to T, the most that the first n rounds can earn, and the last point played.
+pub(super) type Level<P> = Vec<(f64, P)>;
+
+/// The levels for 0 to `shifts` stretches, each made from the one before.
+pub(super) fn levels<P: Copy + Default>(
+    rounds: usize,
+    shifts: usize,
+    next: impl Fn(&Level<P>) -> Level<P>,
+) -> Vec<Level<P>> {
+    let mut levels = vec![vec![(f64::NEG_INFINITY, P::default()); rounds + 1]];
+    levels[0][0].0 = 0.0;
+    for fewer in 0..shifts {
+        levels.push(next(&levels[fewer]));
+    }
+    levels
+}
+
+/// Walks back from the last round. Each stretch starts where it and the level below earn most.
+pub(super) fn trace<P: Copy>(
+    levels: &[Level<P>],
+    payoff: impl Fn(usize, P) -> f64,
+    locate: impl Fn(P) -> Vec<f64>,
+) -> Vec<Stretch> {
+    let (mut path, mut end) = (Vec::new(), levels[0].len() - 1);
+    for [below, level] in levels.array_windows().rev() {
+        let (point, mut earned, mut best) = (level[end].1, 0.0, (f64::NEG_INFINITY, 0));
+        for start in (0..end).rev() {
+            earned += payoff(start, point);
+            if earned + below[start].0 >= best.0 {
+                best = (earned + below[start].0, start);
+            }
+        }
+        path.push(Stretch { rounds: best.1..end, point: locate(point) });
+        end = best.1;
+        if end == 0 {
+            break;
+        }
+    }
+    path.reverse();
+    join(path)
+}
+
+/// Joins neighbouring stretches that play one point.
+pub(super) fn join(mut path: Vec<Stretch>) -> Vec<Stretch> {
+    path.dedup_by(|later, earlier| {
+        let is_same = later.point == earlier.point;
+        if is_same {
+            earlier.rounds.end = later.rounds.end;
+        }
+        is_same
+    });
+    path
+}
+
+/// What each of some points is paid in every round.
+pub(super) struct Table<'a> {
+    stream: &'a Stream,
+    points: Vec<Vec<f64>>,
+    paid: Vec<Vec<f64>>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(stream: &'a Stream, points: Vec<Vec<f64>>) -> Self {
+        let column = |point: &Vec<f64>| stream.payoffs().map(|payoff| payoff.at(point)).collect();
+        Self { stream, paid: points.par_iter().map(column).collect(), points }
+    }
+
+    /// The most that a path among the `chosen` points earns.
+    pub fn value(&self, chosen: &[usize], shifts: usize) -> f64 {
+        self.levels(chosen, shifts)[shifts][self.stream.rounds()].0
+    }
+
+    /// The best path among the `chosen` points.
+    pub fn best(&self, chosen: &[usize], shifts: usize) -> Optimum {
+        let payoff = |round: usize, point: usize| self.paid[point][round];
+        let path = trace(&self.levels(chosen, shifts), payoff, |point| self.points[point].clone());
+        Optimum::along(self.stream, path)
+    }
+
+    pub fn best_of_all(&self, shifts: usize) -> Optimum {
+        self.best(&(0..self.points.len()).collect::<Vec<_>>(), shifts)
+    }
+
+    fn levels(&self, chosen: &[usize], shifts: usize) -> Vec<Level<usize>> {
+        levels(self.stream.rounds(), shifts, |below| {
+            let mut level = vec![(f64::NEG_INFINITY, chosen[0]); below.len()];
+            level[0].0 = 0.0;
+            for &point in chosen {
+                let mut value = 0.0f64;
+                for ((best, fewer), paid) in level[1..].iter_mut().zip(below).zip(&self.paid[point])
+                {
+                    value = value.max(fewer.0) + paid;
+                    if value > best.0 {
+                        *best = (value, point);
+                    }
+                }
+            }
+            level
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! Figures of a single stream or game.
+
+use std::path::Path;
+
+use super::plot::{Chart, Drawing, Trace};
+use crate::analysis::Estimate;
+use crate::base::Result;
+use crate::hindsight::Stretch;
+use crate::payoff::{Dispersion, Stream};
+use crate::play::Film;
+
+pub(crate) fn draw_game(title: String, film: &Film, path: &[Stretch], to: &Path) -> Result<()> {
+    let best = if path.is_empty() { "" } else { ", and the best path found in red" };
+    let chart = Chart {
+        id: "game".into(),
+        title,
+        subtitle: format!("The density, with points played in white{best}"),
+        x_label: "round".into(),
+        y_label: "x1".into(),
+        drawing: Drawing::Game { film, path },
+    };
+    chart.save(to)
+}
+
+pub(crate) fn draw_dispersion(stream: &Stream, measured: &Dispersion, to: &Path) -> Result<()> {
+    let trace = |label: &str, height: &dyn Fn(f64, usize) -> f64| {
+        let point = |&(radius, count): &(f64, usize)| {
+            (radius, Estimate { mean: height(radius, count), interval: None })
+        };
+        let points = measured.counts.iter().map(point).filter(|(_, at)| at.mean >= 1.0).collect();
+        Trace { label: label.into(), points, curve: Vec::new() }
+    };
+    let even = stream.rounds() as f64 / stream.radius();
+    let traces = vec![
+        trace(if measured.is_exact { "exact" } else { "sampled" }, &|_, count| count as f64),
+        trace("εT/R: one even cut a round", &|radius, _| even * radius),
+    ];
+    let chart = Chart {
+        id: "dispersion".into(),
+        title: format!("Dispersion: β ≈ {:.2}", measured.beta),
+        subtitle: "A curve that levels off shows jumps that crowd together".into(),
+        x_label: "radius, ε".into(),
+        y_label: "most rounds with a jump in one ball".into(),
+        drawing: Drawing::Lines { traces, is_log: true },
+    };
+    chart.save(to)
+}

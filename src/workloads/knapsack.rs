@@ -1,0 +1,86 @@
+//! Greedy knapsack, which packs in order of value / size^ρ.
+
+use itertools::Itertools;
+use rand::RngExt;
+
+use super::{Input, Phases, Workload, check_numbers, horizon};
+use crate::base::{Params, Result, Rng, Seed};
+use crate::payoff::{Payoff, Piece, Stream};
+
+pub(super) const KNAPSACK: Workload = Workload {
+    name: "knapsack",
+    about: "greedy knapsack by value / size^ρ for ρ in [0, 3); pays its share of the relaxed optimum",
+    parameters: &["T", "items", "phases", "peaks", "shifts", "sparsity"],
+    generate,
+};
+
+pub(super) const MOST_RHO: f64 = 3.0;
+
+pub(super) struct Knapsack {
+    /// Values and sizes.
+    items: Vec<(f64, f64)>,
+    capacity: f64,
+}
+
+fn generate(params: &Params, seed: Seed) -> Result<Input> {
+    let (horizon, count) = (horizon(params)?, params.count("items", 2..=300)?.unwrap_or(20));
+    let (phases, mut rng) = (Phases::new(params, horizon, seed)?, seed.rng());
+    check_numbers(horizon * count * count / 2)?;
+    let mut stream = Stream::steps(0.0..MOST_RHO)?;
+    for round in 0..horizon {
+        // How fast value grows with size, and how much fits, decide which ρ is best.
+        let [growth, room] = phases.rng(round).random::<[f64; 2]>();
+        let knapsack = Knapsack::random(count, 2.0 * growth, 0.15 * room, &mut rng);
+        stream.push(Payoff::Steps(&knapsack.pieces()))?;
+    }
+    Ok(Input::Stream(stream))
+}
+
+impl Knapsack {
+    pub fn random(count: usize, growth: f64, room: f64, rng: &mut Rng) -> Self {
+        let item = |_| {
+            let size: f64 = rng.random_range(0.05..1.0);
+            (size.powf(growth) * rng.random_range(0.5..1.5), size)
+        };
+        Self { items: (0..count).map(item).collect(), capacity: 1.0 + room * count as f64 }
+    }
+
+    /// The order changes only where two items' scores cross.
+    pub fn pieces(&self) -> Vec<Piece> {
+        let pairs = self.items.iter().tuple_combinations();
+        let crossings = pairs.map(|(a, b)| (a.0 / b.0).ln() / (a.1 / b.1).ln());
+        let inner = crossings.filter(|&rho| rho > 0.0 && rho < MOST_RHO);
+        let edges = inner.chain([0.0, MOST_RHO]).sorted_by(f64::total_cmp).dedup();
+        let piece =
+            |(start, end): (f64, f64)| Piece { start, payoff: self.payoff(start.midpoint(end)) };
+        edges.tuple_windows().map(piece).dedup_by(|a, b| a.payoff == b.payoff).collect()
+    }
+
+    pub fn payoff(&self, rho: f64) -> f64 {
+        let mut room = self.capacity;
+        let fits = |&item: &usize| {
+            let fits = self.items[item].1 <= room;
+            room -= if fits { self.items[item].1 } else { 0.0 };
+            fits
+        };
+        // Summed in one order, so that one packing always has one value.
+        let packed = self.order(rho).filter(fits).sorted();
+        packed.map(|item| self.items[item].0).sum::<f64>() / self.relaxed_optimum()
+    }
+
+    fn order(&self, rho: f64) -> impl Iterator<Item = usize> {
+        let scores = self.items.iter().map(|(value, size)| value / size.powf(rho)).enumerate();
+        scores.sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|(item, _)| item)
+    }
+
+    /// The most that fits if items may be cut.
+    fn relaxed_optimum(&self) -> f64 {
+        let mut room = self.capacity;
+        let take = |(value, size): (f64, f64)| {
+            let taken = size.min(room);
+            room -= taken;
+            value * taken / size
+        };
+        self.order(1.0).map(|item| self.items[item]).map(take).sum()
+    }
+}
