@@ -3,6 +3,7 @@
 #[path = "../common.rs"]
 mod common;
 mod engines;
+mod regret;
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -164,12 +165,14 @@ fn main() {
         return;
     }
     let filter = arguments.iter().find(|argument| !argument.starts_with('-'));
-    let races: [(&str, fn()); 6] = [
+    let races: [(&str, fn()); 8] = [
         ("tree-against-flat", tree_against_flat),
         ("lanes-against-scalar", lanes_against_scalar),
         ("cycles-per-row", cycles_per_row),
         ("cost-of-measuring", cost_of_measuring),
         ("threads-against-processes", threads_against_processes),
+        ("optimum", regret::optimum_against_learner),
+        ("clustering", regret::clustering_instance),
         ("engines", engines::times_and_errors),
     ];
     for (_, race) in

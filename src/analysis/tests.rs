@@ -115,3 +115,24 @@ fn amdahl_recovers_the_serial_share() {
     assert_close(law.speed_up(9.0), 5.0, 1e-12);
     assert!(Amdahl::fit(&[(1.0, 2.0), (1.0, 2.1)]).is_none());
 }
+
+#[test]
+fn a_power_of_means_covers_its_exponent_though_trials_are_negative() {
+    let mut rng = Seed(5).rng();
+    let mut groups = |noise: f64, repetitions| -> Vec<(f64, Vec<f64>)> {
+        let mut trial = |n: f64| n.sqrt() * (1.0 + noise * rng.sample::<f64, _>(StandardNormal));
+        let sizes = (6..12).map(|power| 2f64.powi(power));
+        sizes.map(|n| (n, (0..repetitions).map(|_| trial(n)).collect())).collect()
+    };
+    for (noise, repetitions) in [(0.2, 5), (0.7, 20)] {
+        let fits = (0..200).map(|_| Fit::of_means(&groups(noise, repetitions)).unwrap());
+        let intervals = fits.map(|fit| fit.exponent_interval);
+        let covered =
+            intervals.filter(|&[low, high]| low <= 0.5 && 0.5 <= high && high - low < 0.5);
+        assert!(covered.count() >= 180);
+    }
+    let mut exact = groups(0.0, 2);
+    assert_close(Fit::of_means(&exact).unwrap().cost_at(100.0), 10.0, 1e-9);
+    exact[1].1 = vec![1.0, -2.0];
+    assert!(Fit::of_means(&exact).unwrap_err().to_string().contains("at 128 is -0.500"));
+}

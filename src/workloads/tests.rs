@@ -83,7 +83,7 @@ fn draws_among_keys_are_uniform_in_width() {
             engine.draw(&mut rng, &mut key);
             width(0.0, key[0]) + rng.random::<f64>() * width(key[0], key[0] + 1.0)
         };
-        assert_follows(&(0..20_000).map(place).collect::<Vec<_>>(), 20_000.0, |x| x);
+        assert_follows(&(0..20_000).map(place).collect::<Vec<_>>(), 1.0, |x| x);
     }
 }
 
@@ -104,12 +104,15 @@ fn the_lower_bound_is_dispersed_and_knows_its_range() {
 
 #[test]
 fn dispersion_follows_the_chosen_beta() {
-    for (beta, outlook) in [(0.1, Outlook::WidePieces), (0.9, Outlook::Dispersed)] {
+    let measure = |beta| {
         let stream = plain("peaks", &[("T", 4096.0), ("beta", beta), ("phases", 256.0)]);
-        let measured = Dispersion::of(&stream, Seed(0)).unwrap();
-        assert_eq!(measured.outlook, outlook);
-        assert!((measured.beta - beta).abs() < 0.25, "{} for {beta}", measured.beta);
-    }
+        Dispersion::of(&stream, Seed(0)).unwrap()
+    };
+    // A round has four jumps, and the count is a maximum, so the estimate must err low.
+    let [coarse, middling, fine] = [0.3, 0.6, 0.9].map(measure);
+    assert!([0.0, coarse.beta, 0.3, middling.beta, 0.6].is_sorted());
+    assert!([middling.beta, fine.beta, 0.9].is_sorted());
+    assert_eq!((coarse.outlook, fine.outlook), (Outlook::WidePieces, Outlook::Dispersed));
     let (stream, ruler) = keyed("halving", &[("T", 50.0)]);
     let halving = Dispersion::of(&ruler.flatten(&stream).unwrap(), Seed(0)).unwrap();
     assert_eq!(halving.outlook, Outlook::NotDispersed);

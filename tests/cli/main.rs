@@ -1,6 +1,7 @@
 //! The command, run as a user runs it.
 
 mod commands;
+mod regret;
 mod studies;
 
 use std::path::{Path, PathBuf};

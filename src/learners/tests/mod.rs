@@ -1,5 +1,6 @@
 //! Each engine against the rule applied literally.
 
+mod mixture;
 mod steps;
 mod terms;
 
