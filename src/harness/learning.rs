@@ -1,10 +1,10 @@
 //! Engines as subjects.
 
+use super::reference::Reference;
 use super::{Meter, Outcome, Subject, Trial};
-use crate::base::{Params, Result, Work, ensure, invalid};
-use crate::hindsight::{Comparator, Optimum, separable_optimum};
-use crate::learners::{Cells, CellsOptions, Engine, Round, Rule, Tuning, exact_totals};
-use crate::payoff::{Separable, Stream};
+use crate::base::{Params, Result, Work, invalid};
+use crate::hindsight::{Comparator, Optimum};
+use crate::learners::Tuning;
 use crate::play::{Candidates, EngineKind, Game, TUNING_PARAMETERS, Totals, tuning_from};
 use crate::workloads::Input;
 
@@ -58,7 +58,7 @@ impl Subject for EngineKind {
         let tuning = tuning_from(trial.params)?;
         let rules = tuning.rules(stream, if ruler.is_some() { 0.5 } else { stream.radius() })?;
         let (reference, comparator) =
-            (Reference::new(trial, stream, &rules)?, comparator(trial.params, &tuning)?);
+            (Reference::of(trial, &rules)?, comparator(trial.params, &tuning)?);
         let play = |params: &Params, meter: &mut Meter| {
             let start = || {
                 let mut engine = self.start(stream, &rules, params, trial.seed)?;
@@ -121,46 +121,6 @@ fn regrets(optimum: &Optimum, totals: Totals) -> Vec<(&'static str, f64)> {
         measures.extend([("average_regret", average), ("realised_regret", realised)]);
     }
     measures
-}
-
-/// What the rule itself earns on a stream.
-struct Reference {
-    totals: Round,
-    regret: Option<f64>,
-}
-
-impl Reference {
-    fn new(trial: &Trial<'_>, stream: &Stream, rules: &[Rule]) -> Result<Option<Self>> {
-        let Some(name) = trial.params.text("reference") else { return Ok(None) };
-        let (&[rule], Input::Stream(_)) = (rules, trial.input) else {
-            return Err(invalid!("there is no `reference` for tuning-free or for an adversary"));
-        };
-        if name == "cells" {
-            let options = CellsOptions {
-                error: 0.005,
-                seed: trial.seed.child("reference"),
-                ..Default::default()
-            };
-            let (mut cells, mut totals) =
-                (Cells::new(stream.domain(), rule, &options)?, Round::default());
-            for payoff in stream.payoffs() {
-                totals += cells.update(payoff)?;
-            }
-            return Ok(Some(Self { totals, regret: None }));
-        }
-        ensure!(name == "exact", "`reference` must be exact or cells, not `{name}`");
-        let unknown = || {
-            invalid!(
-                "no exact answer is known: it takes terms that keep to the axes of a box, no \
-                 generalized-share, at most 8,000 rounds and a moderate lambda"
-            )
-        };
-        let separable = Separable::of(stream).ok_or_else(unknown)?;
-        let totals = exact_totals(&separable, rule).ok_or_else(unknown)?;
-        let optimum = separable_optimum(&separable, tuning_from(trial.params)?.shifts.unwrap_or(2));
-        let regret = Some(optimum.value - totals.expected_payoff).filter(|&regret| regret > 0.0);
-        Ok(Some(Self { totals, regret }))
-    }
 }
 
 fn outcome(game: &Game, set_up: Work, reference: Option<&Reference>) -> Outcome {

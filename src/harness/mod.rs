@@ -7,6 +7,7 @@ mod manifest;
 mod meter;
 mod plan;
 mod record;
+mod reference;
 mod registry;
 mod runner;
 mod schedule;

@@ -8,7 +8,7 @@ use crate::base::{Params, Seed, Value};
 use crate::workloads::Workload;
 
 /// The parameters that name a file. Where a file lies has no bearing on a seed.
-const PATHS: [&str; 2] = ["file", "data"];
+pub(super) const PATHS: [&str; 2] = ["file", "data"];
 
 /// One point of an experiment's grid. A trial is a setting and a repetition.
 #[derive(Clone, Debug, PartialEq)]

@@ -41,6 +41,8 @@ pub struct Trial<'a> {
     pub params: &'a Params,
     /// The source of all of the subject's random numbers.
     pub seed: Seed,
+    /// With the names of its files, this tells one input from another.
+    pub(super) input_seed: Seed,
 }
 
 /// What a subject reports.

@@ -54,12 +54,12 @@ impl Job<'_> {
         let workload = self.registry.workload(&self.setting.workload)?;
         record.unit = subject.unit().into();
         let params = with_base(&self.setting.params, self.base);
-        let input = (workload.generate)(
-            &params,
-            self.setting.input_seed(self.root, self.repetition, workload),
-        )?;
-        let (trial, mut meter) =
-            (Trial { input: &input, params: &params, seed: Seed(record.seed) }, Meter::default());
+        let input_seed = self.setting.input_seed(self.root, self.repetition, workload);
+        let input = (workload.generate)(&params, input_seed)?;
+        let (trial, mut meter) = (
+            Trial { input: &input, params: &params, seed: Seed(record.seed), input_seed },
+            Meter::default(),
+        );
         let outcome = match copies {
             Some(copies) => run_copies(subject, trial, copies, &mut meter)?,
             None => subject.run(&trial, &mut meter)?,

@@ -22,8 +22,8 @@ pub struct Dispersion {
     pub counts: Vec<(f64, usize)>,
     /// True in one dimension. Above it the balls are sampled, and the counts are lower bounds.
     pub is_exact: bool,
-    /// The β at which T^(1−β) is the count for the radius R/T. Chance crowding makes it read
-    /// low: uniformly random cuts, whose β is 1, give about 0.75.
+    /// The β at which T^(1−β) is the count for the least radius, R/T^1.5. It errs low: whatever
+    /// the Õ hides, such as the number of jumps in a round, is charged to β.
     pub beta: f64,
     /// What that means for a learner.
     pub outlook: Outlook,
@@ -60,7 +60,7 @@ impl Dispersion {
         } else {
             (Faces::new(stream)?.busiest_balls(&radii, seed)?, false)
         };
-        let beta = 1.0 - (counts[STEPS].max(1) as f64).ln() / horizon.ln();
+        let beta = 1.0 - (counts[radii.len() - 1].max(1) as f64).ln() / horizon.ln();
         let outlook = match beta {
             _ if stream.rounds() < 10 => Outlook::TooShort,
             0.5.. => Outlook::Dispersed,

@@ -36,8 +36,8 @@ fn judged(run: &Run, Judgement { claim, measure, verdict, series }: &Judgement) 
     if claim.divided_by.is_some() {
         y_label += " / bound";
     }
-    if let Criterion::Beats { better, worse, .. } = &claim.rule {
-        y_label = format!("{y_label}: {worse} less {better}");
+    if let Criterion::Beats { .. } = claim.rule {
+        y_label = format!("lead in {y_label}");
     }
     Chart {
         id: format!("{}-{measure}", claim.id),
@@ -114,6 +114,7 @@ fn parameter_label(name: &str) -> String {
     match name {
         "T" => "rounds, T".into(),
         "d" => "dimension, d".into(),
+        "sparsity" => "distinct points, m".into(),
         "shifts" => "stretches, s".into(),
         "lambda" => "learning rate, λ".into(),
         _ => name.into(),

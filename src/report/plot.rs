@@ -172,7 +172,7 @@ fn game(film: &Film, path: &[Stretch]) -> (Vec<Plot>, Layout) {
         .with_y_range(low, high)
         .with_cell_size(1.0)
         .with_color_map(ColorMap::Viridis)
-        .with_legend("density / uniform");
+        .with_legend("density");
     let dots = film.played.iter().map(|&(round, point)| (round as f64 + 0.5, point));
     let dots = ScatterPlot::new().with_data(dots).with_color("#ffffff").with_size(1.2);
     let mut plots = vec![Plot::Heatmap(map), Plot::Scatter(dots)];

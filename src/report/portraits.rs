@@ -14,7 +14,9 @@ pub(crate) fn draw_game(title: String, film: &Film, path: &[Stretch], to: &Path)
     let chart = Chart {
         id: "game".into(),
         title,
-        subtitle: format!("The density, with points played in white{best}"),
+        subtitle: format!(
+            "The density as a multiple of uniform, with points played in white{best}"
+        ),
         x_label: "round".into(),
         y_label: "x1".into(),
         drawing: Drawing::Game { film, path },

@@ -3,6 +3,7 @@
 //! α-Lloyd is from Balcan, Dick and White (2018): each centre after the first is a point drawn
 //! with probability ∝ distance^α, and Lloyd's iterations follow.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
@@ -31,6 +32,13 @@ struct Line {
     /// ln(distance / the greatest distance).
     logs: Vec<f64>,
     uniform: f64,
+}
+
+/// A line's weights at one α, and the position that they pick.
+struct Probe {
+    alpha: f64,
+    weights: Vec<f64>,
+    position: usize,
 }
 
 impl Instance {
@@ -68,10 +76,13 @@ impl Instance {
             return Ok(());
         }
         let line = self.line(centres)?;
-        let ends = [alphas.start, alphas.end].map(|alpha| (alpha, line.choose(alpha)));
-        let mut choices = vec![ends[0]];
-        line.bisect(ends[0], ends[1], &mut choices);
-        choices.push(ends[1]);
+        let probe = |alpha: f64| {
+            line.probe(alpha, line.logs.iter().map(|log| (alpha * log).exp()).collect())
+        };
+        let [low, high] = [alphas.start, alphas.end].map(probe);
+        let mut choices = vec![(low.alpha, low.position)];
+        line.bisect(&low, &high, &mut choices);
+        choices.push((high.alpha, high.position));
         for &[(start, position), (end, _)] in choices.array_windows().filter(|[a, b]| a.0 < b.0) {
             centres.push(line.points[position]);
             self.branch(centres, start..end, out)?;
@@ -99,8 +110,9 @@ impl Instance {
     fn lloyd(&self, centres: &[usize]) -> Vec<usize> {
         let count = centres.len();
         let mut sums = vec![DVector::<f64>::zeros(self.len()); count];
-        let nearest = |point| least(centres.iter().map(|&c| self.squared_distance(point, c)));
-        let mut clusters: Vec<usize> = (0..self.len()).map(nearest).collect();
+        let products = |centre: usize| &self.gram.as_slice()[centre * self.len()..][..self.len()];
+        let mut clusters =
+            self.assign(centres.iter().map(|&c| (products(c), 1.0, self.gram[(c, c)])));
         for (point, &cluster) in clusters.iter().enumerate() {
             sums[cluster] += self.gram.column(point);
         }
@@ -110,12 +122,9 @@ impl Instance {
                 totals[cluster] =
                     (totals[cluster].0 + 1.0, totals[cluster].1 + sums[cluster][point]);
             }
-            // An emptied cluster gives NaN, which is never least, so it stays empty.
-            let lines: Vec<_> =
-                totals.iter().map(|(n, within)| (within / (n * n), 2.0 / n)).collect();
-            let nearest =
-                |point: usize| least(lines.iter().zip(&sums).map(|((a, b), s)| a - b * s[point]));
-            let next: Vec<usize> = (0..self.len()).map(nearest).collect();
+            let next = self.assign(
+                sums.iter().zip(totals).map(|(sum, (n, within))| (sum.as_slice(), n, within)),
+            );
             if next == clusters {
                 break;
             }
@@ -126,6 +135,21 @@ impl Instance {
             clusters = next;
         }
         clusters
+    }
+
+    /// Each point's nearest cluster, given each cluster's S, n and Σ S. An emptied cluster gives
+    /// NaN, which is never nearest, so it stays empty.
+    fn assign<'a>(&self, clusters: impl Iterator<Item = (&'a [f64], f64, f64)>) -> Vec<usize> {
+        let (mut nearest, mut least) = (vec![0; self.len()], vec![f64::INFINITY; self.len()]);
+        for (cluster, (sums, size, within)) in clusters.enumerate() {
+            let (base, slope) = (within / (size * size), 2.0 / size);
+            for ((nearest, least), sum) in nearest.iter_mut().zip(&mut least).zip(sums) {
+                let far = base - slope * sum;
+                (*nearest, *least) =
+                    select_unpredictable(far < *least, (cluster, far), (*nearest, *least));
+            }
+        }
+        nearest
     }
 
     /// 1 less the Hamming error, under the best matching of clusters to classes.
@@ -143,34 +167,35 @@ impl Instance {
 }
 
 impl Line {
-    fn choose(&self, alpha: f64) -> usize {
-        let add = |sum: &mut f64, log: &f64| {
-            *sum += (alpha * log).exp();
-            Some(*sum)
+    fn probe(&self, alpha: f64, weights: Vec<f64>) -> Probe {
+        let blocks: Vec<f64> = weights.chunks(8).map(|block| block.iter().sum()).collect();
+        let mut left = self.uniform * blocks.iter().sum::<f64>();
+        let mut passes = |weight: f64| {
+            let passes = weight <= left;
+            left -= if passes { weight } else { 0.0 };
+            passes
         };
-        let sums: Vec<f64> = self.logs.iter().scan(0.0, add).collect();
-        let target = self.uniform * sums[sums.len() - 1];
-        sums.partition_point(|&sum| sum <= target).min(sums.len() - 1)
+        // Whole blocks first, as their sums do not wait on one another.
+        let start = 8 * blocks.iter().take_while(|&&block| passes(block)).count();
+        let position =
+            start + weights.iter().skip(start).take_while(|&&weight| passes(weight)).count();
+        Probe { alpha, position: position.min(weights.len() - 1), weights }
     }
 
     /// Lists, in order, each α at which the choice changes and what it changes to. The choice is
     /// monotone, so equal ends hide nothing between them. Equal payoffs might.
-    fn bisect(&self, low: (f64, usize), high: (f64, usize), out: &mut Vec<(f64, usize)>) {
-        if low.1 == high.1 {
+    fn bisect(&self, low: &Probe, high: &Probe, out: &mut Vec<(f64, usize)>) {
+        if low.position == high.position {
             return;
         }
-        if high.0 - low.0 <= TOLERANCE {
-            return out.push(high);
+        if high.alpha - low.alpha <= TOLERANCE {
+            return out.push((high.alpha, high.position));
         }
-        let alpha = low.0.midpoint(high.0);
-        let middle = (alpha, self.choose(alpha).min(low.1).max(high.1));
-        self.bisect(low, middle, out);
-        self.bisect(middle, high, out);
+        // Halfway between two powers lies their geometric mean, which is far cheaper than `exp`.
+        let weights = low.weights.iter().zip(&high.weights).map(|(a, b)| (a * b).sqrt());
+        let mut middle = self.probe(low.alpha.midpoint(high.alpha), weights.collect());
+        middle.position = middle.position.min(low.position).max(high.position);
+        self.bisect(low, &middle, out);
+        self.bisect(&middle, high, out);
     }
-}
-
-/// The index of the first least value.
-fn least(values: impl Iterator<Item = f64>) -> usize {
-    let better = |best: (usize, f64), next: (usize, f64)| if next.1 < best.1 { next } else { best };
-    values.enumerate().fold((0, f64::INFINITY), better).0
 }
