@@ -7,6 +7,7 @@
 //! | integrate over one | [`integrate`] |
 //! | tune one parameter online | [`Rule`], [`Tree`] |
 //! | tune several | [`Particles`] |
+//! | choose among finitely many experts | [`Strategy`], [`Forecaster`] |
 //! | find a learner's regret | [`Comparator`] |
 //! | find whether a stream can be learned | [`Dispersion`] |
 //! | find how a cost grows | [`Fit`] |
@@ -51,16 +52,17 @@ pub mod cli;
 
 pub use analysis::{Fit, Law};
 pub use base::{Error, Params, Result, Rng, Seed, SimdLevel, Value, Work};
-pub use formats::{Loaded, read_polytope, read_stream, write_polytope, write_stream};
+pub use formats::{Loaded, read_losses, read_polytope, read_stream, write_polytope, write_stream};
 pub use geometry::{Body, HalfSpace, Polytope};
 #[cfg(feature = "cli")]
 pub use harness::{Meter, Outcome, Registry, Subject, Trial};
 pub use hindsight::{Comparator, Optimum, Stretch};
+pub use learners::experts::{Forecaster, Noise, Regulariser, Smoothed, Strategy};
 pub use learners::{
     Cells, CellsOptions, Engine, ErrorBars, Flat, Grid, GridOptions, Learner, Mixture, Particles,
-    ParticlesOptions, Round, Rule, Tree, Tuning,
+    ParticlesOptions, Round, Rule, SampledLeader, Tree, Tuning,
 };
-pub use payoff::{Dispersion, Function, Outlook, Payoff, Piece, Ruler, Stream, Term};
+pub use payoff::{Dispersion, Function, Losses, Outlook, Payoff, Piece, Ruler, Stream, Term};
 pub use play::{EngineKind, Game, Totals};
 pub use sampling::{
     Density, Diagnostics, Integral, IntegrateOptions, Sampler, SamplerOptions, Samples, Walk,

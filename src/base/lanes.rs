@@ -63,6 +63,11 @@ pub(crate) fn largest(values: &[f64]) -> f64 {
 }
 
 #[inline(always)]
+pub(crate) fn smallest(values: &[f64]) -> f64 {
+    reduce(values, f64::INFINITY, least)
+}
+
+#[inline(always)]
 fn reduce(values: &[f64], identity: f64, join: impl Fn(f64, f64) -> f64) -> f64 {
     let (blocks, rest) = values.as_chunks::<LANES>();
     let mut parts = [identity; LANES];

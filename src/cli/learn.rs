@@ -98,11 +98,17 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let (totals, bars) = (game.totals(), game.error_bars());
     bars.iter().flat_map(|bars| &bars.warning).for_each(warn);
     let around = |centre: f64, half_width: f64| [centre - half_width, centre + half_width];
-    let rule = rules.first().filter(|_| rules.len() == 1);
+    // An engine with no log-weight follows no one rule.
+    let rule = rules.first().filter(|_| !totals.log_weight.is_nan());
+    let learner = if rule.is_none() && rules.len() == 1 {
+        kind.name.into()
+    } else {
+        arguments.learner.to_string()
+    };
     let exact = optimum.as_ref().and_then(Optimum::exact);
     let bounds = optimum.as_ref().filter(|_| exact.is_none()).map(|o| [o.value, o.upper_bound]);
     let mut object = json!({
-        "learner": arguments.learner.to_string(),
+        "learner": learner,
         "engine": kind.name,
         "lambda": rule.map(Rule::learning_rate),
         "alpha": rule.map(Rule::share),
@@ -130,7 +136,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     print_object(&object, arguments.json)?;
     let Some((film, to)) = film.zip(arguments.plot.as_ref()) else { return Ok(()) };
     let name = path.file_name().unwrap_or_default().display();
-    draw_game(format!("{} on {name}", arguments.learner), &film, &best_path, to)
+    draw_game(format!("{learner} on {name}"), &film, &best_path, to)
 }
 
 impl Arguments {

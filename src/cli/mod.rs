@@ -4,6 +4,7 @@
 //! engines, subjects and workloads in it: see `examples/own_engine.rs`.
 
 mod dispersion;
+mod experts;
 mod fit;
 mod generate;
 mod integrate;
@@ -53,7 +54,9 @@ enum Command {
     Learn(learn::Arguments),
     /// Measure how a stream's jumps crowd together, and say whether it can be learned
     Dispersion(dispersion::Arguments),
-    /// Write a workload as a stream or a polytope
+    /// Play a finite-expert learner against a table of losses
+    Experts(experts::Arguments),
+    /// Write a workload as a stream, a loss table or a polytope
     Generate(generate::Arguments),
     /// Draw points from exp(c·x) on a polytope, as CSV
     Sample(sample::Arguments),
@@ -74,6 +77,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Fit(arguments) => fit::main(&arguments),
         Command::Learn(arguments) => learn::main(&arguments, registry),
         Command::Dispersion(arguments) => dispersion::main(&arguments),
+        Command::Experts(arguments) => experts::main(&arguments),
         Command::Generate(arguments) => generate::main(&arguments, registry),
         Command::Sample(arguments) => sample::main(&arguments),
         Command::Integrate(arguments) => integrate::main(&arguments),

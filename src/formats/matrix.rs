@@ -1,6 +1,6 @@
 //! Tables that are all numbers, whose header is optional.
 
-use super::table::{Column, Row, Table};
+use super::table::{Column, PREAMBLE, Row, Table};
 use crate::base::{Result, invalid};
 
 /// The columns of such a table, and the row that names them if there is one.
@@ -14,17 +14,8 @@ impl Table<'_> {
     pub(super) fn numeric_rows(
         &self,
     ) -> Result<(Header<'_>, impl Iterator<Item = Result<Row<'_>>>)> {
-        let (mut rows, mut above) = (self.rows(), None);
-        // Titles and the header hold no number; a row that holds any is data.
-        let first = loop {
-            let row = rows.next().ok_or_else(|| invalid!("the file has no rows of numbers"))??;
-            if (0..row.width()).any(|index| row.looks_numeric(index)) {
-                break row;
-            }
-            above = Some(row);
-        };
-        let width = first.width();
-        let header = Header::new(above, &first)?;
+        let (mut above, first, rows) = self.split_at_numbers()?;
+        let (width, header) = (first.width(), Header::new(above.pop(), &first)?);
         let checked = [Ok(first)].into_iter().chain(rows).map(move |row| {
             let row = row?;
             if row.width() != width {
@@ -34,6 +25,21 @@ impl Table<'_> {
             Ok(row)
         });
         Ok((header, checked))
+    }
+
+    /// Titles and headers, which hold no number; the first row that holds any; and the rest.
+    pub(super) fn split_at_numbers(
+        &self,
+    ) -> Result<(Vec<Row<'_>>, Row<'_>, impl Iterator<Item = Result<Row<'_>>>)> {
+        let (mut rows, mut above) = (self.rows(), Vec::new());
+        for row in rows.by_ref().take(PREAMBLE + 1) {
+            let row = row?;
+            if (0..row.width()).any(|index| row.looks_numeric(index)) {
+                return Ok((above, row, rows));
+            }
+            above.push(row);
+        }
+        Err(invalid!("the file has no rows of numbers at its start"))
     }
 }
 

@@ -3,6 +3,7 @@
 mod costs;
 mod images;
 mod ine;
+mod losses;
 mod matrix;
 mod numbers;
 mod piecewise;
@@ -20,10 +21,11 @@ use std::path::Path;
 pub(crate) use costs::read_costs;
 pub(crate) use images::{Images, read_images};
 pub use ine::write_polytope;
+pub(crate) use losses::write_losses;
 
 use crate::base::{Locate, Result};
 use crate::geometry::Polytope;
-use crate::payoff::Stream;
+use crate::payoff::{Losses, Stream};
 
 /// What a file held, and anything about it that its author should hear.
 #[derive(Clone, Debug)]
@@ -52,6 +54,11 @@ pub fn read_stream(path: impl AsRef<Path>) -> Result<Loaded<Stream>> {
             steps::parse(text, warnings)
         }
     })
+}
+
+/// Reads CSV with a row for each round and a column for each expert. The header is optional.
+pub fn read_losses(path: impl AsRef<Path>) -> Result<Loaded<Losses>> {
+    load(path.as_ref(), losses::parse)
 }
 
 /// Writes a stream in the form that [`read_stream`] reads back unchanged.

@@ -12,7 +12,7 @@ use super::text::{excerpt, lines};
 use crate::base::{Error, Result, ensure, invalid};
 
 /// The rows examined to choose the delimiter and to find the header.
-const PREAMBLE: usize = 100;
+pub(super) const PREAMBLE: usize = 100;
 
 /// A table with commas, semicolons or tabs between its cells.
 pub(crate) struct Table<'a> {

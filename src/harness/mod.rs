@@ -1,5 +1,6 @@
 //! Studies: what to measure, measuring it in parallel, and keeping the results.
 
+mod experts;
 mod fixed;
 mod formula;
 mod learning;

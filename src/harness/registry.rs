@@ -1,6 +1,7 @@
 //! Everything that a study or a command can name.
 
 use super::Subject;
+use super::experts::{Experts, GumbelLemma, SmallBall};
 use super::fixed::Fixed;
 use super::subjects::{Integration, Preparation, Sampling};
 use crate::base::{Result, invalid};
@@ -27,6 +28,9 @@ impl Default for Registry {
             .with_subject(Preparation)
             .with_subject(Sampling)
             .with_subject(Integration)
+            .with_subject(Experts)
+            .with_subject(GumbelLemma)
+            .with_subject(SmallBall)
     }
 }
 

@@ -153,12 +153,13 @@ impl<T> List<T> {
 
 impl Study {
     /// The names and texts of the built-in studies.
-    pub const BUILT_IN: [(&str, &str); 8] = [
+    pub const BUILT_IN: [(&str, &str); 9] = [
         ("claims", include_str!("../../studies/claims.toml")),
         ("claims-full", include_str!("../../studies/claims-full.toml")),
         ("engines", include_str!("../../studies/engines.toml")),
         ("regret", include_str!("../../studies/regret.toml")),
         ("clustering", include_str!("../../studies/clustering.toml")),
+        ("perturbations", include_str!("../../studies/perturbations.toml")),
         ("threads", include_str!("../../studies/threads.toml")),
         ("samplers", include_str!("../../studies/samplers.toml")),
         ("calibration", include_str!("../../studies/calibration.toml")),

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use super::experts::Experts;
 use super::record::MEASURES;
-use super::{Claim, Experiment, Formula, Registry, Study};
+use super::{Claim, Experiment, Formula, Registry, Study, Subject};
 use crate::analysis::Criterion;
 use crate::base::{Error, Locate, Params, Result, Seed, Value, ensure, invalid};
-use crate::play::tuning_from;
+use crate::payoff::Losses;
+use crate::play::{strategy_from, tuning_from};
 use crate::sampling::Walk;
 use crate::workloads::clustering::{CLUSTERING, dataset};
 
@@ -163,7 +165,13 @@ impl Experiment {
         ensure!(!value.to_string().is_empty(), "`{name}` has an empty value");
         let mut params = Params::default();
         params.set(name, value);
-        tuning_from(&params)?;
+        for subject in self.subject.items() {
+            if registry.engine(subject).is_ok() {
+                tuning_from(&params)?;
+            } else if subject == Experts.name() {
+                strategy_from(&params, &Losses::numbered(1, vec![0.0])?)?;
+            }
+        }
         params.count("threads", 1..=4096)?;
         params.count("T", 1..=1 << 40)?;
         params.count("d", 1..=1 << 40)?;

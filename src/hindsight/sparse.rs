@@ -4,9 +4,9 @@
 use itertools::Itertools;
 
 use super::paths::Table;
-use super::steps::Leader;
 use super::{Optimum, Stretch, afford};
 use crate::base::Result;
+use crate::learners::Leader;
 use crate::payoff::Stream;
 
 /// The steps of the recurrence that one search may take: about a second.
@@ -63,7 +63,7 @@ fn cover(stream: &Stream, path: &[Stretch], points: Vec<Vec<f64>>, count: usize)
 fn alternate(stream: &Stream, mut found: Optimum, shifts: usize) -> Optimum {
     for _ in 0..8 {
         let moved = |point: Vec<f64>| {
-            let mut leader = Leader::new(stream);
+            let mut leader = Leader::new(stream.interval().unwrap_or_default());
             let own = found.path.iter().filter(|stretch| stretch.point == point);
             own.flat_map(|own| own.rounds.clone()).for_each(|at| leader.add(stream.pieces(at)));
             vec![leader.peak().1]

@@ -4,7 +4,7 @@
 ///
 /// Laws: `add` and `compose` are associative with `ZERO` and `IDENTITY` as identities,
 /// `apply(compose(f, g), x) = apply(f, apply(g, x))`, and `apply` distributes over `add`.
-pub(crate) trait Algebra {
+pub(super) trait Algebra {
     type Mass: Copy;
     type Tag: Copy;
     const ZERO: Self::Mass;
@@ -35,7 +35,7 @@ struct Branch<K, A: Algebra> {
 
 /// A partition of `start..end` into intervals with masses. Keys are only compared, never
 /// subtracted. Every operation visits one node on each of O(log n) levels.
-pub(crate) struct LazyTree<K, A: Algebra> {
+pub(super) struct LazyTree<K, A: Algebra> {
     leaves: Vec<Slots<K, A::Mass>>,
     branches: Vec<Branch<K, A>>,
     root: usize,

@@ -2,23 +2,28 @@
 
 mod cells;
 mod cloud;
+pub(crate) mod experts;
 mod grid;
-pub(crate) mod lazy_tree;
+mod lazy_tree;
+mod leader;
 mod mixture;
 mod particles;
 mod product;
 mod rule;
+mod sampled;
 mod steps;
 #[cfg(test)]
 mod tests;
 
 pub use cells::{Cells, CellsOptions};
 pub use grid::{Grid, GridOptions};
+pub(crate) use leader::Leader;
 pub use mixture::Mixture;
 pub use particles::{Particles, ParticlesOptions};
 pub(crate) use product::exact_totals;
 pub(crate) use rule::Blends;
 pub use rule::{Learner, Rule, Tuning};
+pub use sampled::SampledLeader;
 pub use steps::{Flat, Tree};
 
 use crate::base::{Result, Rng, Work, invalid};
@@ -66,7 +71,8 @@ pub struct ErrorBars {
 pub struct Round {
     /// ∫ uₜ pₜ.
     pub expected_payoff: f64,
-    /// ln Zₜ, where Zₜ = ∫ exp(λ uₜ) pₜ. It is NaN for a [`Mixture`], which has no one λ.
+    /// ln Zₜ, where Zₜ = ∫ exp(λ uₜ) pₜ. It is NaN for a learner without one λ, such as a
+    /// [`Mixture`].
     pub log_weight: f64,
 }
 

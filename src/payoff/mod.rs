@@ -3,6 +3,7 @@
 mod dispersion;
 mod function;
 pub(crate) mod history;
+mod losses;
 mod piece;
 mod ruler;
 mod separable;
@@ -13,6 +14,7 @@ use std::borrow::Cow;
 
 pub use dispersion::{Dispersion, Outlook};
 pub use function::Function;
+pub use losses::Losses;
 pub use piece::Piece;
 pub use ruler::Ruler;
 pub(crate) use separable::{Separable, Strand, Sum};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::base::{Params, Result, Seed, ensure, invalid};
 use crate::learners::{
     Cells, CellsOptions, Engine, Flat, Grid, GridOptions, Mixture, Particles, ParticlesOptions,
-    Rule, Tree, Tuning,
+    Rule, SampledLeader, Tree, Tuning,
 };
 use crate::payoff::Stream;
 
@@ -26,7 +26,7 @@ pub struct EngineKind {
 type Build = fn(&Stream, Rule, &Params, Seed) -> Result<Box<dyn Engine>>;
 
 impl EngineKind {
-    pub(crate) const BUILT_IN: [Self; 5] = [
+    pub(crate) const BUILT_IN: [Self; 6] = [
         Self {
             name: "tree",
             about: "step functions, exactly, in O(log T) a round",
@@ -56,6 +56,12 @@ impl EngineKind {
             about: "any payoffs, on a fixed set of points: the control",
             parameters: &["effort", "layout"],
             build: grid,
+        },
+        Self {
+            name: "sampled-leader",
+            about: "step functions: the best point for a random half of the past, whatever the rule",
+            parameters: &[],
+            build: |stream, _, _, seed| Ok(Box::new(SampledLeader::new(interval(stream)?, seed)?)),
         },
     ];
 

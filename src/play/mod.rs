@@ -2,11 +2,16 @@
 
 mod candidates;
 mod engines;
+mod experts;
 mod film;
 mod game;
+mod stability;
+mod strategies;
 
 pub(crate) use candidates::Candidates;
 pub use engines::EngineKind;
 pub(crate) use engines::{TUNING_PARAMETERS, tuning_from};
+pub(crate) use experts::{Contest, Expectation};
 pub(crate) use film::Film;
 pub use game::{Game, Totals};
+pub(crate) use strategies::{STRATEGIES, epsilon_from, rate_from, strategy_from};

@@ -115,6 +115,8 @@ fn parameter_label(name: &str) -> String {
         "T" => "rounds, T".into(),
         "d" => "dimension, d".into(),
         "sparsity" => "distinct points, m".into(),
+        "N" => "experts, N".into(),
+        "eta" => "rate, η".into(),
         "shifts" => "stretches, s".into(),
         "lambda" => "learning rate, λ".into(),
         _ => name.into(),
@@ -134,6 +136,8 @@ fn measure_label(run: &Run, experiment: &str, measure: &str) -> String {
         "excess_regret" => "payoff lost, as a share of the exact regret".into(),
         "regret_high" => "regret, at most".into(),
         "top_decile" => "share of rounds in the top decile".into(),
+        "distance" => "total variation distance".into(),
+        "changes" => "changes of expert".into(),
         "covered" => "share of intervals that cover".into(),
         _ => measure.replace('_', " "),
     }

@@ -2,7 +2,7 @@
 
 use super::{Input, Workload};
 use crate::base::{Params, Result, invalid};
-use crate::formats::{read_polytope, read_stream};
+use crate::formats::{read_losses, read_polytope, read_stream};
 use crate::sampling::Density;
 
 pub(super) const STREAM_FILE: Workload = Workload {
@@ -10,6 +10,13 @@ pub(super) const STREAM_FILE: Workload = Workload {
     about: "a stream read from `file`",
     parameters: &["file"],
     generate: |params, _| Ok(Input::Stream(read_stream(file(params)?)?.value)),
+};
+
+pub(super) const LOSSES_FILE: Workload = Workload {
+    name: "losses-file",
+    about: "a loss table read from `file`",
+    parameters: &["file"],
+    generate: |params, _| Ok(Input::Losses(read_losses(file(params)?)?.value)),
 };
 
 pub(super) const POLYTOPE_FILE: Workload = Workload {

@@ -5,6 +5,7 @@ mod bodies;
 pub(crate) mod clustering;
 mod files;
 mod knapsack;
+mod losses;
 mod partitions;
 mod peaks;
 mod prices;
@@ -18,7 +19,7 @@ use rand_distr::StandardNormal;
 
 use crate::base::{Params, Result, Rng, Seed, ensure};
 use crate::geometry::Polytope;
-use crate::payoff::{Ruler, Stream};
+use crate::payoff::{Losses, Ruler, Stream};
 use crate::sampling::Density;
 
 /// What a trial works on.
@@ -34,6 +35,8 @@ pub enum Input {
         /// The widths between the keys.
         ruler: Ruler,
     },
+    /// Losses of finitely many experts.
+    Losses(Losses),
     /// A density to sample or integrate.
     Body {
         /// Its support.
@@ -72,10 +75,15 @@ impl Workload {
         partitions::FRESH_CUTS,
         prices::PRICING,
         prices::TARIFFS,
+        losses::ALTERNATING,
+        losses::COIN_FLIPS,
+        losses::GAP,
+        losses::LEADERS,
         bodies::CUBE,
         bodies::SIMPLEX,
         bodies::RANDOM_BODY,
         files::STREAM_FILE,
+        files::LOSSES_FILE,
         files::POLYTOPE_FILE,
     ];
 }

@@ -1,0 +1,117 @@
+//! Each expert's total loss, without letting a large loss erase the small ones.
+
+use pulp::{Simd, WithSimd};
+use rand::RngExt;
+
+use super::first_least;
+use crate::base::lanes::smallest;
+use crate::base::{Result, Rng, SimdLevel, ensure};
+
+/// A total is `high` + `low`, where `low` gathers what rounding took from `high`.
+#[derive(Clone)]
+pub(crate) struct Totals {
+    pub(super) high: Vec<f64>,
+    pub(super) low: Vec<f64>,
+    /// A bound on the size of the sum of any of an expert's losses.
+    reach: f64,
+}
+
+impl Totals {
+    pub fn new(experts: usize) -> Self {
+        Self { high: vec![0.0; experts], low: vec![0.0; experts], reach: 0.0 }
+    }
+
+    /// The totals of a random half of some rounds, which lie end to end.
+    pub fn of_sample(past: &[f64], experts: usize, rng: &mut Rng) -> Self {
+        let mut sample = Self::new(experts);
+        past.chunks(experts).filter(|_| rng.random()).for_each(|losses| sample.add(losses));
+        sample
+    }
+
+    pub fn len(&self) -> usize {
+        self.high.len()
+    }
+
+    /// Checks a round that is about to be added.
+    pub fn admit(&mut self, losses: &[f64]) -> Result<()> {
+        let (given, experts) = (losses.len(), self.len());
+        ensure!(given >= experts, "expert {} of {experts} has no loss", given + 1);
+        ensure!(given == experts, "{given} losses for {experts} experts");
+        let reach = self.reach + SimdLevel::best().run(GreatestSize(losses));
+        if !reach.is_finite() {
+            for (expert, (loss, total)) in (1..).zip(losses.iter().zip(&self.high)) {
+                ensure!(loss.is_finite(), "expert {expert}: the loss is {loss}");
+                ensure!((total + loss).is_finite(), "expert {expert}: the total loss overflows");
+            }
+        }
+        self.reach = reach;
+        Ok(())
+    }
+
+    pub fn add(&mut self, losses: &[f64]) {
+        add_into(&mut self.high, &mut self.low, losses);
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.high.iter().zip(&self.low).map(|(high, low)| high + low)
+    }
+
+    pub fn leader(&self) -> usize {
+        first_least(self.lags(0.5).into_iter())
+    }
+
+    /// `rate` times how far each expert is behind the leader.
+    pub fn lags(&self, rate: f64) -> Vec<f64> {
+        let mut lags = vec![0.0; self.len()];
+        lags_into(&self.high, &self.low, rate, &mut lags);
+        lags
+    }
+}
+
+/// A sum and its rounding error, exactly (Knuth's two-sum).
+#[inline(always)]
+pub(super) fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let from_b = sum - a;
+    (sum, (a - (sum - from_b)) + (b - from_b))
+}
+
+#[inline(always)]
+pub(super) fn add_into(high: &mut [f64], low: &mut [f64], losses: &[f64]) {
+    for ((high, low), &loss) in high.iter_mut().zip(low).zip(losses) {
+        let (sum, error) = two_sum(*high, loss);
+        (*high, *low) = (sum, *low + error);
+    }
+}
+
+/// Writes the lags, and returns the leader's total in two parts. The differences are of halves, as
+/// those of finite totals can overflow.
+#[inline(always)]
+pub(super) fn lags_into(high: &[f64], low: &[f64], rate: f64, lags: &mut [f64]) -> (f64, f64) {
+    let base = smallest(high);
+    for ((lag, high), low) in lags.iter_mut().zip(high).zip(low) {
+        *lag = (0.5 * high - 0.5 * base) + 0.5 * low;
+    }
+    let rest = smallest(lags);
+    for lag in lags {
+        *lag = (*lag - rest) * rate * 2.0;
+    }
+    (base, 2.0 * rest)
+}
+
+/// It is NaN if any value is.
+struct GreatestSize<'a>(&'a [f64]);
+
+impl WithSimd for GreatestSize<'_> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> f64 {
+        // As integers, sizes keep their order, and NaN comes after infinity.
+        let mut most = 0;
+        for value in self.0 {
+            most = most.max(value.abs().to_bits() as i64);
+        }
+        f64::from_bits(most as u64)
+    }
+}

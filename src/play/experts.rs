@@ -1,0 +1,138 @@
+//! One strategy against one loss table.
+
+use rayon::prelude::*;
+use statrs::statistics::Statistics;
+
+use super::stability::Stability;
+use crate::base::lanes::smallest;
+use crate::base::simd::dot;
+use crate::base::{Result, Seed, ensure, t_quantile};
+use crate::learners::experts::{Forecaster, Odds, Strategy, Totals};
+use crate::payoff::Losses;
+
+/// A forecaster at play, and what its draws have cost.
+pub(crate) struct Contest {
+    pub forecaster: Forecaster,
+    /// The rounds in which it left the expert that it had followed.
+    pub changes: usize,
+    loss: Totals,
+    last: Option<usize>,
+}
+
+impl Contest {
+    pub fn new(strategy: Strategy, losses: &Losses, seed: Seed) -> Result<Self> {
+        let forecaster = Forecaster::new(strategy, losses.experts(), seed)?;
+        Ok(Self { forecaster, changes: 0, loss: Totals::new(1), last: None })
+    }
+
+    pub fn whole(strategy: Strategy, losses: &Losses, seed: Seed) -> Result<Self> {
+        let mut contest = Self::new(strategy, losses, seed)?;
+        losses.rounds().try_for_each(|round| contest.play(round))?;
+        Ok(contest)
+    }
+
+    pub fn play(&mut self, losses: &[f64]) -> Result<()> {
+        let expert = self.forecaster.draw();
+        self.forecaster.update(losses)?;
+        self.changes += usize::from(self.last.replace(expert).is_some_and(|last| last != expert));
+        self.loss.add(&losses[expert..=expert]);
+        Ok(())
+    }
+
+    pub fn loss(&self) -> f64 {
+        self.loss.values().sum()
+    }
+}
+
+/// What a strategy loses on average over its own randomness.
+pub(crate) struct Expectation {
+    pub best_expert: usize,
+    pub optimum: f64,
+    /// Summed apart from the optimum, so that it is right even where it is far smaller.
+    pub regret: f64,
+    /// Of a 95% interval, if the regret is estimated.
+    pub half_width: Option<f64>,
+    /// Known if the probabilities are.
+    pub stability: Option<Stability>,
+}
+
+impl Expectation {
+    /// The games that an estimate averages, unless another number is asked for.
+    pub const REPLICAS: usize = 64;
+
+    /// Exact where that can be afforded, unless `replicas` asks for an estimate. δ is measured at
+    /// the ε given.
+    pub fn of(
+        strategy: Strategy,
+        losses: &Losses,
+        epsilon: f64,
+        replicas: Option<usize>,
+        seed: Seed,
+    ) -> Result<Self> {
+        let mut totals = Totals::new(losses.experts());
+        losses.rounds().for_each(|round| totals.add(round));
+        let best = totals.leader();
+        let optimum = totals.values().nth(best).unwrap_or_default();
+        let odds = if replicas.is_some() { Odds::Unknown } else { Odds::new(strategy, losses)? };
+        let (regret, half_width, stability) = match exact(odds, losses, best, epsilon)? {
+            Some((regret, stability)) => (regret, None, Some(stability)),
+            None => {
+                let (mean, half_width) =
+                    estimate(strategy, losses, best, replicas.unwrap_or(Self::REPLICAS), seed)?;
+                (mean, Some(half_width), None)
+            }
+        };
+        ensure!((optimum + regret).is_finite(), "the regret or the expected loss overflows");
+        Ok(Self { best_expert: best, optimum, regret, half_width, stability })
+    }
+}
+
+fn exact(
+    mut odds: Odds,
+    losses: &Losses,
+    best: usize,
+    epsilon: f64,
+) -> Result<Option<(f64, Stability)>> {
+    let (mut regret, mut stability) = (Totals::new(1), Stability::at(epsilon));
+    let Some(mut before) = odds.now() else { return Ok(None) };
+    for round in losses.rounds() {
+        odds.update(round)?;
+        let Some(after) = odds.now() else { return Ok(None) };
+        let half_excess: Vec<f64> =
+            round.iter().map(|loss| 0.5 * loss - 0.5 * round[best]).collect();
+        regret.add(&[2.0 * dot(&before, &half_excess)]);
+        let least = smallest(round);
+        stability.observe(
+            &before,
+            &after,
+            &round.iter().map(|loss| loss - least).collect::<Vec<_>>(),
+            best,
+        );
+        before = after;
+    }
+    Ok(Some((regret.values().sum(), stability)))
+}
+
+fn estimate(
+    strategy: Strategy,
+    losses: &Losses,
+    best: usize,
+    replicas: usize,
+    seed: Seed,
+) -> Result<(f64, f64)> {
+    // Against a fixed table the two forms expect the same loss, and this one is far cheaper.
+    let strategy = if strategy == Strategy::Resampled { Strategy::Sampled } else { strategy };
+    let regret = |replica| {
+        let mut contest = Contest::whole(strategy, losses, seed.child("replicas").index(replica))?;
+        losses.rounds().for_each(|round| contest.loss.add(&[-round[best]]));
+        Ok(contest.loss())
+    };
+    let regrets = (0..replicas).into_par_iter().map(regret).collect::<Result<Vec<f64>>>()?;
+    // Scaled, or the squares of large regrets would overflow.
+    let (scale, count) = (regrets.iter().abs_max().max(f64::MIN_POSITIVE), replicas as f64);
+    let scaled = || regrets.iter().map(|regret| regret / scale);
+    Ok((
+        scale * scaled().mean(),
+        scale * (t_quantile(count - 1.0) * scaled().std_dev() / count.sqrt()),
+    ))
+}
