@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 
-RATE = 0.001
+RATE = 0.01
 TURNS = 7
 
 
@@ -19,7 +19,7 @@ def numpy_round(experts: int, rounds: int) -> float:
     rng = np.random.default_rng(0)
     table = rng.random((4, experts))
     totals, weights = np.zeros(experts), np.empty(experts)
-    block = experts if experts <= 1000 else 1000
+    block = min(experts, 1000)
     blocks = weights.reshape(-1, block)
     began = 0.0
     for index in range(-4, rounds):

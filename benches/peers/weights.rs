@@ -13,7 +13,7 @@ fn main() -> Result<()> {
     let mut rng = Seed(0).rng();
     let table: Vec<f64> = (0..4 * experts).map(|_| rng.random()).collect();
     let mut learner =
-        Forecaster::new(Strategy::Weights(Rule::exponential(0.001)?), experts, Seed(0))?;
+        Forecaster::new(Strategy::Weights(Rule::exponential(0.01)?), experts, Seed(0))?;
     let mut play = |rounds| {
         table.chunks(experts).cycle().take(rounds).try_for_each(|losses| {
             black_box(learner.draw());

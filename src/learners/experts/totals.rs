@@ -5,20 +5,21 @@ use rand::RngExt;
 
 use super::first_least;
 use crate::base::lanes::smallest;
+use crate::base::simd::Aligned;
 use crate::base::{Result, Rng, SimdLevel, ensure};
 
 /// A total is `high` + `low`, where `low` gathers what rounding took from `high`.
 #[derive(Clone)]
 pub(crate) struct Totals {
-    pub(super) high: Vec<f64>,
-    pub(super) low: Vec<f64>,
+    pub(super) high: Aligned<f64>,
+    pub(super) low: Aligned<f64>,
     /// A bound on the size of the sum of any of an expert's losses.
     reach: f64,
 }
 
 impl Totals {
     pub fn new(experts: usize) -> Self {
-        Self { high: vec![0.0; experts], low: vec![0.0; experts], reach: 0.0 }
+        Self { high: Aligned::zeros(experts), low: Aligned::zeros(experts), reach: 0.0 }
     }
 
     /// The totals of a random half of some rounds, which lie end to end.
@@ -39,7 +40,7 @@ impl Totals {
         ensure!(given == experts, "{given} losses for {experts} experts");
         let reach = self.reach + SimdLevel::best().run(GreatestSize(losses));
         if !reach.is_finite() {
-            for (expert, (loss, total)) in (1..).zip(losses.iter().zip(&self.high)) {
+            for (expert, (loss, total)) in (1..).zip(losses.iter().zip(&*self.high)) {
                 ensure!(loss.is_finite(), "expert {expert}: the loss is {loss}");
                 ensure!((total + loss).is_finite(), "expert {expert}: the total loss overflows");
             }
@@ -53,7 +54,7 @@ impl Totals {
     }
 
     pub fn values(&self) -> impl Iterator<Item = f64> {
-        self.high.iter().zip(&self.low).map(|(high, low)| high + low)
+        self.high.iter().zip(&*self.low).map(|(high, low)| high + low)
     }
 
     pub fn leader(&self) -> usize {
@@ -63,7 +64,10 @@ impl Totals {
     /// `rate` times how far each expert is behind the leader.
     pub fn lags(&self, rate: f64) -> Vec<f64> {
         let mut lags = vec![0.0; self.len()];
-        lags_into(&self.high, &self.low, rate, &mut lags);
+        let leader = least_total(&self.high, &self.low, &mut lags);
+        for ((lag, &high), &low) in lags.iter_mut().zip(&*self.high).zip(&*self.low) {
+            *lag = half_lag(high, low, leader) * rate * 2.0;
+        }
         lags
     }
 }
@@ -84,19 +88,20 @@ pub(super) fn add_into(high: &mut [f64], low: &mut [f64], losses: &[f64]) {
     }
 }
 
-/// Writes the lags, and returns the leader's total in two parts. The differences are of halves, as
-/// those of finite totals can overflow.
+/// Half of how far a total is above another. The whole can overflow, though both are finite.
 #[inline(always)]
-pub(super) fn lags_into(high: &[f64], low: &[f64], rate: f64, lags: &mut [f64]) -> (f64, f64) {
+pub(super) fn half_lag(high: f64, low: f64, other: (f64, f64)) -> f64 {
+    (0.5 * high - 0.5 * other.0) + 0.5 * low - 0.5 * other.1
+}
+
+/// The leader's total, in two parts.
+#[inline(always)]
+pub(super) fn least_total(high: &[f64], low: &[f64], scratch: &mut [f64]) -> (f64, f64) {
     let base = smallest(high);
-    for ((lag, high), low) in lags.iter_mut().zip(high).zip(low) {
-        *lag = (0.5 * high - 0.5 * base) + 0.5 * low;
+    for ((lag, &high), &low) in scratch.iter_mut().zip(high).zip(low) {
+        *lag = half_lag(high, low, (base, 0.0));
     }
-    let rest = smallest(lags);
-    for lag in lags {
-        *lag = (*lag - rest) * rate * 2.0;
-    }
-    (base, 2.0 * rest)
+    (base, 2.0 * smallest(scratch))
 }
 
 /// It is NaN if any value is.
