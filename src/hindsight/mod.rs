@@ -68,24 +68,26 @@ impl Comparator {
     /// The best such path.
     ///
     /// Shifted optima are exact for step functions, and for terms that keep to the axes of a box
-    /// unless there are very many. For other terms the path keeps to `candidates`, such as points
-    /// that a learner played, and the domain's centre. A sparse optimum is exact where the sets of
-    /// points are few enough to try. [`Optimum::exact`] tells which is the case.
+    /// unless there are very many. For other terms the path keeps to the domain's centre and to
+    /// those `candidates`, such as points that a learner played, which lie in the domain. A sparse
+    /// optimum is exact where the sets of points are few enough to try. [`Optimum::exact`] tells
+    /// which is the case.
     ///
     /// A search that would take minutes is refused with [`Error::Limit`].
     pub fn optimum(self, stream: &Stream, candidates: &[Vec<f64>]) -> Result<Optimum> {
         ensure!(stream.rounds() > 0, "the stream has no rounds");
         ensure!(self.shifts > 0 && self.sparsity > 0, "shifts and sparsity must be at least 1");
         let domain = stream.domain();
-        let is_inside = |x: &Vec<f64>| x.len() == domain.dimension() && domain.violation(x) < 1e-9;
         let shifts = if self.sparsity == 1 { 1 } else { self.shifts.min(stream.rounds()) };
         let shifted = if stream.interval().is_some() {
             steps::shifted(stream, shifts)?
         } else if let Some(separable) = Separable::of(stream) {
             separable_optimum(&separable, shifts)
         } else {
-            ensure!(candidates.iter().all(is_inside), "a candidate is not a point of the domain");
-            let points = [candidates, &[stream.centre()]].concat();
+            let fits = |point: &Vec<f64>| point.len() == domain.dimension();
+            ensure!(candidates.iter().all(fits), "a candidate has the wrong dimension");
+            let inside = candidates.iter().filter(|point| domain.violation(point) <= 0.0);
+            let points = inside.cloned().chain([stream.centre()]).collect();
             afford(shifts * stream.rounds(), 50_000_000, "shifts times rounds")?;
             let found = paths::Table::new(stream, points).best_of_all(shifts);
             let ceiling: f64 = stream.bounds()?.iter().map(|(_, most)| most).sum();

@@ -93,5 +93,5 @@ fn coupled_cuts_get_bounds_from_the_candidates() {
     let fixed = Comparator::shifted(1).optimum(&stream, &corners).unwrap();
     assert_eq!((fixed.value, fixed.upper_bound, fixed.exact()), (2.0, 3.0, None));
     assert_eq!(Comparator::shifted(2).optimum(&stream, &corners).unwrap().exact(), Some(3.0));
-    assert!(Comparator::shifted(2).optimum(&stream, &[vec![2.0, 0.0]]).is_err());
+    assert_eq!(Comparator::shifted(2).optimum(&stream, &[vec![-1.0, 0.0]]).unwrap().value, 0.0);
 }

@@ -42,7 +42,10 @@ impl Totals {
         if !reach.is_finite() {
             for (expert, (loss, total)) in (1..).zip(losses.iter().zip(&*self.high)) {
                 ensure!(loss.is_finite(), "expert {expert}: the loss is {loss}");
-                ensure!((total + loss).is_finite(), "expert {expert}: the total loss overflows");
+                ensure!(
+                    two_sum(*total, *loss).1.is_finite(),
+                    "expert {expert}: the total loss overflows"
+                );
             }
         }
         self.reach = reach;
