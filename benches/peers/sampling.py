@@ -46,7 +46,7 @@ class Hopsy:
         tried = [(self.run(*setting, 300, 0), setting) for setting in self.settings(body)]
         # The best of many noisy figures is flattered, so the leaders are run again at length.
         leaders = [setting for _, setting in sorted(tried, key=lambda pair: -pair[0])[:2]]
-        self.setting = max(leaders, key=lambda setting: self.run(*setting, 600, 0))
+        self.setting = max((self.run(*setting, 600, 0), setting) for setting in leaders)[1]
 
     def settings(self, body: Body) -> Iterator[tuple[str, float, int]]:
         d = body.dimension
