@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::bufread::MultiGzDecoder;
 
-use crate::base::{Error, Locate, Result};
+use crate::base::{Error, Locate, Result, invalid};
 
 /// The most that a file may hold once unpacked.
 const MAX_BYTES: u64 = 1 << 30;
@@ -39,7 +39,11 @@ pub(super) fn decode(source: impl Read) -> Result<String> {
 
 pub(super) fn drain(source: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+    let explain = |error: io::Error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => invalid!("the file is truncated: {error}"),
+        _ => error.into(),
+    };
+    if source.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(explain)? as u64 > MAX_BYTES {
         return Err(too_large());
     }
     Ok(bytes)

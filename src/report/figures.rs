@@ -57,7 +57,9 @@ fn listed(run: &Run, experiment: &Experiment, figure: &Figure) -> Chart<'static>
         Drawing::Heat { rows, legend: std::mem::replace(&mut y_label, parameter_label(y)) }
     } else {
         let fitted = |series: &Series| {
-            let fit = figure.fit.then(|| series.fit(figure.fits_means()).ok()).flatten();
+            // The laws add an overhead to a cost, which makes no sense for a rate.
+            let is_fitted = figure.fit && !figure.measure.ends_with("_per_second");
+            let fit = is_fitted.then(|| series.fit(figure.fits_means()).ok()).flatten();
             trace(series, fit.as_ref(), figure.fit && !figure.fits_means())
         };
         Drawing::Lines { traces: all.iter().map(fitted).collect(), is_log: figure.fit }
