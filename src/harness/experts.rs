@@ -142,8 +142,7 @@ impl Subject for GumbelLemma {
         let is_min = params.choice("form", &["max", "min"])? == "min";
         let is_min_stable =
             is_min == (params.choice("gumbel", &["matched", "swapped"])? == "matched");
-        let mut totals = Totals::new(losses.experts());
-        losses.rounds().for_each(|round| totals.add(round));
+        let totals = Totals::of(losses);
         let (thetas, sign) =
             (totals.lags(rate_from(params, losses)?), if is_min { 1.0 } else { -1.0 });
 

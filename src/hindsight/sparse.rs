@@ -7,7 +7,7 @@ use super::paths::Table;
 use super::{Optimum, Stretch, afford};
 use crate::base::Result;
 use crate::learners::Leader;
-use crate::payoff::Stream;
+use crate::payoff::{Piece, Stream};
 
 /// The steps of the recurrence that one search may take: about a second.
 const BUDGET: usize = 500_000_000;
@@ -25,12 +25,13 @@ pub(super) fn thin(
     }
     let cost = shifts.saturating_mul(sparsity).saturating_mul(stream.rounds());
     afford(cost, BUDGET, "shifts times sparsity times rounds")?;
+    let is_steps = stream.interval().is_some();
+    if is_steps && let Some(exact) = try_every_set(stream, shifts, sparsity, BUDGET / cost) {
+        return Ok(exact);
+    }
     let chosen = cover(stream, &shifted.path, points, sparsity);
     let mut found = Table::new(stream, chosen).best_of_all(shifts);
-    if stream.interval().is_some() {
-        if let Some(exact) = try_every_set(stream, shifts, sparsity, BUDGET / cost) {
-            return Ok(exact);
-        }
+    if is_steps {
         found = alternate(stream, found, shifts);
     }
     Ok(Optimum { upper_bound: shifted.upper_bound.max(found.value), ..found })
@@ -96,9 +97,8 @@ fn try_every_set(
 
 /// A point of each interval between jumps, unless a neighbour pays as much in every round.
 fn contenders(stream: &Stream) -> Vec<Vec<f64>> {
-    let pairs = (0..stream.rounds()).flat_map(|round| stream.pieces(round).array_windows());
-    let jumps = pairs.filter(|[a, b]| a.payoff != b.payoff);
-    let mut jumps: Vec<_> = jumps.map(|[a, b]| (b.start, b.payoff > a.payoff)).collect();
+    let jumps = (0..stream.rounds()).flat_map(|round| Piece::jumps(stream.pieces(round)));
+    let mut jumps: Vec<_> = jumps.map(|(place, jump)| (place, jump > 0.0)).collect();
     jumps.sort_by(|a, b| a.0.total_cmp(&b.0));
     // The start of the interval in hand, if some round rises into it.
     let (mut open, mut points) = (stream.interval().map(|domain| domain.start), Vec::new());

@@ -15,9 +15,9 @@ impl Leader {
     }
 
     pub fn add(&mut self, pieces: &[Piece]) {
-        for [left, right] in pieces.array_windows().filter(|[a, b]| a.payoff != b.payoff) {
-            let fall = Tag { plus: left.payoff - right.payoff, ..MaxPlus::IDENTITY };
-            self.0.apply_below(right.start, &fall, |_, _, mass| [mass, (mass.0, right.start)]);
+        for (cut, jump) in Piece::jumps(pieces) {
+            let fall = Tag { plus: -jump, ..MaxPlus::IDENTITY };
+            self.0.apply_below(cut, &fall, |_, _, mass| [mass, (mass.0, cut)]);
         }
         let plus = pieces.last().map_or(0.0, |last| last.payoff);
         self.0.apply(&Tag { plus, ..MaxPlus::IDENTITY });

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::{Payoff, Stream};
+use super::{Payoff, Piece, Stream};
 use crate::base::simd::dot;
 use crate::base::{Result, Seed, ensure};
 use crate::geometry::{Body, HalfSpace};
@@ -76,8 +76,7 @@ impl Dispersion {
 fn jumps_on_a_line(stream: &Stream) -> Result<Vec<(f64, usize)>> {
     let (faces, mut jumps) = (Faces::new(stream)?, Vec::new());
     for round in 0..stream.rounds() {
-        let steps = stream.pieces(round).array_windows().filter(|[a, b]| a.payoff != b.payoff);
-        jumps.extend(steps.map(|[_, right]| (right.start, round)));
+        jumps.extend(Piece::jumps(stream.pieces(round)).map(|(place, _)| (place, round)));
         let places = faces.sides[round].iter().map(|side| (side, side.offset / side.normal[0]));
         let places = places.filter(|&(side, place)| faces.jumps_at(round, side, &[place]));
         jumps.extend(places.map(|(_, place)| (place, round)));

@@ -31,6 +31,13 @@ impl Piece {
         Ok((least, most))
     }
 
+    /// Where the payoff changes, and by how much, from left to right.
+    #[inline]
+    pub(crate) fn jumps(pieces: &[Self]) -> impl Iterator<Item = (f64, f64)> {
+        let pairs = pieces.array_windows().filter(|[a, b]| a.payoff != b.payoff);
+        pairs.map(|[left, right]| (right.start, right.payoff - left.payoff))
+    }
+
     pub(crate) fn check_domain(domain: &Range<f64>) -> Result<()> {
         let length = domain.end - domain.start;
         ensure!(length > 0.0 && length.is_finite(), "the domain {domain:?} has no finite length");

@@ -69,8 +69,7 @@ impl Expectation {
         replicas: Option<usize>,
         seed: Seed,
     ) -> Result<Self> {
-        let mut totals = Totals::new(losses.experts());
-        losses.rounds().for_each(|round| totals.add(round));
+        let totals = Totals::of(losses);
         let best = totals.leader();
         let optimum = totals.values().nth(best).unwrap_or_default();
         let odds = if replicas.is_some() { Odds::Unknown } else { Odds::new(strategy, losses)? };

@@ -20,6 +20,8 @@ pub(super) struct Knapsack {
     /// Values and sizes.
     items: Vec<(f64, f64)>,
     capacity: f64,
+    /// The relaxed optimum, of which a payoff is a share.
+    ceiling: f64,
 }
 
 fn generate(params: &Params, seed: Seed) -> Result<Input> {
@@ -42,7 +44,8 @@ impl Knapsack {
             let size: f64 = rng.random_range(0.05..1.0);
             (size.powf(growth) * rng.random_range(0.5..1.5), size)
         };
-        Self { items: (0..count).map(item).collect(), capacity: 1.0 + room * count as f64 }
+        let (items, capacity) = ((0..count).map(item).collect_vec(), 1.0 + room * count as f64);
+        Self { ceiling: relaxed_optimum(&items, capacity), items, capacity }
     }
 
     /// The order changes only where two items' scores cross.
@@ -64,23 +67,22 @@ impl Knapsack {
             fits
         };
         // Summed in one order, so that one packing always has one value.
-        let packed = self.order(rho).filter(fits).sorted();
-        packed.map(|item| self.items[item].0).sum::<f64>() / self.relaxed_optimum()
+        let packed = order(&self.items, rho).filter(fits).sorted();
+        packed.map(|item| self.items[item].0).sum::<f64>() / self.ceiling
     }
+}
 
-    fn order(&self, rho: f64) -> impl Iterator<Item = usize> {
-        let scores = self.items.iter().map(|(value, size)| value / size.powf(rho)).enumerate();
-        scores.sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|(item, _)| item)
-    }
+fn order(items: &[(f64, f64)], rho: f64) -> impl Iterator<Item = usize> {
+    let scores = items.iter().map(|(value, size)| value / size.powf(rho)).enumerate();
+    scores.sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|(item, _)| item)
+}
 
-    /// The most that fits if items may be cut.
-    fn relaxed_optimum(&self) -> f64 {
-        let mut room = self.capacity;
-        let take = |(value, size): (f64, f64)| {
-            let taken = size.min(room);
-            room -= taken;
-            value * taken / size
-        };
-        self.order(1.0).map(|item| self.items[item]).map(take).sum()
-    }
+/// The most that fits if items may be cut.
+fn relaxed_optimum(items: &[(f64, f64)], mut room: f64) -> f64 {
+    let take = |(value, size): (f64, f64)| {
+        let taken = size.min(room);
+        room -= taken;
+        value * taken / size
+    };
+    order(items, 1.0).map(|item| items[item]).map(take).sum()
 }

@@ -7,6 +7,7 @@ use super::first_least;
 use crate::base::lanes::smallest;
 use crate::base::simd::Aligned;
 use crate::base::{Result, Rng, SimdLevel, ensure};
+use crate::payoff::Losses;
 
 /// A total is `high` + `low`, where `low` gathers what rounding took from `high`.
 #[derive(Clone)]
@@ -20,6 +21,12 @@ pub(crate) struct Totals {
 impl Totals {
     pub fn new(experts: usize) -> Self {
         Self { high: Aligned::zeros(experts), low: Aligned::zeros(experts), reach: 0.0 }
+    }
+
+    pub fn of(losses: &Losses) -> Self {
+        let mut totals = Self::new(losses.experts());
+        losses.rounds().for_each(|round| totals.add(round));
+        totals
     }
 
     /// The totals of a random half of some rounds, which lie end to end.

@@ -10,7 +10,7 @@ use crate::base::wide::{Magnitude, Wide};
 use crate::base::{Result, Rng, Work};
 use crate::learners::lazy_tree::{Algebra, LazyTree};
 use crate::learners::{Engine, Round, Rule};
-use crate::payoff::{Payoff, Ruler};
+use crate::payoff::{Payoff, Piece, Ruler};
 
 /// All three learners on step functions, exactly, in a B-tree with lazy tags.
 ///
@@ -105,8 +105,7 @@ fn choose<A: Weights>(tree: &LazyTree<f64, A>, uniform: f64, visits: &mut usize)
 fn play<A: Weights>(tree: &mut LazyTree<f64, A>, update: &Update, visits: &mut usize) -> Round {
     let (pieces, rate) = (update.pieces, update.rule.learning_rate());
     let mut expected_payoff = pieces[0].payoff;
-    for pair in pieces.windows(2).filter(|pair| pair[0].payoff != pair[1].payoff) {
-        let (cut, jump) = (pair[1].start, pair[1].payoff - pair[0].payoff);
+    for (cut, jump) in Piece::jumps(pieces) {
         let divide =
             |start, end, mass| update.shares(start, cut, end).map(|share| A::part(mass, share));
         let above = tree.apply_below(cut, &A::scaling(A::Number::exp(-rate * jump)), divide);
