@@ -52,7 +52,7 @@ pub mod cli;
 
 pub use analysis::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
 pub use base::progress::interruptible;
-pub use base::{Error, Parameter, Params, Result, Rng, Seed, SimdLevel, Value, Work};
+pub use base::{Error, Parameter, Params, Phase, Result, Rng, Seed, SimdLevel, Value, Work};
 pub use formats::{
     Loaded, read_losses, read_model, read_polytope, read_stream, write_polytope, write_stream,
 };

@@ -1,0 +1,152 @@
+//! The phases of a computation, and the profile that says what each one cost.
+
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
+
+use super::Work;
+
+/// A named part of a computation, such as the search of a tree.
+///
+/// Marking a phase only tests a flag, except in the separate run of a trial that takes its profile.
+/// A profile covers the thread that takes it.
+///
+/// ```
+/// use shiftbench::{Phase, Work};
+///
+/// const SORTING: Phase = Phase::new("sorting");
+///
+/// let mut keys = vec![3, 1, 2];
+/// let mut comparisons = 0;
+/// SORTING.run(|| {
+///     keys.sort_by(|a, b| {
+///         comparisons += 1;
+///         a.cmp(b)
+///     })
+/// });
+/// SORTING.count(Work::nodes(comparisons));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Phase {
+    pub(crate) name: &'static str,
+}
+
+thread_local! {
+    /// Kept apart from the ledger so that testing it is a single load.
+    static IS_PROFILING: Cell<bool> = const { Cell::new(false) };
+    static LEDGER: RefCell<Option<Ledger>> = const { RefCell::new(None) };
+}
+
+impl Phase {
+    /// Whatever a profile finds outside every marked phase.
+    pub(crate) const OTHER: Self = Self::new("other");
+
+    /// A phase with the name that tables and figures give it.
+    pub const fn new(name: &'static str) -> Self {
+        Self { name }
+    }
+
+    /// Whether this thread is taking a profile. A hot loop can ask once, and skip its marks.
+    #[inline]
+    pub fn is_profiling() -> bool {
+        IS_PROFILING.get()
+    }
+
+    /// Runs a task, and charges its time to this phase, less that of the phases inside it.
+    #[inline]
+    pub fn run<T>(self, task: impl FnOnce() -> T) -> T {
+        let outer = Self::is_profiling().then(|| self.enter());
+        let result = task();
+        outer.map(Self::enter);
+        result
+    }
+
+    /// Charges work to this phase. It must also be part of the total that the subject reports.
+    #[inline]
+    pub fn count(self, work: Work) {
+        if Self::is_profiling() {
+            with_ledger(|ledger| ledger.profile.account(self).work += work.total());
+        }
+    }
+
+    /// Makes this the current phase, and returns the one that was.
+    #[cold]
+    fn enter(self) -> Self {
+        with_ledger(|ledger| {
+            let now = Instant::now();
+            let account = ledger.profile.account(ledger.current);
+            account.time += now - std::mem::replace(&mut ledger.since, now);
+            account.stretches += 1;
+            std::mem::replace(&mut ledger.current, self)
+        })
+    }
+}
+
+struct Ledger {
+    profile: Profile,
+    current: Phase,
+    since: Instant,
+}
+
+#[cold]
+fn with_ledger<T>(task: impl FnOnce(&mut Ledger) -> T) -> T {
+    LEDGER.with_borrow_mut(|ledger| task(ledger.as_mut().expect("a profile is being taken")))
+}
+
+/// What one phase has cost.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Account {
+    pub phase: Phase,
+    pub work: u64,
+    /// With one reading of the clock for each stretch.
+    time: Duration,
+    /// How often the phase was entered, or resumed after one inside it.
+    stretches: u32,
+}
+
+/// The cost of each phase that some computations marked.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Profile {
+    pub accounts: Vec<Account>,
+}
+
+impl Profile {
+    /// Runs a task, and adds what its phases cost.
+    pub fn record<T>(&mut self, task: impl FnOnce() -> T) -> T {
+        let profile = std::mem::take(self);
+        LEDGER.set(Some(Ledger { profile, current: Phase::OTHER, since: Instant::now() }));
+        IS_PROFILING.set(true);
+        let result = task();
+        Phase::OTHER.enter();
+        IS_PROFILING.set(false);
+        *self = LEDGER.take().expect("the ledger was opened above").profile;
+        result
+    }
+
+    /// Each phase's time, less what marking it took.
+    pub fn times(&self) -> Vec<(Phase, Duration)> {
+        let marking = Self::time_of_an_empty_stretch();
+        let net = |account: &Account| account.time.saturating_sub(marking * account.stretches);
+        self.accounts.iter().map(|account| (account.phase, net(account))).collect()
+    }
+
+    /// The least over a few batches, since an interruption can only add to it.
+    fn time_of_an_empty_stretch() -> Duration {
+        const EMPTY: Phase = Phase::new("empty");
+        let batch = |_| {
+            let mut profile = Self::default();
+            profile.record(|| (0..200).for_each(|_| EMPTY.run(|| ())));
+            let account = profile.account(EMPTY);
+            account.time / account.stretches
+        };
+        (0..5).map(batch).min().unwrap_or_default()
+    }
+
+    fn account(&mut self, phase: Phase) -> &mut Account {
+        let known = self.accounts.iter().position(|account| account.phase == phase);
+        let index = known.unwrap_or_else(|| {
+            self.accounts.push(Account { phase, work: 0, time: Duration::ZERO, stretches: 0 });
+            self.accounts.len() - 1
+        });
+        &mut self.accounts[index]
+    }
+}
