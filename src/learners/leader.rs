@@ -50,7 +50,7 @@ impl WithSimd for Lower<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         for (cut, jump) in Piece::jumps(self.1) {
-            self.0.apply_below(simd, cut, [-jump, NO_FLOOR], &MaxPlus);
+            self.0.apply_below::<S, false>(simd, cut, [-jump, NO_FLOOR], &MaxPlus);
         }
     }
 }

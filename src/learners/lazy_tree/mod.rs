@@ -3,6 +3,7 @@
 mod algebra;
 mod arena;
 mod node;
+mod operations;
 
 use std::marker::PhantomData;
 
@@ -10,6 +11,8 @@ pub(super) use algebra::{Algebra, Packed, Weighted};
 use algebra::{first, splat, total};
 use arena::Arena;
 use node::{Branch, Intervals, Rows, SLOTS, Split, locate, vectors};
+pub(super) use operations::{DRAWING, Operations};
+use operations::{PUSHING, SEARCHING, SPLITTING, SUMMING, in_phase};
 use pulp::{Scalar, Simd};
 
 use crate::base::vector::Vector;
@@ -36,35 +39,6 @@ pub(super) struct LazyTree<A, const M: usize, const T: usize> {
     path: [(u32, usize); MAX_HEIGHT],
     operations: Operations,
     algebra: PhantomData<A>,
-}
-
-/// What a tree has done. Vector instructions treat all the slots of a node alike, used or not, so
-/// all are counted, and the counts are the same at every SIMD level.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Operations {
-    /// Keys compared with a cut, and running sums compared with a draw.
-    pub compared: usize,
-    /// Masses and tags that a pending tag was applied to.
-    pub pushed: usize,
-    /// Masses added up.
-    pub summed: usize,
-    /// Entries rewritten by an insertion, or handed to a new node by a split.
-    pub moved: usize,
-    pub splits: usize,
-}
-
-impl Operations {
-    /// Counts a descent that changes nothing.
-    #[inline(always)]
-    fn count_reading(&mut self, nodes: usize) {
-        self.compared += SLOTS * nodes;
-        self.pushed += SLOTS * nodes;
-        self.summed += SLOTS * nodes;
-    }
-
-    pub fn total(self) -> usize {
-        self.compared + self.pushed + self.summed + self.moved + self.splits
-    }
 }
 
 /// How a mass is shared out when its interval is cut.
@@ -110,63 +84,84 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         let (tag, width) = (splat(Scalar, tag), Vector::splat(Scalar, self.width));
         self.tag = first(A::compose(tag, splat(Scalar, self.tag)));
         self.total = first(A::apply(tag, splat(Scalar, self.total), width));
-        self.operations.pushed += 2;
+        self.operations.pushing += 2;
     }
 
     /// Applies a tag to everything below `key`, and returns the mass from `key` on. If `key` falls
     /// within an interval, that is cut in two. It must lie in the tree's half-open domain.
     #[inline(always)]
-    pub fn apply_below<S: Simd>(
+    pub fn apply_below<S: Simd, const IS_PROFILED: bool>(
         &mut self,
         simd: S,
         key: f64,
         tag: [f64; T],
         divider: &impl Divider<M>,
     ) -> [f64; M] {
-        let (cut, tag, zero) = (Vector::splat(simd, key), splat(simd, tag), splat(simd, A::ZERO));
-        let mut pending = splat(simd, std::mem::replace(&mut self.tag, A::IDENTITY));
-        let (mut node, mut above) = (self.root, zero);
-        for level in (0..self.height).rev() {
-            let branch = &mut self.branches[node as usize];
-            let slot = locate(&branch.intervals.starts, cut, simd);
-            self.path[level] = (node, slot);
-            node = branch.children[slot];
-            let inner = branch.pending_in::<A, S>(simd, slot, pending);
-            above =
-                Self::push_beside(simd, branch, cut, [A::compose(tag, pending), pending], above);
-            pending = inner;
-        }
-
+        let (node, slot) = in_phase!(SEARCHING, simd, self.descend(simd, key));
         let leaf = &mut self.leaves[node];
-        let (slot, end) = (locate(&leaf.starts, cut, simd), leaf.end());
+        let end = leaf.end();
         let (start, stop) = leaf.interval(slot);
         if start < key {
-            leaf.divide(simd, slot, key, divider.divide(start, key, stop, leaf.masses.get(slot)));
-            self.operations.moved += SLOTS;
+            in_phase!(SPLITTING, simd, {
+                let masses = divider.divide(start, key, stop, leaf.masses.get(slot));
+                leaf.divide(simd, slot, key, masses);
+            });
+            self.operations.splitting += SLOTS;
         }
-        let tagged = A::compose(tag, pending);
-        for vector in 0..vectors::<S>() {
-            let [starts, ends] = leaf.bounds(simd, vector, end);
-            let is_below = starts.less(cut);
-            let own = is_below.select_each(tagged, pending);
-            let masses = A::apply(own, leaf.masses.load(simd, vector), ends - starts);
-            leaf.masses.store(vector, masses);
-            above = A::add(above, is_below.select_each(zero, masses));
-        }
+        let is_full = leaf.end() < end;
 
-        let (is_full, sums) = (leaf.end() < end, leaf.sums::<A, S, T>(simd));
-        self.add_up(simd, sums);
+        let above = in_phase!(PUSHING, simd, {
+            let cut = Vector::splat(simd, key);
+            let tag = splat(simd, tag);
+            let mut pending = splat(simd, std::mem::replace(&mut self.tag, A::IDENTITY));
+            let mut above = splat(simd, A::ZERO);
+            for &(node, slot) in self.path[..self.height].iter().rev() {
+                let branch = &mut self.branches[node as usize];
+                let inner = branch.pending_in::<A, S>(simd, slot % SLOTS, pending);
+                let tags = [A::compose(tag, pending), pending];
+                above = Self::push_beside(simd, branch, cut, tags, above);
+                branch.tags.set(slot % SLOTS, A::IDENTITY);
+                pending = inner;
+            }
+            Self::push_into(simd, leaf, end, cut, [A::compose(tag, pending), pending], above)
+        });
+        self.operations.pushing += SLOTS * (2 * self.height + 1);
+
+        in_phase!(SUMMING, simd, {
+            let mut sums = leaf.sums::<A, S, T>(simd);
+            for &(node, slot) in &self.path[..self.height] {
+                let intervals = &mut self.branches[node as usize].intervals;
+                let beside = intervals.sums::<A, S, T>(simd);
+                intervals.masses.set(slot % SLOTS, total::<A, S, M, T>(sums));
+                sums = A::add(sums, beside);
+            }
+            self.total = total::<A, S, M, T>(sums);
+        });
+        self.operations.summing += 2 * SLOTS * (self.height + 1);
+
         if is_full {
-            self.split(simd, node, end);
+            in_phase!(SPLITTING, simd, self.split(simd, node, end));
         }
-        self.operations.compared += SLOTS * (self.height + 1);
-        self.operations.pushed += SLOTS * (2 * self.height + 1);
-        self.operations.summed += 2 * SLOTS * (self.height + 1);
         total::<A, S, M, T>(above)
     }
 
+    /// Records the path to the leaf that holds `key`, and returns that leaf and the slot in it.
+    #[inline(always)]
+    fn descend<S: Simd>(&mut self, simd: S, key: f64) -> (u32, usize) {
+        let cut = Vector::splat(simd, key);
+        let mut node = self.root;
+        for step in self.path[..self.height].iter_mut().rev() {
+            let branch = &self.branches[node as usize];
+            let slot = locate(&branch.intervals.starts, cut, simd);
+            *step = (node, slot);
+            node = branch.children[slot];
+        }
+        self.operations.searching += SLOTS * (self.height + 1);
+        (node, locate(&self.leaves[node].starts, cut, simd))
+    }
+
     /// Applies one tag to the children below the cut and another to those above it, and adds the
-    /// latter's masses to `above`. The child that holds the cut is left with no tag and no mass.
+    /// latter's masses to `above`. The child that holds the cut is left with no mass.
     #[inline(always)]
     fn push_beside<S: Simd>(
         simd: S,
@@ -175,7 +170,7 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         [lower, upper]: [Packed<S, T>; 2],
         mut above: Packed<S, M>,
     ) -> Packed<S, M> {
-        let (zero, identity) = (splat(simd, A::ZERO), splat(simd, A::IDENTITY));
+        let zero = splat(simd, A::ZERO);
         let end = branch.intervals.end();
         for vector in 0..vectors::<S>() {
             let [starts, ends] = branch.intervals.bounds(simd, vector, end);
@@ -185,23 +180,31 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             let tags = A::compose(own, branch.tags.load(simd, vector));
             let masses_above = is_above.select_each(masses, zero);
             branch.intervals.masses.store(vector, is_below.select_each(masses, masses_above));
-            let tags_above = is_above.select_each(tags, identity);
-            branch.tags.store(vector, is_below.select_each(tags, tags_above));
+            branch.tags.store(vector, tags);
             above = A::add(above, masses_above);
         }
         above
     }
 
-    /// Fills in the masses along the path, from the leaf's in each lane.
+    /// The same for a leaf that ends at `end`, in which an interval starts at the cut.
     #[inline(always)]
-    fn add_up<S: Simd>(&mut self, simd: S, mut sums: Packed<S, M>) {
-        for &(node, slot) in &self.path[..self.height] {
-            let intervals = &mut self.branches[node as usize].intervals;
-            let beside = intervals.sums::<A, S, T>(simd);
-            intervals.masses.set(slot % SLOTS, total::<A, S, M, T>(sums));
-            sums = A::add(sums, beside);
+    fn push_into<S: Simd>(
+        simd: S,
+        leaf: &mut Intervals<M>,
+        end: f64,
+        cut: Vector<S>,
+        [lower, upper]: [Packed<S, T>; 2],
+        mut above: Packed<S, M>,
+    ) -> Packed<S, M> {
+        for vector in 0..vectors::<S>() {
+            let [starts, ends] = leaf.bounds(simd, vector, end);
+            let is_below = starts.less(cut);
+            let own = is_below.select_each(lower, upper);
+            let masses = A::apply(own, leaf.masses.load(simd, vector), ends - starts);
+            leaf.masses.store(vector, masses);
+            above = A::add(above, is_below.select_each(splat(simd, A::ZERO), masses));
         }
-        self.total = total::<A, S, M, T>(sums);
+        above
     }
 
     /// Splits the full leaf at the end of the path, and then each branch that this fills.
@@ -216,9 +219,8 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             if level == self.height {
                 self.deepen(span);
             }
-            self.operations.splits += 1;
-            self.operations.moved += SLOTS / 2 + SLOTS;
-            self.operations.summed += 2 * SLOTS;
+            // Half a node moves, both halves are added up, and the parent's entries move.
+            self.operations.splitting += SLOTS / 2 + 2 * SLOTS + SLOTS;
             let (node, slot) = self.path[level];
             let lower = &mut self.branches[node as usize];
             span = (lower.intervals.starts[0], lower.intervals.end());
@@ -255,7 +257,7 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     pub fn for_each(&mut self, mut visit: impl FnMut((f64, f64), [f64; M])) {
         let mut stack = vec![(self.root, self.height, splat(Scalar, self.tag))];
         while let Some((node, height, pending)) = stack.pop() {
-            self.operations.pushed += SLOTS;
+            self.operations.pushing += SLOTS;
             let intervals = if height == 0 {
                 &self.leaves[node]
             } else {
@@ -293,7 +295,7 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             self.leaves.map(|leaf| leaf.map(convert)),
             self.branches.iter().map(branch).collect::<Vec<_>>(),
         );
-        let moved = self.operations.moved + SLOTS * (leaves.len() + branches.len());
+        let pushing = self.operations.pushing + SLOTS * (leaves.len() + branches.len());
         LazyTree {
             leaves,
             branches,
@@ -303,7 +305,7 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             total: mass(self.total, self.width),
             width: self.width,
             path: self.path,
-            operations: Operations { moved, ..self.operations },
+            operations: Operations { pushing, ..self.operations },
             algebra: PhantomData,
         }
     }
@@ -322,7 +324,7 @@ impl<A: Weighted<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         }
         let leaf = &self.leaves[node];
         let slot = Self::choose(simd, leaf, pending, &mut target);
-        self.operations.count_reading(self.height + 1);
+        self.operations.drawing += 3 * SLOTS * (self.height + 1);
         leaf.interval(slot)
     }
 
@@ -349,7 +351,7 @@ impl<A: Weighted<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         let slot = locate(&leaf.starts, cut, Scalar);
         let (start, end) = leaf.interval(slot);
         below += (0..slot).map(|left| weight(leaf, pending, left)).sum::<f64>();
-        self.operations.count_reading(self.height + 1);
+        self.operations.drawing += 3 * SLOTS * (self.height + 1);
         below + weight(leaf, pending, slot) * ((key - start) / (end - start))
     }
 

@@ -53,7 +53,7 @@ impl WithSimd for Compare<'_> {
         for &cut in self.0 {
             let deposit = f64::from(rng.random_range(0..4));
             array[..cut].iter_mut().for_each(|mass| *mass += deposit);
-            let above = tree.apply_below(simd, cut as f64, [deposit], &Deposits);
+            let above = tree.apply_below::<S, false>(simd, cut as f64, [deposit], &Deposits);
             assert_eq!(above, [array[cut..].iter().sum::<f64>()]);
             array.iter_mut().for_each(|mass| *mass += 1.0);
             tree.apply([1.0]);
@@ -71,6 +71,9 @@ impl WithSimd for Compare<'_> {
         });
         assert_eq!(listed, array);
         assert!(tree.height >= 2);
+        // Every node but the root holds from 8 to 15 entries.
+        let pieces = std::collections::HashSet::<_>::from_iter(self.0).len();
+        assert!((pieces / 15..=pieces / 8).contains(&tree.leaves.len()));
         tree.operations()
     }
 }
@@ -83,8 +86,5 @@ fn every_level_agrees_with_an_array_and_counts_the_same_work() {
         let run = |level: SimdLevel| level.run(Compare(&cuts));
         let counts: Vec<_> = SimdLevel::available().into_iter().map(run).collect();
         assert!(counts.iter().all(|count| *count == counts[0]));
-        // Every node but the first comes from a split, and holds from 8 to 15 entries.
-        let pieces = std::collections::HashSet::<_>::from_iter(&cuts).len();
-        assert!((pieces / 15..pieces / 7).contains(&counts[0].splits), "{:?}", counts[0]);
     }
 }

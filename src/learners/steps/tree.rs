@@ -9,8 +9,8 @@ use rand::RngExt;
 use super::masses::{Affine, Masses, Mixed, Scaled, WideMixed, WideScaled};
 use super::{RuleState, Update};
 use crate::base::wide::{Magnitude, Wide};
-use crate::base::{Result, Rng, SimdLevel, Work};
-use crate::learners::lazy_tree::{Divider, LazyTree};
+use crate::base::{Phase, Result, Rng, SimdLevel, Work};
+use crate::learners::lazy_tree::{DRAWING, Divider, LazyTree, Operations};
 use crate::learners::{Engine, Round, Rule};
 use crate::payoff::{Payoff, Piece, Ruler};
 
@@ -69,6 +69,9 @@ macro_rules! with_tree {
 }
 
 impl Tree {
+    /// The phases that a round marks. All of its counted work is in them.
+    pub(crate) const PHASES: [Phase; 5] = Operations::PHASES;
+
     /// The uniform density on an interval.
     pub fn new(domain: Range<f64>, rule: Rule) -> Result<Self> {
         let Range { start, end } = domain;
@@ -157,25 +160,56 @@ impl Tree {
             wide => wide,
         };
     }
-}
 
-impl Engine for Tree {
-    fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
-        let uniform = rng.random();
-        let piece = with_tree!(&mut self.storage, tree => run(self.simd, Choose(tree, uniform)));
-        let drawn = self.state.uniform_in(piece, rng);
-        if let [only] = point { *only = drawn } else { point.fill(drawn) }
+    fn operations(&self) -> Operations {
+        with_tree!(&self.storage, tree => tree.operations())
     }
 
-    fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
+    /// Runs a task, and charges the work that it counts to the phases.
+    #[cold]
+    fn charged<R>(&mut self, task: impl FnOnce(&mut Self) -> R) -> R {
+        let before = self.operations();
+        let result = task(self);
+        self.operations().charge_since(before);
+        result
+    }
+
+    #[inline(always)]
+    fn draw_point(&mut self, rng: &mut Rng) -> f64 {
+        let uniform = rng.random();
+        let piece = with_tree!(&mut self.storage, tree => run(self.simd, Choose(tree, uniform)));
+        self.state.uniform_in(piece, rng)
+    }
+
+    #[inline(always)]
+    fn play<const IS_PROFILED: bool>(&mut self, payoff: Payoff<'_>) -> Result<Round> {
         let update = self.state.open(payoff)?;
         if !self.is_wide() && self.state.needs_wide_numbers(&update) {
             self.widen_if_needed(&update);
         }
         self.pieces_seen += update.pieces.len();
         self.state.close(&update);
-        let (state, simd) = (&self.state, self.simd);
-        Ok(with_tree!(&mut self.storage, tree => run(simd, Play(tree, state, &update))))
+        Ok(with_tree!(&mut self.storage, tree => {
+            run(self.simd, Play::<_, IS_PROFILED>(tree, &self.state, &update))
+        }))
+    }
+}
+
+impl Engine for Tree {
+    fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
+        let drawn = if Phase::is_profiling() {
+            self.charged(|tree| DRAWING.run(|| tree.draw_point(rng)))
+        } else {
+            self.draw_point(rng)
+        };
+        if let [only] = point { *only = drawn } else { point.fill(drawn) }
+    }
+
+    fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
+        if Phase::is_profiling() {
+            return self.charged(|tree| tree.play::<true>(payoff));
+        }
+        self.play::<false>(payoff)
     }
 
     fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
@@ -183,7 +217,7 @@ impl Engine for Tree {
     }
 
     fn work(&self) -> Work {
-        Work::nodes(with_tree!(&self.storage, tree => tree.operations().total()))
+        Work::nodes(self.operations().total())
     }
 }
 
@@ -222,13 +256,11 @@ impl<A: Masses<M, T>, const M: usize, const T: usize> WithSimd for Choose<'_, A,
 
 /// Takes the jumps from left to right, scaling all that lies below each. The mass above a jump is
 /// then still that of pₜ, and every piece ends up weighted relative to the last.
-struct Play<'a, A, const M: usize, const T: usize>(
-    &'a mut LazyTree<A, M, T>,
-    &'a RuleState,
-    &'a Update<'a>,
-);
+struct Play<'a, Storage, const IS_PROFILED: bool>(&'a mut Storage, &'a RuleState, &'a Update<'a>);
 
-impl<A: Masses<M, T>, const M: usize, const T: usize> WithSimd for Play<'_, A, M, T> {
+impl<A: Masses<M, T>, const M: usize, const T: usize, const IS_PROFILED: bool> WithSimd
+    for Play<'_, LazyTree<A, M, T>, IS_PROFILED>
+{
     type Output = Round;
 
     #[inline(always)]
@@ -239,7 +271,7 @@ impl<A: Masses<M, T>, const M: usize, const T: usize> WithSimd for Play<'_, A, M
         let mut expected_payoff = pieces[0].payoff;
         for (cut, jump) in Piece::jumps(pieces) {
             let scaling = A::scaling(A::Number::exp(-rate * jump));
-            let above = tree.apply_below(simd, cut, scaling, &by_width);
+            let above = tree.apply_below::<S, IS_PROFILED>(simd, cut, scaling, &by_width);
             expected_payoff += jump * A::current(above).get();
         }
         let total = A::current(tree.total());

@@ -1,7 +1,7 @@
 //! The exact engines, and the default tuning.
 
 use super::*;
-use crate::base::SimdLevel;
+use crate::base::{Profile, SimdLevel};
 
 /// The tree at every SIMD level, and then the array.
 fn exact_engines(stream: &Stream, rule: Rule) -> Vec<Box<dyn Engine>> {
@@ -83,6 +83,27 @@ fn a_deep_tree_agrees_with_the_array_and_draws_the_same_points() {
         }
         assert_eq!(draws(&mut tree, 200, 1), draws(&mut flat, 200, 1));
         assert_eq!(tree.is_wide(), ends_wide, "{rule:?}");
+    }
+}
+
+#[test]
+fn the_phases_hold_all_the_work_and_a_profile_changes_no_result() {
+    let stream = random_steps(300, 3, 4);
+    for rule in [0.1, 12.0, 2000.0].into_iter().flat_map(rules) {
+        let play = || {
+            let mut tree = Tree::new(-1.0..3.0, rule).unwrap();
+            let round = |payoff| (draws(&mut tree, 1, 1), tree.update(payoff).unwrap().log_weight);
+            let rounds: Vec<_> = stream.payoffs().map(round).collect();
+            (rounds, tree.work().total())
+        };
+        let mut profile = Profile::default();
+        let (rounds, work) = profile.record(play);
+        assert_eq!((rounds, work), play());
+        let works = Tree::PHASES.map(|phase| {
+            profile.accounts.iter().find(|account| account.phase == phase).unwrap().work
+        });
+        assert!(!works.contains(&0), "{works:?}");
+        assert_eq!(works.iter().sum::<u64>(), work);
     }
 }
 
