@@ -56,8 +56,9 @@ impl Builds {
             folder: self.build_dir.as_deref().unwrap_or(scratch.path()),
             command: &command,
             product: self.binary.as_deref().unwrap_or(default),
+            announce: &|step| note(step),
         };
-        manifest.builds = builder.make(sources, |source| note(format!("Building {source}")))?;
+        manifest.builds = builder.build_pair(sources)?;
         Ok(Some(scratch))
     }
 }

@@ -112,3 +112,12 @@ fn two_binaries_of_the_harness_meet_the_same_inputs_and_seeds() {
     assert_eq!(answer["overall"]["interval"], serde_json::json!([1.0, 1.0]));
     assert_eq!(sandbox.read("log").lines().count(), 4);
 }
+
+#[test]
+fn each_setting_is_warmed_up_even_if_only_its_preparation_differs() {
+    let sandbox = Sandbox::new();
+    let line = r#"shiftbench bench "sh -c 'cat size >> log'" --prepare "sh -c 'echo {n} > size'" \
+                  --sweep n=1,2 --warmup 2 --repetitions 2 --out run; sort log | tr -d '\n' > runs"#;
+    run(&sandbox, line, 0);
+    assert_eq!(sandbox.read("runs"), "11112222");
+}

@@ -1,6 +1,7 @@
 //! The command, run as a user runs it.
 
 mod bench;
+mod builds;
 mod commands;
 mod comparing;
 mod experts;

@@ -1,6 +1,7 @@
 //! Child processes that keep to their limits and leave nothing behind.
 
 mod conversation;
+mod git;
 mod guard;
 mod stopwatch;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub(super) use conversation::{Exchange, Limits, Script, converse};
+pub(super) use git::{Git, GitSettings, forget_repository};
 pub(super) use guard::Guarded;
 pub(crate) use guard::guard;
 pub(crate) use stopwatch::stopwatch;

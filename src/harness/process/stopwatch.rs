@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::conversation::ending;
-use super::{Limits, converse, this_program};
+use super::{Limits, converse, forget_repository, this_program};
 use crate::base::{Result, invalid};
 
 /// The longest last line that is read as JSON.
@@ -41,9 +41,20 @@ pub(crate) struct Timing {
 }
 
 /// Runs a command in a folder. No shell sees its words.
-pub(crate) fn time_command(words: &[String], folder: &Path, limits: &Limits) -> Result<Timing> {
+///
+/// A command that measures a build may run git in the build's checkout. It must not find the user's
+/// repository there, as it would through the environment of a commit hook.
+pub(crate) fn time_command(
+    words: &[String],
+    folder: &Path,
+    measures_build: bool,
+    limits: &Limits,
+) -> Result<Timing> {
     let mut command = this_program()?;
     command.arg("stopwatch").current_dir(folder);
+    if measures_build {
+        forget_repository(&mut command);
+    }
     let request = serde_json::to_vec(words).map_err(io::Error::from)?;
     let exchange = converse(command, request.into(), limits)?;
     let reply: Result<Timing, String> =

@@ -1,16 +1,17 @@
-//! Makes the two builds that a run compares, outside the working tree.
+//! Builds the commits that a run compares, outside the working tree.
 
-use std::fs;
-use std::io;
-use std::path::{Path, absolute};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Stdio};
 
+use super::repository::Repository;
 use crate::base::{Locate, Result, Seed, ensure, invalid};
-use crate::harness::process::{Guarded, Limits, converse};
+use crate::harness::process::{Guarded, forget_repository};
 use crate::harness::results::{Build, checksum};
 use crate::harness::study::BUILDS;
 
-/// How to turn a git revision into something that can be measured.
+/// How to turn a commit into something that can be measured.
 pub(crate) struct Builder<'a> {
     /// The folder that holds the checkouts.
     pub folder: &'a Path,
@@ -18,81 +19,105 @@ pub(crate) struct Builder<'a> {
     pub command: &'a [String],
     /// The path within a checkout of what is measured.
     pub product: &'a Path,
+    /// Is told of each slow step as it begins.
+    pub announce: &'a dyn Fn(&str),
 }
 
 impl Builder<'_> {
-    /// Each source is a file, which is taken as it is, or else a revision of the current
-    /// repository. `announce` is told of each revision before it is built.
-    pub fn make(&self, sources: &[String; 2], announce: impl Fn(&str)) -> Result<Vec<Build>> {
+    /// The base and the new build. Each source is a file, which is taken as it is, or a revision of
+    /// the current repository.
+    pub fn build_pair(&self, sources: &[String; 2]) -> Result<Vec<Build>> {
+        let mut repository = Repository::current();
         // Both names are checked before the first build, which may take minutes.
-        let commit_of =
-            |source: &String| (!Path::new(source).is_file()).then(|| resolve(source)).transpose();
-        let commits = sources.iter().map(commit_of).collect::<Result<Vec<_>>>()?;
-        let make = |((name, source), commit): ((&str, &String), Option<String>)| {
-            let (identity, path) = match commit {
+        let commits = sources.iter().map(|source| self.commit_named(source, &mut repository));
+        let commits = commits.collect::<Result<Vec<_>>>()?;
+        let mut builds = Vec::new();
+        for ((name, source), commit) in BUILDS.into_iter().zip(sources).zip(commits) {
+            let (identity, path) = match commit.zip(repository.as_ref().ok()) {
                 None => (format!("CRC-32 {:08x}", checksum(Path::new(source))?), absolute(source)?),
-                Some(commit) => {
-                    let recipe = Seed(0).child(&self.command.join("\n")).0 >> 32;
-                    let checkout = absolute(self.folder.join(format!("{commit}-{recipe:08x}")))?;
-                    let built = self.build(&commit, &checkout, || announce(source));
-                    built.at(|| format!("the revision `{source}` does not build"))?;
-                    let product = checkout.components().chain(self.product.components()).collect();
-                    (format!("commit {commit}, built by `{}`", self.command.join(" ")), product)
-                }
+                Some((commit, repository)) => (
+                    format!("commit {commit}, built by `{}`", self.command.join(" ")),
+                    self.build(repository, &commit, source)?,
+                ),
             };
+            builds.push(Build { name: name.into(), source: source.clone(), identity, path });
+        }
+        Ok(builds)
+    }
+
+    /// The commit that a source names, or `None` if it names a file.
+    fn commit_named(
+        &self,
+        source: &str,
+        repository: &mut Result<Repository>,
+    ) -> Result<Option<String>> {
+        if Path::new(source).is_file() {
             ensure!(
-                Path::exists(&path),
-                "building `{source}` made no {}: name what it makes with --binary",
-                self.product.display()
+                !repository.as_ref().is_ok_and(|repository| repository.resolve(source).is_ok()),
+                "`{source}` is both a file and a git revision: write ./{source} for the file, or \
+                 {source}~0 for the revision"
             );
-            Ok(Build { name: name.into(), source: source.clone(), identity, path })
+            return Ok(None);
+        }
+        let commit = match repository {
+            Ok(repository) => self.resolve(repository, source).map_err(|why| why.to_string()),
+            Err(why) => Err(why.to_string()),
         };
-        BUILDS.into_iter().zip(sources).zip(commits).map(make).collect()
+        commit
+            .map(Some)
+            .map_err(|why| invalid!("`{source}` is neither a file nor a git revision here: {why}"))
     }
 
-    fn build(&self, commit: &str, checkout: &Path, announce: impl Fn()) -> Result<()> {
+    /// The commit that a revision names, even if it lies beyond the end of a shallow clone.
+    pub fn resolve(&self, repository: &mut Repository, revision: &str) -> Result<String> {
+        if repository.resolve(revision).is_err() && repository.is_shallow()? {
+            (self.announce)(&format!("Fetching history, as this shallow clone lacks {revision}"));
+            repository.fetch_history()?;
+        }
+        repository.resolve(revision)
+    }
+
+    /// Checks out and builds a commit, unless the folder holds that build already, and gives the
+    /// path of what is to be measured. Messages call the commit by its `label`.
+    pub fn build(&self, repository: &Repository, commit: &str, label: &str) -> Result<PathBuf> {
+        let recipe = Seed(0).child(&self.command.join("\n")).0 >> 32;
+        let checkout = absolute(self.folder.join(format!("{commit}-{recipe:08x}")))?;
+        fs::create_dir_all(self.folder).at(|| self.folder.display())?;
+        // The stamp is empty until the build is complete. Its lock makes a second run wait for it.
         let stamp = checkout.with_extension("built");
-        if stamp.exists() && checkout.is_dir() {
-            return Ok(());
+        let mut stamp =
+            File::options().create(true).append(true).open(&stamp).at(|| stamp.display())?;
+        // Some network file systems have no locks.
+        _ = stamp.lock();
+        if stamp.metadata()?.len() == 0 || !checkout.is_dir() {
+            (self.announce)(&format!("Building {label}"));
+            stamp.set_len(0)?;
+            if checkout.exists() {
+                fs::remove_dir_all(&checkout).at(|| checkout.display())?;
+            }
+            repository.check_out(commit, &checkout).at(|| format!("cannot check out `{label}`"))?;
+            self.run_command(&checkout).at(|| format!("the revision `{label}` does not build"))?;
+            stamp.write_all(commit.as_bytes())?;
         }
-        announce();
-        if !checkout.join(".git").exists() {
-            // A clone that borrows its objects is quick, and leaves the user's repository
-            // untouched.
-            let top = git(Path::new("."), &["rev-parse", "--show-toplevel"])?;
-            let place = checkout.to_string_lossy();
-            git(
-                Path::new("."),
-                &["clone", "--quiet", "--shared", "--no-checkout", "--", &top, &place],
-            )?;
-        }
-        git(checkout, &["checkout", "--quiet", "--force", "--detach", commit])?;
-        if let Some((program, arguments)) = self.command.split_first() {
-            let mut command = Command::new(program);
-            // With a shared target folder, the second build would replace the first.
-            command
-                .args(arguments)
-                .current_dir(checkout)
-                .env("CARGO_TARGET_DIR", checkout.join("target"));
-            let status =
-                Guarded::start(command.stdin(Stdio::null()).stdout(io::stderr()))?.child.wait()?;
-            ensure!(status.success(), "`{}` ended with {status}", self.command.join(" "));
-        }
-        Ok(fs::write(stamp, "")?)
+        let product: PathBuf = checkout.components().chain(self.product.components()).collect();
+        ensure!(
+            product.exists(),
+            "building `{label}` made no {}: name what it makes with --binary",
+            self.product.display()
+        );
+        Ok(product)
     }
-}
 
-fn resolve(revision: &str) -> Result<String> {
-    let name = format!("{revision}^{{commit}}");
-    git(Path::new("."), &["rev-parse", "--verify", "--end-of-options", &name])
-        .map_err(|why| invalid!("`{revision}` is neither a file nor a git revision here: {why}"))
-}
-
-fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
-    let mut command = Command::new("git");
-    command.args(arguments).current_dir(folder);
-    let limits = Limits { time: super::NO_TIME_LIMIT, memory_mb: None, output: 1 << 20 };
-    let exchange =
-        converse(command, Vec::new().into(), &limits).at(|| format!("git {}", arguments[0]))?;
-    Ok(String::from_utf8_lossy(&exchange.output).trim_end_matches('\n').into())
+    fn run_command(&self, checkout: &Path) -> Result<()> {
+        let Some((program, arguments)) = self.command.split_first() else { return Ok(()) };
+        let mut command = Command::new(program);
+        forget_repository(&mut command).args(arguments).stdin(Stdio::null()).stdout(io::stderr());
+        // A Makefile's $(PWD) comes from the environment, and would be the user's working tree.
+        command.current_dir(checkout).env("PWD", checkout);
+        // With a shared target folder, the second build would replace the first.
+        command.env("CARGO_TARGET_DIR", checkout.join("target"));
+        let status = Guarded::start(&mut command)?.child.wait()?;
+        ensure!(status.success(), "`{}` ended with {status}", self.command.join(" "));
+        Ok(())
+    }
 }

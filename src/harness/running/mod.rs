@@ -5,6 +5,7 @@ mod instructions;
 mod interference;
 mod machine;
 mod printed;
+mod repository;
 mod schedule;
 mod schedule_simulation;
 mod shared_worker;

@@ -15,8 +15,8 @@ use crate::harness::process::{Limits, Timing, time_command};
 
 pub(crate) const PEAK_BYTES: Measure = Measure::cost("peak_bytes", "bytes").labelled("peak memory");
 
-/// The commands that this process has warmed up, as they were run.
-static WARM: Mutex<BTreeSet<Vec<String>>> = Mutex::new(BTreeSet::new());
+/// The settings that this process has warmed up, each as its subject, parameters and build.
+static WARM: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// In each list of words, `{NAME}` stands for a parameter's value, `{seed}` for the trial's seed
 /// and `{build}` for the build that is being measured.
@@ -93,7 +93,12 @@ impl Subject for TimedCommand {
         let run = |words: &[String]| {
             let time = trial.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
             let limits = Limits { time, memory_mb: self.memory_limit_mb, output: 1 << 20 };
-            time_command(&filled(words, &values), &folder_of(trial.base)?, &limits)
+            time_command(
+                &filled(words, &values),
+                &folder_of(trial.base)?,
+                trial.build.is_some(),
+                &limits,
+            )
         };
         let prepare_and_run = || {
             if !self.prepare.is_empty() {
@@ -101,8 +106,7 @@ impl Subject for TimedCommand {
             }
             run(&self.command)
         };
-        // The seed comes last, and is left out so that a setting is warmed up only once.
-        let setting = filled(&self.command, &values[..values.len() - 1]);
+        let setting = format!("{:?}", (&self.name, trial.params, trial.build));
         if WARM.lock().unwrap_or_else(PoisonError::into_inner).insert(setting) {
             (0..self.warmup).try_for_each(|_| prepare_and_run().map(drop))?;
         }
