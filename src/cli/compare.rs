@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::output::{note, print, print_tables, warn};
 use crate::base::{Result, ensure};
-use crate::harness::{BUILDS, Run};
+use crate::harness::{BUILDS, Run, Study};
 use crate::report::{Comparison, Side, comparison_as_markdown};
 
 #[derive(Args)]
@@ -83,8 +83,15 @@ pub(super) fn main(Arguments { base, new, subjects, gate }: &Arguments) -> Resul
 }
 
 impl Gate {
-    pub fn is_asked_for(&self) -> bool {
-        self.measure.is_some() || self.fail_above.is_some() || self.json || self.markdown
+    /// Refuses flags that could not be obeyed once the run has been measured.
+    pub fn check_before_run(&self, _: &Study, compares_builds: bool) -> Result<()> {
+        let is_asked_for =
+            self.measure.is_some() || self.fail_above.is_some() || self.json || self.markdown;
+        ensure!(
+            compares_builds || !is_asked_for,
+            "--measure, --fail-above, --json and --markdown compare two builds: they need --builds, and no --shard"
+        );
+        Ok(())
     }
 
     pub fn judge_builds(&self, run: &Run) -> Result<ExitCode> {

@@ -9,6 +9,7 @@ use super::options::{Parallel, Random, picture};
 use super::output::{note, print_object, print_table, warn};
 use crate::base::{Locate, Result};
 use crate::formats::read_stream;
+use crate::harness::check_outputs;
 use crate::payoff::{Dispersion, Outlook};
 use crate::report::{TextTable, brief, draw_dispersion};
 
@@ -29,12 +30,15 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
+    check_outputs(&arguments.stream, [&arguments.plot])?;
     let loaded = read_stream(&arguments.stream)?;
     loaded.warnings.iter().for_each(warn);
     let stream = loaded.value;
     let seed = arguments.random.seed();
     let measured = arguments.parallel.install(|| Dispersion::of(&stream, seed));
     let measured = measured.at(|| arguments.stream.display())?;
+    // The figure comes first, because a closed pipe ends the command as soon as it prints.
+    let drawn = draw_dispersion(&stream, &measured, &arguments.plot);
     let (verdict, advice) = explain(measured.outlook);
     let mut object = json!({
         "rounds": stream.rounds(),
@@ -55,9 +59,7 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
         print_table("The most rounds with a jump in one ball", &table)?;
     }
     print_object(&object, arguments.json)?;
-    draw_dispersion(&stream, &measured, &arguments.plot)?;
-    note(format!("Drew {}", arguments.plot.display()));
-    Ok(())
+    drawn.inspect(|()| note(format!("Drew {}", arguments.plot.display())))
 }
 
 fn explain(outlook: Outlook) -> (&'static str, &'static str) {

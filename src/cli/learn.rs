@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::options::{Parallel, Random, assignment, pair, params_from, picture};
 use super::output::{print_object, print_table, warn};
-use super::trace::TraceFile;
+use super::trace::save_trace;
 use crate::base::{Error, Locate, Params, Result, Value};
 use crate::formats::read_stream;
-use crate::harness::{Registry, format_number};
+use crate::harness::{Registry, check_outputs, format_number};
 use crate::hindsight::{Comparator, Optimum, Stretch};
 use crate::learners::{Feedback, Learner, Rule, TunerOptions, Tuning};
 use crate::payoff::Stream;
@@ -106,6 +106,7 @@ struct Recording {
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
+    check_outputs(&arguments.stream, arguments.trace.iter().chain(&arguments.plot))?;
     let loaded = read_stream(&arguments.stream)?;
     loaded.warnings.iter().for_each(warn);
     let stream = &loaded.value;
@@ -115,25 +116,25 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
             Some(feedback) => arguments.start_tuner(stream, feedback).at(source)?,
             None => arguments.start_engine(stream, registry)?,
         };
-        let create = |path| TraceFile::create(path, &arguments.stream);
-        let trace_file = arguments.trace.as_deref().map(create).transpose()?;
         let mut replay = Replay::new(stream, game);
         let Recording { transcript, density } = arguments.play(stream, &mut replay).at(source)?;
         let optimum = arguments.optimum(&replay).at(source)?;
         let regrets = (transcript.as_ref().zip(optimum.as_ref()))
             .and_then(|(transcript, optimum)| transcript.regrets(stream, optimum));
-        // The trace comes first, because a closed pipe ends the command as soon as it prints.
-        if let Some((file, transcript)) = trace_file.zip(transcript) {
-            file.write(&transcript, regrets.as_deref())?;
-        }
         description.correct_for(&replay.game);
-        arguments.print(&replay.game, &description, optimum.as_ref())?;
 
-        let Some((density, to)) = density.zip(arguments.plot.as_ref()) else { return Ok(()) };
-        let name = arguments.stream.file_name().unwrap_or_default().display();
-        let title = format!("{} on {name}", description.learner);
-        let best_path = optimum.as_ref().map_or(&[][..], |optimum| &optimum.path);
-        draw_game(title, &density, best_path, regrets.as_deref(), to)
+        // The files come first, because a closed pipe ends the command as soon as it prints.
+        let drawn = density.zip(arguments.plot.as_ref()).map(|(density, path)| {
+            let name = arguments.stream.file_name().unwrap_or_default().display();
+            let title = format!("{} on {name}", description.learner);
+            let best_path = optimum.as_ref().map_or(&[][..], |optimum| &optimum.path);
+            draw_game(title, &density, best_path, regrets.as_deref(), path)
+        });
+        let traced = (transcript.zip(arguments.trace.as_ref()))
+            .map(|(transcript, path)| save_trace(path, &transcript, regrets.as_deref()));
+        // One output that fails does not cost the others.
+        let printed = arguments.print(&replay.game, &description, optimum.as_ref());
+        drawn.into_iter().chain(traced).chain([printed]).collect()
     })
 }
 

@@ -1,8 +1,6 @@
 //! `shiftbench presolve`.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
@@ -10,8 +8,9 @@ use serde_json::json;
 use super::model::ModelSource;
 use super::options::Parallel;
 use super::output::print_object;
-use crate::base::{Locate, Result, ensure, progress};
+use crate::base::{Locate, Result, progress};
 use crate::formats::models::{write_map, write_polytope_as};
+use crate::harness::{check_outputs, save_with};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -33,7 +32,7 @@ pub(super) struct Arguments {
 
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
     let Arguments { source, reduced: polytope_path, map: map_path, json, parallel } = arguments;
-    check_distinct(&source.polytope, polytope_path.as_deref(), map_path.as_deref())?;
+    check_outputs(&source.polytope, polytope_path.iter().chain(map_path))?;
     let (model, _) = source.read()?;
     let body = parallel.install(|| source.presolve(&model, false))?;
     let fixed = body.fixed_columns();
@@ -48,10 +47,10 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
         let reduced = parallel.install(|| body.reduced()).at(|| source.polytope.display())?;
         progress::begin("Writing the files", None);
         if let Some(path) = polytope_path {
-            save(path, |out| write_polytope_as(path, &reduced.polytope, out))?;
+            save_with(path, |out| write_polytope_as(path, &reduced.polytope, out))?;
         }
         if let Some(path) = map_path {
-            save(path, |out| write_map(&model, &reduced, out))?;
+            save_with(path, |out| write_map(&model, &reduced, out))?;
         }
         object["log_scale"] = reduced.log_scale.into();
     }
@@ -60,28 +59,4 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
         object["fixed"] = fixed.iter().map(value).collect();
     }
     print_object(&object, *json)
-}
-
-/// A slip of the hand must not replace the model by its reduction.
-fn check_distinct(input: &Path, polytope: Option<&Path>, map: Option<&Path>) -> Result<()> {
-    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    for output in polytope.iter().chain(&map) {
-        ensure!(
-            resolved(output) != resolved(input),
-            "{} is the input: name another file",
-            output.display()
-        );
-    }
-    if let Some((polytope, map)) = polytope.zip(map) {
-        ensure!(
-            resolved(polytope) != resolved(map),
-            "--reduced and --map must name different files"
-        );
-    }
-    Ok(())
-}
-
-fn save(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(File::create(path).at(|| path.display())?);
-    write(&mut out).and_then(|()| Ok(out.flush()?)).at(|| path.display())
 }

@@ -70,10 +70,7 @@ impl Running {
         registry: &Registry,
     ) -> Result<ExitCode> {
         let has_builds = self.builds.builds.is_some();
-        ensure!(
-            !self.gate.is_asked_for() || (has_builds && self.shard.is_none()),
-            "--measure, --fail-above, --json and --markdown compare two builds: they need --builds, and no --shard"
-        );
+        self.gate.check_before_run(&manifest.study, has_builds && self.shard.is_none())?;
         if has_builds {
             manifest.study.add_builds()?;
         }

@@ -1,13 +1,13 @@
 //! The file in which `live` keeps its tuner.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use crate::base::{Locate, Result, invalid};
-use crate::harness::lock_file;
+use crate::harness::{lock_file, save};
 use crate::play::Tuner;
 
 /// By default, this many times the length of a save must pass before the next one. So a slow
@@ -61,17 +61,7 @@ impl StateFile {
     /// cut leaves one or the other.
     pub fn save(&mut self, tuner: &Tuner) -> Result<()> {
         let began = Instant::now();
-        let draft_path = self.path.with_added_extension("new");
-        let replace = || -> Result<()> {
-            let mut draft = File::create(&draft_path)?;
-            if let Ok(old) = fs::metadata(&self.path) {
-                draft.set_permissions(old.permissions())?;
-            }
-            draft.write_all(tuner.save()?.as_bytes())?;
-            draft.sync_all()?;
-            Ok(fs::rename(&draft_path, &self.path)?)
-        };
-        replace().at(|| format!("cannot save {}", self.path.display()))?;
+        save(&self.path, tuner.save()?).at(|| "cannot save the state")?;
         self.saved_rounds = tuner.totals().rounds;
         self.next_save = Instant::now() + PAUSE_PER_SAVE * began.elapsed();
         Ok(())

@@ -16,6 +16,7 @@ mod regret;
 mod released;
 mod resuming;
 mod sampling;
+mod saving;
 mod shards;
 mod studies;
 mod verdicts;

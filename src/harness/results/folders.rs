@@ -1,7 +1,6 @@
 //! Where a run's files are.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::base::{Locate, Result, invalid};
@@ -86,18 +85,6 @@ impl Folders {
         }
         self.create().map(|()| aside)
     }
-}
-
-/// Replaces a file whole or not at all.
-pub(super) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
-    let draft = path.with_extension("draft");
-    let write = || {
-        let mut file = File::create(&draft)?;
-        file.write_all(contents)?;
-        file.sync_all()?;
-        fs::rename(&draft, path)
-    };
-    write().inspect_err(|_| _ = fs::remove_file(&draft)).at(|| path.display())
 }
 
 /// Locks a file until it is closed, unless another process holds it.

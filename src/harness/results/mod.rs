@@ -7,6 +7,7 @@ mod manifest;
 mod merge;
 mod record;
 mod run;
+mod saving;
 mod store;
 
 pub(super) use checksums::checksum;
@@ -18,4 +19,5 @@ pub(super) use record::Measures;
 pub(crate) use record::{Record, Status, format_number};
 pub(super) use run::Backlog;
 pub(crate) use run::Run;
+pub(crate) use saving::{check_outputs, save, save_with};
 pub(crate) use store::{Occupied, Store};

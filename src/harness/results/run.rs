@@ -7,9 +7,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::folders::{MANIFEST, TRIALS, replace};
+use super::folders::{MANIFEST, TRIALS};
 use super::record::{self, Columns};
-use super::{Manifest, Record};
+use super::{Manifest, Record, save};
 use crate::base::{Locate, Result};
 use crate::formats::table::{Table, write_row};
 use crate::formats::text;
@@ -155,12 +155,12 @@ impl Run {
             write_row(&mut table, columns.fields(record, &self.manifest.study))
         })?;
         table.flush()?;
-        replace(&folder.join(TRIALS), table.get_ref())
+        save(&folder.join(TRIALS), table.get_ref())
     }
 
     pub(super) fn save_manifest(&self, folder: &Path) -> Result<()> {
         let text = serde_json::to_string_pretty(&self.manifest).map_err(io::Error::from)? + "\n";
-        replace(&folder.join(MANIFEST), text.as_bytes())
+        save(&folder.join(MANIFEST), text)
     }
 }
 
