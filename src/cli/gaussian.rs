@@ -6,7 +6,8 @@ use clap::{ArgGroup, Args};
 
 use super::options::padded;
 use crate::base::{Locate, Result};
-use crate::formats::read_matrix;
+use crate::formats::read_covariance;
+use crate::geometry::Model;
 use crate::sampling::Density;
 
 #[derive(Args)]
@@ -18,20 +19,23 @@ pub(super) struct Gaussian {
     /// The Gaussian's standard deviations, if its coordinates are independent
     #[arg(long, value_name = "S1,S2,…", value_delimiter = ',', allow_hyphen_values = true, value_parser = padded)]
     deviations: Option<Vec<f64>>,
-    /// The Gaussian's covariance matrix, as CSV
+    /// The Gaussian's covariance matrix, as CSV. Its names, if any, are matched with the columns'
     #[arg(long, value_name = "FILE")]
     covariance: Option<PathBuf>,
 }
 
 impl Gaussian {
-    /// `None` unless the flags were given. The body has this many `coordinates`.
-    pub fn density(&self, coordinates: usize) -> Result<Option<Density>> {
+    /// `None` unless the flags were given.
+    pub fn density(&self, model: &Model) -> Result<Option<Density>> {
         let Some(mean) = &self.mean else { return Ok(None) };
+        let names = Vec::from_iter(model.columns().iter().map(|column| column.name.as_str()));
         // First, so that a wrong mean is not blamed on the deviations or the covariance.
         let standard = Density::independent_gaussian(mean, &vec![1.0; mean.len()]);
-        standard.and_then(|standard| standard.check_size(coordinates)).at(|| "--mean")?;
+        standard.and_then(|standard| standard.check_size(names.len())).at(|| "--mean")?;
         let density = match &self.covariance {
-            Some(path) => Density::gaussian(mean, &read_matrix(path)?).at(|| path.display()),
+            Some(path) => {
+                Density::gaussian(mean, &read_covariance(path, &names)?).at(|| path.display())
+            }
             None => {
                 let deviations = self.deviations.as_deref().unwrap_or_default();
                 Density::independent_gaussian(mean, deviations).at(|| "--deviations")

@@ -14,7 +14,7 @@ use crate::geometry::{Body, Model, PresolveOptions};
 
 #[derive(Args)]
 pub(super) struct ModelSource {
-    /// SBML, COBRA JSON, MPS, a cdd or lrs .ine file, or CSV rows a1,…,ad,b that mean a·x ≤ b
+    /// SBML, COBRA JSON, MPS, LP, a cdd or lrs .ine file, or CSV rows a1,…,ad,b that mean a·x ≤ b
     pub polytope: PathBuf,
     /// Replace a column's bounds. An empty side is kept, and NAME=VALUE fixes the column
     #[arg(long = "bound", value_name = "NAME=LOW:HIGH", value_parser = new_bounds)]

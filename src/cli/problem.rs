@@ -73,7 +73,7 @@ impl Problem {
     }
 
     fn density(&self, model: &Model) -> Result<Density> {
-        if let Some(gaussian) = self.gaussian.density(model.columns().len())? {
+        if let Some(gaussian) = self.gaussian.density(model)? {
             Ok(gaussian)
         } else if let Some(linear) = &self.linear {
             Density::linear(linear).at(|| "--linear")

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use super::table::{Column, Row, Table};
+use super::table::{Expected, Table};
 use super::text;
 use crate::base::{Locate, Result, ensure, invalid};
+
+const CLASS_NAMES: [&str; 2] = ["label", "class"];
 
 /// Images of one size, grouped by class.
 #[derive(Debug, Default, PartialEq)]
@@ -76,15 +78,15 @@ fn idx_array<const AXES: usize>(
 /// A row is an image and its class, which comes last unless a header calls it `label` or `class`.
 fn from_csv(text: &str) -> Result<Images> {
     let table = Table::new(text);
-    let (header, rows) = table.numeric_rows()?;
-    let mut images = Images::default();
-    let named = |header: &Row| ["label", "class"].iter().find_map(|name| header.column(name).ok());
-    let mut pixels = header.columns;
-    let last = pixels.len() - 1;
-    let class: Column =
-        pixels.remove(header.row.as_ref().and_then(named).map_or(last, |at| at.index));
-    images.width = pixels.len();
-    for row in rows {
+    let expected = Expected { names: &CLASS_NAMES, may_count_from_zero: false };
+    let table = table.numeric(&expected, &mut Vec::new())?;
+    let mut pixels = table.columns.clone();
+    pixels.retain(|column| !table.is_index(column));
+    ensure!(pixels.len() >= 2, "a row needs at least two numbers");
+    let class = table.column_named(&CLASS_NAMES)?.unwrap_or(&pixels[pixels.len() - 1]).clone();
+    pixels.retain(|column| column.index != class.index);
+    let mut images = Images { width: pixels.len(), ..Images::default() };
+    for row in table.rows() {
         let row = row?;
         let label = row.number(&class)?;
         if label.fract() != 0.0 || label.abs() > 1e15 {

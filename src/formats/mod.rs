@@ -1,12 +1,12 @@
 //! Readers and writers. Every error names the file, the line and the cause.
 
 mod costs;
+mod covariance;
 mod draws;
 mod images;
 mod imports;
 mod json;
 mod losses;
-mod matrix;
 pub(crate) mod models;
 pub(crate) mod numbers;
 mod outcomes;
@@ -66,9 +66,9 @@ pub fn read_losses(path: impl AsRef<Path>) -> Result<Loaded<Losses>> {
     load(path.as_ref(), losses::parse)
 }
 
-/// Reads CSV that is all numbers, under an optional header.
-pub(crate) fn read_matrix(path: &Path) -> Result<Vec<Vec<f64>>> {
-    Ok(load(path, |text, _| matrix::parse(text))?.value)
+/// Reads a covariance matrix from CSV, in the order of the coordinates that have these names.
+pub(crate) fn read_covariance(path: &Path, coordinates: &[&str]) -> Result<Vec<Vec<f64>>> {
+    Ok(load(path, |text, _| covariance::parse(text, coordinates))?.value)
 }
 
 /// Writes a stream in the form that [`read_stream`] reads back unchanged.

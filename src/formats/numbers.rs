@@ -3,11 +3,22 @@
 use super::text::excerpt;
 use crate::base::{Result, ensure, invalid};
 
+/// The hyphen; the typeset minus, which spreadsheets write in Swedish, Finnish and Norwegian; and
+/// the dash that word processors put in its place.
+pub(super) const MINUS_SIGNS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
+
+/// The value of a decimal, which may be infinite or NaN.
+pub(super) fn decimal(token: &str) -> Option<f64> {
+    match token.is_ascii() {
+        true => token.parse().ok(),
+        false => token.replace(MINUS_SIGNS, "-").parse().ok(),
+    }
+}
+
 /// Parses a finite decimal or a fraction p/q.
 pub(crate) fn parse(token: &str) -> Result<f64> {
-    let decimal = |part: &str| {
-        part.parse::<f64>().map_err(|_| invalid!("`{}` is not a number", excerpt(token)))
-    };
+    let decimal =
+        |part: &str| decimal(part).ok_or_else(|| invalid!("`{}` is not a number", excerpt(token)));
     let value = match token.split_once('/') {
         Some((numerator, denominator)) => decimal(numerator)? / decimal(denominator)?,
         None => decimal(token)?,
@@ -18,7 +29,7 @@ pub(crate) fn parse(token: &str) -> Result<f64> {
 
 /// The infinity that a token spells, if it spells one.
 pub(super) fn infinity(token: &str) -> Option<f64> {
-    let (sign, word) = match token.strip_prefix('-') {
+    let (sign, word) = match token.strip_prefix(MINUS_SIGNS) {
         Some(word) => (-1.0, word),
         None => (1.0, token.strip_prefix('+').unwrap_or(token)),
     };
@@ -42,7 +53,7 @@ pub(super) fn loses_digits(token: &str) -> bool {
             if count <= 15 {
                 return false;
             }
-            let value = part.parse::<f64>().unwrap_or_default();
+            let value = decimal(part).unwrap_or_default();
             let is_printed_as = |text: &str| significant_digits(text) == (digits, count);
             // Most programs print the fewest digits that read back as the same number.
             !(count <= 17 && is_printed_as(zmij::Buffer::new().format(value))

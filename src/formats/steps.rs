@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::table::{Table, line_at};
+use super::table::{Table, line_at, without_summaries};
 use crate::base::{Locate, Result, ensure, invalid};
 use crate::payoff::{Payoff, Piece, Stream};
 
@@ -20,7 +20,7 @@ struct Span {
 }
 
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Stream> {
-    let mut spans = read_spans(text)?;
+    let mut spans = read_spans(text, warnings)?;
     spans.sort_by(|a, b| a.round.cmp(&b.round).then(a.start.total_cmp(&b.start)));
     let low = spans.iter().map(|span| span.start).fold(f64::INFINITY, f64::min);
     let high = spans.iter().map(|span| span.end).fold(f64::NEG_INFINITY, f64::max);
@@ -67,12 +67,12 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Stream> {
     Ok(stream)
 }
 
-fn read_spans(text: &str) -> Result<Vec<Span>> {
+fn read_spans(text: &str, warnings: &mut Vec<String>) -> Result<Vec<Span>> {
     let table = Table::new(text);
     let (header, rows) = table.below_header(&COLUMNS)?;
     let columns = COLUMNS.iter().map(|name| header.column(name)).collect::<Result<Vec<_>>>()?;
     let mut spans = Vec::new();
-    for row in rows {
+    for row in without_summaries(rows, &columns, None, warnings) {
         let row = row?;
         let number = |index: usize| row.number(&columns[index]);
         let round = number(0)?;

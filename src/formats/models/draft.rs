@@ -35,15 +35,27 @@ impl Draft {
 
     /// Adds a row that must come to 0, unless [`Self::bound_row`] says otherwise.
     pub fn add_row(&mut self, name: &str) -> Result<usize> {
-        check_name(name)?;
         let number = self.rows.len();
-        if number == MAX_ROWS {
-            return Err(Error::Limit(format!("the model is past the limit of {MAX_ROWS} rows")));
-        }
+        self.add_whole_row(name, 0.0, 0.0, Vec::new())?;
         let earlier = self.row_numbers.insert(name.to_owned(), number);
         ensure!(earlier.is_none(), "`{name}` is defined twice");
-        self.rows.push(Row { name: name.to_owned(), lower: 0.0, upper: 0.0, entries: Vec::new() });
         Ok(number)
+    }
+
+    /// Adds a row that nothing refers to, so that its name need not be unique.
+    pub fn add_whole_row(
+        &mut self,
+        name: &str,
+        lower: f64,
+        upper: f64,
+        entries: Vec<(usize, f64)>,
+    ) -> Result<()> {
+        check_name(name)?;
+        if self.rows.len() == MAX_ROWS {
+            return Err(Error::Limit(format!("the model is past the limit of {MAX_ROWS} rows")));
+        }
+        self.rows.push(Row { name: name.to_owned(), lower, upper, entries });
+        Ok(())
     }
 
     /// Coefficients at one place add up, as for a species on both sides of a reaction.
@@ -66,6 +78,11 @@ impl Draft {
 
     pub fn row(&self, name: &str) -> Option<usize> {
         self.row_numbers.get(name).copied()
+    }
+
+    pub fn column_bounds(&self, column: usize) -> (f64, f64) {
+        let column = &self.model.columns()[column];
+        (column.lower, column.upper)
     }
 
     pub fn column_name(&self, column: usize) -> &str {

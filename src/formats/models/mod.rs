@@ -5,8 +5,11 @@ mod cobra;
 mod dense;
 mod draft;
 mod ine;
+mod lp;
 mod mps;
+mod program;
 mod reduced;
+mod relation;
 mod rows;
 mod sbml;
 #[cfg(test)]
@@ -19,10 +22,10 @@ pub(crate) use self::dense::{numbered_name, polytope_of};
 pub use self::ine::write_polytope;
 pub(crate) use self::reduced::{write_map, write_polytope_as};
 use super::{Loaded, has_extension, json, load};
-use crate::base::{Result, ensure};
+use crate::base::{Result, ensure, invalid};
 use crate::geometry::{Model, Polytope};
 
-/// Reads SBML, COBRA JSON, MPS, a cdd or lrs `.ine` file, or CSV rows `a₁,…,a_d,b` that mean
+/// Reads SBML, COBRA JSON, MPS, LP, a cdd or lrs `.ine` file, or CSV rows `a₁,…,a_d,b` that mean
 /// a·x ≤ b. The format is known by the file's extension, or else by its contents.
 ///
 /// The columns have the file's names for them, or `x1`, `x2`, … if it has none.
@@ -49,26 +52,23 @@ pub(crate) enum Format {
     Sbml,
     CobraJson,
     Mps,
+    Lp,
     Ine,
     Rows,
 }
 
 impl Format {
-    const EXTENSIONS: [(&str, Self); 5] = [
+    const EXTENSIONS: [(&str, Self); 6] = [
         (".xml", Self::Sbml),
         (".sbml", Self::Sbml),
         (".json", Self::CobraJson),
         (".mps", Self::Mps),
+        (".lp", Self::Lp),
         (".ine", Self::Ine),
     ];
 
-    /// Formats that the same tools write, each with the way out.
-    const UNREAD: [(&str, &str); 4] = [
-        (".mat", "save the model as SBML or JSON"),
-        (".yml", "save the model as SBML or JSON"),
-        (".yaml", "save the model as SBML or JSON"),
-        (".lp", "have the solver write MPS"),
-    ];
+    /// Formats that COBRA tools also write.
+    const UNREAD: [&str; 3] = [".mat", ".yml", ".yaml"];
 
     /// Whether the format is a plain list of rows, in which names are optional.
     pub fn is_plain(self) -> bool {
@@ -77,8 +77,10 @@ impl Format {
 
     fn of(path: &Path, text: &str) -> Result<Self> {
         ensure!(!text.trim().is_empty(), "the file is empty");
-        for (extension, advice) in Self::UNREAD {
-            ensure!(!has_extension(path, extension), "{extension} files are not read: {advice}");
+        if let Some(extension) =
+            Self::UNREAD.iter().find(|extension| has_extension(path, extension))
+        {
+            return Err(invalid!("{extension} files are not read: save the model as SBML or JSON"));
         }
         let named = Self::EXTENSIONS.iter().find(|(extension, _)| has_extension(path, extension));
         Ok(named.map_or_else(|| Self::of_contents(text), |&(_, format)| format))
@@ -94,6 +96,8 @@ impl Format {
             Self::Mps
         } else if ine::has_begin(text) {
             Self::Ine
+        } else if lp::is_lp(text) {
+            Self::Lp
         } else {
             Self::Rows
         }
@@ -104,6 +108,7 @@ impl Format {
             Self::Sbml => sbml::parse(text, warnings),
             Self::CobraJson => cobra::parse(text, warnings),
             Self::Mps => mps::parse(text, warnings),
+            Self::Lp => lp::parse(text, warnings),
             Self::Ine => ine::parse(text, warnings),
             Self::Rows => rows::parse(text, warnings),
         }

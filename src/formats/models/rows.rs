@@ -1,91 +1,212 @@
-//! Polytopes as CSV rows `a₁,…,a_d,b` that mean a·x ≤ b.
+//! Polytopes as CSV rows `a₁,…,a_d,b` that mean a·x ≤ b, unless a column gives another relation.
 
 use itertools::Itertools;
 
 use super::dense::{numbered_name, numbered_row};
 use super::draft::check_name;
+use super::relation::Relation;
 use crate::base::{Result, ensure, invalid};
-use crate::formats::matrix::{Header, find_remarks};
 use crate::formats::numbers::{infinity, loses_digits};
-use crate::formats::table::{Column, Row, Table};
+use crate::formats::table::{Column, Expected, NumericTable, Row, Table, unescaped};
 use crate::formats::text::excerpt;
 use crate::geometry::{Model, Polytope};
 
-/// A last column with one of these names holds the bounds, whatever the others are called.
-const BOUND_NAMES: [&str; 3] = ["b", "rhs", "bound"];
+/// The headings of the bounds. `b` comes last, because it may also be a coordinate.
+const BOUNDS: [&str; 7] =
+    ["rhs", "right-hand side", "right hand side", "bound", "bounds", "limit", "b"];
+/// The headings of the two sides of a range.
+const SIDES: [&[&str]; 2] = [&["lower", "lb", "min"], &["upper", "ub", "max"]];
+/// A column with one of these headings must hold relations, unless it holds numbers.
+const RELATIONS: [&str; 8] =
+    ["sense", "relation", "inequality", "operator", "op", "direction", "dir", "sign"];
+/// A column with one of these headings labels the rows, unless it holds coefficients.
+const LABELS: [&str; 8] = ["name", "label", "constraint", "row", "index", "id", "note", "comment"];
 
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
     let table = Table::new(text);
-    let (Header { row: header, mut columns }, rows) = table.numeric_rows()?;
-    let width = columns.len();
-    Polytope::check_size(1, width - 1)?;
-    let header = table.heading_with("b").filter(|row| row.width() == width).or(header);
-    let bound = match &header {
-        Some(header) => columns.remove(find_bound(header, warnings)?),
-        None => columns.remove(width - 1),
-    };
-    if header.is_some() {
-        drop_remarks(&table, &mut columns, warnings)?;
-    }
-    let dimension = columns.len();
-    ensure!(dimension > 0, "a row needs at least two numbers");
+    let names = [&BOUNDS[..], SIDES[0], SIDES[1], &["sense"]].concat();
+    let table = table.numeric(&Expected { names: &names, may_count_from_zero: true }, warnings)?;
+    let Layout { coordinates, bounds } = Layout::of(&table, warnings)?;
+    let dimension = coordinates.len();
+    Polytope::check_size(1, dimension)?;
 
     let mut model = Model::new();
-    let names = header.map(|header| {
-        columns.iter().map(|column| header.name(column.index).to_owned()).collect_vec()
-    });
-    let names = names.filter(|names| {
-        names.iter().all_unique() && names.iter().all(|name| check_name(name).is_ok())
-    });
-    for name in names.unwrap_or_else(|| (0..dimension).map(numbered_name).collect()) {
+    let names = coordinates.iter().map(|column| &column.name);
+    let are_named = table.has_names()
+        && names.clone().all_unique()
+        && names.clone().all(|name| check_name(name).is_ok() && name.parse::<u64>().is_err());
+    for (index, name) in names.enumerate() {
+        let name = if are_named { name.clone() } else { numbered_name(index) };
         model.add_column(name, f64::NEG_INFINITY, f64::INFINITY)?;
     }
-    for (index, row) in rows.enumerate() {
+    for (index, row) in table.rows().enumerate() {
         let row = row?;
         Polytope::check_size(index + 1, dimension)?;
-        let normal: Vec<f64> = columns.iter().map(|column| row.number(column)).try_collect()?;
-        match infinity(row.field(bound.index)) {
-            Some(f64::INFINITY) => continue,
-            Some(_) => return Err(row.locate(invalid!("the bound is -inf, so the body is empty"))),
-            None => {}
+        let normal: Vec<f64> = coordinates.iter().map(|column| row.number(column)).try_collect()?;
+        let (lower, upper) = bounds.of(&row)?;
+        if lower == f64::INFINITY || upper == f64::NEG_INFINITY {
+            let bound = if upper < 0.0 { upper } else { lower };
+            return Err(row.locate(invalid!("the bound is {bound}, so the body is empty")));
         }
-        let entries = normal.into_iter().enumerate();
-        model.add_row(numbered_row(index), f64::NEG_INFINITY, row.number(&bound)?, entries)?;
-        model.lost_digits = model.lost_digits || row.fields().any(loses_digits);
+        if lower.is_finite() || upper.is_finite() {
+            model.add_row(numbered_row(index), lower, upper, normal.into_iter().enumerate())?;
+            let mut fields = (0..row.width()).filter(|&index| loses_digits(row.field(index)));
+            model.lost_digits = model.lost_digits || fields.any(|index| row.looks_numeric(index));
+        }
     }
     Ok(model)
 }
 
-/// Leaves out the columns of words, such as one that names the constraints.
-fn drop_remarks(
-    table: &Table,
-    columns: &mut Vec<Column>,
-    warnings: &mut Vec<String>,
-) -> Result<()> {
-    let (_, first, rest) = table.split_at_numbers()?;
-    let width = first.width();
-    if columns.iter().all(|column| first.looks_numeric(column.index)) {
-        return Ok(());
-    }
-    let is_remark = find_remarks([first].into_iter().chain(rest.flatten()), width);
-    for Column { name, .. } in columns.extract_if(.., |column| is_remark[column.index]) {
-        warnings.push(format!("column `{}` has no numbers, and is left out", excerpt(&name)));
-    }
-    Ok(())
+/// What each column of the table is for.
+struct Layout<'a> {
+    coordinates: Vec<&'a Column>,
+    bounds: Bounds<'a>,
 }
 
-/// The column named `b`, or else the last.
-fn find_bound(header: &Row, warnings: &mut Vec<String>) -> Result<usize> {
-    let last = header.width() - 1;
-    let is_bound = |name: &&str| header.name(last).eq_ignore_ascii_case(name);
-    if BOUND_NAMES.iter().any(is_bound) || !header.holds("b") {
-        return Ok(last);
-    }
-    if header.holds("a") && header.holds("c") {
-        warnings.push(
-            "the column `b` holds the bounds; if it is a coordinate, head the last column `rhs`"
-                .into(),
+enum Bounds<'a> {
+    /// A bound, and its relation if that is not always ≤.
+    Single { bound: &'a Column, relation: Option<&'a Column> },
+    /// A lower and an upper bound. An empty field means that there is none.
+    Range([Option<&'a Column>; 2]),
+}
+
+impl<'a> Layout<'a> {
+    fn of(table: &'a NumericTable, warnings: &mut Vec<String>) -> Result<Self> {
+        let mut coordinates = Vec::new();
+        let mut relations = Vec::new();
+        for column in &table.columns {
+            let number = column.index + 1;
+            if holds_relations(table, column) {
+                relations.push(column);
+            } else if is_label(table, column) {
+                let name = excerpt(&column.name);
+                warnings.push(format!(
+                    "column {number} (`{name}`) is taken as a label, and is left out"
+                ));
+            } else {
+                ensure!(
+                    !column.name.is_empty() || number > 1,
+                    "the first column has no name: name it, or drop it if it is a row index"
+                );
+                coordinates.push(column);
+            }
+        }
+        ensure!(
+            coordinates.len() > 1,
+            "line {}: a row needs at least two numbers",
+            table.first.line()
         );
+        ensure!(
+            relations.len() < 2,
+            "two columns hold relations: write a range as two rows, or as columns `lower` and `upper`"
+        );
+        let bounds = Bounds::find(table, &coordinates, relations.pop())?;
+        let used = match bounds {
+            Bounds::Single { bound, .. } => [Some(bound), None],
+            Bounds::Range(sides) => sides,
+        };
+        coordinates.retain(|column| used.iter().flatten().all(|used| used.index != column.index));
+        ensure!(!coordinates.is_empty(), "the table has bounds and no coefficients");
+        Ok(Self { coordinates, bounds })
     }
-    Ok(header.column("b")?.index)
+}
+
+impl<'a> Bounds<'a> {
+    /// Goes by the headings, or else takes the last of the columns of `numbers`.
+    fn find(
+        table: &'a NumericTable,
+        numbers: &[&'a Column],
+        relation: Option<&'a Column>,
+    ) -> Result<Self> {
+        let named = table.column_named(&BOUNDS)?;
+        let sides = [table.column_named(SIDES[0])?, table.column_named(SIDES[1])?];
+        let is_b = named.is_some_and(|column| column.name.eq_ignore_ascii_case("b"));
+        let last = numbers[numbers.len() - 1];
+        let is_b_inside = is_b && named.is_some_and(|b| b.index != last.index);
+        let is_range = match sides {
+            [Some(_), Some(_)] => named.is_none() || is_b_inside,
+            [None, None] => false,
+            _ => named.is_none(),
+        };
+        if is_range && relation.is_none() {
+            return Ok(Self::Range(sides));
+        }
+        let Some(relation) = relation else {
+            ensure!(
+                !(is_b_inside && numbers.len() > 2 && table.column_named(&["a"])?.is_some()),
+                "the header has `a` and `b`, so `b` could be a coordinate or the bound: head the \
+                 bounds `rhs`"
+            );
+            return Ok(Self::Single { bound: named.unwrap_or(last), relation: None });
+        };
+        let left = numbers.iter().filter(|column| column.index < relation.index).count();
+        let right = numbers.len() - left;
+        // The one number after a relation is its bound, even if a coordinate is called `b`.
+        let bound = named.filter(|_| !(is_b && right == 1 && left > 1)).unwrap_or(last);
+        ensure!(
+            named.is_some() || right < 2 || left == 0,
+            "several numbers follow the relation: head the bounds `rhs`"
+        );
+        ensure!(
+            !(left == 1 && right > 0 && bound.index < relation.index),
+            "the relation lies between the bound and the coefficients, so it could be read either \
+             way: put the bounds after it"
+        );
+        Ok(Self::Single { bound, relation: Some(relation) })
+    }
+
+    fn of(&self, row: &Row) -> Result<(f64, f64)> {
+        let value = |column: &Column| {
+            infinity(row.field(column.index)).map_or_else(|| row.number(column), Ok)
+        };
+        match *self {
+            Self::Single { bound, relation: None } => Ok(Relation::AtMost.bounds(value(bound)?)),
+            Self::Single { bound, relation: Some(column) } => {
+                let unknown = || {
+                    let field = excerpt(row.field(column.index));
+                    row.locate(invalid!("`{field}` is not a relation: write <=, >= or ="))
+                };
+                Ok(relation_in(row, column).ok_or_else(unknown)?.bounds(value(bound)?))
+            }
+            Self::Range([lower, upper]) => {
+                let side = |column: Option<&Column>, none| {
+                    column
+                        .filter(|column| !row.field(column.index).is_empty())
+                        .map_or(Ok(none), value)
+                };
+                Ok((side(lower, f64::NEG_INFINITY)?, side(upper, f64::INFINITY)?))
+            }
+        }
+    }
+}
+
+/// A relation as a symbol, as the letter of MPS, or in words.
+fn relation_in(row: &Row, column: &Column) -> Option<Relation> {
+    let field = unescaped(row.field(column.index)).trim_start_matches('\'');
+    Relation::of_symbol(field).or_else(|| match field.to_lowercase().as_str() {
+        "l" | "le" | "leq" | "at most" | "max" => Some(Relation::AtMost),
+        "g" | "ge" | "geq" | "at least" | "min" => Some(Relation::AtLeast),
+        "e" | "eq" | "equal" => Some(Relation::Equal),
+        _ => None,
+    })
+}
+
+fn holds_relations(table: &NumericTable, column: &Column) -> bool {
+    let name = column.name.to_lowercase();
+    if table.first.looks_numeric(column.index) {
+        // Programs disagree on what the numbers -1, 0 and 1 mean here, so they are refused.
+        return name == "sense";
+    }
+    let rows = || table.rows().flatten();
+    RELATIONS.contains(&&*name)
+        || rows().any(|row| Relation::of_symbol(row.field(column.index)).is_some())
+        || !LABELS.contains(&&*name) && rows().all(|row| relation_in(&row, column).is_some())
+}
+
+fn is_label(table: &NumericTable, column: &Column) -> bool {
+    let is_headed_so = LABELS.contains(&&*column.name.to_lowercase());
+    let has_no_number = || table.rows().flatten().all(|row| !row.looks_numeric(column.index));
+    table.is_index(column)
+        || table.holds_words(column)
+        || is_headed_so && (has_no_number() || table.identifies_rows(column))
 }

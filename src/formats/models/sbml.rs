@@ -7,6 +7,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::draft::{COBRA_BOUND, Draft};
 use super::xml::{Element, line, visit_elements};
 use crate::base::{Locate, Result, ensure, invalid};
@@ -18,7 +20,9 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
     let mut document = Document::default();
     visit_elements(text, |element| document.read(element))?;
     ensure!(!document.reactions.is_empty(), "the file has no reactions");
+    document.drop_leftover_bounds(warnings);
     document.apply_flux_bounds(text)?;
+    document.balance_exchanged_species(warnings);
 
     let mut draft = Draft::default();
     let mut row_of_species = HashMap::new();
@@ -155,7 +159,7 @@ impl Document {
             ["listOfUserDefinedConstraints", _] => {
                 return Err(invalid!(
                     "the user-defined constraints of fbc version 3 are not read: write the \
-                     model's linear program as MPS"
+                     model's linear program as MPS or LP"
                 ));
             }
             ["listOfSubmodels", _] => {
@@ -166,14 +170,62 @@ impl Document {
         Ok(())
     }
 
+    /// Where fbc gives bounds, those in kinetic laws are left over from before the conversion to it.
+    fn drop_leftover_bounds(&mut self, warnings: &mut Vec<String>) {
+        let names_parameter = |reaction: &Reaction| reaction.bound_parameters != [None, None];
+        if self.flux_bounds.is_empty() && !self.reactions.iter().any(names_parameter) {
+            return;
+        }
+        let bounded: HashSet<&str> =
+            self.flux_bounds.iter().map(|bound| &*bound.reaction).collect();
+        let mut unreplaced = Vec::new();
+        for reaction in &mut self.reactions {
+            let has_leftover = std::mem::take(&mut reaction.bounds) != [None; 2];
+            if has_leftover && !names_parameter(reaction) && !bounded.contains(&*reaction.id) {
+                unreplaced.push(shown_name(&reaction.id, "R_"));
+            }
+        }
+        if !unreplaced.is_empty() {
+            warnings.push(format!(
+                "the model's bounds are given by fbc, so those in the kinetic laws of {} are not used",
+                some_of(&unreplaced)
+            ));
+        }
+    }
+
+    /// An exchange reaction limits the supply of a species only if the species has a balance, so
+    /// one that has an exchange gets a balance even if it is marked as a boundary.
+    ///
+    /// Such an exchange has only boundary species, and just one of them is in any other reaction.
+    fn balance_exchanged_species(&mut self, warnings: &mut Vec<String>) {
+        let boundary = self.species.iter().filter(|species| species.is_boundary);
+        let mut uses: HashMap<&str, usize> = boundary.map(|species| (&*species.id, 0)).collect();
+        for id in self.reactions.iter().flat_map(Reaction::species) {
+            uses.entry(id).and_modify(|count| *count += 1);
+        }
+        let exchanged = |reaction: &Reaction| {
+            let shared = reaction.species().filter(|id| uses.get(id) != Some(&1));
+            shared.exactly_one().ok().filter(|id| uses.contains_key(id)).map(str::to_owned)
+        };
+        let exchanged: HashSet<String> = self.reactions.iter().filter_map(exchanged).collect();
+        let mut names = Vec::new();
+        for species in self.species.iter_mut().filter(|species| exchanged.contains(&species.id)) {
+            species.is_boundary = false;
+            names.push(shown_name(&species.id, "M_"));
+        }
+        if !names.is_empty() {
+            warnings.push(format!(
+                "these species are marked as boundaries, but are balanced so that the bounds of \
+                 their exchange reactions hold: {}",
+                some_of(&names)
+            ));
+        }
+    }
+
     /// Every `fluxBound` must hold, so several on one side of a reaction leave the tightest.
     fn apply_flux_bounds(&mut self, text: &str) -> Result<()> {
         let mut by_id: HashMap<&str, &mut [Option<f64>; 2]> = HashMap::new();
         for Reaction { id, bounds, .. } in &mut self.reactions {
-            if self.is_fbc_version_1 && !self.flux_bounds.is_empty() {
-                // What a kinetic law says is left over from before the conversion to fbc.
-                *bounds = [None; 2];
-            }
             by_id.insert(id, bounds);
         }
         for FluxBound { reaction, bounds: [lower, upper], offset } in &self.flux_bounds {
@@ -229,6 +281,10 @@ impl Reaction {
             participants: Vec::new(),
             offset: element.offset,
         })
+    }
+
+    fn species(&self) -> impl Iterator<Item = &str> {
+        self.participants.iter().map(|participant| &*participant.species).unique()
     }
 
     fn read_part(&mut self, path: &[&str], element: &Element, level: u8) -> Result<()> {

@@ -17,6 +17,8 @@ pub(super) enum Layout {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Section {
     Rows,
+    /// Rows that help a solver of integer programs, and are not constraints of the model.
+    Cuts,
     Columns,
     RightHandSides,
     Ranges,
@@ -27,6 +29,8 @@ pub(super) enum Section {
     Quadratic,
     /// Constraints that do not describe a polytope.
     Nonlinear,
+    /// Gurobi's variants of the model, which come last.
+    Scenarios,
     End,
 }
 
@@ -36,15 +40,17 @@ impl Section {
         let mut words = line.split_whitespace();
         let section = match words.next()?.to_uppercase().as_str() {
             "NAME" => return is_first.then_some(Self::Ignored),
-            "ROWS" | "LAZYCONS" => Self::Rows,
+            "ROWS" | "LAZYCONS" | "DELAYEDROWS" => Self::Rows,
+            "USERCUTS" | "MODELCUTS" => Self::Cuts,
             "COLUMNS" => Self::Columns,
             "RHS" => Self::RightHandSides,
             "RANGES" => Self::Ranges,
             "BOUNDS" => Self::Bounds,
-            "OBJSENSE" | "OBJNAME" | "QUADOBJ" | "QMATRIX" => Self::Ignored,
+            "OBJSENSE" | "OBJNAME" | "QUADOBJ" | "QMATRIX" | "PWLOBJ" => Self::Ignored,
             "QSECTION" | "QCMATRIX" => Self::Quadratic,
             "CSECTION" if !line.starts_with(char::is_whitespace) => return Some(Self::Nonlinear),
-            "SOS" | "SETS" | "INDICATORS" | "GENCONS" => Self::Nonlinear,
+            "SOS" | "SETS" | "INDICATORS" | "GENCONS" | "PWLNAM" | "PWLCON" => Self::Nonlinear,
+            "SCENARIOS" => Self::Scenarios,
             "ENDATA" => Self::End,
             _ => return None,
         };
@@ -105,7 +111,13 @@ impl<'a> Card<'a> {
         let is_vector = matches!(section, Section::RightHandSides | Section::Ranges);
         let has_pairs = is_vector || section == Section::Columns;
         Ok(match (section, &words[..]) {
-            (Section::Rows, &[code, name]) => card(code, name, &[]),
+            (Section::Rows | Section::Cuts, &[code, name]) => card(code, name, &[]),
+            // Each of several objectives has a priority, a weight and two tolerances.
+            (Section::Rows, &[code @ ("N" | "n"), name, ref numbers @ ..])
+                if numbers.len() == 4 && numbers.iter().all(|word| is_number(word)) =>
+            {
+                card(code, name, &[])
+            }
             (_, &[name, row, value]) if has_pairs => card("", name, &[(row, value)]),
             (_, &[name, row, value, other, other_value]) if has_pairs => {
                 card("", name, &[(row, value), (other, other_value)])
@@ -119,7 +131,7 @@ impl<'a> Card<'a> {
             (Section::Bounds, &[code, column]) => card(code, "", &[(column, "")]),
             (Section::Bounds, &[code, first, second]) => {
                 let needs_value = !["FR", "MI", "PL", "BV"].contains(&&*code.to_uppercase());
-                if is_known(first) && (needs_value || !is_known(second)) {
+                if is_number(second) && (needs_value || is_known(first) && !is_known(second)) {
                     card(code, "", &[(first, second)])
                 } else {
                     card(code, first, &[(second, "")])
@@ -136,11 +148,15 @@ impl<'a> Card<'a> {
     }
 }
 
+fn is_number(word: &str) -> bool {
+    super::limit(word).is_ok()
+}
+
 impl Section {
     /// What a card of the section holds, for a message.
     pub fn form(self) -> &'static str {
         match self {
-            Self::Rows => "`TYPE ROW`",
+            Self::Rows | Self::Cuts => "`TYPE ROW`",
             Self::Columns => "`COLUMN ROW VALUE [ROW VALUE]`",
             Self::Bounds => "`TYPE VECTOR COLUMN [VALUE]`",
             _ => "`VECTOR ROW VALUE [ROW VALUE]`",

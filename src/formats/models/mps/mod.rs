@@ -7,13 +7,11 @@ use std::collections::{BTreeSet, HashSet};
 
 use self::cards::{Card, Layout, Section};
 use super::draft::Draft;
+use super::program::{self, widened};
 use crate::base::{Error, Result, ensure, invalid};
 use crate::formats::numbers;
 use crate::formats::text::{excerpt, lines, some_of};
 use crate::geometry::Model;
-
-/// Solvers take a bound of this size as infinite, and write 10³⁰ for one.
-const INFINITE: f64 = 1e20;
 
 /// Whether the text starts as an MPS file does.
 pub(super) fn is_mps(text: &str) -> bool {
@@ -83,6 +81,8 @@ struct Program<'a> {
     ignored_vectors: BTreeSet<&'a str>,
     is_between_integer_markers: bool,
     integers: BTreeSet<usize>,
+    only_in_bounds: Vec<&'a str>,
+    has_scenarios: bool,
 }
 
 impl<'a> Program<'a> {
@@ -96,6 +96,9 @@ impl<'a> Program<'a> {
             let is_first = program.rows.is_empty();
             let outcome = match (Section::started_by(line, is_first), section) {
                 (Some(Section::End), _) => return Ok(program),
+                (Some(Section::Scenarios), _) => {
+                    return Ok(Self { has_scenarios: true, ..program });
+                }
                 (Some(next), _) => program.start(next, line).map(|next| section = Some(next)),
                 (None, Some(section)) => program.read_line(line, section, layout),
                 (None, None) => Err(invalid!("an MPS file starts with `NAME` or `ROWS`")),
@@ -113,10 +116,7 @@ impl<'a> Program<'a> {
             Section::Quadratic if row.is_some_and(|row| self.rows[row].sense == Sense::Free) => {
                 Ok(Section::Ignored)
             }
-            Section::Quadratic | Section::Nonlinear => Err(invalid!(
-                "`{}` starts constraints that are not linear, so the feasible set is not a polytope",
-                excerpt(heading.trim())
-            )),
+            Section::Quadratic | Section::Nonlinear => Err(program::nonlinear(heading)),
             _ => Ok(section),
         }
     }
@@ -144,7 +144,7 @@ impl<'a> Program<'a> {
             Layout::Fixed => Card::fixed(line)?,
         };
         let is_complete = match section {
-            Section::Rows => card.pairs.is_empty(),
+            Section::Rows | Section::Cuts => card.pairs.is_empty(),
             Section::Bounds => card.pairs.len() == 1,
             _ => card.code.is_empty() && !card.pairs.is_empty(),
         };
@@ -154,6 +154,7 @@ impl<'a> Program<'a> {
         }
         match section {
             Section::Rows => self.read_row(&card),
+            Section::Cuts => self.read_row(&Card { code: "N", ..card }),
             Section::Columns => self.read_coefficients(&card),
             _ if !self.is_in_first_vector() => Ok(()),
             Section::Bounds => self.read_bound(&card),
@@ -203,13 +204,7 @@ impl<'a> Program<'a> {
 
     fn read_coefficients(&mut self, card: &Card) -> Result<()> {
         let name = self.last_name;
-        let column = match self.draft.column(name) {
-            Some(column) => column,
-            None => {
-                self.bounds.push([None; 2]);
-                self.draft.add_column(name, 0.0, f64::INFINITY)?
-            }
-        };
+        let column = self.column(name)?;
         if self.is_between_integer_markers {
             self.integers.insert(column);
         }
@@ -240,10 +235,12 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
-    fn read_bound(&mut self, card: &Card) -> Result<()> {
+    fn read_bound(&mut self, card: &Card<'a>) -> Result<()> {
         let (name, value) = card.pairs[0];
-        let column = self.draft.column(name);
-        let column = column.ok_or_else(|| invalid!("COLUMNS has no column `{}`", excerpt(name)))?;
+        if self.draft.column(name).is_none() {
+            self.only_in_bounds.push(name);
+        }
+        let column = self.column(name)?;
         let [lower, upper] = &mut self.bounds[column];
         match card.code.to_uppercase().as_str() {
             "LO" => *lower = Some(limit(value)?),
@@ -253,15 +250,19 @@ impl<'a> Program<'a> {
             "MI" => *lower = Some(f64::NEG_INFINITY),
             "PL" => *upper = Some(f64::INFINITY),
             "BV" | "LI" | "UI" | "SI" => _ = self.integers.insert(column),
-            "SC" => {
-                return Err(invalid!(
-                    "column `{}` is semi-continuous, so the feasible set is not a polytope",
-                    excerpt(name)
-                ));
-            }
+            "SC" => return Err(program::semi_continuous(name)),
             _ => return Err(invalid!("`{}` is no type of bound", excerpt(card.code))),
         }
         Ok(())
+    }
+
+    /// A column exists from its first mention.
+    fn column(&mut self, name: &str) -> Result<usize> {
+        if let Some(column) = self.draft.column(name) {
+            return Ok(column);
+        }
+        self.bounds.push([None; 2]);
+        self.draft.add_column(name, 0.0, f64::INFINITY)
     }
 
     fn row(&self, name: &str) -> Result<usize> {
@@ -269,14 +270,9 @@ impl<'a> Program<'a> {
     }
 
     fn finish(mut self, warnings: &mut Vec<String>) -> Result<Model> {
-        ensure!(!self.bounds.is_empty(), "the file has no columns");
         let integers: Vec<&str> =
             self.integers.iter().map(|&column| self.draft.column_name(column)).collect();
-        ensure!(
-            integers.is_empty(),
-            "only continuous columns can be sampled, and these are integer: {}",
-            some_of(&integers)
-        );
+        program::refuse_integers(&integers)?;
         for (index, row) in self.rows.iter().enumerate() {
             let (lower, upper) = row.bounds();
             self.draft.bound_row(index, lower, upper);
@@ -305,7 +301,8 @@ impl<'a> Program<'a> {
                 some_of(&names)
             ));
         }
-        self.draft.finish()
+        warnings.extend(self.has_scenarios.then(|| program::SCENARIOS.into()));
+        program::finish(self.draft, &self.only_in_bounds, warnings)
     }
 }
 
@@ -318,6 +315,5 @@ fn decimal(text: &str) -> Result<String> {
 
 /// A bound, a right-hand side or a range, any of which may be infinite.
 fn limit(text: &str) -> Result<f64> {
-    let value = numbers::parse_bound(&decimal(text)?)?;
-    Ok(if value.abs() >= INFINITE { value * f64::INFINITY } else { value })
+    numbers::parse_bound(&decimal(text)?).map(widened)
 }

@@ -87,10 +87,65 @@ fn the_bound_is_found_by_name_and_may_be_infinite() {
         assert_eq!(columns(&named), [("x", -INF, INF), ("y", -INF, INF)]);
     }
     assert_eq!(rows(&model("a,b,rhs\n2,0,1\n0,3,4\n")), rows(&plain));
-    assert_eq!(rows(&model_with_warning("a,b,c\n2,1,0\n0,4,3\n", "`rhs`")), rows(&plain));
+    assert_eq!(rows(&model("rhs,a,b\n1,2,0\n4,0,3\n")), rows(&plain));
+    assert_refused(read("a,b,c\n2,1,0\n0,4,3\n"), "head the bounds `rhs`");
     let labelled = "name,b,x,y\nwood,1,2,0\niron,4,0,3\nair,inf,1,1\n";
-    assert_eq!(rows(&model_with_warning(labelled, "`name` has no numbers")), rows(&plain));
+    assert_eq!(rows(&model_with_warning(labelled, "(`name`) is taken as a label")), rows(&plain));
     assert_eq!(model("a,a,b\n2,0,1\n0,3,4\n"), plain);
+}
+
+#[test]
+fn a_column_of_relations_is_obeyed_wherever_it_stands() {
+    let expected = [
+        ("row 1", -INF, 4.0, vec![1.0, 0.0]),
+        ("row 2", 6.0, INF, vec![1.0, 2.0]),
+        ("row 3", 1.0, 1.0, vec![0.0, 3.0]),
+    ];
+    for text in [
+        "x,y,sense,rhs\n1,0,<=,4\n1,2,>=,6\n0,3,=,1\n",
+        "1,0,≤,4\n1,2,≥,6\n0,3,==,1\n",
+        "type,rhs,x,y\nL,4,1,0\nG,6,1,2\nE,1,0,3\n",
+        "a,b,,capacity\n1,0,<,4\n1,2,>,6\n0,3,'=,1\n",
+        "x,y,b,dir\n1,0,4,at most\n1,2,6,at least\n0,3,1,equal\n",
+        "lower,x,y,upper\n,1,0,4\n6,1,2,\n1,0,3,1\n",
+    ] {
+        assert_eq!(rows(&model(text)), expected, "{text}");
+    }
+    let named = model_with_warning("x,y,sense,rhs,name\n1,0,<=,4,e\n1,2,>=,6,g\n", "`name`");
+    assert_eq!(rows(&named), expected[..2]);
+    for (text, words) in [
+        ("x,y,,b\n1,0,<=,4\n1,2,<>,6\n0,1,<=,1\n", "line 3: `<>` is not a relation"),
+        ("x,y,sense,b\n1,0,-1,4\n", "line 2: `-1` is not a relation"),
+        ("b,sense,x,y\n4,>=,1,0\n", "either way"),
+        ("4,>=,1,0\n", "head the bounds `rhs`"),
+        ("0,<=,1,1,<=,4\n", "two columns hold relations"),
+    ] {
+        assert_refused(read(text), words);
+    }
+}
+
+#[test]
+fn what_pandas_and_r_add_is_no_part_of_the_body() {
+    let plain = model("2,0,1\n0,3,4\n");
+    for text in [
+        "0,1,2\n2.0,0.0,1.0\n0.0,3.0,4.0\n",
+        ",0,1,2\n0,2,0,1\n1,0,3,4\n",
+        "0,1,b\n2,0,1\n0,3,4\n",
+        "Unnamed: 0,x1,x2,b\n3,2,0,1\n7,0,3,4\n",
+        "\"x1\" \"x2\" \"b\"\n\"1\" 2 0 1\n\"2\" 0 3 4\n",
+        "x1,x2,b,id\n2,0,1,1\n0,3,4,2\n",
+    ] {
+        assert_eq!(read(text).unwrap().0, plain, "{text}");
+    }
+    assert_refused(read("0,1,2\n2,0,1\n0,3,4\n"), "line 1: this row counts from 0");
+    assert_eq!(model("0.0,1,2\n2,0,1\n0,3,4\n").rows().len(), 3);
+    assert_refused(read(",y,b\n-2,0,1\n0,3,4\n"), "the first column has no name");
+}
+
+#[test]
+fn a_typeset_minus_is_a_minus() {
+    let typeset = model("\u{2212}1,5;2e\u{2212}1;\u{2212}3\n1;\u{2013}1/2;4\n");
+    assert_eq!(typeset, model("-1.5,0.2,-3\n1,-0.5,4\n"));
 }
 
 #[test]
@@ -106,5 +161,9 @@ fn fuzzed_lists_are_refused_or_prepared() {
     let ine = "title\nlinearity 1 3\nbegin\n4 4 rational\n1/2 -1 0 0\n2 0 -1 0\n1 -1 -1 -1\n\
                3 0 0 -1\nend\nnonnegative\n";
     fuzz_format(Format::Ine, &[ine]);
+    fuzz_format(
+        Format::Rows,
+        &[",x,y,sense,rhs\n0,1,0,<=,1\n1,0,1,=,1\n2,1,0,>=,0\n", "# b x\n1 1\n0 -1\n"],
+    );
     fuzz_format(Format::Rows, &["x,y,b\n1,0,1\n0,1,1\n-1,-1,0\n", "b,x\n1,1\n0,-1\ninf,2\n"]);
 }

@@ -1,6 +1,7 @@
 //! Small models in each format, as tools write them and as people get them wrong.
 
 mod lists;
+mod lp;
 mod networks;
 mod programs;
 

@@ -77,6 +77,37 @@ fn level_2_has_defaults_and_bounds_in_the_kinetic_law() {
 }
 
 #[test]
+fn a_boundary_species_with_an_exchange_reaction_keeps_its_balance() {
+    let marked = FBC_1.replace(r#"Condition="false""#, r#"Condition="true""#);
+    assert_eq!(model_with_warning(&marked, "exchange reactions hold: `a`"), model(FBC_1));
+
+    // The exchange may also come from a second boundary species, which stays one.
+    let outside = marked
+        .replace(
+            "</listOfSpecies>",
+            r#"<species id="M_b" boundaryCondition="true"/></listOfSpecies>"#,
+        )
+        .replacen(
+            "<listOfProducts>",
+            r#"<listOfReactants><speciesReference species="M_b" stoichiometry="1"/>
+               </listOfReactants><listOfProducts>"#,
+            1,
+        );
+    assert_eq!(model_with_warning(&outside, "hold: `a`"), model(FBC_1));
+}
+
+#[test]
+fn a_kinetic_law_gives_bounds_only_where_fbc_gives_none() {
+    let law = r#"<kineticLaw><listOfLocalParameters><localParameter id="UPPER_BOUND" value="1"/>
+                 </listOfLocalParameters></kineticLaw></reaction>"#;
+    assert_eq!(model(&FERMENTER.replace("</reaction>", law)), model(FERMENTER));
+    let unbounded = format!(r#"<reaction id="R_idle" reversible="false">{law}</listOfReactions>"#);
+    let (model, warnings) = read(&FERMENTER.replace("</listOfReactions>", &unbounded)).unwrap();
+    assert_eq!(columns(&model)[5], ("idle", 0.0, 1000.0));
+    assert!(warnings[0].contains("kinetic laws of `idle`"), "{warnings:?}");
+}
+
+#[test]
 fn bad_sbml_is_refused_with_its_place() {
     let assignment = r#"<listOfInitialAssignments><initialAssignment symbol="feed"/>
                         </listOfInitialAssignments></model>"#;

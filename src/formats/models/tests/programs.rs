@@ -102,6 +102,36 @@ fn every_continuous_bound_is_read() {
 }
 
 #[test]
+fn several_objectives_leave_the_body_alone() {
+    let text = WORKSHOP.replace(" N  PROFIT", " N  PROFIT  2 1 1e-06 0\n N  RISK  1 -1 0 0");
+    assert_ne!(text, WORKSHOP);
+    assert_eq!(model(&text), model(WORKSHOP));
+}
+
+#[test]
+fn a_column_may_first_appear_among_the_bounds() {
+    for (card, lower, upper) in
+        [("UP v spare 3", 0.0, 3.0), ("UP spare 3", 0.0, 3.0), ("FR v spare", -INF, INF)]
+    {
+        let model = model_with_warning(&single("L", &format!("BOUNDS\n {card}")), "`spare`");
+        assert_eq!(columns(&model), [("x", 0.0, INF), ("spare", lower, upper)]);
+    }
+}
+
+#[test]
+fn user_cuts_are_not_constraints_and_lazy_constraints_are() {
+    let text = "ROWS\n L r\nUSERCUTS\n L cut\nLAZYCONS 2\n G lazy\nCOLUMNS\n x r 1 cut 1\n x lazy 2\n\
+                RHS\n b r 4 cut 1\n b lazy 3\nPWLOBJ\n x 0 1\n x 4 2\nENDATA\n";
+    assert_eq!(rows(&model(text)), [("r", -INF, 4.0, vec![1.0]), ("lazy", 3.0, INF, vec![2.0])]);
+}
+
+#[test]
+fn scenarios_do_not_change_the_base_model() {
+    let text = single("L", "SCENARIOS 1\n NAME 0\n RHS\n    b r 3");
+    assert_eq!(model_with_warning(&text, "scenarios"), model(&single("L", "")));
+}
+
+#[test]
 fn integer_columns_are_refused_by_name() {
     let marked = WORKSHOP.replacen("    TABLES", " m 'MARKER' 'INTORG'\n    TABLES", 1).replacen(
         "    ADVICE",
@@ -124,7 +154,6 @@ fn a_bad_program_is_refused_with_its_line() {
         ("20.0", "20,0", "line 8: `20,0` is not a number"),
         ("20.0", "    ", "line 8: expected `COLUMN ROW VALUE"),
         ("ORDERS             5", "WOOD               5", "line 14: row `WOOD` has two right-hand"),
-        ("BND       TABLES", "BND       STOOLS", "line 16: COLUMNS has no column `STOOLS`"),
         ("8.0", "", "line 16: a number is missing"),
         ("UP", "SC", "line 16: column `TABLES` is semi-continuous"),
         ("UP", "XX", "line 16: `XX` is no type of bound"),

@@ -1,5 +1,7 @@
 //! Files as people save them, and as they get them wrong.
 
+mod tables;
+
 use super::*;
 use crate::base::testing::fuzz;
 
@@ -35,6 +37,11 @@ fn a_table_reads_the_same_however_it_was_saved() {
         STEPS.replace(',', "\t").to_uppercase(),
         STEPS.replace(',', ";").replace('.', ","),
         STEPS.replace(',', ", ").replace('\n', ",,\n\n,,,\n"),
+        format!("# {}", STEPS.replace(',', "  ")),
+        format!("# {}", STEPS.replace(',', " ").replacen(' ', ",", 3)),
+        format!("# {}", STEPS.replacen(',', " ", 3)),
+        format!("# round start end payoff\n{}", STEPS.replace('-', "\u{2212}")),
+        format!("{STEPS}Total,0.5,4.5,-1.75\n"),
         format!("Prices; May, 2020\n\n# a comment\n{STEPS}"),
         "payoff,note,end,start,round\n-3,\"a, b\",2,0,2\n1.25,,0.5,0,1\n".into(),
     ];
@@ -141,43 +148,4 @@ fn a_file_past_a_limit_is_refused() {
     assert_refused(stream_from(long.as_bytes()), "line 5 is past the limit");
     assert_refused(stream_from(",".repeat(2_000_001).as_bytes()), "limit of 2000000 fields");
     assert_refused(stream_from(format!("{STEPS}2e7,0,1,1").as_bytes()), "line 5: round 20000000");
-}
-
-#[test]
-fn a_summary_row_is_not_played() {
-    let rounds = "1,0.2,0.7\n2,0.9,0.1\n3,0.3,0.6\n";
-    let played = |text: String| {
-        let mut warnings = Vec::new();
-        let losses = losses::parse(&text, &mut warnings).unwrap();
-        (losses.rounds().count(), warnings.join("\n"))
-    };
-    for (text, words) in [
-        (format!("day,a,b\n{rounds}Total,1.4,1.4\n"), "line 5 (`Total`)"),
-        (format!("day,a,b\nGrand total:,1,\n{rounds}"), "line 2 (`Grand total:`)"),
-        (format!("day,a,b\n{rounds}Summe,1,1\nMean,0.47,0.47\n"), "line 6 (`Mean`)"),
-        (format!("day,a,b\n{rounds},1.4,1.4\n"), "sum of the rounds"),
-        ("0.2,0.7\n0.9,0.1\n0.3,0.6\n1.4,1.4\n".into(), "sum of the rounds"),
-        ("city,a,b\nOslo,0,1\nRome,1,0\nLima,1,1\nAverage,.7,.7\n".into(), "`Average`"),
-    ] {
-        let (count, warnings) = played(text);
-        assert!(count == 3 && warnings.contains(words), "{count}: {warnings}");
-    }
-    for text in [
-        format!("day,a,b\n{rounds}4,1.4,1.4\n"),
-        format!("day,a,b\n{rounds},0.5,0.5\n"),
-        "day,a,b\n1,0,1\nholiday,1,0\n3,0,0\n4,0,1\n".into(),
-        "rain,a,b\naverage,0,1\nheavy,1,0\nnone,0,0\naverage,0,1\n".into(),
-        "0,1\n1,0\n0,0\n1,1\n".into(),
-    ] {
-        let (count, warnings) = played(text);
-        assert!(count == 4 && !warnings.contains("line"), "{count}: {warnings}");
-    }
-}
-
-#[test]
-fn a_column_of_remarks_is_left_out_and_a_bad_loss_is_not() {
-    let mut warnings = Vec::new();
-    let losses = losses::parse("a,b,note\n0,1\n1,0,rain\n0,0\n", &mut warnings).unwrap();
-    assert_eq!((losses.experts(), warnings.len()), (2, 1));
-    assert_refused(losses::parse("a,b\n0,n/a\n1,0\n", &mut warnings), "line 2, column `b`");
 }

@@ -1,21 +1,28 @@
-//! The one reader of delimited tables, as spreadsheets and scripts really save them, and the
-//! one writer.
+//! The one reader of delimited tables, as spreadsheets and scripts really save them.
 
-use std::borrow::Cow;
+mod numeric;
+mod summaries;
+mod writing;
+
 use std::cell::OnceCell;
-use std::io::{self, Write};
+use std::io;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
+pub(super) use self::numeric::{Expected, NumericTable};
+pub(super) use self::summaries::without_summaries;
+pub(crate) use self::writing::{unescaped, write_header, write_row};
 use super::numbers;
 use super::text::{excerpt, lines};
 use crate::base::{Error, Result, ensure, invalid};
 
 /// The rows examined to choose the delimiter and to find the header.
-pub(super) const PREAMBLE: usize = 100;
+const PREAMBLE: usize = 100;
 const MAX_FIELDS: usize = 2_000_000;
+/// The delimiters other than the space, from the one that loses a tie to the one that wins it.
+const PUNCTUATION: [char; 3] = [',', ';', '\t'];
 
-/// A table with commas, semicolons or tabs between its fields.
+/// A table with commas, semicolons, tabs or spaces between its fields.
 pub(crate) struct Table<'a> {
     text: &'a str,
     delimiter: u8,
@@ -23,10 +30,13 @@ pub(crate) struct Table<'a> {
 }
 
 /// A row that is not blank, less any empty fields at its end.
+#[derive(Clone)]
 pub(crate) struct Row<'a> {
     table: &'a Table<'a>,
     record: StringRecord,
     offset: usize,
+    /// Whether the row is a comment that was split at its spaces, and so may be a sentence.
+    may_be_prose: bool,
 }
 
 /// A column of the header.
@@ -38,19 +48,30 @@ pub(crate) struct Column {
 
 impl<'a> Table<'a> {
     /// Takes the delimiter that splits the most rows alike. A tie does not go to the comma,
-    /// which may be a decimal mark.
+    /// which may be a decimal mark. Spaces split only rows of numbers that have no other delimiter.
     pub fn new(text: &'a str) -> Self {
         let with = |delimiter| Self { text, delimiter, has_decimal_commas: OnceCell::new() };
         let start = &text[..text.floor_char_boundary(1 << 20)];
-        let agreement = |delimiter: &u8| {
-            let table = Self { text: start, ..with(*delimiter) };
-            let records = table.reader().into_records().take(PREAMBLE).flatten();
-            let mut widths: Vec<_> =
-                records.map(|record| record.len()).filter(|&n| n > 1).collect();
+        let agreement = |&delimiter: &u8| {
+            let is_split = |record: &StringRecord| match delimiter {
+                b' ' => {
+                    !record.as_slice().contains(PUNCTUATION)
+                        && record.iter().filter_map(numbers::decimal).nth(1).is_some()
+                }
+                _ => record.len() > 1,
+            };
+            let records = Self { text: start, ..with(delimiter) }.reader().into_records().flatten();
+            let records = records.filter(|record| !record.as_slice().starts_with("# "));
+            let width = |record: StringRecord| match delimiter {
+                b' ' => record.iter().filter(|field| !field.is_empty()).count(),
+                _ => record.len(),
+            };
+            let mut widths: Vec<_> = records.take(PREAMBLE).filter(is_split).map(width).collect();
             widths.sort_unstable();
             widths.chunk_by(usize::eq).map(<[_]>::len).max()
         };
-        with([b',', b';', b'\t'].into_iter().max_by_key(agreement).unwrap_or(b','))
+        let delimiters = [b' '].into_iter().chain(PUNCTUATION.map(|mark| mark as u8));
+        with(delimiters.max_by_key(agreement).unwrap_or(b','))
     }
 
     fn reader(&self) -> Reader<&'a [u8]> {
@@ -81,11 +102,14 @@ impl<'a> Table<'a> {
             let offset = record.position().map_or(0, |position| position.byte() as usize);
             let filled = (0..record.len()).rfind(|&index| !record[index].trim().is_empty());
             record.truncate(filled.map_or(0, |last| last + 1));
-            let row = Row { table: self, record, offset };
+            let mut row = Row { table: self, record, offset, may_be_prose: false };
             if row.record.as_slice().contains(['\n', '\r'])
                 && self.text[offset..].matches('"').count() % 2 == 1
             {
                 return Err(row.locate(invalid!("a quote is never closed")));
+            }
+            if self.delimiter == b' ' || row.width() == 1 && row.is_comment() {
+                row.split_again();
             }
             Ok(row)
         });
@@ -102,40 +126,94 @@ impl<'a> Table<'a> {
             .chain(rows.filter(|row| !row.as_ref().is_ok_and(|row| row.width() == 0)))
     }
 
+    /// The titles, headers and comments above the first row that holds a number, and that row.
+    fn preamble(&self) -> Result<(Vec<Row<'_>>, Option<Row<'_>>)> {
+        let mut above = Vec::new();
+        for row in self.rows_and_comments() {
+            let row = row?;
+            if !row.is_comment() && row.has_number() {
+                return Ok((above, Some(row)));
+            }
+            if above.len() < PREAMBLE {
+                above.push(row);
+            } else if !row.is_comment() {
+                break;
+            }
+        }
+        Ok((above, None))
+    }
+
+    /// The rows after the one that starts at an offset, or all of them.
+    fn rows_after(
+        &'a self,
+        offset: Option<usize>,
+    ) -> impl Iterator<Item = Result<Row<'a>>> + use<'a> {
+        self.rows().skip_while(move |row| row.as_ref().is_ok_and(|row| Some(row.offset) <= offset))
+    }
+
+    /// The same, where no row may have more fields than `width`. Where spaces separate the fields,
+    /// none may have fewer, since any of them could be the missing one.
+    fn rows_below(
+        &'a self,
+        offset: Option<usize>,
+        width: usize,
+    ) -> impl Iterator<Item = Result<Row<'a>>> + use<'a> {
+        self.rows_after(offset).map(move |row| {
+            let row = row?;
+            let count = row.width();
+            if count > width {
+                let cause = invalid!("{count} fields, so field {} is in no column", width + 1);
+                return Err(row.locate(cause));
+            } else if count < width && self.delimiter == b' ' {
+                return Err(
+                    row.locate(invalid!("{count} fields where the table has {width} columns"))
+                );
+            }
+            Ok(row)
+        })
+    }
+
     /// Finds the header by the names that it must hold, and returns it with the rows below it.
     pub fn below_header(
         &self,
         names: &[&str],
     ) -> Result<(Row<'_>, impl Iterator<Item = Result<Row<'_>>>)> {
-        let mut rows = self.rows_and_comments();
+        let header = self.header_with(names)?;
+        let rows = self.rows_below(Some(header.offset), header.width());
+        Ok((header, rows))
+    }
+
+    /// The first row that holds all the names, or else the last such comment above the numbers.
+    fn header_with(&self, names: &[&str]) -> Result<Row<'_>> {
+        let is_header = |row: &Row| names.iter().all(|name| row.holds(name));
         let mut above = Vec::new();
-        for row in rows.by_ref().take(PREAMBLE) {
-            let header = row?;
-            if names.iter().all(|name| header.holds(name)) {
-                if let Some(lost) =
-                    above.iter().find(|row: &&Row| row.width() > 1 && row.is_numeric())
-                {
-                    return Err(lost.locate(invalid!("a row of numbers lies above the header")));
-                }
-                let width = header.width();
-                let rows = rows.filter(|row| !row.as_ref().is_ok_and(Row::is_comment));
-                let checked = rows.map(move |row| {
-                    let row = row?;
-                    if row.width() > width {
-                        let cause = invalid!("{} fields where the header has {width}", row.width());
-                        return Err(row.locate(cause));
+        for row in self.rows().take(PREAMBLE) {
+            let row = row?;
+            if is_header(&row) {
+                return match above.iter().find(|row: &&Row| row.width() > 1 && row.is_numeric()) {
+                    Some(lost) => {
+                        Err(lost.locate(invalid!("a row of numbers lies above the header")))
                     }
-                    Ok(row)
-                });
-                return Ok((header, checked));
+                    None => Ok(row),
+                };
             }
-            above.push(header);
+            above.push(row);
         }
-        let likeness =
-            |row: &&Row| (names.iter().filter(|name| row.holds(name)).count(), row.width());
-        let Some(header) = above.iter().rev().max_by_key(likeness) else {
+        let (preamble, first) = self.preamble()?;
+        let fits = |row: &Row| {
+            !row.may_be_prose || first.as_ref().is_some_and(|first| first.width() == row.width())
+        };
+        let comments = preamble.into_iter().filter(|row| row.is_comment() && fits(row));
+        let likeness = |row: &Row| {
+            let held = names.iter().filter(|name| row.holds(name)).count();
+            (held, !row.may_be_prose, !row.has_number(), row.width())
+        };
+        let Some(header) = comments.chain(above.into_iter().rev()).max_by_key(likeness) else {
             return Err(invalid!("the file is empty"));
         };
+        if is_header(&header) {
+            return Ok(header);
+        }
         let missing: Vec<_> = names.iter().copied().filter(|name| !header.holds(name)).collect();
         let present: Vec<_> = header.fields().take(40).map(excerpt).collect();
         let missing = missing.join("` or `");
@@ -143,24 +221,14 @@ impl<'a> Table<'a> {
         Err(header.locate(invalid!("no column `{missing}` in the header: it has {present}")))
     }
 
-    /// The last row above the numbers that has a field `name`. It may be a comment, as NumPy writes
-    /// a header, or have a row of units below it.
-    pub(super) fn heading_with(&self, name: &str) -> Option<Row<'_>> {
-        let is_heading =
-            |row: &Row| row.is_comment() || !(0..row.width()).any(|at| row.looks_numeric(at));
-        let headings = self.rows_and_comments().map_while(Result::ok).take_while(is_heading);
-        headings.take(PREAMBLE).filter(|row| row.holds(name)).last()
-    }
-
     /// Whether some number's comma cannot be a separator of thousands, and none has a point.
     fn has_decimal_commas(&self) -> bool {
         *self.has_decimal_commas.get_or_init(|| {
             let mut is_proved = false;
             for row in self.rows().flatten() {
-                for field in
-                    row.fields().filter(|field| field.replace(',', ".").parse::<f64>().is_ok())
-                {
-                    let Some((whole, fraction)) = field.trim_start_matches('-').split_once(',')
+                for field in row.fields().filter(|field| is_decimal(field)) {
+                    let Some((whole, fraction)) =
+                        field.trim_start_matches(numbers::MINUS_SIGNS).split_once(',')
                     else {
                         if field.contains('.') {
                             return false;
@@ -192,7 +260,7 @@ impl Row<'_> {
 
     /// A field of this header, without the mark that makes the header a comment.
     pub(super) fn name(&self, index: usize) -> &str {
-        uncommented(self.field(index))
+        if index == 0 { uncommented(self.field(0)) } else { self.field(index) }
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &str> {
@@ -219,7 +287,7 @@ impl Row<'_> {
 
     /// Whether the field is meant as a number, though it may be NaN or ambiguous.
     pub fn looks_numeric(&self, index: usize) -> bool {
-        self.field(index).split('/').all(|part| part.replace(',', ".").parse::<f64>().is_ok())
+        self.field(index).splitn(2, '/').all(is_decimal)
     }
 
     pub fn locate(&self, error: Error) -> Error {
@@ -247,6 +315,34 @@ impl Row<'_> {
         !(is_error && self.width() > 1)
     }
 
+    /// Splits a row that need not keep to the table's delimiter. NumPy writes a header just as it
+    /// is given, whatever separates the numbers, and spaces may be repeated to align columns.
+    fn split_again(&mut self) {
+        let is_comment = self.is_comment();
+        let is_punctuated = self.record.as_slice().contains(PUNCTUATION);
+        let words = self.record.iter().filter(|field| !field.is_empty());
+        if !is_comment && (!is_punctuated || self.has_number()) {
+            self.record = words.collect();
+            return;
+        }
+        let line = Vec::from_iter(words).join(" ");
+        let line = if is_comment { uncommented(&line) } else { &line };
+        let mut fields: Vec<String> = match is_punctuated {
+            true => line.split(PUNCTUATION).map(String::from).collect(),
+            false => line.split(' ').filter(|word| !word.is_empty()).map(String::from).collect(),
+        };
+        if is_comment {
+            fields.resize(fields.len().max(1), String::new());
+            fields[0].insert_str(0, "# ");
+        }
+        self.record = fields.into();
+        self.may_be_prose = !is_punctuated;
+    }
+
+    fn has_number(&self) -> bool {
+        (0..self.width()).any(|index| self.looks_numeric(index))
+    }
+
     fn is_numeric(&self) -> bool {
         (0..self.width()).all(|index| self.looks_numeric(index))
     }
@@ -272,7 +368,12 @@ fn same(field: &str, name: &str) -> bool {
 
 /// NumPy writes a header as a comment.
 fn uncommented(field: &str) -> &str {
-    field.trim_start_matches("# ")
+    field.trim_start_matches('#').trim_start()
+}
+
+/// Whether the text is a number with a decimal point, a decimal comma or neither.
+fn is_decimal(text: &str) -> bool {
+    numbers::decimal(text).or_else(|| numbers::decimal(&text.replace(',', "."))).is_some()
 }
 
 /// The line of the row at an offset. The parser counts the blank lines before a row as its own.
@@ -280,42 +381,4 @@ pub(super) fn line_at(text: &str, offset: usize) -> usize {
     let start = text.len() - text[offset..].trim_start_matches(['\r', '\n']).len();
     lines(&text[..start]).filter(|_| start > 0).count()
         + usize::from(!text[..start].ends_with('\r'))
-}
-
-/// What a spreadsheet would take as the start of a formula or this reader as that of a comment,
-/// and the mark that defuses them.
-const FORMULA: [char; 8] = ['=', '+', '-', '@', '\t', '\r', '#', '\''];
-
-/// Writes a row. Text that a spreadsheet would run gets a leading apostrophe.
-pub(crate) fn write_row<W: Write>(
-    writer: &mut csv::Writer<W>,
-    fields: impl IntoIterator<Item: AsRef<str>>,
-) -> Result<()> {
-    for field in fields {
-        let field = field.as_ref();
-        let is_formula = field.starts_with(FORMULA) && field.parse::<f64>().is_err();
-        let field = if is_formula { Cow::Owned(format!("'{field}")) } else { Cow::Borrowed(field) };
-        writer.write_field(field.as_bytes()).map_err(into_io)?;
-    }
-    Ok(writer.write_record(None::<&[u8]>).map_err(into_io)?)
-}
-
-/// Writes a row of names above rows that the caller writes itself.
-pub(crate) fn write_header(out: impl Write, names: &[String]) -> Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    write_row(&mut writer, names)?;
-    Ok(writer.flush()?)
-}
-
-/// Undoes what [`write_row`] did to a field.
-pub(crate) fn unescaped(field: &str) -> &str {
-    field.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA)).unwrap_or(field)
-}
-
-/// Keeps the kind of an I/O error, by which a closed pipe is recognised.
-fn into_io(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    }
 }

@@ -1,0 +1,81 @@
+//! Covariance matrices as CSV, with names on neither edge, on one or on both.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::models::numbered_name;
+use super::table::{Column, Expected, Table};
+use super::text::{excerpt, some_of};
+use crate::base::{Locate, Result, ensure, invalid};
+
+/// The matrix, with its rows and columns in the order of `coordinates`.
+pub(super) fn parse(text: &str, coordinates: &[&str]) -> Result<Vec<Vec<f64>>> {
+    let table = Table::new(text);
+    // No variance is 0, so a row that starts with 0 is never data.
+    let expected = Expected { names: coordinates, may_count_from_zero: false };
+    let table = table.numeric(&expected, &mut Vec::new())?;
+    let rows: Vec<_> = table.rows().try_collect()?;
+    let is_label = |column: &&Column| {
+        table.is_index(column) || rows.iter().all(|row| !row.looks_numeric(column.index))
+    };
+    let label = table.columns.iter().find(is_label).filter(|_| table.columns.len() > rows.len());
+    let mut columns = table.columns.clone();
+    columns.retain(|column| label.is_none_or(|label| label.index != column.index));
+    let size = coordinates.len();
+    ensure!(
+        (rows.len(), columns.len()) == (size, size),
+        "the covariance has the wrong size: it is {} by {}, and there are {size} coordinates",
+        rows.len(),
+        columns.len()
+    );
+
+    let headings =
+        table.has_names().then(|| columns.iter().map(|column| &*column.name).collect_vec());
+    let labels = label.map(|label| rows.iter().map(|row| row.field(label.index)).collect_vec());
+    let labels = labels.filter(|labels| labels.iter().any(|label| label.parse::<u64>().is_err()));
+    // An edge without names is in the order of the other.
+    let (column_order, row_order) = match (headings.as_ref().or(labels.as_ref()), &labels) {
+        (Some(headings), Some(labels)) => {
+            let column_order = order(headings, coordinates)?;
+            let names = column_order.iter().map(|&place| headings[place]).collect_vec();
+            let row_order =
+                places(labels, &names).at(|| "the rows' labels differ from the header")?;
+            (column_order, row_order)
+        }
+        (Some(headings), None) => (order(headings, coordinates)?, order(headings, coordinates)?),
+        (None, _) => ((0..size).collect(), (0..size).collect()),
+    };
+    let entries =
+        |&row: &usize| column_order.iter().map(|&at| rows[row].number(&columns[at])).collect();
+    row_order.iter().map(entries).collect()
+}
+
+/// The place of each coordinate among the names of one edge.
+fn order(names: &[&str], coordinates: &[&str]) -> Result<Vec<usize>> {
+    // The draws of a plain list of rows are headed `x1,x2,…`, whatever its columns are called.
+    let numbered = (0..coordinates.len()).map(numbered_name).collect_vec();
+    let numbered = numbered.iter().map(String::as_str).collect_vec();
+    match places(names, coordinates) {
+        Err(error) => match places(names, &numbered) {
+            // The body has no names to match.
+            Err(_) if coordinates == numbered => Ok((0..names.len()).collect()),
+            found => found.map_err(|_| error.at("the names differ from the body's")),
+        },
+        found => found,
+    }
+}
+
+/// The place of each wanted name. Letter case matters only to settle a doubt.
+fn places(names: &[&str], wanted: &[&str]) -> Result<Vec<usize>> {
+    let exact: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    let folded: HashMap<String, usize> =
+        names.iter().map(|name| name.to_lowercase()).zip(0..).collect();
+    let mut is_taken = vec![false; names.len()];
+    let place = |name: &&str| {
+        let place = exact.get(name).or_else(|| folded.get(&name.to_lowercase())).copied();
+        let place = place.filter(|&place| !std::mem::replace(&mut is_taken[place], true));
+        place.ok_or_else(|| invalid!("`{}` is not among {}", excerpt(name), some_of(names)))
+    };
+    wanted.iter().map(place).collect()
+}

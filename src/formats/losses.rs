@@ -1,0 +1,144 @@
+//! Loss tables: a row for each round and a column for each expert.
+
+use std::io::Write;
+
+use itertools::Itertools;
+
+use super::numbers;
+use super::table::{Column, Expected, NumericTable, Table, without_summaries, write_row};
+use super::text::excerpt;
+use crate::base::{Locate, Result, ensure};
+use crate::payoff::Losses;
+
+/// The headings of columns that label the rounds.
+#[rustfmt::skip]
+const LABELS: [&str; 25] = [
+    "round", "t", "time", "timestamp", "date", "datetime", "hour", "day", "week", "month",
+    "quarter", "year", "period", "step", "timestep", "iteration", "iter", "epoch", "episode",
+    "trial", "index", "idx", "id", "row", "no",
+];
+/// A column that moves this often, and never turns back, is unlikely to do so by chance.
+const LEAST_STEADY_MOVES: usize = 3;
+/// Years, dates written as 20240131, spreadsheets' day numbers and Unix times all lie here.
+const DATES: std::ops::Range<f64> = 1900.0..1e19;
+
+pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Losses> {
+    let table = Table::new(text);
+    let expected = Expected { names: &LABELS, may_count_from_zero: true };
+    let mut table = table.numeric(&expected, warnings)?;
+    table.check_one_header()?;
+    // A comment such as `# loss per round` can have as many words as there are experts.
+    let is_headed_as_label = |column: &&Column| LABELS.contains(&&*column.name.to_lowercase());
+    let is_steady = |column| moves(&numbers_in(&table, column)).is_some_and(|count| count > 0);
+    if table.header_may_be_prose()
+        && !table.columns.iter().filter(is_headed_as_label).all(is_steady)
+    {
+        table.forget_header();
+    }
+    let mut experts = Vec::new();
+    let mut labels = Vec::new();
+    for column in &table.columns {
+        let number = column.index + 1;
+        if is_label(&table, column)? {
+            let name = excerpt(&column.name);
+            warnings
+                .push(format!("column {number} (`{name}`) is taken as a label, and is not played"));
+            labels.push(column);
+        } else if table.has_names() {
+            experts.push(column.clone());
+        } else {
+            let name = format!("expert{}", experts.len() + 1);
+            experts.push(Column { name, ..*column });
+        }
+    }
+
+    let mut values = Vec::new();
+    let label = labels.iter().copied().find(is_headed_as_label).or(labels.first().copied());
+    for (round, row) in (1..).zip(without_summaries(table.rows(), &experts, label, warnings)) {
+        let place = || format!("round {round}");
+        let row = row.at(place)?;
+        for column in &experts {
+            values.push(row.number(column).at(place)?);
+        }
+    }
+    let losses = Losses::new(experts.into_iter().map(|column| column.name).collect(), values)?;
+    check_no_counter(&losses, table.has_names())?;
+    Ok(losses)
+}
+
+/// Whether the column says something about the rounds, and is not an expert's.
+fn is_label(table: &NumericTable, column: &Column) -> Result<bool> {
+    let name = column.name.to_lowercase();
+    if table.is_index(column) || table.holds_words(column) || name == "total" {
+        return Ok(true);
+    }
+    if name.is_empty() || LABELS.contains(&&*name) {
+        // An index fund, or last week's value as a forecast, may be an expert of the same name.
+        let values = numbers_in(table, column);
+        let are_whole = values.iter().all(|value| value.fract() == 0.0);
+        ensure!(
+            moves(&values).is_some() || are_whole && values.iter().any(|&value| value > 1.0),
+            "column {} is headed `{}` like a label of the rounds, but holds numbers like losses: \
+             delete it, or head it `expert…` to play it",
+            column.index + 1,
+            column.name
+        );
+        return Ok(true);
+    }
+    let has_label_word =
+        name.split(|c: char| !c.is_alphabetic()).any(|word| LABELS.contains(&word));
+    Ok(has_label_word
+        && !name.starts_with("expert")
+        && moves(&numbers_in(table, column)) >= Some(LEAST_STEADY_MOVES))
+}
+
+/// The plain numbers of a column, up to its first row that lacks one.
+fn numbers_in(table: &NumericTable, column: &Column) -> Vec<f64> {
+    let rows = table.rows().map_while(Result::ok);
+    rows.map_while(|row| numbers::decimal(&row.field(column.index).replace(',', "."))).collect()
+}
+
+/// How often the values change, if they keep to one direction.
+fn moves(values: &[f64]) -> Option<usize> {
+    let rises = values.array_windows().filter(|[a, b]| b > a).count();
+    let falls = values.array_windows().filter(|[a, b]| b < a).count();
+    (rises == 0 || falls == 0).then_some(rises + falls)
+}
+
+/// Refuses a column that may be a round number, a time or a date, though its heading does not say so.
+fn check_no_counter(losses: &Losses, has_names: bool) -> Result<()> {
+    let column = |expert: usize| losses.rounds().map(|round| round[expert]).collect_vec();
+    let size = |values: &[f64]| values.iter().fold(0.0, |size, value| value.abs().max(size));
+    let unsteady = (0..losses.experts()).map(column).filter(|values| moves(values).is_none());
+    let size_of_losses = unsteady.map(|values| size(&values)).reduce(f64::max);
+    for (expert, name) in losses.names().iter().enumerate() {
+        let values = column(expert);
+        let dwarfs_losses = moves(&values) >= Some(LEAST_STEADY_MOVES)
+            && size_of_losses.is_some_and(|losses| size(&values) > 2.0 * losses);
+        ensure!(
+            has_names && name.to_lowercase().starts_with("expert")
+                || !(dwarfs_losses || counts(&values)),
+            "column `{}` counts up like a round number or a date: head it `round` to leave it out, \
+             or `expert…` to play it",
+            excerpt(name)
+        );
+    }
+    Ok(())
+}
+
+/// Whole numbers that keep to one direction over three rounds or more, by ones or at a date's size.
+fn counts(values: &[f64]) -> bool {
+    moves(values) >= Some(2)
+        && values.iter().all(|value| value.fract() == 0.0)
+        && (values.array_windows().all(|[a, b]| (b - a).abs() == 1.0)
+            || values.iter().all(|value| DATES.contains(value)))
+}
+
+pub(crate) fn write_losses(losses: &Losses, out: impl Write) -> Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    write_row(&mut writer, losses.names())?;
+    losses
+        .rounds()
+        .try_for_each(|round| write_row(&mut writer, round.iter().map(f64::to_string)))?;
+    Ok(writer.flush()?)
+}
