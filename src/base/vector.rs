@@ -192,9 +192,9 @@ impl<S: Simd> Mask<S> {
         }
         let mut count = 0;
         for &word in bytes.as_chunks::<8>().0 {
-            count += usize::from(i64::from_ne_bytes(word) < 0);
+            count -= i64::from_ne_bytes(word);
         }
-        count
+        count as usize
     }
 }
 

@@ -61,7 +61,7 @@ pub(crate) struct Wide {
     scale: i64,
 }
 
-const fn power_of_two(exponent: i64) -> f64 {
+pub(crate) const fn power_of_two(exponent: i64) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
 }
 
@@ -80,10 +80,15 @@ impl Wide {
         }
     }
 
+    #[inline]
+    pub fn is_zero(self) -> bool {
+        self.digits == 0.0
+    }
+
     /// The mantissa and the exponent that [`packed`] works on.
     #[inline]
     pub fn pack(self) -> [f64; 2] {
-        if self.digits == 0.0 {
+        if self.is_zero() {
             return packed::ZERO;
         }
         let [mantissa, exponent] = Vector::splat(Scalar, self.digits).mantissa_and_exponent();

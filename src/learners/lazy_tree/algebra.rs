@@ -15,6 +15,8 @@ pub(in crate::learners) type Packed<S, const N: usize> = [Vector<S>; N];
 pub(in crate::learners) trait Algebra<const M: usize, const T: usize> {
     const ZERO: [f64; M];
     const IDENTITY: [f64; T];
+    /// The work that is counted for an operation on one mass or tag.
+    const COST: usize = 1;
 
     fn add<S: Simd>(a: Packed<S, M>, b: Packed<S, M>) -> Packed<S, M>;
 

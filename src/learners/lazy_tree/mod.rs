@@ -4,16 +4,19 @@ mod algebra;
 mod arena;
 mod node;
 mod operations;
+mod reading;
+mod scaled;
 
 use std::marker::PhantomData;
 
 pub(super) use algebra::{Algebra, Packed, Weighted};
 use algebra::{first, splat, total};
 use arena::Arena;
-use node::{Branch, Intervals, Rows, SLOTS, Split, locate, vectors};
+use node::{Branch, Intervals, Rows, SLOTS, Split, vectors};
 pub(super) use operations::{DRAWING, Operations};
 use operations::{PUSHING, SEARCHING, SPLITTING, SUMMING, in_phase};
 use pulp::{Scalar, Simd};
+pub(super) use scaled::{ScaledTree, Shares};
 
 use crate::base::vector::Vector;
 
@@ -84,7 +87,7 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         let (tag, width) = (splat(Scalar, tag), Vector::splat(Scalar, self.width));
         self.tag = first(A::compose(tag, splat(Scalar, self.tag)));
         self.total = first(A::apply(tag, splat(Scalar, self.total), width));
-        self.operations.pushing += 2;
+        self.operations.pushing += A::COST * 2;
     }
 
     /// Applies a tag to everything below `key`, and returns the mass from `key` on. If `key` falls
@@ -97,35 +100,42 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         tag: [f64; T],
         divider: &impl Divider<M>,
     ) -> [f64; M] {
-        let (node, slot) = in_phase!(SEARCHING, simd, self.descend(simd, key));
-        let leaf = &mut self.leaves[node];
-        let end = leaf.end();
-        let (start, stop) = leaf.interval(slot);
-        if start < key {
-            in_phase!(SPLITTING, simd, {
-                let masses = divider.divide(start, key, stop, leaf.masses.get(slot));
-                leaf.divide(simd, slot, key, masses);
-            });
-            self.operations.splitting += SLOTS;
+        let cut = Vector::splat(simd, key);
+        let tag = splat(simd, tag);
+        if IS_PROFILED {
+            in_phase!(SEARCHING, simd, self.descend(simd, cut));
         }
-        let is_full = leaf.end() < end;
 
-        let above = in_phase!(PUSHING, simd, {
-            let cut = Vector::splat(simd, key);
-            let tag = splat(simd, tag);
-            let mut pending = splat(simd, std::mem::replace(&mut self.tag, A::IDENTITY));
-            let mut above = splat(simd, A::ZERO);
-            for &(node, slot) in self.path[..self.height].iter().rev() {
+        let mut pending = splat(simd, std::mem::replace(&mut self.tag, A::IDENTITY));
+        let mut above = splat(simd, A::ZERO);
+        let mut node = self.root;
+        in_phase!(PUSHING, simd, {
+            for level in (0..self.height).rev() {
                 let branch = &mut self.branches[node as usize];
-                let inner = branch.pending_in::<A, S>(simd, slot % SLOTS, pending);
+                let slot = branch.step::<S, IS_PROFILED>(simd, cut, node, &mut self.path[level]);
+                node = branch.children[slot];
+                let inner = branch.pending_in::<A, S>(simd, slot, pending);
                 let tags = [A::compose(tag, pending), pending];
                 above = Self::push_beside(simd, branch, cut, tags, above);
-                branch.tags.set(slot % SLOTS, A::IDENTITY);
+                branch.tags.set(slot, A::IDENTITY);
                 pending = inner;
             }
-            Self::push_into(simd, leaf, end, cut, [A::compose(tag, pending), pending], above)
         });
-        self.operations.pushing += SLOTS * (2 * self.height + 1);
+
+        let leaf = &mut self.leaves[node];
+        let end = leaf.end();
+        in_phase!(SPLITTING, simd, {
+            let slot = leaf.locate(simd, cut);
+            let (start, stop) = leaf.interval(slot);
+            if start < key {
+                let masses = divider.divide(start, key, stop, leaf.masses.get(slot));
+                leaf.divide(simd, slot, key, masses);
+                self.operations.splitting += A::COST * SLOTS;
+            }
+        });
+        let is_full = leaf.end() < end;
+        let tags = [A::compose(tag, pending), pending];
+        above = in_phase!(PUSHING, simd, Self::push_into(simd, leaf, end, cut, tags, above));
 
         in_phase!(SUMMING, simd, {
             let mut sums = leaf.sums::<A, S, T>(simd);
@@ -137,27 +147,36 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             }
             self.total = total::<A, S, M, T>(sums);
         });
-        self.operations.summing += 2 * SLOTS * (self.height + 1);
+        self.operations.searching += SLOTS * (self.height + 1);
+        self.operations.pushing += A::COST * SLOTS * (2 * self.height + 1);
+        self.operations.summing += A::COST * 2 * SLOTS * (self.height + 1);
 
         if is_full {
-            in_phase!(SPLITTING, simd, self.split(simd, node, end));
+            in_phase!(SPLITTING, simd, {
+                let mut split = Some(self.split_leaf(simd, node, end));
+                while let Some(halves) = split {
+                    let end = self.adopt(simd, halves);
+                    split = self.split_branch(simd, halves.level, end);
+                }
+            });
         }
         total::<A, S, M, T>(above)
     }
 
-    /// Records the path to the leaf that holds `key`, and returns that leaf and the slot in it.
+    /// Records the path to the leaf that holds a cut, and returns that leaf.
     #[inline(always)]
-    fn descend<S: Simd>(&mut self, simd: S, key: f64) -> (u32, usize) {
-        let cut = Vector::splat(simd, key);
+    fn descend<S: Simd>(&mut self, simd: S, cut: Vector<S>) -> u32 {
         let mut node = self.root;
         for step in self.path[..self.height].iter_mut().rev() {
             let branch = &self.branches[node as usize];
-            let slot = locate(&branch.intervals.starts, cut, simd);
-            *step = (node, slot);
-            node = branch.children[slot];
+            node = branch.children[branch.step::<S, false>(simd, cut, node, step)];
         }
-        self.operations.searching += SLOTS * (self.height + 1);
-        (node, locate(&self.leaves[node].starts, cut, simd))
+        node
+    }
+
+    /// The intervals of a leaf, on level 0, or of a branch.
+    fn intervals(&self, level: usize, node: u32) -> &Intervals<M> {
+        if level == 0 { &self.leaves[node] } else { &self.branches[node as usize].intervals }
     }
 
     /// Applies one tag to the children below the cut and another to those above it, and adds the
@@ -207,33 +226,43 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         above
     }
 
-    /// Splits the full leaf at the end of the path, and then each branch that this fills.
+    /// Splits the full leaf at the end of the path, which ends at `end`.
     #[inline(always)]
-    fn split<S: Simd>(&mut self, simd: S, leaf: u32, end: f64) {
+    fn split_leaf<S: Simd>(&mut self, simd: S, leaf: u32, end: f64) -> Split<M> {
         let lower = &mut self.leaves[leaf];
-        let (start, upper) = (lower.starts[0], lower.split_off(end, A::ZERO));
+        let upper = lower.split_off(end, A::ZERO);
         let masses = [lower.total::<A, S, T>(simd), upper.total::<A, S, T>(simd)];
-        let mut split = Split { key: upper.starts[0], masses, upper: self.leaves.push(upper) };
-        let mut span = (start, end);
-        for level in 0.. {
-            if level == self.height {
-                self.deepen(span);
-            }
-            // Half a node moves, both halves are added up, and the parent's entries move.
-            self.operations.splitting += SLOTS / 2 + 2 * SLOTS + SLOTS;
-            let (node, slot) = self.path[level];
-            let lower = &mut self.branches[node as usize];
-            span = (lower.intervals.starts[0], lower.intervals.end());
-            lower.adopt::<A, S>(simd, slot, split);
-            if lower.intervals.end() == span.1 {
-                break;
-            }
-            let upper = lower.split_off(span.1, A::ZERO);
-            let masses =
-                [lower.intervals.total::<A, S, T>(simd), upper.intervals.total::<A, S, T>(simd)];
-            let key = upper.intervals.starts[0];
-            split = Split { key, masses, upper: self.add_branch(upper) };
+        Split { level: 0, key: upper.starts[0], masses, numbers: [leaf, self.leaves.push(upper)] }
+    }
+
+    /// Enters a split in the parent on the path, and returns where that parent ends.
+    #[inline(always)]
+    fn adopt<S: Simd>(&mut self, simd: S, split: Split<M>) -> f64 {
+        if split.level == self.height {
+            self.deepen(split.numbers);
         }
+        // Half a node has moved, both halves were added up, and the parent's entries move.
+        self.operations.splitting += A::COST * (SLOTS / 2 + 2 * SLOTS + SLOTS);
+        let (node, slot) = self.path[split.level];
+        let parent = &mut self.branches[node as usize];
+        let end = parent.intervals.end();
+        parent.adopt(simd, slot, split);
+        end
+    }
+
+    /// Splits the branch at one step of the path, which ends at `end`, if it is full.
+    #[inline(always)]
+    fn split_branch<S: Simd>(&mut self, simd: S, step: usize, end: f64) -> Option<Split<M>> {
+        let (node, _) = self.path[step];
+        let lower = &mut self.branches[node as usize];
+        if lower.intervals.end() == end {
+            return None;
+        }
+        let upper = lower.split_off(end, A::ZERO);
+        let masses =
+            [lower.intervals.total::<A, S, T>(simd), upper.intervals.total::<A, S, T>(simd)];
+        let key = upper.intervals.starts[0];
+        Some(Split { level: step + 1, key, masses, numbers: [node, self.add_branch(upper)] })
     }
 
     fn add_branch(&mut self, branch: Branch<M, T>) -> u32 {
@@ -244,11 +273,13 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         self.branches.len() as u32 - 1
     }
 
-    /// Puts a new root above the old one, and on the path.
+    /// Puts a new root above the old one, which has split in these halves, and on the path.
     #[cold]
-    fn deepen(&mut self, (start, end): (f64, f64)) {
+    fn deepen(&mut self, [lower, upper]: [u32; 2]) {
+        let start = self.intervals(self.height, lower).starts[0];
+        let end = self.intervals(self.height, upper).end();
         let intervals = Intervals::single(start, end, self.total, A::ZERO);
-        self.root = self.add_branch(Branch::above(self.root, intervals));
+        self.root = self.add_branch(Branch::above(self.root, intervals, A::IDENTITY));
         self.path[self.height] = (self.root, 0);
         self.height += 1;
     }
@@ -257,12 +288,8 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     pub fn for_each(&mut self, mut visit: impl FnMut((f64, f64), [f64; M])) {
         let mut stack = vec![(self.root, self.height, splat(Scalar, self.tag))];
         while let Some((node, height, pending)) = stack.pop() {
-            self.operations.pushing += SLOTS;
-            let intervals = if height == 0 {
-                &self.leaves[node]
-            } else {
-                &self.branches[node as usize].intervals
-            };
+            self.operations.pushing += A::COST * SLOTS;
+            let intervals = self.intervals(height, node);
             let used = 0..intervals.starts.partition_point(|&start| start < intervals.end());
             if height > 0 {
                 let branch = &self.branches[node as usize];
@@ -295,7 +322,7 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             self.leaves.map(|leaf| leaf.map(convert)),
             self.branches.iter().map(branch).collect::<Vec<_>>(),
         );
-        let pushing = self.operations.pushing + SLOTS * (leaves.len() + branches.len());
+        let pushing = self.operations.pushing + B::COST * SLOTS * (leaves.len() + branches.len());
         LazyTree {
             leaves,
             branches,
@@ -309,89 +336,6 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             algebra: PhantomData,
         }
     }
-}
-
-impl<A: Weighted<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
-    /// The interval in which the running sum of the weights passes `target`.
-    #[inline(always)]
-    pub fn search<S: Simd>(&mut self, simd: S, mut target: f64) -> (f64, f64) {
-        let (mut node, mut pending) = (self.root, splat(simd, self.tag));
-        for _ in 0..self.height {
-            let branch = &self.branches[node as usize];
-            let slot = Self::choose(simd, &branch.intervals, pending, &mut target);
-            pending = branch.pending_in::<A, S>(simd, slot, pending);
-            node = branch.children[slot];
-        }
-        let leaf = &self.leaves[node];
-        let slot = Self::choose(simd, leaf, pending, &mut target);
-        self.operations.drawing += 3 * SLOTS * (self.height + 1);
-        leaf.interval(slot)
-    }
-
-    /// The weight of everything below `key`, which must lie in the tree's half-open domain. An
-    /// interval's weight is taken to be spread evenly over it.
-    pub fn weight_below(&mut self, key: f64) -> f64 {
-        let cut = Vector::splat(Scalar, key);
-        let weight = |intervals: &Intervals<M>, pending, slot| {
-            let (start, end) = intervals.interval(slot);
-            let mass = splat(Scalar, intervals.masses.get(slot));
-            A::weight(A::apply(pending, mass, Vector::splat(Scalar, end - start))).first()
-        };
-        let mut node = self.root;
-        let mut pending = splat(Scalar, self.tag);
-        let mut below = 0.0;
-        for _ in 0..self.height {
-            let branch = &self.branches[node as usize];
-            let slot = locate(&branch.intervals.starts, cut, Scalar);
-            below += (0..slot).map(|left| weight(&branch.intervals, pending, left)).sum::<f64>();
-            pending = branch.pending_in::<A, _>(Scalar, slot, pending);
-            node = branch.children[slot];
-        }
-        let leaf = &self.leaves[node];
-        let slot = locate(&leaf.starts, cut, Scalar);
-        let (start, end) = leaf.interval(slot);
-        below += (0..slot).map(|left| weight(leaf, pending, left)).sum::<f64>();
-        self.operations.drawing += 3 * SLOTS * (self.height + 1);
-        below + weight(leaf, pending, slot) * ((key - start) / (end - start))
-    }
-
-    /// The slot in which the running sum passes `target`, which loses the sum before that slot.
-    #[inline(always)]
-    fn choose<S: Simd>(
-        simd: S,
-        intervals: &Intervals<M>,
-        pending: Packed<S, T>,
-        target: &mut f64,
-    ) -> usize {
-        let (goal, end) = (Vector::splat(simd, *target), intervals.end());
-        // The sum through slot i is entry i + 1, so that entry i is the sum before it.
-        let (mut sums, mut slot, mut carried) = ([0.0; SLOTS + 1], 0, goal.constant(0.0));
-        for vector in 0..vectors::<S>() {
-            let [starts, ends] = intervals.bounds(simd, vector, end);
-            let masses = A::apply(pending, intervals.masses.load(simd, vector), ends - starts);
-            let mut running = A::weight(masses).running_sums();
-            if vector > 0 {
-                running = running + carried;
-            }
-            running.store(&mut sums[1..], vector);
-            slot += running.at_most(goal).count();
-            carried = running.constant(running.last());
-        }
-        if slot >= SLOTS || intervals.starts[slot] == end {
-            slot = last_with_weight(&sums, &intervals.starts);
-        }
-        *target -= sums[slot];
-        slot % SLOTS
-    }
-}
-
-/// Rounding can leave a target past the total, which must not land on a slot of no weight.
-#[cold]
-fn last_with_weight(sums: &[f64; SLOTS + 1], starts: &[f64; SLOTS]) -> usize {
-    let has_weight = |&slot: &usize| {
-        starts[slot] < starts[SLOTS - 1] && sums[slot + 1] > sums[slot] * (1.0 + 1e-14)
-    };
-    (0..SLOTS).rfind(has_weight).unwrap_or(0)
 }
 
 #[cfg(test)]

@@ -22,6 +22,21 @@ pub(super) fn vectors<S: Simd>() -> usize {
     if S::IS_SCALAR { std::hint::black_box(SLOTS) } else { SLOTS / Vector::<S>::LANES }
 }
 
+/// For one vector of slots, 1 in those before `slot` and 0 in the rest. Multiplying by this takes
+/// fewer instructions than comparing and selecting.
+#[inline(always)]
+pub(super) fn ones_before<S: Simd>(simd: S, vector: usize, slot: usize) -> Vector<S> {
+    const ONES_FIRST: [Row; 2] = [[1.0; SLOTS], [0.0; SLOTS]];
+    Vector::load(simd, &ONES_FIRST.as_flattened()[SLOTS - slot..], vector)
+}
+
+/// For one vector of slots, 1 from `slot` on and 0 before it.
+#[inline(always)]
+pub(super) fn ones_from<S: Simd>(simd: S, vector: usize, slot: usize) -> Vector<S> {
+    const ZEROS_FIRST: [Row; 2] = [[0.0; SLOTS], [1.0; SLOTS]];
+    Vector::load(simd, &ZEROS_FIRST.as_flattened()[SLOTS - slot..], vector)
+}
+
 /// `N` numbers for each slot.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -101,7 +116,7 @@ impl<const N: usize> Rows<N> {
 
     /// Moves the upper half of the slots to new rows, and leaves `unused` in the rest of both.
     #[inline(always)]
-    fn split_off(&mut self, unused: [f64; N]) -> Self {
+    pub fn split_off(&mut self, unused: [f64; N]) -> Self {
         let mut upper = Self::filled(unused);
         for (lower, upper) in self.0.iter_mut().zip(&mut upper.0) {
             lower[HALF..].swap_with_slice(&mut upper[..HALF]);
@@ -127,16 +142,6 @@ fn divide<S: Simd>(simd: S, row: &mut Row, slot: usize, [left, right]: [f64; 2])
     }
 }
 
-/// The last slot whose entry is at most `key`, in a sorted row whose first entry is.
-#[inline(always)]
-pub(super) fn locate<S: Simd>(row: &Row, key: Vector<S>, simd: S) -> usize {
-    let mut count = 0;
-    for vector in 0..vectors::<S>() {
-        count += Vector::load(simd, row, vector).at_most(key).count();
-    }
-    count.wrapping_sub(1) % SLOTS
-}
-
 impl<const M: usize> Intervals<M> {
     pub fn single(start: f64, end: f64, mass: [f64; M], zero: [f64; M]) -> Self {
         let mut single = Self { starts: [end; SLOTS], masses: Rows::filled(zero) };
@@ -154,6 +159,16 @@ impl<const M: usize> Intervals<M> {
     #[inline(always)]
     pub fn interval(&self, slot: usize) -> (f64, f64) {
         (self.starts[slot], self.starts[(slot + 1).min(SLOTS - 1)])
+    }
+
+    /// The slot that holds `key`, which must lie in the node.
+    #[inline(always)]
+    pub fn locate<S: Simd>(&self, simd: S, key: Vector<S>) -> usize {
+        let mut count = 0;
+        for vector in 0..vectors::<S>() {
+            count += Vector::load(simd, &self.starts, vector).at_most(key).count();
+        }
+        count.wrapping_sub(1) % SLOTS
     }
 
     /// The starts and the ends of one vector of slots, in a node that ends at `end`.
@@ -218,21 +233,42 @@ impl<const M: usize> Intervals<M> {
 }
 
 impl<const M: usize, const T: usize> Branch<M, T> {
-    /// The parent of one child.
-    pub fn above(child: u32, intervals: Intervals<M>) -> Self {
-        Self { children: [child; SLOTS], intervals, tags: Rows::filled([0.0; T]) }
+    /// The parent of one child, which has this tag.
+    pub fn above(child: u32, intervals: Intervals<M>, tag: [f64; T]) -> Self {
+        let mut tags = Rows::filled([0.0; T]);
+        tags.set(0, tag);
+        Self { children: [child; SLOTS], intervals, tags }
     }
 
-    /// Records that the child in `slot`, whose tag was the identity, has split at `key`.
+    /// The slot that holds a cut, which is recorded with this branch's number as a step of a path.
+    ///
+    /// An update searches each node as it comes to change it, so that the node's cache misses
+    /// overlap. A profile has to time the search apart, and has recorded the path beforehand.
     #[inline(always)]
-    pub fn adopt<A: Algebra<M, T>, S: Simd>(&mut self, simd: S, slot: usize, split: Split<M>) {
+    pub fn step<S: Simd, const IS_RECORDED: bool>(
+        &self,
+        simd: S,
+        cut: Vector<S>,
+        number: u32,
+        step: &mut (u32, usize),
+    ) -> usize {
+        if !IS_RECORDED {
+            *step = (number, self.intervals.locate(simd, cut));
+        }
+        step.1 % SLOTS
+    }
+
+    /// Records that the child in `slot` has split. Both halves keep its tag, which is not applied
+    /// to their masses.
+    #[inline(always)]
+    pub fn adopt<S: Simd>(&mut self, simd: S, slot: usize, split: Split<M>) {
         self.intervals.divide(simd, slot, split.key, split.masses);
-        self.tags.divide(simd, slot, [A::IDENTITY; 2]);
+        self.tags.divide(simd, slot, [self.tags.get(slot); 2]);
         let old = self.children;
         for later in 1..SLOTS {
             self.children[later] = if later > slot { old[later - 1] } else { old[later] };
         }
-        self.children[slot + 1] = split.upper;
+        self.children[slot + 1] = split.numbers[1];
     }
 
     #[inline(always)]
@@ -258,8 +294,10 @@ impl<const M: usize, const T: usize> Branch<M, T> {
 /// What a parent must learn of a child that has split.
 #[derive(Clone, Copy)]
 pub(super) struct Split<const M: usize> {
-    /// The new node, and where it starts.
-    pub upper: u32,
+    /// The level of the halves, which is 0 for leaves.
+    pub level: usize,
+    pub numbers: [u32; 2],
+    /// Where the upper half starts.
     pub key: f64,
     pub masses: [[f64; M]; 2],
 }

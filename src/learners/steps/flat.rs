@@ -8,6 +8,7 @@ use rand::RngExt;
 use super::{RuleState, Update};
 use crate::base::wide::{Magnitude, Wide};
 use crate::base::{Result, Rng, SimdLevel, Work};
+use crate::learners::lazy_tree::Shares;
 use crate::learners::{Engine, Round, Rule};
 use crate::payoff::{Payoff, Ruler};
 

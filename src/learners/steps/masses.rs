@@ -1,4 +1,4 @@
-//! The algebras in which the tree writes the rule, from the cheapest to the most general.
+//! The algebras in which the tree writes a rule that shares, from the cheapest to the most general.
 
 use pulp::Simd;
 
@@ -18,60 +18,6 @@ pub(super) trait Masses<const M: usize, const T: usize>: Weighted<M, T> {
     fn scaling(factor: Self::Number) -> [f64; T];
     /// Divides p by its total, then mixes p and q.
     fn sharing(total: Self::Number, update: &Update) -> [f64; T];
-}
-
-/// The exponential forecaster: p alone, under multiplication.
-pub(super) struct Scaled;
-
-impl Algebra<1, 1> for Scaled {
-    const ZERO: [f64; 1] = [0.0];
-    const IDENTITY: [f64; 1] = [1.0];
-
-    #[inline(always)]
-    fn add<S: Simd>([a]: Packed<S, 1>, [b]: Packed<S, 1>) -> Packed<S, 1> {
-        [a + b]
-    }
-
-    #[inline(always)]
-    fn apply<S: Simd>([factor]: Packed<S, 1>, [p]: Packed<S, 1>, _: Vector<S>) -> Packed<S, 1> {
-        [factor * p]
-    }
-
-    #[inline(always)]
-    fn compose<S: Simd>([outer]: Packed<S, 1>, [inner]: Packed<S, 1>) -> Packed<S, 1> {
-        [outer * inner]
-    }
-}
-
-impl Weighted<1, 1> for Scaled {
-    #[inline(always)]
-    fn weight<S: Simd>([p]: Packed<S, 1>) -> Vector<S> {
-        p
-    }
-}
-
-impl Masses<1, 1> for Scaled {
-    type Number = f64;
-
-    #[inline(always)]
-    fn current([p]: [f64; 1]) -> f64 {
-        p
-    }
-
-    #[inline(always)]
-    fn part([p]: [f64; 1], share: f64) -> [f64; 1] {
-        [p * share]
-    }
-
-    #[inline(always)]
-    fn scaling(factor: f64) -> [f64; 1] {
-        [factor]
-    }
-
-    #[inline(always)]
-    fn sharing(total: f64, _: &Update) -> [f64; 1] {
-        [total.recip()]
-    }
 }
 
 /// Fixed Share: the tag [a, b] is p ↦ a·p + b·width. The keys give the widths, so q is not stored.
@@ -194,60 +140,6 @@ fn mixing_matrix<N: Magnitude>(total: N, update: &Update) -> [N; 4] {
     [stay, newest * stay, share, newest * share + kept]
 }
 
-/// [`Scaled`] in wide numbers.
-pub(super) struct WideScaled;
-
-impl Algebra<2, 2> for WideScaled {
-    const ZERO: [f64; 2] = packed::ZERO;
-    const IDENTITY: [f64; 2] = packed::ONE;
-
-    #[inline(always)]
-    fn add<S: Simd>(a: Packed<S, 2>, b: Packed<S, 2>) -> Packed<S, 2> {
-        packed::add(a, b)
-    }
-
-    #[inline(always)]
-    fn apply<S: Simd>(factor: Packed<S, 2>, p: Packed<S, 2>, _: Vector<S>) -> Packed<S, 2> {
-        packed::multiply(factor, p)
-    }
-
-    #[inline(always)]
-    fn compose<S: Simd>(outer: Packed<S, 2>, inner: Packed<S, 2>) -> Packed<S, 2> {
-        packed::multiply(outer, inner)
-    }
-}
-
-impl Weighted<2, 2> for WideScaled {
-    #[inline(always)]
-    fn weight<S: Simd>(p: Packed<S, 2>) -> Vector<S> {
-        packed::get(p)
-    }
-}
-
-impl Masses<2, 2> for WideScaled {
-    type Number = Wide;
-
-    #[inline(always)]
-    fn current(p: [f64; 2]) -> Wide {
-        Wide::unpack(p)
-    }
-
-    #[inline(always)]
-    fn part(p: [f64; 2], share: Wide) -> [f64; 2] {
-        (Wide::unpack(p) * share).pack()
-    }
-
-    #[inline(always)]
-    fn scaling(factor: Wide) -> [f64; 2] {
-        factor.pack()
-    }
-
-    #[inline(always)]
-    fn sharing(total: Wide, _: &Update) -> [f64; 2] {
-        (Wide::ONE / total).pack()
-    }
-}
-
 /// [`Mixed`] in wide numbers, which also serves Fixed Share. The entries of one tag can lie any
 /// distance apart, so each has its own exponent.
 pub(super) struct WideMixed;
@@ -270,6 +162,8 @@ impl Algebra<4, 8> for WideMixed {
         let (one, zero) = (packed::ONE, packed::ZERO);
         [one[0], one[1], zero[0], zero[1], zero[0], zero[1], one[0], one[1]]
     };
+    /// An operation works on the exponents as well as the mantissas.
+    const COST: usize = 2;
 
     #[inline(always)]
     fn add<S: Simd>(a: Packed<S, 4>, b: Packed<S, 4>) -> Packed<S, 4> {

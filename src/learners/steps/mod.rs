@@ -1,7 +1,7 @@
 //! Exact engines for step functions of one variable.
 //!
 //! Each piece carries its mass under p and under q, and a round moves that pair by a non-negative
-//! 2×2 matrix. Both engines use plain `f64` while that is provably exact, and wide numbers after.
+//! 2×2 matrix. Both engines use plain `f64` where that is provably exact, and wide numbers elsewhere.
 
 mod flat;
 mod masses;
@@ -14,6 +14,7 @@ use rand::RngExt;
 pub use tree::Tree;
 
 use super::Rule;
+use super::lazy_tree::Shares;
 use crate::base::lanes::{least, most};
 use crate::base::wide::Magnitude;
 use crate::base::{Result, Rng, ensure, invalid};
@@ -148,8 +149,9 @@ impl RuleState {
         self.floors = [p, if share == 0.0 { 1.0 } else { newest * p + kept * q }];
         self.history = self.decay * self.history + 1.0;
     }
+}
 
-    /// The shares of `start..end` on the two sides of `cut`.
+impl Shares for RuleState {
     #[inline(always)]
     fn shares<N: Magnitude>(&self, start: f64, cut: f64, end: f64) -> [N; 2] {
         if let Some(ruler) = &self.ruler {

@@ -6,20 +6,18 @@ use std::ops::Range;
 use pulp::{Scalar, Simd, WithSimd};
 use rand::RngExt;
 
-use super::masses::{Affine, Masses, Mixed, Scaled, WideMixed, WideScaled};
+use super::masses::{Affine, Masses, Mixed, WideMixed};
 use super::{RuleState, Update};
 use crate::base::wide::{Magnitude, Wide};
 use crate::base::{Phase, Result, Rng, SimdLevel, Work};
-use crate::learners::lazy_tree::{DRAWING, Divider, LazyTree, Operations};
+use crate::learners::lazy_tree::{
+    DRAWING, Divider, LazyTree, Operations, ScaledTree, Shares, Weighted,
+};
 use crate::learners::{Engine, Round, Rule};
 use crate::payoff::{Payoff, Piece, Ruler};
 
 /// The lengths of domain for which a density times a width is as exact as a mass.
 const PLAIN_LENGTHS: Range<f64> = 1e-30..1e30;
-
-/// The tree is scanned for its least density only if it has grown by one part in this many since
-/// the last scan, which keeps the cost of scans O(1) for each piece.
-const SCAN_SPACING: usize = 16;
 
 /// All three learners on step functions, exactly, in a B-tree with lazy tags.
 ///
@@ -42,29 +40,32 @@ pub struct Tree {
     state: RuleState,
     storage: Storage,
     simd: SimdLevel,
-    /// The pieces seen so far, and the number that must be seen before the next scan.
-    pieces_seen: usize,
-    next_scan: usize,
 }
 
-/// Each learner starts in the cheapest algebra that holds it, and widens at most once.
+/// Each learner starts in the cheapest form that holds it.
+///
+/// With no share, regions fall behind without limit, and the tree widens single entries. A share
+/// keeps every mass in range unless the tuning or the payoffs are extreme. Its tags do not commute,
+/// and what underflows in one could matter anywhere below it, so the whole tree then widens, once.
 enum Storage {
-    Scaled(LazyTree<Scaled, 1, 1>),
+    Scaled(ScaledTree),
     Affine(LazyTree<Affine, 1, 2>),
     Mixed(LazyTree<Mixed, 2, 4>),
-    WideScaled(LazyTree<WideScaled, 2, 2>),
     WideMixed(LazyTree<WideMixed, 4, 8>),
 }
 
+/// Evaluates the first body on a tree that shares, and the second on one that does not.
 macro_rules! with_tree {
-    ($storage:expr, $tree:ident => $body:expr) => {
+    ($storage:expr, $tree:ident => $body:expr, $scaled:pat => $unshared:expr) => {
         match $storage {
-            Storage::Scaled($tree) => $body,
+            Storage::Scaled($scaled) => $unshared,
             Storage::Affine($tree) => $body,
             Storage::Mixed($tree) => $body,
-            Storage::WideScaled($tree) => $body,
             Storage::WideMixed($tree) => $body,
         }
+    };
+    ($storage:expr, $tree:ident => $body:expr) => {
+        with_tree!($storage, $tree => $body, ScaledTree { plain: $tree, .. } => $body)
     };
 }
 
@@ -77,13 +78,13 @@ impl Tree {
         let Range { start, end } = domain;
         let state = RuleState::new(domain, rule)?;
         let storage = if rule.share() == 0.0 {
-            Storage::Scaled(LazyTree::new(start, end, [1.0]))
+            Storage::Scaled(ScaledTree::new(start, end))
         } else if rule.discount().is_none() && PLAIN_LENGTHS.contains(&(end - start)) {
             Storage::Affine(LazyTree::new(start, end, [1.0]))
         } else {
             Storage::Mixed(LazyTree::new(start, end, [1.0; 2]))
         };
-        Ok(Self { state, storage, simd: SimdLevel::best(), pieces_seen: 0, next_scan: 0 })
+        Ok(Self { state, storage, simd: SimdLevel::best() })
     }
 
     /// The same learner on another instruction set. The default is the widest that the CPU has.
@@ -94,7 +95,7 @@ impl Tree {
 
     /// The memory reserved for the pieces.
     pub fn bytes(&self) -> usize {
-        with_tree!(&self.storage, tree => tree.bytes())
+        with_tree!(&self.storage, tree => tree.bytes(), scaled => scaled.bytes())
     }
 
     /// Follows another λ and α of Fixed Share from now on. A tree that began with no share has no
@@ -113,51 +114,47 @@ impl Tree {
 
     /// The logarithm of the current density, as a step function.
     pub(in crate::learners) fn log_density(&mut self) -> Vec<Piece> {
-        fn of<A: Masses<M, T>, const M: usize, const T: usize>(
+        fn visit<A: Masses<M, T>, const M: usize, const T: usize>(
             tree: &mut LazyTree<A, M, T>,
-        ) -> Vec<Piece> {
-            let mut pieces = Vec::new();
-            tree.for_each(|(start, end), mass| {
-                pieces.push(Piece { start, payoff: A::current(mass).ln() - (end - start).ln() });
-            });
-            pieces
+            mut add: impl FnMut((f64, f64), f64),
+        ) {
+            tree.for_each(|interval, mass| add(interval, A::current(mass).ln()));
         }
-        with_tree!(&mut self.storage, tree => of(tree))
+        let mut pieces = Vec::new();
+        let mut add = |(start, end): (f64, f64), log_mass: f64| {
+            pieces.push(Piece { start, payoff: log_mass - (end - start).ln() });
+        };
+        with_tree!(
+            &mut self.storage,
+            tree => visit(tree, add),
+            scaled => scaled.for_each(|interval, mass| add(interval, mass.ln()))
+        );
+        pieces
     }
 
-    pub(crate) fn is_wide(&self) -> bool {
-        matches!(self.storage, Storage::WideScaled(_) | Storage::WideMixed(_))
+    /// Whether any number in the tree is wide.
+    #[cfg(test)]
+    pub(in crate::learners) fn is_wide(&self) -> bool {
+        match &self.storage {
+            Storage::Scaled(tree) => tree.wide_nodes() > 0,
+            other => matches!(other, Storage::WideMixed(_)),
+        }
     }
 
-    /// Changes to wide numbers, unless a scan shows that plain ones are still exact.
+    /// Changes a tree that shares to wide numbers.
     #[cold]
-    fn widen_if_needed(&mut self, update: &Update) {
-        // With α = 0 the running bound supposes that one point is the worst in every round.
-        if let Storage::Scaled(tree) = &mut self.storage
-            && self.pieces_seen >= self.next_scan
-        {
-            let (length, mut floor) = (self.state.domain.end - self.state.domain.start, 1f64);
-            tree.for_each(|(start, end), [mass]| {
-                floor = floor.min(mass / ((end - start) / length))
-            });
-            self.state.floors[0] = floor;
-            self.next_scan = self.pieces_seen + self.pieces_seen / SCAN_SPACING;
-            if !self.state.needs_wide_numbers(update) {
-                return;
-            }
-        }
-        let (pack, density) = (|[p]: [f64; 1]| Wide::of(p).pack(), self.state.uniform_density);
+    fn widen(&mut self) {
+        let density = self.state.uniform_density;
         let mass = |pair: [f64; 2]| WideMixed::mass(pair.map(Wide::of));
         let tag = |matrix: [f64; 4]| WideMixed::tag(matrix.map(Wide::of));
-        let placeholder = Storage::Scaled(LazyTree::new(0.0, 1.0, [1.0]));
+        let placeholder = Storage::Affine(LazyTree::new(0.0, 1.0, [1.0]));
         self.storage = match std::mem::replace(&mut self.storage, placeholder) {
-            Storage::Scaled(tree) => Storage::WideScaled(tree.map(|p, _| pack(p), pack)),
             Storage::Affine(tree) => Storage::WideMixed(tree.map(
                 |[p], width| mass([p, width * density]),
                 |[a, b]| tag([a, 0.0, b / density, 1.0]),
             )),
             Storage::Mixed(tree) => Storage::WideMixed(tree.map(|pair, _| mass(pair), tag)),
-            wide => wide,
+            other => other,
         };
     }
 
@@ -184,14 +181,23 @@ impl Tree {
     #[inline(always)]
     fn play<const IS_PROFILED: bool>(&mut self, payoff: Payoff<'_>) -> Result<Round> {
         let update = self.state.open(payoff)?;
-        if !self.is_wide() && self.state.needs_wide_numbers(&update) {
-            self.widen_if_needed(&update);
+        // A tree with no share watches its own masses, and has no past densities to weigh.
+        if !matches!(self.storage, Storage::Scaled(_)) {
+            let is_plain = !matches!(self.storage, Storage::WideMixed(_));
+            if is_plain && self.state.needs_wide_numbers(&update) {
+                self.widen();
+            }
+            self.state.close(&update);
         }
-        self.pieces_seen += update.pieces.len();
-        self.state.close(&update);
-        Ok(with_tree!(&mut self.storage, tree => {
-            run(self.simd, Play::<_, IS_PROFILED>(tree, &self.state, &update))
-        }))
+        Ok(with_tree!(
+            &mut self.storage,
+            tree => run(self.simd, Play::<_, IS_PROFILED>(tree, &self.state, &update)),
+            scaled => if update.shrink * ScaledTree::PLAIN_FACTOR < 1.0 {
+                play_wide_factors(scaled, &self.state, &update)
+            } else {
+                run(self.simd, Play::<_, IS_PROFILED>(scaled, &self.state, &update))
+            }
+        ))
     }
 }
 
@@ -245,7 +251,7 @@ fn run<K: WithSimd>(simd: SimdLevel, kernel: K) -> K::Output {
 /// Finds the piece in which p's distribution function passes a uniform number.
 struct Choose<'a, A, const M: usize, const T: usize>(&'a mut LazyTree<A, M, T>, f64);
 
-impl<A: Masses<M, T>, const M: usize, const T: usize> WithSimd for Choose<'_, A, M, T> {
+impl<A: Weighted<M, T>, const M: usize, const T: usize> WithSimd for Choose<'_, A, M, T> {
     type Output = (f64, f64);
 
     #[inline(always)]
@@ -254,8 +260,7 @@ impl<A: Masses<M, T>, const M: usize, const T: usize> WithSimd for Choose<'_, A,
     }
 }
 
-/// Takes the jumps from left to right, scaling all that lies below each. The mass above a jump is
-/// then still that of pₜ, and every piece ends up weighted relative to the last.
+/// Updates a tree by one round.
 struct Play<'a, Storage, const IS_PROFILED: bool>(&'a mut Storage, &'a RuleState, &'a Update<'a>);
 
 impl<A: Masses<M, T>, const M: usize, const T: usize, const IS_PROFILED: bool> WithSimd
@@ -266,18 +271,69 @@ impl<A: Masses<M, T>, const M: usize, const T: usize, const IS_PROFILED: bool> W
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Round {
         let Self(tree, state, update) = self;
-        let (pieces, rate) = (update.pieces, update.rule.learning_rate());
         let by_width = ByWidth::<A, T>(state, PhantomData);
-        let mut expected_payoff = pieces[0].payoff;
-        for (cut, jump) in Piece::jumps(pieces) {
-            let scaling = A::scaling(A::Number::exp(-rate * jump));
-            let above = tree.apply_below::<S, IS_PROFILED>(simd, cut, scaling, &by_width);
-            expected_payoff += jump * A::current(above).get();
-        }
+        let expected_payoff = take_jumps(
+            update,
+            #[inline(always)]
+            |cut, log_factor| {
+                let scaling = A::scaling(A::Number::exp(log_factor));
+                A::current(tree.apply_below::<S, IS_PROFILED>(simd, cut, scaling, &by_width)).get()
+            },
+        );
         let total = A::current(tree.total());
         tree.apply(A::sharing(total, update));
-        Round { expected_payoff, log_weight: total.ln() + rate * pieces[pieces.len() - 1].payoff }
+        outcome(update, expected_payoff, total)
     }
+}
+
+impl<const IS_PROFILED: bool> WithSimd for Play<'_, ScaledTree, IS_PROFILED> {
+    type Output = Round;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Round {
+        let Self(tree, state, update) = self;
+        let expected_payoff = take_jumps(
+            update,
+            #[inline(always)]
+            |cut, log_factor| {
+                tree.scale_below::<S, IS_PROFILED>(simd, cut, log_factor.exp(), state)
+            },
+        );
+        outcome(update, expected_payoff, tree.normalise())
+    }
+}
+
+/// A round with no share, in which λ times the payoffs' range is too large for plain factors.
+#[cold]
+fn play_wide_factors(tree: &mut ScaledTree, state: &RuleState, update: &Update) -> Round {
+    let mut divided_by = Wide::ONE;
+    let expected_payoff = take_jumps(update, |cut, log_factor| {
+        let [above, divisor] = tree.scale_below_by_wide(cut, Wide::exp(log_factor), state);
+        let above = above * divided_by;
+        divided_by = divided_by * divisor;
+        above.get()
+    });
+    outcome(update, expected_payoff, divided_by * Wide::of(tree.normalise()))
+}
+
+/// Takes the jumps from left to right, and returns the expected payoff. `scale_below` is given a cut
+/// and the logarithm of a factor for all that lies below it, and returns the mass above the cut,
+/// which is still that of pₜ. Every piece ends up weighted relative to the last.
+#[inline(always)]
+fn take_jumps(update: &Update, mut scale_below: impl FnMut(f64, f64) -> f64) -> f64 {
+    let rate = update.rule.learning_rate();
+    let mut expected_payoff = update.pieces[0].payoff;
+    for (cut, jump) in Piece::jumps(update.pieces) {
+        expected_payoff += jump * scale_below(cut, -rate * jump);
+    }
+    expected_payoff
+}
+
+/// The round, given the total mass that [`take_jumps`] left.
+#[inline(always)]
+fn outcome(update: &Update, expected_payoff: f64, total: impl Magnitude) -> Round {
+    let last = update.pieces[update.pieces.len() - 1];
+    Round { expected_payoff, log_weight: total.ln() + update.rule.learning_rate() * last.payoff }
 }
 
 /// The densities are constant on a piece, so its parts share its mass by their widths.

@@ -126,10 +126,86 @@ fn fixed_share_takes_at_most_36_bytes_a_piece() {
     }
 }
 
-/// The running bound falls by about e^−3000 here, but no region falls by more than e^−100.
+/// The left of a fresh breakpoint earns 1 in each round, or the right if `reversed`.
+fn ramp(rounds: usize, reversed: bool) -> Vec<[Piece; 2]> {
+    let mut rng = Seed(6).rng();
+    let left = if reversed { 0.0 } else { 1.0 };
+    let round =
+        |_| [Piece { start: 0.0, payoff: left }, Piece { start: rng.random(), payoff: 1.0 - left }];
+    (0..rounds).map(round).collect()
+}
+
 #[test]
-fn the_exponential_learner_keeps_plain_numbers_while_no_region_is_far_behind() {
-    assert!(!play_noise(Rule::exponential(0.5).unwrap(), 30_000).is_wide());
+fn a_region_that_is_far_behind_adds_little_to_the_work_and_the_memory() {
+    let rounds = ramp(30_000, false);
+    // At the higher rate the right end falls behind by e^−1500.
+    let [plain, wide] = [1e-4, 0.05].map(|rate| {
+        let mut tree = Tree::new(0.0..1.0, Rule::exponential(rate).unwrap()).unwrap();
+        rounds.iter().for_each(|pieces| _ = tree.update(Payoff::Steps(pieces)).unwrap());
+        tree
+    });
+    assert!(!plain.is_wide() && wide.is_wide());
+    let work = wide.work().total() as f64 / plain.work().total() as f64;
+    assert!(1.0 < work && work < 1.15, "{work}");
+    assert!((plain.bytes() + 1..plain.bytes() * 101 / 100).contains(&wide.bytes()));
+}
+
+/// The rates make wide entries in the root alone, in most branches, in leaves, and of every factor.
+#[test]
+fn every_piece_of_a_deep_tree_comes_back_from_any_distance() {
+    let rounds = 3000;
+    let (behind, back) = (ramp(rounds, false), ramp(rounds, true));
+    for rate in [0.3, 4.0, 45.0, 3000.0] {
+        for simd in SimdLevel::available() {
+            let rule = Rule::exponential(rate).unwrap();
+            let mut tree = Tree::new(0.0..1.0, rule).unwrap().with_simd(simd);
+            let play = |tree: &mut Tree, rounds: &[[Piece; 2]]| -> f64 {
+                rounds.iter().map(|at| tree.update(Payoff::Steps(at)).unwrap().log_weight).sum()
+            };
+            let log_total = play(&mut tree, &behind);
+            assert!(tree.is_wide());
+            let log_density = tree.log_density();
+            assert_eq!(log_density.len(), rounds + 1);
+            // Each round rounds a logarithm of about this size.
+            let tolerance = 1e-12 * rate * rounds as f64;
+            for (losses, piece) in log_density.iter().enumerate() {
+                let exact = rate * (rounds - losses) as f64 - log_total;
+                assert!((piece.payoff - exact).abs() < tolerance, "{piece:?} at {rate}");
+            }
+
+            // Every point has then earned the same.
+            let log_total = log_total + play(&mut tree, &back);
+            assert!((log_total - rate * rounds as f64).abs() < tolerance);
+            assert!(tree.log_density().iter().all(|piece| piece.payoff.abs() < tolerance));
+            assert!((tree.probability_below(0.7) - 0.7).abs() < tolerance);
+        }
+    }
+}
+
+#[test]
+fn the_exponential_learner_takes_small_and_huge_payoffs_in_any_order() {
+    let rule = Rule::exponential(1.0).unwrap();
+    for seed in 0..4 {
+        let mut rng = Seed(seed).rng();
+        let mut tree = Tree::new(0.0..1.0, rule).unwrap();
+        let mut flat = Flat::new(0.0..1.0, rule).unwrap();
+        for _ in 0..1000 {
+            let range = [0.1, 30.0, 50.0, 52.0, 900.0][rng.random_range(0..5)];
+            // Half of the breakpoints crowd towards 0, and cut slivers off their pieces.
+            let mut starts =
+                [0; 5].map(|_| rng.random::<f64>().powi([1, 60][rng.random_range(0..2)]));
+            starts[0] = 0.0;
+            starts.sort_by(f64::total_cmp);
+            let mut pieces =
+                Vec::from(starts.map(|start| Piece { start, payoff: range * rng.random::<f64>() }));
+            pieces.dedup_by_key(|piece| piece.start);
+            let fast = tree.update(Payoff::Steps(&pieces)).unwrap();
+            let slow = flat.update(Payoff::Steps(&pieces)).unwrap();
+            assert_close(fast.expected_payoff, slow.expected_payoff, 1e-9);
+            assert_close(fast.log_weight, slow.log_weight, 1e-9);
+        }
+        assert_eq!(draws(&mut tree, 50, 1), draws(&mut flat, 50, 1));
+    }
 }
 
 #[test]
