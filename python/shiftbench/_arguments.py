@@ -9,6 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from shiftbench._labels import in_order, labels_of
+
 Floats: TypeAlias = NDArray[np.float64]
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -31,6 +33,7 @@ def warn(message: str) -> None:
 
 def floats(name: str, values: ArrayLike, axes: int) -> Floats:
     """The argument called `name` as an array of float64 with this many axes."""
+    refuse_masked(name, values)
     try:
         array = np.asarray(values, dtype=np.float64)
     except ValueError as error:
@@ -39,6 +42,13 @@ def floats(name: str, values: ArrayLike, axes: int) -> Floats:
         raise ValueError(f"`{name}` must be a {axes}-D array, but its shape is {array.shape}")
     # A field of a packed record can lie at an address that Rust may not read as a float.
     return array if array.flags.aligned else array.copy()
+
+
+def refuse_masked(name: str, values: object) -> None:
+    """Refuse masked entries, whose hidden values NumPy's conversions would use as data."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
+        raise ValueError(f"`{name}` has masked entries: remove them, or fill them with `.filled()`")
 
 
 def whole(name: str, value: int, least: int, most: int = 2**62) -> int:
@@ -62,7 +72,7 @@ def thread_count(threads: int | None) -> int:
 def constraints(names: tuple[str, str], a: ArrayLike, b: ArrayLike) -> tuple[Floats, Floats]:
     """A matrix and its right-hand side, which the caller knows by these names."""
     matrix = floats(names[0], a, 2)
-    offsets = floats(names[1], b, 1)
+    offsets = floats(names[1], in_order(names[1], b, labels_of(a)), 1)
     if len(matrix) != len(offsets):
         raise ValueError(
             f"`{names[0]}` has {len(matrix)} rows, but `{names[1]}` has {len(offsets)} entries"

@@ -3,13 +3,14 @@
 import difflib
 import math
 from collections.abc import Mapping, Sequence
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftbench import _native
-from shiftbench._arguments import FilePath, Floats, constraints, thread_count, warn
+from shiftbench._arguments import FilePath, Floats, constraints, refuse_masked, thread_count, warn
+from shiftbench._labels import Labels, are_positions, first_labels, in_order, labels_of
 
 Bounds: TypeAlias = tuple[float | None, float | None]
 
@@ -25,7 +26,8 @@ class Body:
         a_eq, b_eq: The equalities ``a_eq @ x == b_eq``.
         bounds: A pair ``(lower, upper)`` for each coordinate, in which None means no bound.
             By default no coordinate has bounds.
-        names: The names of the coordinates. The default is ``x1``, ``x2``, and so on.
+        names: The names of the coordinates. The default is the labels of the arguments that
+            are pandas objects, or else ``x1``, ``x2``, and so on.
         tolerance: If no point is feasible, each bound that conflicts may move by this much.
         threads: The number of threads. The default is one for each core.
 
@@ -46,22 +48,28 @@ class Body:
         tolerance: float = 0.0,
         threads: int | None = None,
     ) -> None:
+        labels = _coordinate_labels(names, labels_of(a, 1), labels_of(a_eq, 1), labels_of(bounds))
+        a = in_order("a", a, labels, axis=1)
+        a_eq = in_order("a_eq", a_eq, labels, axis=1)
+        pairs = None if bounds is None else _pairs(in_order("bounds", bounds, labels))
+        if names is None and labels is not None and not are_positions(labels):
+            names = [str(label) for label in labels]
         inequalities = _optional_constraints(("a", "b"), a, b)
         equalities = _optional_constraints(("a_eq", "b_eq"), a_eq, b_eq)
         count = _coordinate_count(
             a=inequalities and inequalities[0].shape[1],
             a_eq=equalities and equalities[0].shape[1],
-            bounds=None if bounds is None else len(bounds),
+            bounds=None if pairs is None else len(pairs),
             names=None if names is None else len(names),
         )
         if names is None:
             names = [f"x{number + 1}" for number in range(count)]
-        if bounds is None:
-            bounds = [(None, None)] * count
+        if pairs is None:
+            pairs = [(None, None)] * count
         model = _native.Model(
             [
                 (name, *_replaced(name, pair, (-math.inf, math.inf)))
-                for name, pair in zip(names, bounds, strict=True)
+                for name, pair in zip(names, pairs, strict=True)
             ]
         )
         if inequalities:
@@ -82,7 +90,7 @@ class Body:
         tolerance: float = 0.0,
         threads: int | None = None,
     ) -> Self:
-        """Read and prepare SBML, COBRA JSON, MPS, a cdd or lrs ``.ine`` file, or CSV rows.
+        """Read and prepare SBML, COBRA JSON, MPS, LP, a cdd or lrs ``.ine`` file, or CSV rows.
 
         Args:
             path: The file, which may be gzipped.
@@ -101,6 +109,8 @@ class Body:
             warn(oddity)
         columns = model.columns()
         names = [name for name, _, _ in columns]
+        if bounds is not None and (labels := labels_of(bounds)) is not None:
+            bounds = dict(zip(map(str, labels), _pairs(bounds), strict=True))
         for name, pair in (bounds or {}).items():
             number = column_number(names, name)
             model.set_bounds(number, *_replaced(name, pair, columns[number][1:]))
@@ -155,6 +165,19 @@ def column_number(names: list[str], name: str) -> int:
     raise ValueError(f"there is no column `{name}`{offer}")
 
 
+def _coordinate_labels(names: Sequence[str] | None, *edges: Labels | None) -> Labels | None:
+    """The order into which labelled arguments are put. Names that match no label rename them."""
+    labels = first_labels(*edges)
+    if labels is not None and names is not None and not set(labels).isdisjoint(names):
+        return list(names)
+    return range(len(labels)) if labels is not None and are_positions(labels) else labels
+
+
+def _pairs(bounds: Any) -> list[Bounds]:
+    """The pair of each coordinate. Iterating over a DataFrame would give its headings instead."""
+    return list(bounds if labels_of(bounds) is None else bounds.to_numpy())
+
+
 def _optional_constraints(
     names: tuple[str, str], a: ArrayLike | None, b: ArrayLike | None
 ) -> tuple[Floats, Floats] | None:
@@ -178,6 +201,7 @@ def _coordinate_count(**counts: int | None) -> int:
 
 def _replaced(name: str, new: Bounds | Floats, old: tuple[float, float]) -> tuple[float, float]:
     """A column's old bounds, with each side replaced unless the new one is None."""
+    refuse_masked("bounds", new)
     try:
         lower, upper = new
     except (TypeError, ValueError):

@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftbench import _native
 from shiftbench._arguments import Floats, floats, warn
+from shiftbench._labels import Labels, in_order, labels_of
 
 Sizes: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
 Rule: TypeAlias = Literal["logarithmic", "sublinear", "polynomial", "one-exponent"]
@@ -148,7 +149,7 @@ def judge(
         raise ValueError(f"no rule `{rule}`: try {', '.join(get_args(Rule))}")
     if degree is not None and rule != "polynomial":
         raise ValueError("only the rule `polynomial` takes a degree")
-    series = _split(*_table(sizes, costs), by)
+    series = _split(*_table(sizes, costs), in_order("by", by, _trial_labels(sizes, costs)))
     yardstick = None
     if rule is not None:
         claim = (str(rule), "")
@@ -164,13 +165,31 @@ def judge(
     return Ruling(*_native.judge(list(series.values()), *claim, degree, yardstick))
 
 
+def _named(sizes: Sizes) -> dict[str, ArrayLike]:
+    """The values of each size. A DataFrame has a column for each."""
+    if isinstance(sizes, Mapping):
+        return dict(sizes)
+    headings = labels_of(sizes, 1)
+    if headings is None:
+        return {"n": sizes}
+    frame: Any = sizes
+    return {str(heading): frame[heading] for heading in headings}
+
+
+def _trial_labels(sizes: Sizes, costs: ArrayLike) -> Labels | None:
+    """The index of the first pandas argument, to which the others are matched."""
+    indices = map(labels_of, [costs, *_named(sizes).values()])
+    return next((index for index in indices if index is not None), None)
+
+
 def _table(sizes: Sizes, costs: ArrayLike) -> tuple[list[str], Floats, Floats]:
     """The names of the sizes, their values with a row for each trial, and the costs."""
     measured = floats("costs", costs, 1)
-    if isinstance(sizes, Mapping):
-        columns = {name: floats(name, values, 1) for name, values in sizes.items()}
-    else:
-        columns = {"n": floats("sizes", sizes, 1)}
+    trials = _trial_labels(sizes, costs)
+    columns = {
+        name: floats(name, in_order(name, values, trials), 1)
+        for name, values in _named(sizes).items()
+    }
     if not columns:
         raise ValueError("`sizes` names no size")
     for name, values in columns.items():

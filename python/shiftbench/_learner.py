@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self, TypeAlias, TypedDict
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from shiftbench import _native
 from shiftbench._arguments import MAX_SEED, FilePath, Floats, floats, whole
+from shiftbench._labels import in_order, labels_of
 
 Feedback: TypeAlias = Literal["full", "semi-bandit", "bandit"]
 Vector: TypeAlias = Sequence[float] | Floats
@@ -94,6 +95,7 @@ class Learner:
         Each payoff holds from its start up to the next. The starts must increase, and the first
         must be the lower bound of the parameter.
         """
+        payoffs = in_order("payoffs", payoffs, labels_of(starts))
         self._tuner.tell_steps(floats("starts", starts, 1), floats("payoffs", payoffs, 1))
 
     def tell_terms(self, terms: Iterable[Term]) -> None:
@@ -148,6 +150,9 @@ class Learner:
         """Write the whole state to a file, which `load` and ``shiftbench live --state`` read.
 
         The file is replaced atomically, so a crash leaves either the old state or the new one.
+
+        Raises:
+            OSError: The file cannot be written, or a running ``shiftbench live`` is using it.
         """
         state = self._tuner.save()
         # A rename would replace a symbolic link, not the file that it names.
@@ -160,7 +165,8 @@ class Learner:
                 file.write(state.encode())
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            with _lock_of_live(target):
+                draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -187,3 +193,20 @@ class Learner:
 
     def __repr__(self) -> str:
         return f"<Learner with {self.feedback} feedback, after {self.rounds} rounds>"
+
+
+@contextlib.contextmanager
+def _lock_of_live(state: Path) -> Iterator[None]:
+    """Hold the lock that ``shiftbench live`` keeps beside its state, if it has ever made one."""
+    lock = state.with_name(f"{state.name}.lock")
+    if not lock.exists():
+        yield
+        return
+    import fcntl  # Only POSIX systems have it, and the command runs on no other.
+
+    with lock.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OSError(f"{state}: another process is using this state") from None
+        yield

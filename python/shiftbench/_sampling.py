@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from shiftbench import _native
 from shiftbench._arguments import MAX_SEED, FilePath, Floats, floats, thread_count, warn, whole
 from shiftbench._body import Body, column_number
+from shiftbench._labels import Labels, are_positions, first_labels, in_order, labels_of
 
 Polytope: TypeAlias = ArrayLike | Body | FilePath
 Coefficients: TypeAlias = ArrayLike | Mapping[str, float]
@@ -79,8 +80,8 @@ def sample(
         a, b: The polytope ``a @ x <= b``. Without `b`, `a` is a `Body` or a model file's path.
         count: The number of draws over all chains. It is rounded up to a multiple of `chains`.
         chains: The number of chains, from 1 to 1,024.
-        linear: The vector c of the density ``exp(c @ x)``, or a mapping from the names of some
-            coordinates to their entries in c.
+        linear: The vector c of the density ``exp(c @ x)``, or a mapping or a Series from the
+            names of some coordinates to their entries in c.
         mean: The mean of a Gaussian density. It needs `deviations` or `covariance`.
         deviations: The Gaussian's standard deviations, if its coordinates are independent.
         covariance: The Gaussian's covariance matrix.
@@ -103,14 +104,15 @@ def sample(
     chains = whole("chains", chains, 1, _MAX_CHAINS)
     length = -(-whole("count", count, 1) // chains)
     body = _body(a, b, threads)
+    labels = _coordinate_labels(body, linear, mean, deviations, covariance, start)
     draws = np.empty((chains, length, len(body.names)))
     steps = _native.sample(
         body._prepared,
-        _density(body, linear, mean, deviations, covariance),
+        _density(labels, linear, mean, deviations, covariance),
         draws,
         walk,
         None if thinning is None else whole("thinning", thinning, 1),
-        None if start is None else floats("start", start, 1),
+        None if start is None else _vector("start", start, labels),
         whole("seed", seed, 0, MAX_SEED),
         thread_count(threads),
     )
@@ -155,9 +157,10 @@ def integrate(
         ShiftbenchWarning: The budget ran out, or a Gaussian was integrated over a flat polytope.
     """
     body = _body(a, b, threads)
+    labels = _coordinate_labels(body, linear, mean, deviations, covariance)
     log_integral, reached, work = _native.integrate(
         body._prepared,
-        _density(body, linear, mean, deviations, covariance),
+        _density(labels, linear, mean, deviations, covariance),
         error,
         budget,
         walk,
@@ -191,8 +194,35 @@ def _body(a: Polytope, b: ArrayLike | None, threads: int | None) -> Body:
     return a if isinstance(a, Body) else Body.read(a, threads=threads)
 
 
+def _coordinate_labels(body: Body, *arguments: object) -> Labels:
+    """The labels by which the arguments are matched to the body's coordinates.
+
+    A body with no names of its own can only be matched by position. Labelled arguments are then
+    put in the order of the first of them.
+    """
+    names = body.names
+    labels = first_labels(*map(labels_of, arguments))
+    is_unnamed = names == [f"x{number + 1}" for number in range(len(names))]
+    if is_unnamed and labels and len(labels) == len(names) and set(labels).isdisjoint(names):
+        return names if are_positions(labels) else labels
+    return names
+
+
+def _vector(name: str, values: ArrayLike, labels: Labels) -> Floats:
+    return floats(name, _by_coordinate(name, values, labels), 1)
+
+
+def _by_coordinate(name: str, values: ArrayLike, labels: Labels, axis: int = 0) -> ArrayLike:
+    own = labels_of(values, axis)
+    if own is None or set(own) == set(labels):
+        return in_order(name, values, labels, axis)
+    # A body's names are text, even if they were made from labels such as years.
+    by_text = {str(label): label for label in own}
+    return in_order(name, values, [by_text.get(str(label), label) for label in labels], axis)
+
+
 def _density(
-    body: Body,
+    labels: Labels,
     linear: Coefficients | None,
     mean: ArrayLike | None,
     deviations: ArrayLike | None,
@@ -201,20 +231,37 @@ def _density(
     if mean is None and deviations is None and covariance is None:
         if linear is None:
             return _native.Density.uniform()
-        return _native.Density.linear(_coefficients(body, linear))
+        return _native.Density.linear(_coefficients(labels, linear))
     if linear is None and mean is not None:
-        centre = floats("mean", mean, 1)
+        centre = _vector("mean", mean, labels)
         if deviations is not None and covariance is None:
-            return _native.Density.independent_gaussian(centre, floats("deviations", deviations, 1))
+            spread = _vector("deviations", deviations, labels)
+            return _native.Density.independent_gaussian(centre, spread)
         if covariance is not None and deviations is None:
-            return _native.Density.gaussian(centre, floats("covariance", covariance, 2))
+            return _native.Density.gaussian(centre, _covariance(covariance, labels))
     raise ValueError("a density is `linear` alone, or `mean` with `deviations` or `covariance`")
 
 
-def _coefficients(body: Body, linear: Coefficients) -> Floats:
+def _covariance(covariance: ArrayLike, labels: Labels) -> Floats:
+    rows = labels_of(covariance)
+    columns = labels_of(covariance, 1)
+    if rows is not None and columns is not None and are_positions(rows) != are_positions(columns):
+        # An edge without names is in the order of the other.
+        named = first_labels(rows, columns)
+        frame: Any = covariance
+        covariance = frame.set_axis(named, axis=0).set_axis(named, axis=1)
+    for axis in (0, 1):
+        covariance = _by_coordinate("covariance", covariance, labels, axis)
+    return floats("covariance", covariance, 2)
+
+
+def _coefficients(labels: Labels, linear: Coefficients) -> Floats:
     if not isinstance(linear, Mapping):
-        return floats("linear", linear, 1)
-    names = body.names
+        own = labels_of(linear)
+        if own is None or are_positions(own) or len(set(own)) < len(own):
+            return _vector("linear", linear, labels)
+        linear = dict(zip(map(str, own), floats("linear", linear, 1), strict=True))
+    names = [str(label) for label in labels]
     coefficients = np.zeros(len(names))
     for name, coefficient in linear.items():
         coefficients[column_number(names, name)] = coefficient

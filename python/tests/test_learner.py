@@ -1,6 +1,7 @@
 """The learner under each kind of feedback, and its saved state."""
 
 import copy
+import fcntl
 import math
 import os
 import pickle
@@ -194,3 +195,15 @@ def test_a_refused_outcome_changes_nothing(feedback, tell, error, message):
 def test_bad_input_is_a_value_error_that_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_state_that_the_command_holds_is_not_replaced(tmp_path):
+    state = tmp_path / "tuner.json"
+    state.write_text("the command's")
+    with (tmp_path / "tuner.json.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with pytest.raises(OSError, match="another process"):
+            Learner([(0, 1)]).save(state)
+    assert state.read_text() == "the command's"
+    Learner([(0, 1)]).save(state)
+    assert Learner.load(state).rounds == 0

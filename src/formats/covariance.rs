@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::models::numbered_name;
-use super::table::{Column, Expected, Table};
+use super::table::{Column, Expected, Row, Table};
 use super::text::{excerpt, some_of};
 use crate::base::{Locate, Result, ensure, invalid};
 
@@ -16,12 +16,16 @@ pub(super) fn parse(text: &str, coordinates: &[&str]) -> Result<Vec<Vec<f64>>> {
     let expected = Expected { names: coordinates, may_count_from_zero: false };
     let table = table.numeric(&expected, &mut Vec::new())?;
     let rows: Vec<_> = table.rows().try_collect()?;
-    let is_label = |column: &&Column| {
+    let has_no_number = |column: &&Column| {
         table.is_index(column) || rows.iter().all(|row| !row.looks_numeric(column.index))
     };
-    let label = table.columns.iter().find(is_label).filter(|_| table.columns.len() > rows.len());
-    let mut columns = table.columns.clone();
-    columns.retain(|column| label.is_none_or(|label| label.index != column.index));
+    let (others, columns): (Vec<_>, Vec<_>) = table.columns.iter().partition(has_no_number);
+    let labels_rows = |other: &&Column| {
+        let is_heading =
+            |row: &Row| columns.iter().any(|column| column.name == row.field(other.index));
+        other.index == 0 || table.is_index(other) || rows.iter().any(is_heading)
+    };
+    let label = others.into_iter().find(labels_rows);
     let size = coordinates.len();
     ensure!(
         (rows.len(), columns.len()) == (size, size),
@@ -47,7 +51,7 @@ pub(super) fn parse(text: &str, coordinates: &[&str]) -> Result<Vec<Vec<f64>>> {
         (None, _) => ((0..size).collect(), (0..size).collect()),
     };
     let entries =
-        |&row: &usize| column_order.iter().map(|&at| rows[row].number(&columns[at])).collect();
+        |&row: &usize| column_order.iter().map(|&at| rows[row].number(columns[at])).collect();
     row_order.iter().map(entries).collect()
 }
 

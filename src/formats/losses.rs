@@ -12,10 +12,10 @@ use crate::payoff::Losses;
 
 /// The headings of columns that label the rounds.
 #[rustfmt::skip]
-const LABELS: [&str; 25] = [
+const LABELS: [&str; 24] = [
     "round", "t", "time", "timestamp", "date", "datetime", "hour", "day", "week", "month",
     "quarter", "year", "period", "step", "timestep", "iteration", "iter", "epoch", "episode",
-    "trial", "index", "idx", "id", "row", "no",
+    "trial", "index", "idx", "id", "row",
 ];
 /// A column that moves this often, and never turns back, is unlikely to do so by chance.
 const LEAST_STEADY_MOVES: usize = 3;
@@ -27,9 +27,10 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Losses> {
     let expected = Expected { names: &LABELS, may_count_from_zero: true };
     let mut table = table.numeric(&expected, warnings)?;
     table.check_one_header()?;
-    // A comment such as `# loss per round` can have as many words as there are experts.
+    let values = values_of_possible_labels(&table);
     let is_headed_as_label = |column: &&Column| LABELS.contains(&&*column.name.to_lowercase());
-    let is_steady = |column| moves(&numbers_in(&table, column)).is_some_and(|count| count > 0);
+    // A comment such as `# loss per round` can have as many words as there are experts.
+    let is_steady = |column: &Column| moves(&values[column.index]) > Some(0);
     if table.header_may_be_prose()
         && !table.columns.iter().filter(is_headed_as_label).all(is_steady)
     {
@@ -39,7 +40,7 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Losses> {
     let mut labels = Vec::new();
     for column in &table.columns {
         let number = column.index + 1;
-        if is_label(&table, column)? {
+        if is_label(&table, column, &values[column.index])? {
             let name = excerpt(&column.name);
             warnings
                 .push(format!("column {number} (`{name}`) is taken as a label, and is not played"));
@@ -52,32 +53,31 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Losses> {
         }
     }
 
-    let mut values = Vec::new();
+    let mut played = Vec::new();
     let label = labels.iter().copied().find(is_headed_as_label).or(labels.first().copied());
     for (round, row) in (1..).zip(without_summaries(table.rows(), &experts, label, warnings)) {
         let place = || format!("round {round}");
         let row = row.at(place)?;
         for column in &experts {
-            values.push(row.number(column).at(place)?);
+            played.push(row.number(column).at(place)?);
         }
     }
-    let losses = Losses::new(experts.into_iter().map(|column| column.name).collect(), values)?;
+    let losses = Losses::new(experts.into_iter().map(|column| column.name).collect(), played)?;
     check_no_counter(&losses, table.has_names())?;
     Ok(losses)
 }
 
 /// Whether the column says something about the rounds, and is not an expert's.
-fn is_label(table: &NumericTable, column: &Column) -> Result<bool> {
+fn is_label(table: &NumericTable, column: &Column, values: &[f64]) -> Result<bool> {
     let name = column.name.to_lowercase();
-    if table.is_index(column) || table.holds_words(column) || name == "total" {
+    if table.holds_words(column) || table.is_index(column) || name == "total" {
         return Ok(true);
     }
     if name.is_empty() || LABELS.contains(&&*name) {
         // An index fund, or last week's value as a forecast, may be an expert of the same name.
-        let values = numbers_in(table, column);
         let are_whole = values.iter().all(|value| value.fract() == 0.0);
         ensure!(
-            moves(&values).is_some() || are_whole && values.iter().any(|&value| value > 1.0),
+            moves(values).is_some() || are_whole && values.iter().any(|&value| value > 1.0),
             "column {} is headed `{}` like a label of the rounds, but holds numbers like losses: \
              delete it, or head it `expert…` to play it",
             column.index + 1,
@@ -85,17 +85,32 @@ fn is_label(table: &NumericTable, column: &Column) -> Result<bool> {
         );
         return Ok(true);
     }
-    let has_label_word =
-        name.split(|c: char| !c.is_alphabetic()).any(|word| LABELS.contains(&word));
-    Ok(has_label_word
-        && !name.starts_with("expert")
-        && moves(&numbers_in(table, column)) >= Some(LEAST_STEADY_MOVES))
+    Ok(has_label_word(&name) && moves(values) >= Some(LEAST_STEADY_MOVES))
 }
 
-/// The plain numbers of a column, up to its first row that lacks one.
-fn numbers_in(table: &NumericTable, column: &Column) -> Vec<f64> {
-    let rows = table.rows().map_while(Result::ok);
-    rows.map_while(|row| numbers::decimal(&row.field(column.index).replace(',', "."))).collect()
+/// Whether a heading is like `time (s)` or `trade_date`, and unlike `trial 3` or `expert t`.
+fn has_label_word(name: &str) -> bool {
+    name.split(|c: char| !c.is_alphabetic()).any(|word| LABELS.contains(&word))
+        && !name.contains(char::is_numeric)
+        && !name.starts_with("expert")
+}
+
+/// For each column whose heading could be a label's, its decimals up to the first row without one.
+fn values_of_possible_labels(table: &NumericTable) -> Vec<Vec<f64>> {
+    let mut values = vec![Vec::new(); table.columns.len()];
+    let mut open = table.columns.iter().collect_vec();
+    open.retain(|column| column.name.is_empty() || has_label_word(&column.name.to_lowercase()));
+    let mut rows = table.rows();
+    while !open.is_empty()
+        && let Some(Ok(row)) = rows.next()
+    {
+        open.retain(|column| {
+            let value = numbers::decimal(&row.field(column.index).replace(',', "."));
+            values[column.index].extend(value);
+            value.is_some()
+        });
+    }
+    values
 }
 
 /// How often the values change, if they keep to one direction.

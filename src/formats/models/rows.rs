@@ -21,6 +21,8 @@ const RELATIONS: [&str; 8] =
     ["sense", "relation", "inequality", "operator", "op", "direction", "dir", "sign"];
 /// A column with one of these headings labels the rows, unless it holds coefficients.
 const LABELS: [&str; 8] = ["name", "label", "constraint", "row", "index", "id", "note", "comment"];
+/// The rows that decide whether a column holds relations.
+const ROWS_EXAMINED: usize = 100;
 
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
     let table = Table::new(text);
@@ -72,13 +74,14 @@ enum Bounds<'a> {
 
 impl<'a> Layout<'a> {
     fn of(table: &'a NumericTable, warnings: &mut Vec<String>) -> Result<Self> {
+        let examined = table.rows().take(ROWS_EXAMINED).flatten().collect_vec();
         let mut coordinates = Vec::new();
         let mut relations = Vec::new();
         for column in &table.columns {
             let number = column.index + 1;
-            if holds_relations(table, column) {
+            if holds_relations(&examined, column) {
                 relations.push(column);
-            } else if is_label(table, column) {
+            } else if is_label(table, &examined, column) {
                 let name = excerpt(&column.name);
                 warnings.push(format!(
                     "column {number} (`{name}`) is taken as a label, and is left out"
@@ -123,6 +126,8 @@ impl<'a> Bounds<'a> {
         let is_b = named.is_some_and(|column| column.name.eq_ignore_ascii_case("b"));
         let last = numbers[numbers.len() - 1];
         let is_b_inside = is_b && named.is_some_and(|b| b.index != last.index);
+        let is_b_doubtful =
+            is_b_inside && numbers.len() > 2 && table.column_named(&["a"])?.is_some();
         let is_range = match sides {
             [Some(_), Some(_)] => named.is_none() || is_b_inside,
             [None, None] => false,
@@ -133,7 +138,7 @@ impl<'a> Bounds<'a> {
         }
         let Some(relation) = relation else {
             ensure!(
-                !(is_b_inside && numbers.len() > 2 && table.column_named(&["a"])?.is_some()),
+                !is_b_doubtful,
                 "the header has `a` and `b`, so `b` could be a coordinate or the bound: head the \
                  bounds `rhs`"
             );
@@ -141,17 +146,12 @@ impl<'a> Bounds<'a> {
         };
         let left = numbers.iter().filter(|column| column.index < relation.index).count();
         let right = numbers.len() - left;
-        // The one number after a relation is its bound, even if a coordinate is called `b`.
-        let bound = named.filter(|_| !(is_b && right == 1 && left > 1)).unwrap_or(last);
         ensure!(
             named.is_some() || right < 2 || left == 0,
             "several numbers follow the relation: head the bounds `rhs`"
         );
-        ensure!(
-            !(left == 1 && right > 0 && bound.index < relation.index),
-            "the relation lies between the bound and the coefficients, so it could be read either \
-             way: put the bounds after it"
-        );
+        // In `a,b,sense,c`, the relation shows that `b` is a coordinate.
+        let bound = named.filter(|_| !(is_b_doubtful && right == 1)).unwrap_or(last);
         Ok(Self::Single { bound, relation: Some(relation) })
     }
 
@@ -191,22 +191,21 @@ fn relation_in(row: &Row, column: &Column) -> Option<Relation> {
     })
 }
 
-fn holds_relations(table: &NumericTable, column: &Column) -> bool {
+fn holds_relations(rows: &[Row], column: &Column) -> bool {
     let name = column.name.to_lowercase();
-    if table.first.looks_numeric(column.index) {
+    if rows.first().is_none_or(|row| row.looks_numeric(column.index)) {
         // Programs disagree on what the numbers -1, 0 and 1 mean here, so they are refused.
         return name == "sense";
     }
-    let rows = || table.rows().flatten();
     RELATIONS.contains(&&*name)
-        || rows().any(|row| Relation::of_symbol(row.field(column.index)).is_some())
-        || !LABELS.contains(&&*name) && rows().all(|row| relation_in(&row, column).is_some())
+        || rows.iter().any(|row| Relation::of_symbol(row.field(column.index)).is_some())
+        || !LABELS.contains(&&*name) && rows.iter().all(|row| relation_in(row, column).is_some())
 }
 
-fn is_label(table: &NumericTable, column: &Column) -> bool {
+fn is_label(table: &NumericTable, rows: &[Row], column: &Column) -> bool {
     let is_headed_so = LABELS.contains(&&*column.name.to_lowercase());
-    let has_no_number = || table.rows().flatten().all(|row| !row.looks_numeric(column.index));
-    table.is_index(column)
-        || table.holds_words(column)
+    let has_no_number = || rows.iter().all(|row| !row.looks_numeric(column.index));
+    table.holds_words(column)
+        || table.is_index(column)
         || is_headed_so && (has_no_number() || table.identifies_rows(column))
 }

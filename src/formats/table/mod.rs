@@ -35,6 +35,8 @@ pub(crate) struct Row<'a> {
     table: &'a Table<'a>,
     record: StringRecord,
     offset: usize,
+    /// Whether empty fields were cut from its end.
+    was_padded: bool,
     /// Whether the row is a comment that was split at its spaces, and so may be a sentence.
     may_be_prose: bool,
 }
@@ -101,8 +103,10 @@ impl<'a> Table<'a> {
             let mut record = record.map_err(io::Error::from)?;
             let offset = record.position().map_or(0, |position| position.byte() as usize);
             let filled = (0..record.len()).rfind(|&index| !record[index].trim().is_empty());
-            record.truncate(filled.map_or(0, |last| last + 1));
-            let mut row = Row { table: self, record, offset, may_be_prose: false };
+            let width = filled.map_or(0, |last| last + 1);
+            let was_padded = width < record.len() && self.delimiter != b' ';
+            record.truncate(width);
+            let mut row = Row { table: self, record, offset, was_padded, may_be_prose: false };
             if row.record.as_slice().contains(['\n', '\r'])
                 && self.text[offset..].matches('"').count() % 2 == 1
             {

@@ -40,7 +40,8 @@ impl Table<'_> {
         let (mut above, first) = self.preamble()?;
         let mut first = first.ok_or_else(no_numbers)?;
         let mut header = choose_header(&above, &first, expected);
-        if header.as_ref().is_none_or(Row::is_comment) && first.is_header(expected, warnings)? {
+        let is_open = header.as_ref().is_none_or(|row| row.is_comment() && !first.is_numeric());
+        if is_open && first.is_header(expected, warnings)? {
             let next = first.rows_after().next();
             header = Some(first.clone());
             above.push(std::mem::replace(&mut first, next.ok_or_else(no_numbers)??));
@@ -75,7 +76,7 @@ fn choose_header<'a>(above: &[Row<'a>], first: &Row, expected: &Expected) -> Opt
         false => {
             row.width() >= width
                 || is_known(row)
-                || row.width() + 1 == width && first.starts_index()
+                || row.width() + 1 == width && (row.was_padded || first.starts_index())
         }
     };
     above.iter().filter(fits).max_by_key(|row| (!row.is_comment(), is_known(row))).cloned()
@@ -94,24 +95,29 @@ impl<'a> Row<'a> {
     /// Whether the first row that holds a number is nevertheless a header.
     fn is_header(&self, expected: &Expected, warnings: &mut Vec<String>) -> Result<bool> {
         let Some(Ok(next)) = self.rows_after().next() else { return Ok(false) };
-        let numbered = (0..self.width()).filter(|&index| self.looks_numeric(index));
-        let numbered = Vec::from_iter(numbered.map(|index| self.field(index)));
-        let counts =
-            numbered.len() > 1 && (0..).zip(&numbered).all(|(n, text)| *text == n.to_string());
-        if numbered.len() < self.width() {
-            // `,0,1` and `0,1,b` from pandas, or `round,0.1,0.5`, where numbers name the experts.
-            let is_name = |index: usize| {
-                let field = self.field(index);
-                let is_known = expected.names.iter().any(|name| same(field, name));
-                let has_digit = next.field(index).contains(|c: char| c.is_ascii_digit());
-                is_known && has_digit || counts && index == 0 && is_unnamed(field)
-            };
-            return Ok((0..self.width()).any(is_name));
+        let (numbered, others): (Vec<_>, Vec<_>) =
+            (0..self.width()).partition(|&index| self.looks_numeric(index));
+        let counts = numbered.len() > 1
+            && (0..).zip(&numbered).all(|(n, &index)| self.field(index) == n.to_string());
+        // `,0,1` and `0,1,b` from pandas, or `round,0.1,0.5`, where numbers name the experts.
+        let is_heading = |&index: &usize| {
+            let field = self.field(index);
+            let is_known = expected.names.iter().any(|name| same(field, name));
+            let has_digit = next.field(index).contains(|c: char| c.is_ascii_digit());
+            is_known && has_digit || counts && index == 0 && is_unnamed(field)
+        };
+        if others.iter().any(is_heading) {
+            return Ok(true);
         }
-        if !counts || !expected.may_count_from_zero {
-            return Ok(counts);
+        let is_word = |&index: &usize| {
+            let field = self.field(index);
+            field.starts_with(char::is_alphabetic) && !field.contains(char::is_numeric)
+        };
+        let could_be_header = counts && others.iter().all(is_word);
+        if !could_be_header || !expected.may_count_from_zero {
+            return Ok(could_be_header);
         }
-        let is_header = match NumberStyle::of(self.rows_after().flatten(), self.width()) {
+        let is_header = match NumberStyle::of(self.rows_after().flatten(), &numbered) {
             NumberStyle::Floats => true,
             NumberStyle::Mixed => false,
             NumberStyle::Doubtful => {
@@ -137,12 +143,13 @@ enum NumberStyle {
 }
 
 impl NumberStyle {
-    fn of<'a>(rows: impl Iterator<Item = Row<'a>>, width: usize) -> Self {
+    fn of<'a>(rows: impl Iterator<Item = Row<'a>>, columns: &[usize]) -> Self {
+        let width = columns.len();
         let mut has_whole = vec![false; width];
         let mut has_float = vec![false; width];
         let mut has_point_zero = false;
         for row in rows {
-            for (index, field) in row.fields().enumerate().take(width) {
+            for (index, field) in columns.iter().map(|&index| row.field(index)).enumerate() {
                 let is_float = field.contains(['.', ',', 'e', 'E', 'i']);
                 (if is_float { &mut has_float } else { &mut has_whole })[index] = true;
                 has_point_zero |= field.ends_with(".0");
@@ -196,8 +203,7 @@ impl<'a> NumericTable<'a> {
     pub fn column_named(&self, names: &[&str]) -> Result<Option<&Column>> {
         let Some(header) = &self.header else { return Ok(None) };
         let Some(name) = names.iter().find(|name| header.holds(name)) else { return Ok(None) };
-        let unnamed = self.columns.len() - header.width();
-        Ok(Some(&self.columns[header.column(name)?.index + unnamed]))
+        Ok(Some(&self.columns[header.column(name)?.index + self.unheaded(self.columns.len())]))
     }
 
     pub fn holds_words(&self, column: &Column) -> bool {
@@ -206,7 +212,8 @@ impl<'a> NumericTable<'a> {
 
     /// Whether the column has no name, and holds the labels that pandas and R give to rows.
     pub fn is_index(&self, column: &Column) -> bool {
-        is_unnamed(&column.name) && self.identifies_rows(column)
+        let is_in_place = column.index == 0 || !self.first.looks_numeric(column.index);
+        is_unnamed(&column.name) && is_in_place && self.identifies_rows(column)
     }
 
     /// Whether the column holds a different word or unsigned whole number in each row.
@@ -219,15 +226,21 @@ impl<'a> NumericTable<'a> {
         })
     }
 
+    /// How many columns come before the header's first field.
+    fn unheaded(&self, width: usize) -> usize {
+        let header = self.header.as_ref().filter(|header| !header.was_padded);
+        header.map_or(0, |header| width - header.width())
+    }
+
     fn name_columns(&mut self, width: usize) -> Result<()> {
-        let unnamed = self.header.as_ref().map_or(0, |header| width - header.width());
+        let unnamed = self.unheaded(width);
         let name = |index: usize| match &self.header {
             Some(header) => index.checked_sub(unnamed).map_or("", |at| header.name(at)).to_owned(),
             None => (index + 1).to_string(),
         };
         self.columns = (0..width).map(|index| Column { index, name: name(index) }).collect();
         let Some(header) = &self.header else { return Ok(()) };
-        if unnamed > 1 || unnamed == 1 && !self.is_index(&self.columns[0]) {
+        if header.width() + 1 < width || unnamed == 1 && !self.is_index(&self.columns[0]) {
             let cause = invalid!("{width} fields where the header has {}", header.width());
             return Err(self.first.locate(cause));
         }
@@ -235,6 +248,7 @@ impl<'a> NumericTable<'a> {
     }
 
     fn find_words(&self) -> Vec<bool> {
+        // The columns that have had no number so far.
         let mut open = Vec::from_iter(0..self.columns.len());
         let mut has_words = vec![false; open.len()];
         let mut count = 0;
@@ -246,10 +260,10 @@ impl<'a> NumericTable<'a> {
             open.iter().for_each(|&index| has_words[index] |= !row.field(index).is_empty());
             count += 1;
         }
-        let is_open = |index: usize| open.binary_search(&index).is_ok();
-        let holds_words = |(index, has_words)| has_words && is_open(index);
-        let is_decided = count >= LEAST_ROWS_OF_WORDS;
-        has_words.iter().map(|&has| has && is_decided).enumerate().map(holds_words).collect()
+        let holds_words = |index: usize| {
+            count >= LEAST_ROWS_OF_WORDS && has_words[index] && open.binary_search(&index).is_ok()
+        };
+        (0..has_words.len()).map(holds_words).collect()
     }
 }
 

@@ -202,7 +202,7 @@ impl Sums {
         self.count > 1 && self.totals.iter().zip(values).all(|(&total, &value)| agree(total, value))
     }
 
-    /// Whether two or more columns have kept their proportions, and the earlier rows differ.
+    /// Whether the values are in the proportions of the last row, and not just the total of its copies.
     fn is_multiple_of_last(&self, values: &[f64]) -> bool {
         let ([first, rest @ ..], [last_first, last_rest @ ..]) = (values, &self.last[..]) else {
             return false;

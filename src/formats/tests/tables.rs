@@ -157,6 +157,8 @@ fn a_covariance_is_matched_to_the_coordinates_by_its_names() {
         ",y,x\ny,100,2\nx,2,1\n",
         "asset,y,x\nx,2,1\ny,100,2\n",
         "y x\ny 100 2\nx 2 1\n",
+        "x,y,\n2,100,y\n1,2,x\n",
+        "x,y,note\n1,2,low\n2,100,high\n",
         "y,100,2\nx,2,1\n",
         "0,1\n1,2\n2,100\n",
         ",0,1\n0,1,2\n1,2,100\n",

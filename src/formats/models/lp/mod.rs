@@ -104,6 +104,8 @@ impl<'a> Reader<'a> {
         };
         match token.kind {
             Kind::Name if is_attribute() => _ = self.tokens.next()?,
+            // Gurobi's mark for the piecewise-linear cost of a column.
+            Kind::Name if token.text.starts_with("__pwl(") => {}
             Kind::Name => {
                 ensure!(
                     next != Some(Kind::Name),

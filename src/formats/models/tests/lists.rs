@@ -105,6 +105,8 @@ fn a_column_of_relations_is_obeyed_wherever_it_stands() {
         "x,y,sense,rhs\n1,0,<=,4\n1,2,>=,6\n0,3,=,1\n",
         "1,0,≤,4\n1,2,≥,6\n0,3,==,1\n",
         "type,rhs,x,y\nL,4,1,0\nG,6,1,2\nE,1,0,3\n",
+        "b,sense,x,y\n4,<=,1,0\n6,>=,1,2\n1,=,0,3\n",
+        "x,b,sense,y\n1,4,<=,0\n1,6,>=,2\n0,1,=,3\n",
         "a,b,,capacity\n1,0,<,4\n1,2,>,6\n0,3,'=,1\n",
         "x,y,b,dir\n1,0,4,at most\n1,2,6,at least\n0,3,1,equal\n",
         "lower,x,y,upper\n,1,0,4\n6,1,2,\n1,0,3,1\n",
@@ -116,7 +118,6 @@ fn a_column_of_relations_is_obeyed_wherever_it_stands() {
     for (text, words) in [
         ("x,y,,b\n1,0,<=,4\n1,2,<>,6\n0,1,<=,1\n", "line 3: `<>` is not a relation"),
         ("x,y,sense,b\n1,0,-1,4\n", "line 2: `-1` is not a relation"),
-        ("b,sense,x,y\n4,>=,1,0\n", "either way"),
         ("4,>=,1,0\n", "head the bounds `rhs`"),
         ("0,<=,1,1,<=,4\n", "two columns hold relations"),
     ] {
@@ -130,6 +131,8 @@ fn what_pandas_and_r_add_is_no_part_of_the_body() {
     for text in [
         "0,1,2\n2.0,0.0,1.0\n0.0,3.0,4.0\n",
         ",0,1,2\n0,2,0,1\n1,0,3,4\n",
+        "0,1,limit\n2,0,1\n0,3,4\n",
+        "x1,x2,\n2,0,1\n0,3,4\n",
         "0,1,b\n2,0,1\n0,3,4\n",
         "Unnamed: 0,x1,x2,b\n3,2,0,1\n7,0,3,4\n",
         "\"x1\" \"x2\" \"b\"\n\"1\" 2 0 1\n\"2\" 0 3 4\n",
@@ -138,6 +141,8 @@ fn what_pandas_and_r_add_is_no_part_of_the_body() {
         assert_eq!(read(text).unwrap().0, plain, "{text}");
     }
     assert_refused(read("0,1,2\n2,0,1\n0,3,4\n"), "line 1: this row counts from 0");
+    assert_refused(read("0,1,2,what\n2,0,1,p\n0,3,4,q\n1,1,1,r\n"), "this row counts from 0");
+    assert_eq!(model("# x,y,b\n0,1,2\n2,0,1\n").rows().len(), 2);
     assert_eq!(model("0.0,1,2\n2,0,1\n0,3,4\n").rows().len(), 3);
     assert_refused(read(",y,b\n-2,0,1\n0,3,4\n"), "the first column has no name");
 }

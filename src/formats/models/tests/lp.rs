@@ -36,7 +36,7 @@ fn each_solvers_layout_gives_the_same_model() {
                  mix: x - y - Rgmix  = 1\nUser Cuts\n cut: x <= 1\nBounds\n 0 <= x <= 5\n      y Free\n \
                  0 <= Rgmix <= 2\nEnd\n";
     let gurobi = "Minimize multi-objectives\n  first: Priority=2 Weight=-1 AbsTol=1e-06 RelTol=0\n   \
-                  x + [ 2 x ^2 + 4 x * y ] / 2\nSubject To\n cap: x + 2 y <= 4\nLazy Constraints 2\n \
+                  x + __pwl(x) + [ 2 x ^2 + 4 x * y ] / 2\nSubject To\n cap: x + 2 y <= 4\nLazy Constraints 2\n \
                   mix: x - y + Rgmix = 3\nBounds\n x <= 5\n y free\n Rgmix <= 2\n\
                   PWLObj\n x: (-5, 1) (0, 2)\nEnd\n";
     let glpk = "\\* Problem: t *\\\n\nMinimize\n obj: + x\n\nSubject To\n cap: + x + 2 y <= 4\n \
