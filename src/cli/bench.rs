@@ -9,8 +9,23 @@ use serde_json::{Map, Value as Json, json};
 
 use super::options::{Random, assignment, words};
 use super::run::Running;
-use crate::base::{Locate, Result, Value, ensure};
+use crate::base::{Locate, Result, Value, ensure, invalid};
 use crate::harness::{Manifest, Registry, Study};
+
+/// The name of the study that the flags describe, and of its one experiment.
+const NAME: &str = "bench";
+/// The swept parameter that the harness knows as the number of threads.
+const THREADS: &str = "threads";
+/// A law of growth cannot be fitted to fewer values of a size than this.
+const MIN_VALUES_TO_FIT: usize = 4;
+/// A joint cost model takes no more sizes than this.
+const MAX_SIZES_IN_MODEL: usize = 4;
+/// The bytes of a command's text that its name may take, so that the tables stay readable.
+const MAX_NAME_BYTES: usize = 80;
+/// The lengths up to which text such as `1.25e10` is read as a number. Longer text with an `e` in it
+/// is more likely to be a hash.
+const MAX_MANTISSA_LENGTH: usize = 4;
+const MAX_EXPONENT_LENGTH: usize = 2;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -68,53 +83,50 @@ impl Arguments {
     /// The study that the flags describe, as its file would hold it.
     fn study(&self, registry: &Registry) -> Result<Json> {
         ensure!(self.name.len() <= self.commands.len(), "there are more names than commands");
-        let names = self.names(registry);
-        let mut experiment = json!({ "name": "bench", "subject": names, "params": Map::new() });
-        let mut parameters = Vec::new();
-        let mut wide_sizes = Vec::new();
         ensure!(self.sweep.iter().map(|(name, _)| name).all_unique(), "a parameter is swept twice");
-        for (name, list) in &self.sweep {
-            let values = swept_values(list);
-            let is_size = values.iter().all(|value| value.number().is_some_and(|size| size > 0.0));
-            if name == "threads" {
-                let counts = values.iter().map(|value| value.to_string().parse::<usize>().ok());
-                let counts: Option<Vec<_>> = counts.collect();
-                ensure!(counts.is_some(), "the values of `threads` must be whole numbers");
-                experiment["threads"] = counts.into();
-                continue;
-            }
-            wide_sizes.extend((is_size && values.len() >= 4).then_some(name));
-            let kind = if values[0].number().is_some() { "number" } else { "text" };
-            parameters.push(json!({ "name": name, "type": kind, "size": is_size }));
-            experiment["params"][name] = json!(values);
-        }
+        let names = self.names(registry);
+        let sweeps = self.sweep.iter().filter(|(name, _)| name != THREADS);
+        let sweeps = sweeps.map(|(name, list)| Sweep::new(name, list)).collect_vec();
+        let fitted = sweeps.iter().filter(|sweep| sweep.can_be_fitted());
+        let fitted_sizes = fitted.map(|sweep| sweep.name).collect_vec();
+        Ok(json!({
+            "name": NAME,
+            "repetitions": self.repetitions,
+            "time_limit": self.time_limit,
+            "commands": self.command_declarations(&names, &sweeps)?,
+            "experiments": [self.experiment(&names, &sweeps)?],
+            "models": Vec::from_iter(cost_model(&fitted_sizes)),
+            "figures": fitted_sizes.first().map_or_else(Vec::new, |size| figures(size)),
+        }))
+    }
 
+    fn command_declarations(&self, names: &[String], sweeps: &[Sweep]) -> Result<Vec<Json>> {
         let prepare = self.prepare.as_deref().map(words).transpose().at(|| "--prepare")?;
         let first = words(&self.commands[0])?;
-        let command = |(place, (name, text)): (usize, (&String, &String))| {
+        let parameters = sweeps.iter().map(Sweep::declaration).collect_vec();
+        let declaration = |(place, (name, text)): (usize, (&String, &String))| {
+            let is_checked = self.same_output && place > 0;
             Ok(json!({
                 "name": name,
                 "command": words(text)?,
-                "prepare": prepare.clone().unwrap_or_default(),
+                "prepare": prepare.as_deref().unwrap_or_default(),
                 "warmup": self.warmup,
-                "same_output_as": if self.same_output && place > 0 { &first[..] } else { &[] },
+                "same_output_as": if is_checked { &first[..] } else { &[] },
                 "parameters": parameters,
             }))
         };
-        let commands = names.iter().zip(&self.commands).enumerate().map(command);
-        let model = (1..=4).contains(&wide_sizes.len()).then(|| {
-            json!({ "id": "growth", "experiment": "bench", "sizes": wide_sizes, "measures": ["time"] })
-        });
-        let figure = |(x, measure): (&&String, &str)| json!({ "id": format!("{measure}-{x}"), "experiment": "bench", "x": x, "measure": measure });
-        Ok(json!({
-            "name": "bench",
-            "repetitions": self.repetitions,
-            "time_limit": self.time_limit,
-            "commands": commands.collect::<Result<Vec<_>>>()?,
-            "experiments": [experiment],
-            "models": Vec::from_iter(model),
-            "figures": wide_sizes.iter().take(1).cartesian_product(["time", "peak_bytes"]).map(figure).collect_vec(),
-        }))
+        names.iter().zip(&self.commands).enumerate().map(declaration).collect()
+    }
+
+    /// Every command at every combination of the swept values.
+    fn experiment(&self, names: &[String], sweeps: &[Sweep]) -> Result<Json> {
+        let params = sweeps.iter().map(|sweep| (sweep.name.to_owned(), json!(sweep.values)));
+        let mut experiment =
+            json!({ "name": NAME, "subject": names, "params": Map::from_iter(params) });
+        if let Some((_, list)) = self.sweep.iter().find(|(name, _)| name == THREADS) {
+            experiment[THREADS] = Sweep::new(THREADS, list).whole_numbers()?.into();
+        }
+        Ok(experiment)
     }
 
     /// A command with no name is known by its text, with its number if that text is taken or too long.
@@ -125,7 +137,7 @@ impl Arguments {
                 .split(|c: char| c.is_whitespace() || c.is_control())
                 .filter(|word| !word.is_empty())
                 .join(" ");
-            let start = text[..text.floor_char_boundary(80)].trim_end();
+            let start = text[..text.floor_char_boundary(MAX_NAME_BYTES)].trim_end();
             let is_free =
                 start == text && !names.contains(&text) && registry.subject(&text).is_err();
             names.push(if is_free { text } else { format!("{start} ({})", names.len() + 1) });
@@ -134,20 +146,64 @@ impl Arguments {
     }
 }
 
-/// The values are numbers if each is written as one plainly, or as 1e6 is. So 007 stays text.
-fn swept_values(list: &str) -> Vec<Value> {
-    let texts = list.split(',').map(str::trim).collect_vec();
-    let is_number = |text: &&str| {
-        let is_power = text
-            .split_once('e')
-            .is_some_and(|(digits, power)| digits.len() <= 4 && power.len() <= 2);
-        let value = Value::parse(text);
-        value.number().is_some() && (value.to_string() == *text || is_power)
+fn cost_model(sizes: &[&str]) -> Option<Json> {
+    (1..=MAX_SIZES_IN_MODEL).contains(&sizes.len()).then(
+        || json!({ "id": "growth", "experiment": NAME, "sizes": sizes, "measures": ["time"] }),
+    )
+}
+
+/// Time and memory against one size.
+fn figures(size: &str) -> Vec<Json> {
+    let figure = |measure| {
+        let id = format!("{measure}-{size}");
+        json!({ "id": id, "experiment": NAME, "x": size, "measure": measure })
     };
-    let read = if texts.iter().all(is_number) {
-        Value::parse
-    } else {
-        |text: &str| Value::Text(text.into())
-    };
-    texts.into_iter().map(read).collect()
+    ["time", "peak_bytes"].map(figure).into()
+}
+
+/// A parameter and the values that it takes, of which there is at least one.
+struct Sweep<'a> {
+    name: &'a str,
+    values: Vec<Value>,
+}
+
+impl<'a> Sweep<'a> {
+    /// The values are numbers only if every one of them is written as a number.
+    fn new(name: &'a str, list: &str) -> Self {
+        let texts = list.split(',').map(str::trim);
+        let values = if texts.clone().all(is_written_as_number) {
+            texts.map(Value::parse).collect()
+        } else {
+            texts.map(|text| Value::Text(text.into())).collect()
+        };
+        Self { name, values }
+    }
+
+    fn is_size(&self) -> bool {
+        self.values.iter().all(|value| value.number().is_some_and(|number| number > 0.0))
+    }
+
+    fn can_be_fitted(&self) -> bool {
+        self.is_size() && self.values.len() >= MIN_VALUES_TO_FIT
+    }
+
+    fn declaration(&self) -> Json {
+        let kind = if self.values[0].number().is_some() { "number" } else { "text" };
+        json!({ "name": self.name, "type": kind, "size": self.is_size() })
+    }
+
+    fn whole_numbers(&self) -> Result<Vec<usize>> {
+        let counts = self.values.iter().map(|value| value.to_string().parse());
+        let counts: Result<_, _> = counts.collect();
+        counts.map_err(|_| invalid!("the values of `{}` must be whole numbers", self.name))
+    }
+}
+
+/// Whether text is a number written plainly, or as 1e6 is. So 007 is not, and stays as it is.
+fn is_written_as_number(text: &str) -> bool {
+    let is_scientific = text.split_once('e').is_some_and(|(mantissa, exponent)| {
+        mantissa.len() <= MAX_MANTISSA_LENGTH && exponent.len() <= MAX_EXPONENT_LENGTH
+    });
+    let value = Value::parse(text);
+    value.number().is_some() && (value.to_string() == text || is_scientific)
 }

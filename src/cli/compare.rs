@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::output::{note, print, print_tables, warn};
 use crate::base::{Result, ensure};
-use crate::harness::{BUILDS, Run, Study};
+use crate::harness::{BUILDS, Better, Run, Study};
 use crate::report::{Comparison, Side, comparison_as_markdown};
 
 #[derive(Args)]
@@ -26,9 +26,12 @@ pub(super) struct Arguments {
 /// What to compare, when to fail, and how to print.
 #[derive(Args)]
 pub(super) struct Gate {
-    /// The column of trials.csv to compare [default: time]
+    /// The column of trials.csv to compare [default: both time and wall_seconds]
     #[arg(long)]
     measure: Option<String>,
+    /// For the gate: the direction in which the measure improves [default: as the study declares]
+    #[arg(long, value_name = "lower|higher", value_parser = direction, requires = "measure")]
+    better: Option<Better>,
     /// Exit with 3 if the measure is clearly worse and by more than this, or if trials are missing,
     /// newly wrong or newly failing
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
@@ -44,6 +47,14 @@ pub(super) struct Gate {
 pub(super) fn two_names(text: &str) -> Result<[String; 2], &'static str> {
     let (first, second) = text.split_once(',').ok_or("expected two names and a comma")?;
     Ok([first, second].map(|name| name.trim().into()))
+}
+
+fn direction(text: &str) -> Result<Better, &'static str> {
+    match text {
+        "lower" => Ok(Better::Lower),
+        "higher" => Ok(Better::Higher),
+        _ => Err("expected lower or higher"),
+    }
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -84,14 +95,25 @@ pub(super) fn main(Arguments { base, new, subjects, gate }: &Arguments) -> Resul
 
 impl Gate {
     /// Refuses flags that could not be obeyed once the run has been measured.
-    pub fn check_before_run(&self, _: &Study, compares_builds: bool) -> Result<()> {
+    pub fn check_before_run(&self, study: &Study, compares_builds: bool) -> Result<()> {
         let is_asked_for =
             self.measure.is_some() || self.fail_above.is_some() || self.json || self.markdown;
         ensure!(
             compares_builds || !is_asked_for,
             "--measure, --fail-above, --json and --markdown compare two builds: they need --builds, and no --shard"
         );
-        Ok(())
+        self.limit(study).map(drop)
+    }
+
+    /// The loss in percent that the gate allows and the better direction, if there is a gate.
+    fn limit(&self, study: &Study) -> Result<Option<(f64, Better)>> {
+        let Some(percent) = self.fail_above else { return Ok(None) };
+        let better = match (self.better, &self.measure) {
+            (Some(better), _) => better,
+            (None, Some(measure)) => Comparison::declared_direction(study, measure)?,
+            (None, None) => Better::Lower,
+        };
+        Ok(Some((percent, better)))
     }
 
     pub fn judge_builds(&self, run: &Run) -> Result<ExitCode> {
@@ -99,8 +121,9 @@ impl Gate {
     }
 
     fn judge(&self, [base, new]: [Side; 2]) -> Result<ExitCode> {
-        let comparison = Comparison::new(base, new, self.measure.as_deref().unwrap_or("time"))?;
-        let breaches = self.fail_above.map(|percent| comparison.breaches(percent));
+        let comparison = Comparison::new(base, new, self.measure.as_deref())?;
+        let limit = self.limit(&new.run.manifest.study)?;
+        let breaches = limit.map(|(percent, better)| comparison.breaches(percent, better));
         let printed = if self.json {
             let mut object = comparison.json();
             object["failures"] = breaches.clone().into();

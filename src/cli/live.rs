@@ -4,17 +4,27 @@ use std::io::{self, Write};
 use std::num::NonZero;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
 
 use clap::Args;
-use serde_json::json;
+use nix::sys::signal::{SigSet, Signal, raise};
+use serde_json::{Value as Json, json};
 
 use super::options::pair;
 use super::output::note;
 use super::state_file::StateFile;
-use crate::base::{Locate, Result, Seed, ensure, invalid};
+use crate::base::{Error, Locate, Result, Seed, ensure, invalid};
 use crate::formats::Told;
 use crate::learners::{Feedback, TunerOptions};
 use crate::play::Tuner;
+
+/// The signals by which a service manager, a terminal or a user asks a process to stop.
+const STOP_SIGNALS: [Signal; 4] =
+    [Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGQUIT];
+/// How often to look whether the state is behind its journal while no input comes.
+const IDLE_CHECK: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -43,48 +53,122 @@ pub(super) struct Arguments {
     /// Continue from this file if it exists, and keep the state in it
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
-    /// Save after every N rounds [default: as often as takes a tenth of the time]
+    /// Save only after every N rounds [default: keep every round]
     #[arg(long, value_name = "N", requires = "state")]
     save_every: Option<NonZero<usize>>,
 }
 
+/// What the thread that converses shares with those that save while it waits for input.
+struct Session {
+    tuner: Tuner,
+    file: Option<StateFile>,
+}
+
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
-    let open = |path| StateFile::lock(path, arguments.save_every);
-    let mut file = arguments.state.as_deref().map(open).transpose()?;
-    let mut tuner = match file.as_ref().map(StateFile::load).transpose()?.flatten() {
-        Some(saved) => arguments.check_against(saved)?,
-        None => arguments.start()?,
-    };
+    let mut session = arguments.open()?;
     // Saving at once shows that the file can be written, before any round depends on it.
-    file.iter_mut().try_for_each(|file| file.save(&tuner))?;
-    let refused = converse(&mut tuner, file.as_mut());
-    file.iter_mut().try_for_each(|file| file.save(&tuner))?;
+    session.save()?;
+    let session = Arc::new(Mutex::new(session));
+    if arguments.state.is_some() {
+        save_before_stopping(Arc::clone(&session))?;
+        save_while_idle(Arc::clone(&session));
+    }
+    let refused = converse(&session);
+    lock(&session).save()?;
     let refused = refused?;
     ensure!(refused == 0, "{refused} of the lines on standard input were refused");
     Ok(())
 }
 
-/// Answers every line with the next point until the input ends, and counts the lines refused.
-fn converse(tuner: &mut Tuner, mut file: Option<&mut StateFile>) -> Result<usize> {
+fn lock(session: &Mutex<Session>) -> MutexGuard<'_, Session> {
+    session.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Answers every line with the next point until the input ends, and counts the lines refused. The
+/// session is never locked during a read or a write, either of which may wait for ever.
+fn converse(session: &Mutex<Session>) -> Result<usize> {
+    let propose = |refusal| {
+        let proposal = lock(session).proposal(refusal);
+        io::stdout().write_all(format!("{proposal}\n").as_bytes())
+    };
     let mut input = io::stdin().lock();
     let mut refused = 0;
-    propose(tuner, file.as_deref(), None)?;
+    propose(None)?;
     for number in 1.. {
         let place = || format!("standard input, line {number}");
         let Some(line) = Told::read_line(&mut input).at(place)? else { break };
         if line.is_empty() {
             continue;
         }
-        let refusal = tell(tuner, &line).at(place).err().map(|error| error.to_string());
+        let refusal = lock(session).hear(&line)?.map(|error| error.at(place()).to_string());
         if let Some(refusal) = &refusal {
             note(format!("error: {refusal}"));
             refused += 1;
-        } else if let Some(file) = file.as_deref_mut().filter(|file| file.is_due(tuner)) {
-            file.save(tuner)?;
         }
-        propose(tuner, file.as_deref(), refusal)?;
+        propose(refusal)?;
     }
     Ok(refused)
+}
+
+/// Has each signal to stop wait for a save. No other thread may have been started yet, or the
+/// signal could reach that one.
+fn save_before_stopping(session: Arc<Mutex<Session>>) -> Result<()> {
+    let signals = SigSet::from_iter(STOP_SIGNALS);
+    signals.thread_block().map_err(io::Error::from)?;
+    thread::spawn(move || {
+        while let Ok(signal) = signals.wait() {
+            let mut session = lock(&session);
+            session.save().unwrap_or_else(|error| note(format!("error: {error}")));
+            // The signal now has its usual effect, which under `nohup` may be none.
+            _ = signals.thread_unblock().and(raise(signal)).and(signals.thread_block());
+        }
+    });
+    Ok(())
+}
+
+/// Brings the state up to date with its journal when the input pauses.
+fn save_while_idle(session: Arc<Mutex<Session>>) {
+    thread::spawn(move || {
+        loop {
+            thread::sleep(IDLE_CHECK);
+            let mut session = lock(&session);
+            let is_due = |file: &StateFile| file.is_behind() && file.pause_left().is_zero();
+            // After a failure the journal still has the outcomes, and the next round reports it.
+            if session.file.as_ref().is_some_and(is_due) && session.save().is_err() {
+                return;
+            }
+        }
+    });
+}
+
+impl Session {
+    fn save(&mut self) -> Result<()> {
+        self.file.as_mut().map_or(Ok(()), |file| file.save(&self.tuner))
+    }
+
+    /// Learns from a line and keeps it, or else gives the reason for refusing it.
+    fn hear(&mut self, line: &str) -> Result<Option<Error>> {
+        let refusal = tell(&mut self.tuner, line).err();
+        if let (None, Some(file)) = (&refusal, &mut self.file) {
+            file.record(line, &self.tuner)?;
+        }
+        Ok(refusal)
+    }
+
+    fn proposal(&mut self, refusal: Option<String>) -> Json {
+        let Self { tuner, file } = self;
+        let mut line = json!({ "round": tuner.totals().rounds + 1, "point": tuner.ask() });
+        if let Some(file) = file {
+            line["saved"] = file.saved_rounds().into();
+        }
+        if tuner.merge_error() > 0.0 {
+            line["merge_error"] = tuner.merge_error().into();
+        }
+        if let Some(refusal) = refusal {
+            line["error"] = refusal.into();
+        }
+        line
+    }
 }
 
 fn tell(tuner: &mut Tuner, line: &str) -> Result<()> {
@@ -98,21 +182,27 @@ fn tell(tuner: &mut Tuner, line: &str) -> Result<()> {
     tuner.tell(told.observation())
 }
 
-fn propose(tuner: &mut Tuner, file: Option<&StateFile>, refusal: Option<String>) -> Result<()> {
-    let mut line = json!({ "round": tuner.totals().rounds + 1, "point": tuner.ask() });
-    if let Some(file) = file {
-        line["saved"] = file.saved_rounds().into();
-    }
-    if tuner.merge_error() > 0.0 {
-        line["merge_error"] = tuner.merge_error().into();
-    }
-    if let Some(refusal) = refusal {
-        line["error"] = refusal.into();
-    }
-    Ok(io::stdout().write_all(format!("{line}\n").as_bytes())?)
-}
-
 impl Arguments {
+    /// Starts a tuner, or continues one from its state and its journal.
+    fn open(&self) -> Result<Session> {
+        let Some(path) = &self.state else {
+            return Ok(Session { tuner: self.start()?, file: None });
+        };
+        let file = StateFile::lock(path, self.save_every)?;
+        let (mut tuner, outcomes) = match file.load()? {
+            Some((saved, outcomes)) => (self.check_against(saved)?, outcomes),
+            None => (self.start()?, Vec::new()),
+        };
+        for (number, outcome) in (2..).zip(&outcomes) {
+            tuner.ask();
+            tell(&mut tuner, outcome).at(|| {
+                let journal = file.journal_path();
+                format!("{}, line {number} (cut it off there to continue)", journal.display())
+            })?;
+        }
+        Ok(Session { tuner, file: Some(file) })
+    }
+
     fn start(&self) -> Result<Tuner> {
         let absent = self.state.as_deref().filter(|_| self.bounds.is_empty());
         if let Some(path) = absent {

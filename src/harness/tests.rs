@@ -33,7 +33,7 @@ fn fuzzed_results_never_panic() {
         let run = &Run::merge(&[&folder, &folder])?;
         Findings::new(run)?.headlines();
         let side = Side { run, subject: None, build: None };
-        Ok(Comparison::new(side, side, "time")?.breaches(5.0))
+        Ok(Comparison::new(side, side, None)?.breaches(5.0, super::Better::Lower))
     };
     fuzz(&[MANIFEST], |manifest| judge(manifest, TRIALS));
     fuzz(&[TRIALS], |trials| judge(MANIFEST, trials));

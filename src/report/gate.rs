@@ -8,78 +8,137 @@ use statrs::statistics::Statistics;
 use super::comparison::{Comparison, Match};
 use crate::analysis::Ratio;
 use crate::base::readable::brief;
-use crate::base::t_bound;
-use crate::harness::{Better, Measure, Record};
+use crate::base::{Result, invalid, t_bound};
+use crate::harness::{Better, Record, Study};
 
+/// The chance that noise alone makes any one of a family of differences look clear. It matches the
+/// 95% intervals of the ratios.
+const FALSE_ALARM_RATE: f64 = 0.05;
 /// The tests of single settings share a fifth of the chance of a false alarm that the others have.
 const SETTINGS_PENALTY: usize = 5;
 
 impl Comparison<'_> {
-    /// A line for each setting that fails a gate on a loss of this many percent. None is a pass.
-    pub fn breaches(&self, percent: f64) -> Vec<String> {
-        let limit = 1.0 + percent / 100.0;
-        // A gain in one experiment must not hide a loss in another, nor many tests raise an alarm.
-        let group_tests = if self.groups.len() > 1 { self.groups.len() + 1 } else { 1 };
-        let setting_tests = SETTINGS_PENALTY * self.matches.len();
-        let is_breach = |ratio: &Ratio, tests: usize| {
-            let is_clear = |ends: [f64; 2]| ends.iter().all(|&end| loss(self.measure, end) > 1.0);
-            loss(self.measure, ratio.estimate()) > limit
-                && ratio.interval_among(tests).is_none_or(is_clear)
-        };
-        let failed_groups =
-            self.groups.iter().filter(|(_, ratio)| is_breach(ratio, group_tests)).collect_vec();
-        let fails_overall = self.overall.is_some_and(|ratio| is_breach(&ratio, group_tests));
+    /// The direction in which a study's subjects agree that a measure improves. A gate never guesses
+    /// it.
+    pub fn declared_direction(study: &Study, measure: &str) -> Result<Better> {
+        let subjects = study.experiments.iter().flat_map(|experiment| experiment.subject.items());
+        let declared = subjects.flat_map(|subject| study.measures_of_subject(subject));
+        let mut directions = declared.filter(|own| own.name == measure).map(|own| own.better);
+        directions.all_equal_value().ok().flatten().ok_or_else(|| {
+            invalid!(
+                "the study does not say which direction of `{measure}` is better: pass \
+                 `--better lower` or `--better higher`"
+            )
+        })
+    }
 
-        let mut lines =
-            self.faults.iter().map(|(setting, why)| format!("{setting}: {why}")).collect_vec();
-        for one in &self.matches {
-            let is_in_failed_group =
-                fails_overall || failed_groups.iter().any(|(name, _)| *name == one.group());
-            let fails = |ratio: &Ratio| {
-                let is_past = loss(self.measure, ratio.estimate()) > limit;
-                // A single pair of trials is too noisy to fail a gate that the rest pass.
-                let fails_alone = ratio.interval().is_some() && is_breach(ratio, setting_tests);
-                is_past && (is_in_failed_group || fails_alone)
-            };
-            let change = match one.ratio.filter(fails) {
-                Some(ratio) => Some(format!("is {} times the base's", brief(ratio.estimate()))),
-                None => shift(one, self.measure, percent, self.matches.len()),
-            };
-            lines.extend(change.map(|change| {
-                format!(
-                    "{}: {} {change}, which is worse by more than {percent}%",
-                    one.setting(),
-                    self.measure.name
-                )
-            }));
+    /// A line for each way in which a setting fails a gate on a loss of this many percent. No line
+    /// is a pass.
+    pub fn breaches(&self, percent: f64, better: Better) -> Vec<String> {
+        let faults = self.faults.iter().map(|(setting, why)| format!("{setting}: {why}"));
+        let mut lines = faults.collect_vec();
+        for comparison in self.each_measure() {
+            let measure_count = self.each_measure().count();
+            lines.extend(Gate { comparison, better, percent, measure_count }.breaches());
         }
         lines
     }
 }
 
-/// A ratio of new over base, turned so that above 1 is worse.
-fn loss(measure: Measure, ratio: f64) -> f64 {
-    if measure.better == Some(Better::Higher) { ratio.recip() } else { ratio }
+/// The tests of one measure.
+struct Gate<'a> {
+    comparison: &'a Comparison<'a>,
+    better: Better,
+    /// The loss that is allowed.
+    percent: f64,
+    /// The measures that are tested, which share the chance of a false alarm.
+    measure_count: usize,
 }
 
-/// Where a value is zero or negative there is no ratio, so the paired differences are tested.
-fn shift(one: &Match, measure: Measure, percent: f64, tests: usize) -> Option<String> {
-    let value = |record: &Record| Some((record.repetition, record.sound(measure.name)?));
+impl Gate<'_> {
+    fn breaches(&self) -> Vec<String> {
+        let Self { comparison, percent, .. } = self;
+        let measure = comparison.measure.name;
+        let failed_groups = self.failed_groups();
+        let breach = |one: &Match| {
+            let is_in_failed_group = failed_groups.contains(&one.group().as_str());
+            let change =
+                self.worse_ratio(one, is_in_failed_group).or_else(|| self.worse_difference(one))?;
+            let setting = one.setting();
+            Some(format!("{setting}: {measure} {change}, which is worse by more than {percent}%"))
+        };
+        comparison.matches.iter().filter_map(breach).collect()
+    }
+
+    /// The groups that fail, which is all of them if the overall ratio does. Each is also tested
+    /// alone, so that a gain in one experiment cannot hide a loss in another.
+    fn failed_groups(&self) -> Vec<&str> {
+        let Comparison { groups, overall, .. } = self.comparison;
+        // The ratio of a lone group is the overall ratio.
+        let test_count = if groups.len() > 1 { groups.len() + 1 } else { 1 };
+        let fails = |ratio: &Ratio| {
+            self.is_past_limit(ratio) && self.is_clear_loss(ratio, test_count).unwrap_or(true)
+        };
+        let fails_overall = overall.as_ref().is_some_and(fails);
+        let failed = groups.iter().filter(|(_, ratio)| fails_overall || fails(ratio));
+        failed.map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// Describes a setting's ratio, if that is past the limit and the loss is clear in the setting
+    /// or in its group. A single pair of trials is too noisy to fail a gate that its group passes.
+    fn worse_ratio(&self, one: &Match, is_in_failed_group: bool) -> Option<String> {
+        let ratio = one.ratio.filter(|ratio| self.is_past_limit(ratio))?;
+        let test_count = SETTINGS_PENALTY * self.comparison.matches.len();
+        let fails = is_in_failed_group || self.is_clear_loss(&ratio, test_count).unwrap_or(false);
+        fails.then(|| format!("is {} times the base's", brief(ratio.estimate())))
+    }
+
+    fn is_past_limit(&self, ratio: &Ratio) -> bool {
+        self.loss(ratio.estimate()) > 1.0 + self.percent / 100.0
+    }
+
+    /// Whether a ratio's interval lies on the worse side of 1, once it is widened for the number of
+    /// tests. `None` if it has no interval.
+    fn is_clear_loss(&self, ratio: &Ratio, test_count: usize) -> Option<bool> {
+        let ends = ratio.interval_among(test_count * self.measure_count)?;
+        Some(ends.iter().all(|&end| self.loss(end) > 1.0))
+    }
+
+    /// A ratio of new over base, turned so that above 1 is worse.
+    fn loss(&self, ratio: f64) -> f64 {
+        if self.better == Better::Higher { ratio.recip() } else { ratio }
+    }
+
+    /// Where a value is zero or negative there is no ratio, so the paired differences are tested.
+    /// Describes them if they fail.
+    fn worse_difference(&self, one: &Match) -> Option<String> {
+        let pairs = paired_values(one, self.comparison.measure.name);
+        if pairs.iter().flatten().all(|&value| value > 0.0) {
+            return None;
+        }
+        let sign = if self.better == Better::Higher { -1.0 } else { 1.0 };
+        let losses = pairs.iter().map(|[base, new]| sign * (new - base)).collect_vec();
+        let [base, new] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).mean());
+        let is_past_limit = losses.iter().mean() > base.abs() * self.percent / 100.0;
+        // What was always zero and no longer is has changed, however much the new values vary.
+        let has_left_zero = pairs.iter().all(|&[base, new]| base == 0.0 && new >= 0.0);
+        (is_past_limit && (has_left_zero || self.is_clearly_positive(&losses)))
+            .then(|| format!("went from {} to {}", brief(base), brief(new)))
+    }
+
+    /// Student's test of the mean. A single value has no error, and is taken as it is.
+    fn is_clearly_positive(&self, values: &[f64]) -> bool {
+        let count = values.len() as f64;
+        let test_count = self.comparison.matches.len() * self.measure_count;
+        let bound = || t_bound(count - 1.0, FALSE_ALARM_RATE / test_count as f64);
+        values.len() < 2 || values.mean() > bound() * values.std_dev() / count.sqrt()
+    }
+}
+
+/// The base's and the new value in each repetition that has both.
+fn paired_values(one: &Match, measure: &str) -> Vec<[f64; 2]> {
+    let value = |record: &Record| Some((record.repetition, record.sound(measure)?));
     let before: HashMap<_, _> = one.base.iter().filter_map(value).collect();
     let pair = |(repetition, new): (usize, f64)| Some([*before.get(&repetition)?, new]);
-    let pairs = one.new.iter().filter_map(value).filter_map(pair).collect_vec();
-    if pairs.iter().flatten().all(|&value| value > 0.0) {
-        return None;
-    }
-    let sign = if measure.better == Some(Better::Higher) { -1.0 } else { 1.0 };
-    let losses = pairs.iter().map(|[base, new]| sign * (new - base)).collect_vec();
-    let [base, new] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).mean());
-    let count = losses.len() as f64;
-    let margin = t_bound(count - 1.0, 0.05 / tests as f64) * losses.iter().std_dev() / count.sqrt();
-    // What was always zero and no longer is has changed, however much the new values vary.
-    let is_clear = count < 2.0
-        || pairs.iter().all(|pair| pair[0] == 0.0 && pair[1] >= 0.0)
-        || losses.iter().mean() > margin;
-    (is_clear && losses.iter().mean() > base.abs() * percent / 100.0)
-        .then(|| format!("went from {} to {}", brief(base), brief(new)))
+    one.new.iter().filter_map(value).filter_map(pair).collect()
 }

@@ -121,3 +121,37 @@ fn each_setting_is_warmed_up_even_if_only_its_preparation_differs() {
     run(&sandbox, line, 0);
     assert_eq!(sandbox.read("runs"), "11112222");
 }
+
+#[test]
+fn a_printed_measure_is_gated_only_in_a_direction_that_was_given() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old", r#"echo '{"served": 1000}'"#);
+    sandbox.write("new", r#"echo '{"served": 500}'"#);
+    let gate = "--measure served --fail-above 10";
+    let bench = format!(
+        "shiftbench bench 'sh {{build}}' --builds old,new --repetitions 2 --out run {gate}"
+    );
+    assert!(run(&sandbox, &bench, 1).1.contains("which direction of `served` is better"));
+    assert!(!sandbox.path("run").exists(), "the refusal must come before the measuring");
+    assert!(run(&sandbox, &format!("{bench} --better higher"), 3).1.contains("is 0.5"));
+    sandbox.assert_refused(&format!("compare run {gate}"), &["--better"]);
+    sandbox.run(&format!("compare run {gate} --better lower")).code(0);
+    sandbox.run("compare run --measure served").code(0);
+}
+
+#[test]
+fn the_cpu_time_of_a_child_that_is_not_waited_for_is_counted_or_said_to_be_missing() {
+    let sandbox = Sandbox::new();
+    // The child reports its own CPU time, and the command waits for that line but not for the child.
+    sandbox.write("child", "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done; times > pipe");
+    sandbox.write("command", "mkfifo pipe; (sh child &); cat pipe > used");
+    let line = "shiftbench bench 'sh command' \"sh -c 'sleep 600 &'\" --name detached --name server \
+                --repetitions 1 --out run";
+    let messages = run(&sandbox, line, 0).1;
+    let used = sandbox.read("used");
+    let user_seconds: f64 = used.split(['m', 's']).nth(1).unwrap().parse().unwrap();
+    let trials = rows(&sandbox.read("run/trials.csv"));
+    assert!(user_seconds > 0.02 && trials[0]["time"].parse::<f64>().unwrap() >= user_seconds);
+    assert_eq!([&trials[0]["left_running"], &trials[1]["left_running"]], ["", "1"]);
+    assert!(messages.contains("`server` left processes running"), "{messages}");
+}

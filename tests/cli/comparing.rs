@@ -113,3 +113,35 @@ fn the_gate_fails_for_each_kind_of_loss_and_names_every_setting() {
     set("silent", "work", "16", "");
     assert_eq!(failures("run silent --measure work"), 2);
 }
+
+#[test]
+fn the_default_gate_watches_both_clocks_per_unit() {
+    let sandbox = with_run(3);
+    let scale = |folder: &str, columns: &[&str]| {
+        edited(&sandbox, folder, |row| {
+            for &column in columns {
+                let value: f64 = row[column].parse().unwrap();
+                row.insert(column.into(), (5.0 * value).to_string());
+            }
+            true
+        });
+    };
+    scale("waits", &["wall_seconds"]);
+    scale("spins", &["time"]);
+    scale("does-more", &["wall_seconds", "units"]);
+    for (folder, status) in [("waits", 3), ("spins", 3), ("does-more", 0)] {
+        sandbox.run(&format!("compare run {folder} --fail-above 50")).code(status);
+    }
+    sandbox.run("compare run waits --fail-above 50 --measure time").code(0);
+    let waits = sandbox.json("compare run waits");
+    assert_near(&waits["overall"]["ratio"], 1.0, 1e-6);
+    assert_near(&waits["wall_seconds"]["overall"]["ratio"], 5.0, 1e-6);
+}
+
+#[test]
+fn a_gate_does_not_pass_when_nothing_succeeded() {
+    let sandbox = with_run(1);
+    edited(&sandbox, "broken", |row| row.insert("status".into(), "failed".into()).is_some());
+    sandbox.run("compare broken broken --fail-above 5").code(3);
+    sandbox.run("compare broken run --fail-above 5").code(0);
+}

@@ -3,10 +3,12 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 use shiftbench::{Observation, Tuner};
 
-use crate::{PROGRAM, Sandbox, assert_near, rows};
+use crate::{PROGRAM, Sandbox, assert_near, rows, wait_until};
 
 /// A running `live`, and the line that it printed last.
 struct Live {
@@ -76,6 +78,59 @@ fn a_killed_tuner_continues_from_its_last_save_with_the_same_points() {
     let mut third = Live::start(&sandbox, "--state s.json");
     assert_eq!(third.play(250), points[750..]);
     assert_eq!(third.finish(), Some(0));
+}
+
+fn rounds_in_state(sandbox: &Sandbox) -> usize {
+    Tuner::restore(&sandbox.read("s.json")).unwrap().totals().rounds
+}
+
+#[test]
+fn no_kill_loses_an_acknowledged_round() {
+    let sandbox = Sandbox::new();
+    let points = Live::start(&sandbox, "--bounds 0,1 --feedback bandit").play(200);
+    for expected in points.chunks(40) {
+        let mut live = Live::start(&sandbox, "--bounds 0,1 --feedback bandit --state s.json");
+        assert_eq!(live.play(40), expected);
+        live.child.kill().unwrap();
+        assert_eq!(live.finish(), None);
+    }
+}
+
+#[test]
+fn a_journal_counts_only_for_its_own_state_and_only_in_whole_lines() {
+    let sandbox = Sandbox::new();
+    sandbox.output("live --bounds 0,1 --feedback bandit --state s.json");
+    let header = sandbox.read("s.json").lines().next().unwrap().to_owned();
+    let journal = format!("{header}\n{{\"payoff\": 1}}\n{{\"payoff\": 0}}\n{{\"payoff\": 0.");
+    // The second time, the state holds these outcomes already.
+    for _ in 0..2 {
+        sandbox.write("s.json.journal", &journal);
+        sandbox.output("live --state s.json");
+        assert_eq!(rounds_in_state(&sandbox), 2);
+        assert!(!sandbox.path("s.json.journal").exists());
+    }
+}
+
+#[test]
+fn an_idle_tuner_saves_its_state() {
+    let sandbox = Sandbox::new();
+    let mut live = Live::start(&sandbox, "--bounds 0,1 --feedback bandit --state s.json");
+    live.play(50);
+    wait_until(|| rounds_in_state(&sandbox) == 50);
+    assert_eq!(live.finish(), Some(0));
+}
+
+#[test]
+fn a_signal_to_stop_saves_the_state_and_then_stops() {
+    let sandbox = Sandbox::new();
+    let flags = "--bounds 0,1 --feedback bandit --state s.json --save-every 1000";
+    let mut live = Live::start(&sandbox, flags);
+    live.play(50);
+    // The end of the input would save the state too.
+    let _input = live.child.stdin.take();
+    kill(Pid::from_raw(live.child.id() as i32), Signal::SIGTERM).unwrap();
+    assert_eq!(live.finish(), None);
+    assert_eq!(rounds_in_state(&sandbox), 50);
 }
 
 #[test]

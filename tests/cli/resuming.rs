@@ -79,7 +79,7 @@ fn a_torn_row_is_redone_even_in_a_finished_run() {
 }
 
 #[test]
-fn trials_from_before_and_after_an_edit_are_not_pooled_silently() {
+fn trials_from_before_and_after_an_edit_are_not_pooled() {
     let sandbox = Sandbox::new();
     let script = r#"echo '{"protocol": 1, "seconds": 1e-5, "log_integral": 0}'"#;
     sandbox.write("guess.sh", script);
@@ -97,9 +97,8 @@ fn trials_from_before_and_after_an_edit_are_not_pooled_silently() {
 
     sandbox.write("guess.sh", &script.replace("1e-5", "2e-5"));
     sandbox.output(&shard(2));
-    for line in ["report 1 2 --out merged", &shard(1)] {
-        assert!(sandbox.output(line).1.contains("`guess.sh` changed between trials"), "{line}");
-    }
+    sandbox.assert_refused("report 1 2 --out merged", &["a different `guess.sh`"]);
+    sandbox.assert_refused(&shard(1), &["`guess.sh` has changed"]);
 
     sandbox.write("body.ine", &sandbox.read("body.ine").replace("1 -1", "1.001 -1"));
     sandbox.assert_refused(&shard(2), &["its input file differs"]);
@@ -145,4 +144,43 @@ fn a_copy_of_the_program_resumes_on_another_cpu_and_keeps_its_times_apart() {
     let trials = untimed(&sandbox, "run");
     assert_eq!(trials.iter().filter(|trial| trial["cpu"].starts_with("Other")).count(), 40);
     assert!(crate::rows(&sandbox.read("run/summary.csv"))[0]["cpu"].starts_with("Other"));
+}
+
+/// Runs `bench` on a command, and then takes away the last of its three trials.
+fn with_unfinished_bench(command: &str) -> (Sandbox, String) {
+    let sandbox = Sandbox::new();
+    sandbox.write("bin/tool", "#!/bin/sh\necho ran >> \"${1:-/dev/null}\"\n");
+    sandbox.write("log", "");
+    let bench = format!("shiftbench bench {command} --repetitions 3 --out run");
+    let cut = "head -n 3 run/trials.csv > kept; mv kept run/trials.csv";
+    sandbox.shell(&format!("chmod +x bin/tool; {bench}; {cut}")).success();
+    (sandbox, bench)
+}
+
+#[test]
+fn a_bench_is_not_resumed_with_another_version_of_its_program() {
+    for command in
+        ["tool", "'env tool'", "'sh bin/tool'", "\"sh -c 'true;tool'\"", "{name} --sweep name=tool"]
+    {
+        let (sandbox, bench) = with_unfinished_bench(command);
+        sandbox.shell(&format!("echo >> bin/tool; {bench} 2> refusal")).code(1);
+        assert!(sandbox.read("refusal").contains("has changed"), "{command}");
+    }
+}
+
+#[test]
+fn a_file_that_the_command_writes_does_not_keep_it_from_resuming() {
+    let (sandbox, bench) = with_unfinished_bench("'tool log'");
+    sandbox.shell(&format!("{bench} 2> notes")).success();
+    assert!(sandbox.read("notes").contains("Resuming after 2"));
+}
+
+#[test]
+fn a_program_that_is_replaced_during_a_run_stops_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bin/tool", "#!/bin/sh\necho >> log; [ $(wc -l < log) -lt 3 ] || echo >> $0\n");
+    let bench = "chmod +x bin/tool; shiftbench bench tool --repetitions 5 --out run 2> notes";
+    sandbox.shell(bench).code(1);
+    assert!(sandbox.read("notes").contains("`tool on PATH` changed during the run"));
+    assert_eq!(untimed(&sandbox, "run").len(), 2);
 }

@@ -69,3 +69,31 @@ fn a_trace_can_go_to_a_pipe_or_an_open_file() {
     assert_eq!(sandbox.read("log"), format!("before\n{trace}"));
     assert_eq!(sandbox.read("from-pipe"), trace);
 }
+
+const BENCH: &str = "shiftbench bench 'true {n}' --sweep n=1,2,3,4 --repetitions 1 --out . --fresh";
+
+#[test]
+fn a_fresh_run_moves_only_the_earlier_runs_files() {
+    let sandbox = Sandbox::new();
+    let own = ["notes.txt", "plots/mine.svg", "plots/mine.png", "plots/more/time-n.svg"];
+    own.iter().for_each(|name| sandbox.write(name, "mine"));
+    sandbox.shell(&format!("{BENCH}; cp trials.csv first.csv; {BENCH}")).success();
+    assert!(own.iter().all(|name| sandbox.read(name) == "mine"));
+    assert_eq!(sandbox.read("earlier/1/trials.csv"), sandbox.read("first.csv"));
+    assert!(
+        ["svg", "png"]
+            .iter()
+            .all(|format| sandbox.path(&format!("earlier/1/plots/time-n.{format}")).exists())
+    );
+}
+
+#[test]
+fn a_users_file_with_the_name_of_a_runs_is_neither_moved_nor_overwritten() {
+    for name in ["report.md", "manifest.json", "trials.csv", "plots/time-n.png"] {
+        let sandbox = Sandbox::new();
+        sandbox.write(name, "{}");
+        sandbox.shell(&format!("{BENCH} 2> refusal")).code(1);
+        assert!(sandbox.read("refusal").contains(&format!("{name} is not part of a run")));
+        assert_eq!(sandbox.read(name), "{}");
+    }
+}

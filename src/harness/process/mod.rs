@@ -3,6 +3,7 @@
 mod conversation;
 mod git;
 mod guard;
+mod orphans;
 mod stopwatch;
 
 use std::path::PathBuf;

@@ -5,7 +5,6 @@
 //! parent's, which would hide a small command's if the parent were the harness.
 
 use std::io::{self, Read, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::channel;
@@ -19,19 +18,24 @@ use nix::sys::time::TimeValLike;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::conversation::ending;
+use super::conversation::failure;
+use super::orphans::{adopt_orphans, end_orphans, wait_for};
 use super::{Limits, converse, forget_repository, this_program};
-use crate::base::{Result, invalid};
+use crate::base::{Result, ensure, invalid};
 
 /// The longest last line that is read as JSON.
 const MAX_LINE: usize = 1 << 16;
+/// How long to wait for the end of the output, if a process that could not be ended holds it open.
+const PIPE_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// One run of a command that succeeded.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Timing {
     pub wall: Duration,
-    /// User and system time, its own and that of the processes that it waited for.
+    /// User and system time, its own and that of the processes that it started.
     pub cpu: Duration,
+    /// Whether some of those had to be killed, so that their CPU time is counted only in part.
+    pub left_running: bool,
     /// The most resident memory of any one of those processes.
     pub peak_bytes: u64,
     /// The length and the CRC-32 of its output, less a last line of JSON.
@@ -90,27 +94,26 @@ fn run(words: &[String]) -> Result<Timing> {
     // command's. So wait for the one, and load the other with an attempt that fails.
     _ = has_read.recv();
     _ = Command::new("").stdin(Stdio::null()).status();
+    adopt_orphans();
     let earlier = children_cpu_time()?;
 
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null()).stdout(child_end);
     let began = Instant::now();
-    let status = command.status().map_err(|why| invalid!("cannot start `{program}`: {why}"))?;
+    let child = command.spawn().map_err(|why| invalid!("cannot start `{program}`: {why}"))?;
+    let status = wait_for(child)?;
     let wall = began.elapsed();
     drop(command);
-    if !status.success() {
-        // As in a conversation: if a scheduler is ending the job, this must not become a row.
-        status.signal().inspect(|_| thread::sleep(Duration::from_millis(200)));
-        return Err(invalid!("{}", ending(status)));
-    }
+    ensure!(status.success(), "{}", failure(status));
+    let left_running = end_orphans();
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN).map_err(io::Error::from)?;
-    // A process that the command left in the background may hold the pipe open.
-    _ = has_read.recv_timeout(Duration::from_millis(500));
+    _ = has_read.recv_timeout(PIPE_TIMEOUT);
     let digest = std::mem::take(&mut *digest.lock().unwrap_or_else(PoisonError::into_inner));
     let (output, printed) = digest.finish();
     Ok(Timing {
         wall,
         cpu: children_cpu_time()? - earlier,
+        left_running,
         // macOS counts bytes, and the others kibibytes.
         peak_bytes: usage.max_rss() as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 },
         output,

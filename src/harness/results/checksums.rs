@@ -9,6 +9,7 @@ use flate2::CrcWriter;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::named_files::NamedFile;
 use crate::base::{Locate, Result, Value};
 use crate::harness::study::Study;
 
@@ -31,24 +32,32 @@ impl Checksums {
             let lists = paths.iter().filter_map(|name| experiment.params.get(name));
             files.extend(lists.flat_map(|list| list.items()).map(Value::to_string));
         }
-        Self::of(files.into_iter(), base)
-    }
-
-    /// Of the files that the programs' commands name.
-    pub fn of_programs(study: &Study, base: &Path) -> Result<Self> {
-        let programs = study.programs.iter().flat_map(|program| &program.command);
-        // A command's other words are often files that it writes.
-        let commands = study.commands.iter().filter_map(|command| command.command.first());
-        Self::of(programs.chain(commands).cloned(), base)
-    }
-
-    fn of(names: impl Iterator<Item = String>, base: &Path) -> Result<Self> {
         let mut sums = BTreeMap::new();
         // Reading a pipe would take its contents from the trials.
-        for name in names.unique().filter(|name| base.join(name).is_file()) {
+        for name in files.into_iter().unique().filter(|name| base.join(name).is_file()) {
             sums.insert(name.clone(), checksum(&base.join(name))?);
         }
         Ok(Self(sums))
+    }
+
+    /// Of the files that the programs and the commands name.
+    pub fn of_programs(files: &[NamedFile]) -> Self {
+        // A program may be one that the user can run and not read.
+        let entry = |file: &NamedFile| Some((file.name.clone(), checksum(&file.path).ok()?));
+        Self(files.iter().filter_map(entry).collect())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// Whether a file has other contents than when its checksum was taken.
+    pub fn is_stale(&self, file: &NamedFile) -> bool {
+        checksum(&file.path).ok().as_ref() != self.0.get(&file.name)
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.0.retain(|name, _| keep(name));
     }
 
     /// The files that both have, with different contents.

@@ -1,14 +1,20 @@
 //! Where a run's files are.
 
+use std::collections::HashMap;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::path::{Path, PathBuf};
 
-use crate::base::{Locate, Result, invalid};
-use crate::harness::study::{Shard, file_stem};
+use itertools::Itertools;
+use serde_json::Value as Json;
+
+use crate::base::{Locate, Result, ensure, invalid};
+use crate::harness::study::{IDENTITY, Shard, Study, file_stem};
 
 pub(super) const MANIFEST: &str = "manifest.json";
 pub(super) const TRIALS: &str = "trials.csv";
-const FILES: [&str; 11] = [
+const REPORT: &str = "report.md";
+/// The names that a run keeps for itself in its folder.
+const FILES: [&str; 14] = [
     MANIFEST,
     TRIALS,
     "summary.csv",
@@ -18,9 +24,14 @@ const FILES: [&str; 11] = [
     "scaling.csv",
     "frontiers.csv",
     "ranking.csv",
+    "answers.csv",
+    "forecasts.csv",
+    "profile.csv",
     "report.html",
-    "report.md",
+    REPORT,
 ];
+/// Each figure is written in both of these formats.
+const FIGURE_FORMATS: [&str; 2] = ["svg", "png"];
 
 /// Where a run's tables and figures go.
 #[derive(Clone, Debug)]
@@ -67,23 +78,82 @@ impl Folders {
             .ok_or_else(|| invalid!("{}: another run is using this folder", self.results.display()))
     }
 
-    pub(super) fn hold_a_run(&self) -> bool {
-        FILES.iter().any(|name| self.results.join(name).exists())
+    /// Whether there is a run here. If there is none, a file with one of a run's names is the
+    /// user's own. That may be neither moved nor overwritten, so the folder is refused.
+    pub(super) fn hold_a_run(&self) -> Result<bool> {
+        let Some(taken) = FILES.iter().find(|name| self.results.join(name).exists()) else {
+            return Ok(false);
+        };
+        // Either file shows that it is a run, since the other may be damaged.
+        let manifest = serde_json::from_str::<Json>(&self.read(MANIFEST)).unwrap_or_default();
+        let has_manifest =
+            ["format_version", "study"].iter().all(|key| manifest.get(key).is_some());
+        let has_trials = || {
+            let trials = self.read(TRIALS);
+            let header = Vec::from_iter(trials.lines().next().unwrap_or_default().split(','));
+            IDENTITY.iter().all(|column| header.contains(column))
+        };
+        ensure!(
+            has_manifest || has_trials(),
+            "{} is not part of a run, and would be overwritten: choose another folder with --out",
+            self.results.join(taken).display()
+        );
+        Ok(true)
     }
 
-    /// Moves the run to `earlier/N`, where it is still a run.
+    /// Refuses a folder in which one of the study's figures could replace a picture of the user's.
+    pub(super) fn check_room_for_figures(&self, study: &Study) -> Result<()> {
+        let claims = study.claims.iter().map(|claim| &claim.id);
+        let ids = (claims.chain(study.models.iter().map(|model| &model.id)))
+            .chain(study.frontiers.iter().map(|frontier| &frontier.id));
+        let starts = Vec::from_iter(ids.map(|id| file_stem(&format!("{id}-"))));
+        for (name, paths) in self.pictures()? {
+            let may_be_drawn = starts.iter().any(|start| name.starts_with(start))
+                || study.figures.iter().any(|figure| file_stem(&figure.id) == name);
+            // A picture in both formats is an earlier run's, whose results have been deleted.
+            ensure!(
+                !may_be_drawn || paths.len() == FIGURE_FORMATS.len(),
+                "{} is not part of a run, and could be overwritten: choose another folder with --out",
+                paths[0].display()
+            );
+        }
+        Ok(())
+    }
+
+    /// The pictures in the folder of figures: each name, and its file in each format.
+    fn pictures(&self) -> Result<HashMap<String, Vec<PathBuf>>> {
+        let entries = fs::read_dir(&self.plots).at(|| self.plots.display())?;
+        let named = entries.flatten().map(|entry| entry.path()).filter_map(|path| {
+            let (name, format) = path.file_name()?.to_str()?.rsplit_once('.')?;
+            FIGURE_FORMATS.contains(&format).then(|| (name.to_owned(), path.clone()))
+        });
+        Ok(named.into_group_map())
+    }
+
+    /// The text of one of a run's files, or nothing if it cannot be read.
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.results.join(name)).unwrap_or_default()
+    }
+
+    /// Moves the run to `earlier/N`, where it is still a run. Its figures are those that its report
+    /// shows, and any other file stays where it is.
     pub(super) fn move_aside(&self) -> Result<PathBuf> {
         let mut places =
             (1..).map(|number: u64| self.results.join("earlier").join(number.to_string()));
         let aside = places.find(|place| !place.exists()).unwrap_or_default();
-        fs::create_dir_all(&aside)?;
-        let moves = FILES.map(|name| (self.results.join(name), name));
-        for (from, name) in moves.into_iter().chain([(self.plots.clone(), "plots")]) {
-            if from.exists() {
-                fs::rename(&from, aside.join(name)).at(|| from.display())?;
-            }
+        let aside = Self::under(&aside);
+        aside.create()?;
+        let report = self.read(REPORT);
+        let is_shown = |name: &String| report.contains(&format!("/{name}.svg)"));
+        let figures = self.pictures()?.into_iter().filter(|(name, _)| is_shown(name));
+        let figures = figures.flat_map(|(_, paths)| paths).map(|path| (path, &aside.plots));
+        // The manifest goes last, so that a move which is cut short leaves what is known as a run.
+        let tables = FILES.iter().rev().map(|name| (self.results.join(name), &aside.results));
+        for (from, folder) in figures.chain(tables).filter(|(from, _)| from.exists()) {
+            let to = folder.join(from.file_name().unwrap_or_default());
+            fs::rename(&from, to).at(|| from.display())?;
         }
-        self.create().map(|()| aside)
+        Ok(aside.results)
     }
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use super::checksums::{Checksums, checksum};
+use super::named_files::NamedFile;
 use crate::base::{Result, Seed, SimdLevel, ensure, invalid};
 use crate::harness::process::path_of_this_program;
 use crate::harness::study::{Shard, Study};
@@ -50,9 +51,12 @@ pub(crate) struct Manifest {
     pub warnings: Vec<String>,
     #[serde(default)]
     pub input_files: Checksums,
-    /// A program may write to a file in its command, so a change in these is only warned of.
+    /// Of the files that the programs and commands name, less those that the trials write.
     #[serde(default)]
     pub program_files: Checksums,
+    /// Where those files are, for a run that is in progress.
+    #[serde(skip)]
+    pub named_files: Vec<NamedFile>,
     /// The two builds that the run compares, if it compares any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub builds: Vec<Build>,
@@ -116,6 +120,7 @@ impl Manifest {
             warnings: Vec::new(),
             input_files: Checksums::default(),
             program_files: Checksums::default(),
+            named_files: Vec::new(),
             builds: Vec::new(),
             study,
             study_as_run: None,
@@ -125,8 +130,9 @@ impl Manifest {
     /// Notes the contents of the files that the study names, whose paths start from `base`.
     pub fn with_files(self, base: &Path) -> Result<Self> {
         let input_files = Checksums::of_inputs(&self.study, base)?;
-        let program_files = Checksums::of_programs(&self.study, base)?;
-        Ok(Self { input_files, program_files, ..self })
+        let named_files = NamedFile::all_in(&self.study, base);
+        let program_files = Checksums::of_programs(&named_files);
+        Ok(Self { input_files, program_files, named_files, ..self })
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -183,9 +189,6 @@ impl Manifest {
         self.other_cpus.extend(other.hardware().into_iter().filter(|kind| !known.contains(kind)));
         self.instructions_from = self.instructions_from.or(other.instructions_from);
         other.warnings.iter().for_each(|warning| self.warn(warning.clone()));
-        for name in other.program_files.changed(&self.program_files) {
-            self.warn(format!("`{name}` changed between trials: run with --fresh to start over"));
-        }
     }
 
     pub fn has_the_builds_of(&self, other: &Self) -> bool {

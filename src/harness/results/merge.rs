@@ -47,7 +47,7 @@ impl Run {
         self.manifest.finished = self.gaps().is_none();
         let _lock = folders.lock()?;
         let place = &folders.results;
-        if folders.hold_a_run() {
+        if folders.hold_a_run()? {
             let key = |record: &Record| (record.setting.to_string(), record.seed);
             let ours: HashMap<_, _> = self.records.iter().map(|r| (key(r), &r.measures)).collect();
             let is_kept = |record: &Record| {
@@ -76,7 +76,8 @@ impl Manifest {
     fn absorb(&mut self, other: &Self) -> Result<()> {
         ensure!(self.study.measures_the_same_as(&other.study), "it is a run of a different study");
         ensure!(self.has_the_builds_of(other), "it compares other builds");
-        let changed = self.input_files.changed(&other.input_files);
+        let inputs = self.input_files.changed(&other.input_files);
+        let changed = [inputs, self.program_files.changed(&other.program_files)].concat();
         ensure!(changed.is_empty(), "it was run on a different `{}`", changed[0]);
         let shards = other.shard.map(|shard| shard.count).or(other.shards);
         ensure!(

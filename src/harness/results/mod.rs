@@ -5,6 +5,7 @@ mod durations;
 mod folders;
 mod manifest;
 mod merge;
+mod named_files;
 mod record;
 mod run;
 mod saving;

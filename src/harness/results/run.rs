@@ -112,6 +112,16 @@ impl Run {
         backlog
     }
 
+    /// Whether some setting has trials to come, and has had none.
+    pub(super) fn has_untried_settings(&self) -> bool {
+        let tried: HashSet<_> = self.records.iter().map(|r| r.setting.to_string()).collect();
+        let mut settings = self
+            .backlog()
+            .into_iter()
+            .flat_map(|(group, due)| group.competitors.into_iter().zip(due));
+        settings.any(|(setting, due)| !due.is_empty() && !tried.contains(&setting.to_string()))
+    }
+
     /// A sentence on what is missing, if anything is.
     pub fn gaps(&self) -> Option<String> {
         let lacking = self.backlog().into_iter().flat_map(|(_, competitors)| competitors).flatten();

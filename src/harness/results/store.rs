@@ -9,6 +9,7 @@ use super::record::Columns;
 use super::{Folders, Manifest, Record, Run};
 use crate::base::{Locate, Result, ensure, invalid};
 use crate::formats::table::write_row;
+use crate::harness::subjects::TimedCommand;
 use crate::harness::subjects::measure::{COUNTING, INSTRUCTIONS};
 
 const MAX_MEASURES: usize = 1000;
@@ -39,7 +40,7 @@ impl Store {
         let lock = folders.lock()?;
         let mut run = Run::new(manifest);
         let mut moved = None;
-        if folders.hold_a_run() {
+        if folders.hold_a_run()? {
             match (Run::load(&folder).and_then(|earlier| resumable(earlier, &run.manifest)), policy)
             {
                 (Ok(earlier), Occupied::ResumeOrMove | Occupied::ResumeOrRefuse) => run = earlier,
@@ -53,6 +54,9 @@ impl Store {
             }
         }
         let study = &run.manifest.study;
+        if run.records.is_empty() {
+            folders.check_room_for_figures(study)?;
+        }
         for experiment in &study.experiments {
             let is_counted = study.roles_of(&experiment.name).counts_instructions;
             let subjects = experiment.subject.items().iter();
@@ -70,6 +74,7 @@ impl Store {
 
     pub fn append(&mut self, record: Record) -> Result<()> {
         let Some(mut trials) = self.trials.take() else { return Ok(()) };
+        self.notice_written_files()?;
         let is_known = |name: &&str| self.columns.measures.iter().any(|known| known == name);
         let unknown = Vec::from_iter(
             record.measures.names().filter(|name| !is_known(name)).map(String::from),
@@ -94,14 +99,63 @@ impl Store {
         Ok(())
     }
 
+    /// Stops the run if one of its programs has been replaced, and leaves the files that its trials
+    /// write out of the checksums. Those are the files that change while the settings have their
+    /// first trials.
+    fn notice_written_files(&mut self) -> Result<()> {
+        let Manifest { named_files, program_files, .. } = &mut self.run.manifest;
+        let written =
+            named_files.extract_if(.., |file| file.was_written() && program_files.has(&file.name));
+        let written = Vec::from_iter(written);
+        if written.is_empty() {
+            return Ok(());
+        }
+        let is_early = self.run.has_untried_settings();
+        let manifest = &mut self.run.manifest;
+        let may_compile = manifest.study.commands.iter().any(|command| !command.prepare.is_empty());
+        for file in written {
+            let name = &file.name;
+            if !is_early && !manifest.program_files.is_stale(&file) {
+                manifest.named_files.push(file);
+                continue;
+            }
+            ensure!(
+                is_early || !file.is_executable,
+                "`{name}` changed during the run: put it back to resume, or pass --fresh"
+            );
+            // What changes late may be a log that is seldom written, and an executable that changes
+            // early may be a compiler's output.
+            if !is_early || (file.is_executable && !may_compile) {
+                manifest.warn(format!(
+                    "`{name}` changed during the run: unless the trials wrote it, run again"
+                ));
+            }
+            manifest.program_files.retain(|own| own != name);
+        }
+        self.run.save_manifest(&self.folder)
+    }
+
     /// Sorts the trials and has them reported. Only then does the run count as finished, so that
     /// the same command also mends a report that was cut short.
     pub fn finish<T>(mut self, report: impl FnOnce(&Run) -> Result<T>) -> Result<(Run, T)> {
         self.run.sort();
         self.run.save_trials(&self.folder)?;
+        warn_of_killed_processes(&mut self.run);
         let reported = report(&self.run)?;
         self.run.manifest.finished = true;
         self.run.save_manifest(&self.folder).map(|()| (self.run, reported))
+    }
+}
+
+fn warn_of_killed_processes(run: &mut Run) {
+    let has_left =
+        |record: &&Record| record.measures.get(TimedCommand::LEFT_RUNNING.name).is_some();
+    for record in run.records.iter().filter(has_left) {
+        run.manifest.warn(format!(
+            "`{}` left processes running, which were killed, so the rest of their CPU time is \
+             missing: have the command wait for them",
+            record.setting.subject
+        ));
     }
 }
 
@@ -119,6 +173,10 @@ fn resumable(earlier: Run, next: &Manifest) -> Result<Run> {
     manifest.inherit(before);
     if earlier.records.is_empty() {
         manifest.other_cpus.clear();
+    } else {
+        let changed = before.program_files.changed(&next.program_files);
+        ensure!(changed.is_empty(), "`{}` has changed", changed[0]);
+        manifest.program_files.retain(|name| before.program_files.has(name));
     }
     manifest.interference = before.interference;
     if before.conditions() != next.conditions() && !earlier.records.is_empty() {

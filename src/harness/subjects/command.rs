@@ -10,7 +10,7 @@ use super::measure::MeasureKind;
 use super::own_parameter::OwnParameter;
 use super::program::{DEFAULT_TIME_LIMIT, folder_of};
 use super::{Better, Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Error, Parameter, Result, Work};
+use crate::base::{Error, Parameter, Params, Result, Work};
 use crate::harness::process::{Limits, Timing, time_command};
 
 pub(crate) const PEAK_BYTES: Measure = Measure::cost("peak_bytes", "bytes").labelled("peak memory");
@@ -37,7 +37,8 @@ pub(crate) struct TimedCommand {
     pub same_output_as: Vec<String>,
     #[serde(default)]
     pub parameters: Vec<OwnParameter>,
-    /// What it says of the figures in its last line of output. Any others are taken for costs.
+    /// What it says of the figures in its last line of output. Any others are fitted as costs,
+    /// and have no better direction.
     #[serde(default)]
     pub measures: Vec<OwnMeasure>,
     pub memory_limit_mb: Option<u64>,
@@ -85,7 +86,7 @@ impl Subject for TimedCommand {
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
         let own = self.measures.iter().map(OwnMeasure::declaration);
-        [PEAK_BYTES, super::checks::CHECKED].into_iter().chain(own).collect()
+        [PEAK_BYTES, Self::LEFT_RUNNING, super::checks::CHECKED].into_iter().chain(own).collect()
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
@@ -110,11 +111,12 @@ impl Subject for TimedCommand {
         if WARM.lock().unwrap_or_else(PoisonError::into_inner).insert(setting) {
             (0..self.warmup).try_for_each(|_| prepare_and_run().map(drop))?;
         }
-        let Timing { wall, cpu, peak_bytes, output, printed } = prepare_and_run()?;
+        let Timing { wall, cpu, left_running, peak_bytes, output, printed } = prepare_and_run()?;
         meter.wall = wall;
         meter.cpu = cpu.max(Duration::from_micros(1));
         let mut outcome =
             Outcome::new(Work::default(), 1.0).with(PEAK_BYTES.name, peak_bytes as f64);
+        outcome.measures.extend(left_running.then_some((Self::LEFT_RUNNING.name, 1.0)));
         outcome.printed = printed
             .iter()
             .filter_map(|(name, value)| Some((name.clone(), value.as_f64()?)))
@@ -138,6 +140,20 @@ impl Subject for TimedCommand {
 }
 
 impl TimedCommand {
+    /// Recorded, as 1, only by a trial whose command left processes that had to be killed.
+    pub const LEFT_RUNNING: Measure<'static> =
+        Measure::signed("left_running", "").better(Better::Lower);
+
+    /// The words of the command and of its preparation, with some parameters' values filled in.
+    pub fn words_for(&self, params: &Params) -> Vec<String> {
+        let given = params.iter().map(|(name, value)| (name, value.clone()));
+        let declared = self.declared_parameters();
+        let defaults = declared.iter().filter_map(|own| Some((own.name, own.default()?)));
+        let values =
+            given.chain(defaults).map(|(name, value)| (format!("{{{name}}}"), value.to_string()));
+        filled(&[&self.command[..], &self.prepare].concat(), &Vec::from_iter(values))
+    }
+
     /// Each placeholder, braces included, with its value.
     fn placeholders(&self, trial: &Trial<'_>) -> Result<Vec<(String, String)>> {
         let mut values =

@@ -1,9 +1,11 @@
 //! The part of a trial whose instructions are counted, as the hardware and Valgrind each see it.
 
+use std::fmt;
 use std::hint::black_box;
-use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
+
+pub(crate) use hardware::HardwareCounter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,37 +39,112 @@ pub(super) fn restart_the_count() {
     black_box(RESTART);
 }
 
-/// The instructions that this thread executes in user space.
 #[cfg(target_os = "linux")]
-pub(crate) struct HardwareCounter(perf_event::Counter);
+mod hardware {
+    use std::path::Path;
+    use std::time::Duration;
+    use std::{fs, io};
 
-#[cfg(target_os = "linux")]
-impl HardwareCounter {
-    pub fn open() -> io::Result<Self> {
-        let mut builder = perf_event::Builder::new(perf_event::events::Hardware::INSTRUCTIONS);
-        Ok(Self(builder.enabled(true).build()?))
+    use perf_event::events::Hardware;
+    use perf_event::{Builder, Counter};
+
+    /// Where Linux lists its performance monitoring units (PMUs).
+    const PMU_FOLDER: &str = "/sys/bus/event_source/devices";
+    /// A hybrid Intel CPU has one of these PMUs for each of its kinds of core.
+    const HYBRID_PMUS: [&str; 3] = ["cpu_core", "cpu_atom", "cpu_lowpower"];
+    /// An event names its PMU in the upper half of its number (`intel-hybrid.txt` in perf's docs).
+    const PMU_SHIFT: u32 = 32;
+
+    /// The instructions that this thread executes in user space.
+    ///
+    /// A counter runs only while the thread is on a core of its own PMU, so a hybrid CPU needs one
+    /// for each kind of core.
+    pub(crate) struct HardwareCounter(Vec<Counter>);
+
+    struct Reading {
+        count: u64,
+        enabled: Duration,
+        running: Duration,
     }
 
-    /// The count so far. It is refused if the kernel has ever lent the counter to another task.
-    pub fn read(&mut self) -> io::Result<u64> {
-        let reading = self.0.read_count_and_time()?;
-        if reading.time_running < reading.time_enabled {
-            return Err(io::Error::other("the hardware counter was shared with another task"));
+    impl HardwareCounter {
+        pub fn open() -> io::Result<Self> {
+            let open = |event| Builder::new(Hardware(event)).enabled(true).build();
+            let events = instruction_events(Path::new(PMU_FOLDER));
+            events.into_iter().map(open).collect::<io::Result<_>>().map(Self)
         }
-        Ok(reading.count)
+
+        /// The count so far.
+        pub fn read(&mut self) -> io::Result<u64> {
+            let read = |counter: &mut Counter| {
+                let reading = counter.read_count_and_time()?;
+                let enabled = Duration::from_nanos(reading.time_enabled);
+                let running = Duration::from_nanos(reading.time_running);
+                Ok(Reading { count: reading.count, enabled, running })
+            };
+            // In reverse, so that every counter spans the whole life of the last one opened.
+            total(&self.0.iter_mut().rev().map(read).collect::<io::Result<Vec<_>>>()?)
+        }
+    }
+
+    fn instruction_events(pmu_folder: &Path) -> Vec<u64> {
+        let event_of = |pmu: &&str| {
+            let id = fs::read_to_string(pmu_folder.join(pmu).join("type")).ok()?;
+            Some(id.trim().parse::<u64>().ok()? << PMU_SHIFT | Hardware::INSTRUCTIONS.0)
+        };
+        let events = Vec::from_iter(HYBRID_PMUS.iter().filter_map(event_of));
+        if events.is_empty() { vec![Hardware::INSTRUCTIONS.0] } else { events }
+    }
+
+    /// The sum of the counts. It is refused if there was a time at which no counter was running.
+    fn total(readings: &[Reading]) -> io::Result<u64> {
+        let running: Duration = readings.iter().map(|reading| reading.running).sum();
+        if readings.iter().all(|reading| running < reading.enabled) {
+            return Err(io::Error::other(
+                "the hardware counter was lent to another task, or does not cover every core",
+            ));
+        }
+        Ok(readings.iter().map(|reading| reading.count).sum())
+    }
+
+    #[cfg(test)]
+    mod tests {
+        use super::*;
+
+        #[test]
+        fn a_hybrid_cpu_is_counted_on_each_kind_of_core() {
+            let folder = tempfile::tempdir().unwrap();
+            assert_eq!(instruction_events(folder.path()), [1]);
+            for (pmu, id) in [("cpu_core", "4\n"), ("cpu_atom", "8\n")] {
+                fs::create_dir(folder.path().join(pmu)).unwrap();
+                fs::write(folder.path().join(pmu).join("type"), id).unwrap();
+            }
+            assert_eq!(instruction_events(folder.path()), [0x4_0000_0001, 0x8_0000_0001]);
+
+            let reading = |count, running| Reading {
+                count,
+                enabled: Duration::from_millis(10),
+                running: Duration::from_millis(running),
+            };
+            assert_eq!(total(&[reading(700, 7), reading(200, 3)]).unwrap(), 900);
+            assert!(total(&[reading(700, 7), reading(100, 2)]).is_err());
+        }
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) struct HardwareCounter;
+mod hardware {
+    use std::io;
 
-#[cfg(not(target_os = "linux"))]
-impl HardwareCounter {
-    pub fn open() -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+    pub(crate) struct HardwareCounter;
 
-    pub fn read(&mut self) -> io::Result<u64> {
-        Err(io::ErrorKind::Unsupported.into())
+    impl HardwareCounter {
+        pub fn open() -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        pub fn read(&mut self) -> io::Result<u64> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
     }
 }

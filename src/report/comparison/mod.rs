@@ -1,20 +1,25 @@
 //! Two runs, or two subjects or builds of one run, paired trial by trial.
 
+mod output;
+
 use std::collections::HashMap;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde_json::{Value as Json, json};
 
-use super::TextTable;
 use super::ranking::{pair, trouble};
 use crate::analysis::{Fit, Pairs, Ratio, rise};
-use crate::base::readable::{brief, ranged, two_decimals, with_interval};
 use crate::base::{Result, Value, ensure};
 use crate::harness::{BUILD, Measure, MeasureKind, PROBE, Record, Run, Setting, Status};
 
 /// A change of exponent that is less than this is not called one, however sure it is.
 const LEAST_CHANGE: f64 = 0.1;
+/// A change in the machine's pace is pointed out from this size on, in its logarithm.
+const NOTABLE_PACE: f64 = 0.03;
+
+/// The measures that are compared when none is named.
+const CPU_TIME: &str = "time";
+const WALL_TIME: &str = "wall_seconds";
 
 /// A run, or the trials of one subject or one build in it.
 #[derive(Clone, Copy)]
@@ -52,6 +57,8 @@ pub(crate) struct Comparison<'a> {
     /// Settings that fail any gate, and why.
     pub(super) faults: Vec<(String, String)>,
     pub warnings: Vec<String>,
+    /// The same comparison by wall time, if this is the default one by CPU time.
+    wall: Option<Box<Self>>,
 }
 
 impl<'a> Side<'a> {
@@ -86,12 +93,35 @@ impl<'a> Side<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(base: Side<'a>, new: Side<'a>, measure: &'a str) -> Result<Self> {
-        let study = &new.run.manifest.study;
-        let measured = new.run.records.iter().find(|record| record.measures.get(measure).is_some());
+    /// Compares the sides by a measure, or else by both CPU time and wall time. A change that waits
+    /// shows only in the one, and a change that uses more threads only in the other.
+    pub fn new(base: Side<'a>, new: Side<'a>, measure: Option<&'a str>) -> Result<Self> {
+        let declared = |name: &'a str| {
+            let measured = new.run.records.iter().find(|r| r.measures.get(name).is_some());
+            let experiment = measured.map_or("", |record| &record.setting.experiment);
+            new.run.manifest.study.measure(experiment, name)
+        };
+        let mut comparison = Self::by(base, new, declared(measure.unwrap_or(CPU_TIME)), false)?;
+        if measure.is_none() {
+            // `time` is per unit, and one side may make more units than the other in a trial.
+            comparison.wall = Self::by(base, new, declared(WALL_TIME), true).ok().map(Box::new);
+        }
+        Ok(comparison)
+    }
+
+    /// This comparison, and the one by wall time if there is one.
+    pub(super) fn each_measure(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.wall.as_deref())
+    }
+
+    fn by(
+        base: Side<'a>,
+        new: Side<'a>,
+        measure: Measure<'a>,
+        divides_by_units: bool,
+    ) -> Result<Self> {
         let mut comparison = Self {
-            measure: study
-                .measure(measured.map_or("", |record| &record.setting.experiment), measure),
+            measure,
             matches: Vec::new(),
             groups: Vec::new(),
             overall: None,
@@ -99,8 +129,12 @@ impl<'a> Comparison<'a> {
             troubles: Vec::new(),
             faults: Vec::new(),
             warnings: differences(base.run, new.run),
+            wall: None,
         };
         comparison.match_settings(base, new);
+        if divides_by_units {
+            comparison.matches.iter_mut().for_each(Match::divide_by_units);
+        }
         // A missing trial might have shown anything, so a gate cannot pass without it.
         for (name, side) in [("base", base), ("new", new)] {
             let fault = |(setting, count): (Setting, usize)| {
@@ -108,8 +142,9 @@ impl<'a> Comparison<'a> {
             };
             comparison.faults.extend(side.lacking().map(fault));
         }
-        let is_known = measured.is_some()
-            || base.run.records.iter().any(|r| r.measures.get(measure).is_some());
+        let measure = measure.name;
+        let mut records = base.run.records.iter().chain(&new.run.records);
+        let is_known = records.any(|record| record.measures.get(measure).is_some());
         let has_sound_trials = new.run.records.iter().any(|record| record.status == Status::Ok);
         let has_findings =
             comparison.matches.len() + comparison.troubles.len() + comparison.faults.len() > 0;
@@ -117,6 +152,10 @@ impl<'a> Comparison<'a> {
             has_findings && (is_known || !has_sound_trials),
             "the two sides share no setting with a `{measure}`"
         );
+        let mut new_trials = new.settings().flat_map(|(_, trials)| trials);
+        if comparison.faults.is_empty() && new_trials.all(|record| record.status != Status::Ok) {
+            comparison.faults.push(("the new side".into(), "none of its trials succeeded".into()));
+        }
         // Within a run, competing subjects are interleaved. Two runs met different loads, which no
         // pairing undoes.
         let is_apart = base.run.records != new.run.records && comparison.measure.is_timed;
@@ -164,7 +203,7 @@ impl<'a> Comparison<'a> {
     fn change_of_pace(&mut self) -> f64 {
         let probes = self.matches.iter().map(|one| pair(one.base, one.new, PROBE.name));
         let pace = Ratio::of(&probes.collect_vec()).map_or(1.0, |ratio| ratio.estimate());
-        self.warnings.extend((pace.ln().abs() > 0.03).then(|| {
+        self.warnings.extend((pace.ln().abs() > NOTABLE_PACE).then(|| {
             format!("a fixed task took {pace:.2} times as long in the new run: the intervals allow for that")
         }));
         if self.measure.kind == MeasureKind::Rate { pace.recip() } else { pace }
@@ -190,118 +229,16 @@ impl<'a> Comparison<'a> {
             unpaired.map(|one| (one.setting().to_string(), "no positive pair of values".into())),
         );
     }
-
-    fn settings(&self) -> Vec<(String, Ratio)> {
-        self.matches
-            .iter()
-            .filter_map(|one| Some((one.setting().to_string(), one.ratio?)))
-            .collect()
-    }
-
-    fn verdict(&self, ratio: &Ratio) -> &'static str {
-        let [up, down] =
-            if self.measure.name == "time" { ["slower", "faster"] } else { ["higher", "lower"] };
-        match ratio.interval() {
-            Some([low, _]) if low > 1.0 => up,
-            Some([_, high]) if high < 1.0 => down,
-            Some(_) => "no clear difference",
-            None => "no interval",
-        }
-    }
-
-    /// Sentences on the overall ratio, and on each exponent that has changed.
-    pub fn conclusions(&self) -> Vec<String> {
-        let overall = self.overall.map(|ratio| {
-            let value = ranged(ratio.estimate(), ratio.interval(), brief);
-            format!(
-                "Overall, the new {} is {value} times the base's: {}.",
-                self.measure.name,
-                self.verdict(&ratio)
-            )
-        });
-        let changed = self.growths.iter().filter(|growth| growth.has_changed()).map(|Growth { series, x, fits }| {
-            let [base, new] = fits.each_ref().map(|fit| two_decimals(fit.exponent));
-            format!("The exponent in {x} has changed from {base} to {new}, and not only a constant, for {series}.")
-        });
-        overall.into_iter().chain(changed).collect()
-    }
-
-    pub fn tables(&self) -> Vec<(&'static str, TextTable)> {
-        let ratios = |name: &str, rows: &mut dyn Iterator<Item = &(String, Ratio)>| {
-            let mut table =
-                TextTable::new([name, &format!("{}: new over base", self.measure.name), "verdict"]);
-            for (name, ratio) in rows {
-                table.push([
-                    name,
-                    &ranged(ratio.estimate(), ratio.interval(), brief),
-                    &self.verdict(ratio),
-                ]);
-            }
-            table
-        };
-        let mut exponents = TextTable::new(["series", "in", "base", "new", "change", "verdict"]);
-        for growth @ Growth { series, x, fits } in &self.growths {
-            let [base, new] =
-                fits.each_ref().map(|fit| format!("{} ({})", two_decimals(fit.exponent), fit.law));
-            let (change, interval) = rise(&fits[0], &fits[1]);
-            let verdict = if growth.has_changed() { "changed" } else { "no clear change" };
-            exponents.push([
-                series,
-                x,
-                &base,
-                &new,
-                &with_interval(change, Some(interval)),
-                &verdict,
-            ]);
-        }
-        let mut troubles = TextTable::new(["setting", "status"]);
-        self.troubles.iter().for_each(|(setting, status)| troubles.push([setting, status]));
-        let overall = self.overall.map(|ratio| ("overall".to_owned(), ratio));
-        let groups = self.groups.iter().filter(|_| self.groups.len() > 1);
-        let mut tables = vec![
-            ("Setting by setting", ratios("setting", &mut self.settings().iter())),
-            ("Exponents", exponents),
-            ("Trials left out", troubles),
-            ("In all", ratios("", &mut groups.chain(&overall))),
-        ];
-        tables.retain(|(_, table)| !table.rows.is_empty());
-        tables
-    }
-
-    pub fn json(&self) -> Json {
-        let entry = |name: &str, ratio: &Ratio| {
-            let interval = ratio.interval();
-            let verdict = self.verdict(ratio);
-            json!({ "name": name, "ratio": ratio.estimate(), "interval": interval, "verdict": verdict })
-        };
-        let entries =
-            |rows: &[(String, Ratio)]| rows.iter().map(|row| entry(&row.0, &row.1)).collect_vec();
-        let growth = |growth @ Growth { series, x, fits }: &Growth| {
-            let (change, interval) = rise(&fits[0], &fits[1]);
-            json!({
-                "name": series,
-                "x": x,
-                "base": fits[0].exponent,
-                "new": fits[1].exponent,
-                "change": change,
-                "interval": interval,
-                "changed": growth.has_changed(),
-            })
-        };
-        let trouble = |(name, status): &(String, String)| json!({ "name": name, "status": status });
-        json!({
-            "measure": self.measure.name,
-            "overall": self.overall.map(|ratio| entry("overall", &ratio)),
-            "groups": entries(&self.groups),
-            "cells": entries(&self.settings()),
-            "exponents": self.growths.iter().map(growth).collect_vec(),
-            "left_out": self.troubles.iter().map(trouble).collect_vec(),
-            "warnings": self.warnings,
-        })
-    }
 }
 
 impl Match<'_> {
+    fn divide_by_units(&mut self) {
+        let units: HashMap<_, _> = pair(self.base, self.new, "units").into_iter().collect();
+        for (repetition, log_ratio) in &mut self.pairs {
+            *log_ratio -= units.get(repetition).unwrap_or(&0.0);
+        }
+    }
+
     pub fn setting(&self) -> &Setting {
         &self.new[0].setting
     }

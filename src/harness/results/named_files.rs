@@ -1,0 +1,86 @@
+//! The files that a study's programs and commands name: executables, scripts and data.
+//!
+//! Trials from before and after a change in one of them must not be pooled. But a command also
+//! names the files that it writes, and only watching it run tells which those are.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::harness::study::Study;
+
+/// Besides white space, these set a file's name apart within an argument, as in `--input=FILE` or
+/// in the script of `sh -c`.
+const SEPARATORS: &str = "=,;|&<>()'\"";
+/// The bits of a file's mode that let someone execute it.
+const EXECUTE_BITS: u32 = 0o111;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct NamedFile {
+    /// As the command spells it.
+    pub name: String,
+    pub path: PathBuf,
+    pub is_executable: bool,
+    version: Option<(SystemTime, u64)>,
+}
+
+impl NamedFile {
+    /// Every name is looked up from `base` and on the PATH, since a command such as `env` or
+    /// `taskset` starts a program that a later word names.
+    pub fn all_in(study: &Study, base: &Path) -> Vec<Self> {
+        let words = words_of(study);
+        let is_separator = |c: char| c.is_whitespace() || SEPARATORS.contains(c);
+        let names = words.iter().flat_map(|word| word.split(is_separator).chain([word.as_str()]));
+        let mut files = Vec::new();
+        for name in BTreeSet::from_iter(names) {
+            let local = Some(base.join(name)).filter(|path| path.is_file());
+            files.extend(local.map(|path| Self::new(name.into(), path)));
+            files.extend(on_path(name).map(|path| Self::new(format!("{name} on PATH"), path)));
+        }
+        files
+    }
+
+    fn new(name: String, path: PathBuf) -> Self {
+        Self { name, is_executable: is_executable(&path), version: version(&path), path }
+    }
+
+    /// Whether the file has been written since this was last asked.
+    pub fn was_written(&mut self) -> bool {
+        let now = version(&self.path);
+        std::mem::replace(&mut self.version, now) != now
+    }
+}
+
+/// Every word that a trial of the study runs.
+fn words_of(study: &Study) -> BTreeSet<String> {
+    let mut words = BTreeSet::from_iter(study.programs.iter().flat_map(|own| own.command.clone()));
+    for command in &study.commands {
+        let experiments =
+            study.experiments.iter().filter(|own| own.subject.items().contains(&command.name));
+        for setting in experiments.flat_map(|experiment| experiment.settings()) {
+            if setting.subject == command.name {
+                words.extend(command.words_for(&setting.params));
+            }
+        }
+    }
+    words
+}
+
+/// The program that the system would start for a name.
+fn on_path(name: &str) -> Option<PathBuf> {
+    let folders = env::var_os("PATH").filter(|_| !name.contains('/'))?;
+    env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| is_executable(path))
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|file| file.is_file() && file.permissions().mode() & EXECUTE_BITS != 0)
+}
+
+/// The time of a file's last change and its length, which cost far less than a checksum.
+fn version(path: &Path) -> Option<(SystemTime, u64)> {
+    let file = path.metadata().ok()?;
+    Some((file.modified().ok()?, file.len()))
+}
