@@ -2,7 +2,11 @@
 
 use std::fmt;
 
-use super::curve::{Curve, Data, Shape};
+use itertools::Itertools;
+
+use super::curve::{Curve, EXPONENTS, Shape};
+use super::observations::{Noise, Observations};
+use super::sums::profile;
 
 /// The lead in BIC by which a richer law must beat a simpler one.
 pub(super) const DECISIVE: f64 = 6.0;
@@ -23,14 +27,26 @@ pub enum Law {
     Power,
     /// a + b exp(r n), with a, b ≥ 0, at least doubling across the sizes.
     Exponential,
-    /// The best law misses the sizes' means by over 25%, and by far more than the noise.
+    /// No law fits the costs, or they cannot tell a logarithm from a line.
     Inconclusive,
 }
 
 /// How far a law's own exponent may lie outside the fitted exponent's interval.
 const SLACK: f64 = 0.05;
+/// Misses that noise alone gives with a smaller chance than this call for a richer formula.
+const LEAST_CHANCE: f64 = 0.01;
+/// With fewer sizes than this, a pattern in the misses cannot be told from chance.
+const SIZES_FOR_A_PATTERN: usize = 30;
 
 impl Law {
+    fn parameters(self) -> usize {
+        match self {
+            Self::Constant => 1,
+            Self::Log | Self::Linear | Self::NLogN => 2,
+            Self::Power | Self::Exponential | Self::Inconclusive => 3,
+        }
+    }
+
     /// The least and the greatest exponent that the law implies over some sizes, if it implies any.
     fn exponents(self, (first, last): (f64, f64)) -> Option<[f64; 2]> {
         match self {
@@ -64,49 +80,114 @@ impl fmt::Display for Law {
     }
 }
 
-/// Every law fitted to the same data.
-pub(super) struct LawSelection {
+/// Every law, fitted to the same costs.
+pub(super) struct Ranking {
     /// The laws that no other beats decisively, the simplest first.
     survivors: Vec<(Law, Curve)>,
-    /// The curve of the first of them, and its BIC.
-    pub curve: Curve,
-    pub bic: f64,
-    pub power: Curve,
-    pub polynomial_lead: f64,
+    power: Curve,
+    polynomial_lead: f64,
 }
 
-impl LawSelection {
-    pub fn new(data: &Data) -> Self {
-        let power = data.fit_power();
-        let entries = [
-            (Law::Constant, 1.0, data.fit(Shape::Constant)),
-            (Law::Log, 2.0, data.fit(Shape::Power(0.0))),
-            (Law::Linear, 2.0, data.fit(Shape::Power(1.0))),
-            (Law::NLogN, 2.0, data.fit(Shape::NLogN)),
-            (Law::Power, 3.0, power),
-            (Law::Exponential, 3.0, data.fit_exponential()),
+impl Ranking {
+    pub fn new(costs: &Observations) -> Self {
+        let power = Curve::fit_power(costs);
+        let laws = [
+            (Law::Constant, Curve::fit(costs, Shape::Constant)),
+            (Law::Log, Curve::fit(costs, Shape::Log)),
+            (Law::Linear, Curve::fit(costs, Shape::Power(1.0))),
+            (Law::NLogN, Curve::fit(costs, Shape::NLogN)),
+            (Law::Power, power),
+            (Law::Exponential, Curve::fit_exponential(costs)),
         ];
-        let bics = entries
-            .map(|(_, terms, curve)| data.count * curve.squares.ln() + terms * data.count.ln());
-        let least = |bics: &[f64]| bics.iter().copied().fold(f64::INFINITY, f64::min);
-        let chosen = bics.iter().position(|&bic| bic <= least(&bics) + DECISIVE).unwrap_or(0);
-        let survivors = entries.iter().zip(bics).filter(|(_, bic)| *bic <= least(&bics) + DECISIVE);
+        // Where every law lacks fit, repetitions share the miss, and only the sizes are independent.
+        let lacks_fit =
+            laws.iter().all(|(law, curve)| costs.noise(curve.misfit, law.parameters()).lacks_fit);
+        let bics = laws.map(|(law, curve)| {
+            let (count, squares) = match lacks_fit {
+                true => (costs.groups.len() as f64, curve.misfit),
+                false => (costs.trials(), costs.squares(curve.misfit)),
+            };
+            count * squares.ln() + law.parameters() as f64 * count.ln()
+        });
+        let [polynomials @ .., exponential] = bics;
+        let best_polynomial = polynomials.into_iter().fold(f64::INFINITY, f64::min);
+        let ceiling = best_polynomial.min(exponential) + DECISIVE;
+        let survivors = laws.into_iter().zip(bics).filter(|(_, bic)| *bic <= ceiling);
         Self {
-            survivors: survivors.map(|(&(law, _, curve), _)| (law, curve)).collect(),
-            curve: entries[chosen].2,
-            bic: bics[chosen],
+            survivors: survivors.map(|(law, _)| law).collect(),
             power,
-            polynomial_lead: bics[5] - least(&bics[..5]),
+            polynomial_lead: exponential - best_polynomial,
         }
     }
 
-    /// The simplest survivor that this interval of the exponent does not contradict. A constant
-    /// has no growing term, so no exponent can contradict it.
-    pub fn choose(&self, interval: [f64; 2], sizes: (f64, f64)) -> (Law, Curve) {
+    pub fn simplest(&self) -> Curve {
+        self.survivors.first().map_or(self.power, |(_, curve)| *curve)
+    }
+}
+
+/// The simplest law that neither another law nor the exponent rules out.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Choice {
+    pub law: Law,
+    pub curve: Curve,
+    /// The other laws that are not ruled out, except the power, which contains most of them.
+    pub rivals: Vec<Law>,
+    /// The best power, its exponent, the interval of that, and the noise about it.
+    pub power: Curve,
+    pub exponent: f64,
+    pub interval: [f64; 2],
+    pub noise: Noise,
+    pub polynomial_lead: f64,
+    /// Whether noise explains the curve's misses, so that no richer formula need be sought.
+    pub suffices: bool,
+    pub misses_grossly: bool,
+}
+
+impl Choice {
+    pub fn new(costs: &Observations) -> Self {
+        let Ranking { survivors, power, polynomial_lead } = Ranking::new(costs);
+        let exponent = if let Shape::Power(exponent) = power.shape { exponent } else { 0.0 };
+        let noise = costs.noise(power.misfit, Law::Power.parameters());
+        let misfit = |exponent| Curve::fit(costs, Shape::with_exponent(exponent)).misfit;
+        let interval = profile(misfit, exponent, EXPONENTS, noise);
+
+        // A constant has no growing term, so no exponent can contradict it.
         let agrees = |(law, _): &(Law, Curve)| {
-            let [low, high] = law.widen(interval, sizes);
+            let [low, high] = law.widen(interval, power.sizes);
             *law == Law::Constant || (interval[0] - low).max(high - interval[1]) <= SLACK
         };
-        self.survivors.iter().copied().find(agrees).unwrap_or((Law::Power, self.power))
+        let mut plausible = survivors.into_iter().filter(agrees);
+        let (law, curve) = plausible.next().unwrap_or((Law::Power, power));
+        Self {
+            law,
+            curve,
+            rivals: plausible.map(|(law, _)| law).filter(|&law| law != Law::Power).collect(),
+            power,
+            exponent,
+            interval,
+            noise,
+            polynomial_lead,
+            suffices: misses_are_noise(costs, &curve, law),
+            misses_grossly: costs.is_gross(curve.misfit),
+        }
     }
+
+    /// Whether the law is worth naming. A logarithm is not, if a line fits too.
+    pub fn is_conclusive(&self) -> bool {
+        let is_ambiguous = self.law == Law::Log && self.rivals.contains(&Law::Linear);
+        !(is_ambiguous || self.misses_grossly)
+    }
+}
+
+/// Without repetitions this is von Neumann's test: the variance of independent misses is half that
+/// of their successive differences, with a relative standard error of 1/√sizes.
+fn misses_are_noise(costs: &Observations, curve: &Curve, law: Law) -> bool {
+    if costs.scatter_freedom > 0.0 {
+        return costs.chance_of(curve.misfit, law.parameters()) > LEAST_CHANCE;
+    }
+    let misses = costs.over(|size| curve.log_at(size[0])).groups;
+    let steps = misses.iter().tuple_windows().map(|(a, b)| (a.mean_log - b.mean_log).powi(2));
+    let expected = costs.squares(steps.sum::<f64>() / 2.0);
+    let margin = 3.0 / (misses.len() as f64).sqrt();
+    misses.len() >= SIZES_FOR_A_PATTERN && curve.misfit < expected * (1.0 + margin)
 }

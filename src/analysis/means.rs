@@ -1,9 +1,13 @@
 //! A plain power fitted to means, for measures such as regret that one trial can make negative.
 
+use itertools::Itertools;
 use rand::RngExt;
 use statrs::statistics::{Data, OrderStatistics, Statistics};
 
-use super::curve::EXPONENTS;
+use super::curve::{Curve, EXPONENTS, Shape};
+use super::observations::Observations;
+use super::summary::hull;
+use super::trend::Trend;
 use crate::base::{Result, Seed, ensure, t_quantile};
 
 const RESAMPLES: usize = 2000;
@@ -12,13 +16,14 @@ const RESAMPLES: usize = 2000;
 pub(super) struct Power {
     pub exponent: f64,
     pub interval: [f64; 2],
-    /// Its height at the least size.
-    pub log_first: f64,
+    pub curve: Curve,
+    /// Whether the means miss it by more than their own noise explains.
+    pub lacks_fit: bool,
 }
 
 impl Power {
     /// Each size, in order, comes with its trials. The interval is a percentile bootstrap within
-    /// the sizes.
+    /// the sizes. If the line lacks fit, it is widened to that of a regression on the means.
     pub fn fit(groups: &[(f64, Vec<f64>)]) -> Result<Self> {
         for (size, values) in groups {
             ensure!(values.len() > 1, "a fit of means needs at least 2 repetitions");
@@ -28,14 +33,16 @@ impl Power {
                 values.mean()
             );
         }
-        let logs: Vec<f64> = groups.iter().map(|(size, _)| size.ln()).collect();
-        let slope =
-            |heights: &[f64]| logs.iter().covariance(heights.iter()) / logs.iter().variance();
-        let heights: Vec<f64> = groups.iter().map(|(_, values)| values.mean().ln()).collect();
-        let exponent = slope(&heights);
+        let line = |height: &mut dyn FnMut(&[f64]) -> f64| {
+            let heights = groups.iter().map(|(size, values)| (*size, height(values)));
+            Trend::new(&Observations::of_logs(&heights.collect_vec()))
+        };
+        let trend = line(&mut |values| values.mean().ln());
+        let exponent = trend.slope(0);
 
         let mut rng = Seed(0).child("bootstrap").rng();
-        let mut resample = |(_, values): &(f64, Vec<f64>)| {
+        // The error in the logarithm of a mean.
+        let mut resample = |values: &[f64]| {
             let count = values.len() as f64;
             let mean = values.mean();
             let drawn = values.iter().map(|_| values[rng.random_range(0..values.len())]).mean();
@@ -43,14 +50,26 @@ impl Power {
             // The two end sizes carry most of a slope, so theirs are the degrees of freedom.
             let freedom = (count - 1.0) * 2.0;
             let stretch = (count / (count - 1.0)).sqrt() * t_quantile(freedom) / 1.96;
-            (mean + stretch * (drawn - mean)).max(f64::MIN_POSITIVE).ln()
+            (1.0 + stretch * (drawn / mean - 1.0)).max(f64::MIN_POSITIVE).ln()
         };
-        let slopes =
-            (0..RESAMPLES).map(|_| slope(&groups.iter().map(&mut resample).collect::<Vec<_>>()));
-        let mut slopes = Data::new(slopes.collect::<Vec<_>>());
-        let interval =
-            [0.025, 0.975].map(|level| slopes.quantile(level).clamp(EXPONENTS.0, EXPONENTS.1));
-        let log_first = heights.mean() + exponent * (logs[0] - logs.iter().mean());
-        Ok(Self { exponent, interval, log_first })
+        let errors = (0..RESAMPLES).map(|_| line(&mut resample));
+        let (slopes, misfits): (Vec<_>, Vec<_>) =
+            errors.map(|error| (exponent + error.slope(0), error.misfit())).unzip();
+        let mut slopes = Data::new(slopes);
+        let mut interval = [0.025, 0.975].map(|level| slopes.quantile(level));
+        let lacks_fit = trend.misfit() > Data::new(misfits).quantile(0.95);
+        if lacks_fit {
+            interval = hull(interval, trend.slope_interval(0));
+        }
+
+        let sizes = (groups[0].0, groups[groups.len() - 1].0);
+        let curve = Curve {
+            shape: Shape::with_exponent(exponent),
+            sizes,
+            costs: (trend.cost_at(sizes.0), trend.cost_at(sizes.1)),
+            misfit: trend.misfit(),
+        };
+        let interval = interval.map(|end| end.clamp(EXPONENTS.0, EXPONENTS.1));
+        Ok(Self { exponent, interval, curve, lacks_fit })
     }
 }

@@ -3,11 +3,26 @@
 use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-use super::curve::VARIANCE_FLOOR;
-use super::outliers::without_outvoted;
+use super::outliers::{lone_outlier, without_outvoted, without_zeros};
 use crate::base::{Result, ensure, t_quantile};
 
-pub(super) const MAX_SETTINGS: usize = 20_000;
+/// The richest law has three parameters, and a fourth size is needed to test it.
+pub(super) const LEAST_SIZES: usize = 4;
+const MAX_SETTINGS: usize = 20_000;
+/// Counted work can be free of noise. This least variance keeps rounding from deciding anything.
+const VARIANCE_FLOOR: f64 = 1e-8;
+
+/// A curve that misses the groups' means by this factor, in the root mean square, does not fit,
+const GROSS_MISS: f64 = 1.25;
+/// provided that the variance of its misses is this many times what the noise would give.
+const GROSS_VARIANCE_RATIO: f64 = 5.0;
+
+/// One trial.
+#[derive(Clone, Copy)]
+pub(super) struct Point<'a> {
+    pub sizes: &'a [f64],
+    pub log_cost: f64,
+}
 
 /// The trials at one value of each size.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,7 +57,7 @@ impl Noise {
     }
 }
 
-pub(super) fn check_positive(value: f64) -> Result<()> {
+fn check_positive(value: f64) -> Result<()> {
     ensure!(
         (1e-100..=1e100).contains(&value),
         "sizes and costs must be positive, from 1e-100 to 1e100, and one is {value}"
@@ -51,36 +66,56 @@ pub(super) fn check_positive(value: f64) -> Result<()> {
 }
 
 impl Observations {
-    /// From each trial's sizes and cost. A value that its own repetitions outvote is left out.
+    /// From each trial's sizes and cost. Outliers and costs of 0 are left out.
     pub fn new(trials: &[(Vec<f64>, f64)]) -> Result<Self> {
         for (sizes, cost) in trials {
-            sizes.iter().chain([cost]).try_for_each(|&value| check_positive(value))?;
+            let cost = Some(cost).filter(|&&cost| cost != 0.0);
+            sizes.iter().chain(cost).try_for_each(|&value| check_positive(value))?;
         }
-        let mut points = trials.iter().map(|(sizes, cost)| (&sizes[..], cost.ln())).collect_vec();
-        points.sort_by(|a, b| a.0.partial_cmp(b.0).unwrap_or(std::cmp::Ordering::Equal));
-        let observations = Self::of_logs(&without_outvoted(&points), |sizes| sizes.to_vec());
-        let count = observations.groups.len();
+        let points = trials.iter().map(|(sizes, cost)| Point { sizes, log_cost: cost.ln() });
+        // The sort is stable, so that neighbours within a setting are independent repetitions.
+        let points = points.sorted_by(|a, b| a.sizes.partial_cmp(b.sizes).expect("none is NaN"));
+        let mut points = without_outvoted(&without_zeros(&points.collect_vec()));
+        let count = points.chunk_by(|a, b| a.sizes == b.sizes).count();
         ensure!(
             count <= MAX_SETTINGS,
             "{count} distinct sizes is past the limit of {MAX_SETTINGS}"
         );
-        Ok(observations)
+        if trials.iter().all(|(sizes, _)| sizes.len() == 1)
+            && let Some(place) = lone_outlier(&points)
+        {
+            points.remove(place);
+        }
+        Ok(Self::of_points(&points))
     }
 
-    /// From sizes with log-costs, in order of size.
-    pub(super) fn of_logs<S: PartialEq>(
-        points: &[(S, f64)],
-        list: impl Fn(&S) -> Vec<f64>,
-    ) -> Self {
+    /// From points in order of their sizes.
+    pub(super) fn of_points(points: &[Point]) -> Self {
         let mut groups = Vec::new();
         let mut scatter = 0.0;
-        for group in points.chunk_by(|a, b| a.0 == b.0) {
+        for group in points.chunk_by(|a, b| a.sizes == b.sizes) {
             let trials = group.len() as f64;
-            let mean_log = group.iter().map(|point| point.1).sum::<f64>() / trials;
-            scatter += group.iter().map(|point| (point.1 - mean_log).powi(2)).sum::<f64>();
-            groups.push(Group { sizes: list(&group[0].0), trials, mean_log });
+            let mean_log = group.iter().map(|point| point.log_cost).sum::<f64>() / trials;
+            scatter += group.iter().map(|point| (point.log_cost - mean_log).powi(2)).sum::<f64>();
+            groups.push(Group { sizes: group[0].sizes.to_vec(), trials, mean_log });
         }
         Self { scatter_freedom: (points.len() - groups.len()) as f64, groups, scatter }
+    }
+
+    /// From pairs of a size and a log-cost, in order of size.
+    pub(super) fn of_logs(logs: &[(f64, f64)]) -> Self {
+        let points = logs.iter().map(|(size, log_cost)| Point {
+            sizes: std::slice::from_ref(size),
+            log_cost: *log_cost,
+        });
+        Self::of_points(&points.collect_vec())
+    }
+
+    /// The costs divided by a function of the sizes, which is given by its logarithm.
+    pub(super) fn over(&self, log_divisor: impl Fn(&[f64]) -> f64) -> Self {
+        let mut ratios = self.clone();
+        ratios.groups.iter_mut().for_each(|group| group.mean_log -= log_divisor(&group.sizes));
+        ratios
     }
 
     /// Some of the groups. All of them still say how noisy a trial is.
@@ -108,9 +143,23 @@ impl Observations {
         all.minmax().into_option().unwrap_or_default()
     }
 
+    pub(super) fn ranges(&self) -> Vec<(f64, f64)> {
+        (0..self.size_count()).map(|size| self.range(size)).collect()
+    }
+
+    /// Where repetitions show the noise, no size need be left over to show it.
+    pub(super) fn least_values_for_a_law(&self) -> usize {
+        LEAST_SIZES - usize::from(self.scatter_freedom > 0.0)
+    }
+
     /// The variance between repetitions.
     pub(super) fn pure_variance(&self) -> f64 {
         self.scatter / self.scatter_freedom.max(1.0) + VARIANCE_FLOOR
+    }
+
+    /// The sum of squares of the trials about a curve that misses the groups' means by this much.
+    pub(super) fn squares(&self, misfit: f64) -> f64 {
+        misfit + self.scatter + VARIANCE_FLOOR * self.trials()
     }
 
     /// The chance that noise alone makes a curve with so many parameters miss the groups' means
@@ -119,6 +168,12 @@ impl Observations {
         let freedom = self.groups.len() as f64 - parameters as f64;
         let ratio = misfit.max(0.0) / freedom / self.pure_variance();
         FisherSnedecor::new(freedom, self.scatter_freedom).map_or(1.0, |law| law.sf(ratio))
+    }
+
+    /// Whether a curve that misses the groups' means by this sum of squares is no fit at all.
+    pub(super) fn is_gross(&self, misfit: f64) -> bool {
+        misfit / self.trials() > GROSS_MISS.ln().powi(2)
+            && misfit / self.groups.len() as f64 > GROSS_VARIANCE_RATIO * self.pure_variance()
     }
 
     /// The noise about a curve that misses the groups' means by this sum of squares.

@@ -1,81 +1,113 @@
-//! Finds outliers: a trial that met a page fault storm, or a slip of the keyboard.
+//! Finds the trials that say nothing of a cost: one that met a storm of page faults, a slip of the
+//! keyboard, or a time too short for the clock.
 
-use std::f64::consts::LN_2;
+use itertools::Itertools;
+use statrs::statistics::{Data, Median};
 
-use statrs::statistics::{Data as Sample, Median};
+use super::curve::Curve;
+use super::law::Ranking;
+use super::observations::{LEAST_SIZES, Observations, Point};
 
-use super::curve::{Curve, Data};
-use super::law::LawSelection;
+/// An outlier is off by more than this many standard deviations,
+const DEVIATIONS: f64 = 6.0;
+/// and by more than this factor, since counted work may have no noise at all.
+const LEAST_FACTOR: f64 = 1.5;
+/// The median of |Z|, for a standard normal Z.
+const MEDIAN_DEVIATION: f64 = 0.6745;
+/// The fewest trials among which a majority can outvote one.
+pub(super) const QUORUM: usize = 3;
+/// Where a greater share of a setting's trials read 0, the others are biased upwards.
+const MAX_SHARE_OF_ZEROS: f64 = 0.25;
 
-/// An outlier is off by more than this many standard deviations, and by more than half again.
-const SIGMAS: f64 = 6.0;
+/// The parameters of the richest law, and the trial that is left out.
+const FREEDOM_SPENT: usize = 4;
+/// The factor by which a lone trial must miss the curve through the others, if leaving it out
+/// clearly improves the fit,
+const LONE_FACTOR: f64 = 2.0;
+/// and if it does not. The miss is then an extrapolation, and must be gross to prove anything.
+const LONE_FACTOR_UNPROVED: f64 = 4.0;
 
-/// The points, sizes with log-costs in order of size, less the outliers.
-pub(super) fn without_outliers(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
-    let mut kept = without_outvoted(points);
-    if let Some(index) = lone_outlier(&kept) {
-        kept.remove(index);
-    }
-    kept
+fn settings<'a, 'b>(points: &'a [Point<'b>]) -> impl Iterator<Item = &'a [Point<'b>]> {
+    points.chunk_by(|a, b| a.sizes == b.sizes)
 }
 
-/// The points less those that are far from most others of their own size.
-pub(super) fn without_outvoted<S: Copy + PartialEq>(points: &[(S, f64)]) -> Vec<(S, f64)> {
-    let groups = || points.chunk_by(|a, b| a.0 == b.0);
-    let median =
-        |group: &[(S, f64)]| Sample::new(group.iter().map(|p| p.1).collect::<Vec<_>>()).median();
+/// The miss in a log-cost beyond which it is an outlier, given a sample of ordinary misses.
+pub(super) fn limit(misses: Vec<f64>) -> f64 {
+    (DEVIATIONS * Data::new(misses).median() / MEDIAN_DEVIATION).max(LEAST_FACTOR.ln())
+}
+
+/// The points less the costs of 0, and less every setting at which those are common.
+pub(super) fn without_zeros<'a>(points: &[Point<'a>]) -> Vec<Point<'a>> {
+    let is_zero = |point: &&Point| point.log_cost == f64::NEG_INFINITY;
+    let is_resolved = |trials: &&[Point]| {
+        trials.iter().filter(is_zero).count() as f64 <= MAX_SHARE_OF_ZEROS * trials.len() as f64
+    };
+    settings(points)
+        .filter(is_resolved)
+        .flatten()
+        .filter(|point| !is_zero(point))
+        .copied()
+        .collect()
+}
+
+/// The points less those that are far from most others of their own setting.
+pub(super) fn without_outvoted<'a>(points: &[Point<'a>]) -> Vec<Point<'a>> {
     // Differences between repetitions measure the noise without any model of the curve.
-    let gaps =
-        groups().flat_map(|group| group.windows(2).map(|pair| (pair[0].1 - pair[1].1).abs()));
-    let gaps = gaps.collect::<Vec<_>>();
-    if gaps.is_empty() {
+    let miss = |[a, b]: &[Point; 2]| (a.log_cost - b.log_cost).abs() / std::f64::consts::SQRT_2;
+    let misses = settings(points).flat_map(|trials| trials.array_windows().map(miss)).collect_vec();
+    if misses.is_empty() {
         return points.to_vec();
     }
-    let sigma = Sample::new(gaps).median() / 0.954;
-    let limit = (SIGMAS * sigma).max(1.5f64.ln());
-    let mut kept = Vec::new();
-    for group in groups() {
-        let middle = median(group);
-        let near = group.iter().filter(|point| (point.1 - middle).abs() <= limit);
-        // Only a majority can outvote a value.
-        if group.len() >= 3 && 2 * near.clone().count() > group.len() {
-            kept.extend(near);
-        } else {
-            kept.extend(group);
-        }
-    }
-    kept
+    let limit = limit(misses);
+    let majority = |trials: &[Point<'a>]| {
+        let median = Data::new(trials.iter().map(|point| point.log_cost).collect_vec()).median();
+        let near = trials.iter().filter(|point| (point.log_cost - median).abs() <= limit);
+        let near = near.copied().collect_vec();
+        let is_majority = trials.len() >= QUORUM && 2 * near.len() > trials.len();
+        if is_majority { near } else { trials.to_vec() }
+    };
+    settings(points).flat_map(majority).collect()
 }
 
-/// A value with too few repetitions to outvote it, which the other sizes show to be an outlier.
-///
-/// The only value at the largest size is never one: it may be where the cost starts to climb.
-fn lone_outlier(points: &[(f64, f64)]) -> Option<usize> {
-    let mut start = 0;
-    let mut lonely = Vec::new();
-    for group in points.chunk_by(|a, b| a.0 == b.0) {
-        let is_sole_largest = group.len() == 1 && start + 1 == points.len();
-        lonely.extend((start..start + group.len()).filter(|_| group.len() < 3 && !is_sole_largest));
-        start += group.len();
-    }
-    if lonely.is_empty() || points.len() < 6 {
+/// The place of a trial that has too few repetitions to be outvoted, and that the curve through
+/// the other trials misses grossly. There must be only one size.
+pub(super) fn lone_outlier(points: &[Point]) -> Option<usize> {
+    let freedom = points.len().checked_sub(FREEDOM_SPENT).filter(|&freedom| freedom >= 2)?;
+    let lonely = lonely_trials(points);
+    let all = Observations::of_points(points);
+    if lonely.is_empty() || all.groups.len() < LEAST_SIZES {
         return None;
     }
-    // An outlier at either end can bend the curve to itself, so those are always tried.
-    let whole = LawSelection::new(&Data::new(points)).curve;
-    let miss =
-        |curve: &Curve, index: usize| (points[index].1 - curve.log_at(points[index].0)).abs();
-    let worst = lonely.iter().copied().max_by(|&a, &b| miss(&whole, a).total_cmp(&miss(&whole, b)));
-    lonely.retain(|&index| Some(index) == worst || index < 2 || index + 2 >= points.len());
-    let without = |index: usize| {
-        let rest = Data::new(&[&points[..index], &points[index + 1..]].concat());
-        (rest.groups.len() >= 4).then(|| (index, LawSelection::new(&rest)))
+    let miss = |curve: &Curve, place: usize| {
+        (points[place].log_cost - curve.log_at(points[place].sizes[0])).abs()
     };
-    let (index, LawSelection { curve, .. }) =
-        lonely.into_iter().filter_map(without).min_by(|a, b| a.1.bic.total_cmp(&b.1.bic))?;
-    let variance = curve.squares / (points.len() - 4) as f64;
-    // At an end the miss is an extrapolation, which must be gross to prove anything by itself.
-    let is_proved = whole.squares - curve.squares > SIGMAS * SIGMAS * variance;
-    let least_miss = if is_proved { LN_2 } else { 2.0 * LN_2 };
-    (miss(&curve, index) > least_miss.max(SIGMAS * variance.sqrt())).then_some(index)
+
+    // An outlier near either end can bend the curve to itself, so it need not be the worst miss.
+    let whole = Ranking::new(&all).simplest();
+    let worst = lonely.iter().copied().max_by(|&a, &b| miss(&whole, a).total_cmp(&miss(&whole, b)));
+    let is_suspect =
+        |&place: &usize| Some(place) == worst || place < 2 || place + 2 >= points.len();
+    let fit_without = |place: usize| {
+        let rest = Observations::of_points(&[&points[..place], &points[place + 1..]].concat());
+        let curve = (rest.groups.len() >= LEAST_SIZES).then(|| Ranking::new(&rest).simplest())?;
+        Some((place, curve, rest.squares(curve.misfit)))
+    };
+    let fits = lonely.into_iter().filter(is_suspect).filter_map(fit_without);
+    let (place, curve, squares) = fits.min_by(|a, b| a.2.total_cmp(&b.2))?;
+
+    let tolerance = DEVIATIONS * (squares / freedom as f64).sqrt();
+    let is_proved = all.squares(whole.misfit) - squares > tolerance.powi(2);
+    let factor = if is_proved { LONE_FACTOR } else { LONE_FACTOR_UNPROVED };
+    (miss(&curve, place) > tolerance.max(factor.ln())).then_some(place)
+}
+
+/// The places of the trials whose size has no quorum. The only trial at the largest size is not
+/// among them, because the cost may start to climb there.
+fn lonely_trials(points: &[Point]) -> Vec<usize> {
+    let counts = settings(points).flat_map(|trials| vec![trials.len(); trials.len()]).enumerate();
+    let is_lonely = |&(place, count): &(usize, usize)| {
+        let is_sole_largest = count == 1 && place + 1 == points.len();
+        count < QUORUM && !is_sole_largest
+    };
+    counts.filter(is_lonely).map(|(place, _)| place).collect()
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::observations::Observations;
+use super::observations::{LEAST_SIZES, Observations};
 use super::rules::{Bound, Criterion, Growth, GrowthClaim, Limit, Ruling, Side};
 use super::{CostModel, Fit, Formula};
 use crate::base::{Params, Result, ensure, invalid};
@@ -18,11 +18,24 @@ pub struct Series {
 }
 
 impl Series {
-    /// Takes each trial's sizes, in the order of their names, and its cost. All must be positive.
-    /// If there is only one size, this fits its law, and can fail as [`Fit::new`] does.
+    /// Takes each trial's sizes, in the order of their names, and its cost. Sizes must be positive,
+    /// and costs must not be negative. If there is only one size, this fits its law, and can fail as
+    /// [`Fit::new`] does.
     ///
     /// Errors and reasons call the series by its `label`, which may be empty.
     pub fn new(label: &str, sizes: &[String], trials: Vec<(Vec<f64>, f64)>) -> Result<Self> {
+        let series = Self::among_others(label, sizes, trials)?;
+        series.why_unfitted().map_or(Ok(()), |why| labelled(label, Err(invalid!("{why}"))))?;
+        Ok(series)
+    }
+
+    /// The same, except that too few sizes are no error, so that other series can still be judged.
+    /// Such a series has no law, and a claim about it is inconclusive.
+    pub fn among_others(
+        label: &str,
+        sizes: &[String],
+        trials: Vec<(Vec<f64>, f64)>,
+    ) -> Result<Self> {
         let fit = || {
             ensure!(!sizes.is_empty(), "a series needs a size");
             ensure!(
@@ -33,15 +46,26 @@ impl Series {
             if sizes.len() > 1 {
                 return Ok(Err("a law is about one size".to_owned()));
             }
-            Fit::new(&trials.iter().map(|(values, cost)| (values[0], *cost)).collect_vec()).map(Ok)
+            let fit = Fit::of_observations(Observations::new(&trials)?, trials.len());
+            Ok(fit.map_err(|error| error.to_string()))
         };
         let fit = labelled(label, fit())?;
         Ok(Self { label: label.to_owned(), sizes: sizes.to_vec(), trials, fit })
     }
 
+    /// Notes that each cost is the time of a whole process. See [`Fit::including_start_up`].
+    pub(crate) fn including_start_up(self) -> Self {
+        Self { fit: self.fit.map(Fit::including_start_up), ..self }
+    }
+
     /// The law of growth, if there is only one size.
     pub fn fit(&self) -> Option<&Fit> {
         self.fit.as_ref().ok()
+    }
+
+    /// Why a series in one size has no law, if it has none.
+    pub(crate) fn why_unfitted(&self) -> Option<&str> {
+        self.fit.as_ref().err().filter(|_| self.sizes.len() == 1).map(String::as_str)
     }
 
     /// Fits one formula in all the sizes. There may be up to four. Each needs at least four
@@ -57,6 +81,15 @@ impl Series {
     pub(crate) fn trials(&self) -> &Vec<(Vec<f64>, f64)> {
         &self.trials
     }
+}
+
+/// A clock that is too coarse reads 0 at the smallest sizes. At the largest, a 0 is a lost trial.
+fn zeros_at_largest_sizes(trials: &[(Vec<f64>, f64)]) -> usize {
+    let larger = |most: Vec<f64>, sizes: Vec<f64>| {
+        most.iter().zip(sizes).map(|(most, size)| most.max(size)).collect()
+    };
+    let largest = trials.iter().map(|(sizes, _)| sizes.clone()).reduce(larger);
+    trials.iter().filter(|(sizes, cost)| *cost == 0.0 && Some(sizes) == largest.as_ref()).count()
 }
 
 /// Names a series in an error, unless its label is empty.
@@ -112,10 +145,12 @@ impl Claim<'_> {
             series.iter().chain(self.yardstick()).map(|one| &one.sizes).all_equal(),
             "the series must all name the same sizes"
         );
-        match &series[0].sizes[..] {
-            [size] => self.judge_in_one_size(size, series),
-            sizes => self.judge_in_several_sizes(sizes, series),
-        }
+        let ruling = match &series[0].sizes[..] {
+            [size] => self.judge_in_one_size(size, series)?,
+            sizes => self.judge_in_several_sizes(sizes, series)?,
+        };
+        let all = series.iter().chain(self.yardstick());
+        Ok(ruling.unless_missing(all.map(|one| zeros_at_largest_sizes(&one.trials)).sum()))
     }
 
     /// Fails if the claim is malformed whatever the data, or cannot have this degree.
@@ -150,8 +185,18 @@ impl Claim<'_> {
             )
         };
         let bound = Bound { side, text: &formula.text, sizes: &sizes, at: &at };
-        let judge =
-            |one: &Series| Ok((one.label.clone(), bound.judge(&Observations::new(&one.trials)?)?));
+        let judge = |one: &Series| {
+            let costs = labelled(&one.label, Observations::new(&one.trials))?;
+            let is_short = |size: &usize| costs.values(*size).len() < LEAST_SIZES;
+            let ruling = match (0..sizes.len()).find(is_short).filter(|_| series.len() > 1) {
+                Some(size) => Ruling::inconclusive(format!(
+                    "There is no fit: measure at least {LEAST_SIZES} distinct values of {}.",
+                    sizes[size]
+                )),
+                None => bound.judge(&costs)?,
+            };
+            Ok((one.label.clone(), ruling))
+        };
         Ok(Ruling::of_each(series.iter().map(judge).collect::<Result<_>>()?))
     }
 

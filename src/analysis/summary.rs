@@ -36,3 +36,8 @@ impl Estimate {
         Some(Self { mean, interval })
     }
 }
+
+/// The least interval that holds both of two.
+pub(super) fn hull(one: [f64; 2], other: [f64; 2]) -> [f64; 2] {
+    [one[0].min(other[0]), one[1].max(other[1])]
+}

@@ -4,8 +4,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::*;
-use crate::base::Seed;
 use crate::base::testing::assert_close;
+use crate::base::{Params, Seed};
 
 /// Sizes from 16 to 16,384, with 5% noise.
 fn table(cost: impl Fn(f64) -> f64, repetitions: usize, seed: Seed) -> Vec<(f64, f64)> {
@@ -85,7 +85,7 @@ fn tables_without_a_law_are_refused_or_inconclusive() {
     let zigzag = table(|n| 3.0 + 2.0 * (2.0 * n.log2()).sin(), 5, Seed(2));
     assert_eq!(Fit::new(&zigzag).unwrap().law, Law::Inconclusive);
     assert!(Fit::new(&zigzag[..15]).unwrap_err().to_string().contains("sizes"));
-    assert!(Fit::new(&[(1.0, 1.0), (2.0, 0.0), (3.0, 1.0), (4.0, 1.0)]).is_err());
+    assert!(Fit::new(&[(1.0, 1.0), (2.0, -1.0), (3.0, 1.0), (4.0, 1.0)]).is_err());
 }
 
 #[test]
@@ -108,9 +108,165 @@ fn no_law_is_contradicted_by_its_own_exponent() {
 fn amdahl_recovers_the_serial_share() {
     let timings = [1.0, 2.0, 4.0, 16.0].map(|n| (n, 3.0 * (0.1 + 0.9 / n)));
     let law = Amdahl::fit(&timings).unwrap();
-    assert_close(law.serial, 0.1, 1e-12);
-    assert_close(law.speed_up(9.0), 5.0, 1e-12);
+    assert_close(law.serial, 0.1, 1e-7);
+    assert_close(law.speed_up(9.0), 5.0, 1e-6);
     assert!(Amdahl::fit(&[(1.0, 2.0), (1.0, 2.1)]).is_none());
+    let from_two_threads = Amdahl::fit(&timings[1..]).unwrap();
+    assert_close(from_two_threads.serial, 0.1, 1e-7);
+    assert_close(from_two_threads.speed_up(9.0), 0.55 / 0.2, 1e-6);
+}
+
+#[test]
+fn a_serial_share_lies_from_0_to_1() {
+    let law =
+        |times: [f64; 3]| Amdahl::fit(&Vec::from_iter([1.0, 2.0, 4.0].into_iter().zip(times)));
+    assert!(law([1.0, 2.0, 4.0]).is_none());
+    let stalled = law([1.0, 1.1, 1.05]).unwrap();
+    assert_eq!((stalled.serial, stalled.interval.unwrap()[1]), (1.0, 1.0));
+    let superlinear = law([1.0, 0.4, 0.15]).unwrap();
+    assert_eq!((superlinear.serial, superlinear.interval.unwrap()[0]), (0.0, 0.0));
+}
+
+#[test]
+fn a_power_of_means_that_bends_gets_a_wider_interval() {
+    // The slope on log axes runs from 0.25 to 0.75, and each mean is exact to 0.1%.
+    let mean = |k: f64| (0.25 * k + 0.05 * k * k).exp2();
+    let group = |k: f64| (k.exp2(), vec![0.999 * mean(k), 1.001 * mean(k)]);
+    let fit = Fit::of_means(&[0.0, 1.0, 2.0, 3.0, 4.0, 5.0].map(group)).unwrap();
+    // Least squares by hand: the slope is 0.5, with a standard error of 0.0365 and t = 2.776.
+    assert_close(fit.exponent_interval[0], 0.5 - 0.1014, 1e-3);
+    assert_close(fit.exponent_interval[1], 0.5 + 0.1014, 1e-3);
+}
+
+fn series(trials: &[(f64, f64)]) -> Series {
+    let trials = trials.iter().map(|&(size, cost)| (vec![size], cost)).collect();
+    Series::new("", &["n".into()], trials).unwrap()
+}
+
+fn predict(series: &Series, size: f64) -> Estimate {
+    series.model().unwrap().predict(&Params::default().with("n", size)).unwrap()
+}
+
+/// Checks 20 tables of a cost for their law, and for their prediction at 4 times the largest size.
+fn assert_predicted(cost: fn(f64) -> f64, law: Law, changes: bool) {
+    let size = 65_536.0;
+    let is_right = |number: &usize| {
+        let series = series(&table(cost, 5, Seed(7).index(*number)));
+        let fit = series.fit().unwrap();
+        let [low, high] = predict(&series, size).interval.unwrap();
+        let holds = (low..high).contains(&cost(size)) && high < 2.0 * low;
+        holds && fit.law == law && fit.changes_at.is_some() == changes
+    };
+    // At a true rate of 93%, 15 or fewer of 20 has a chance of 1%.
+    let right = (0..20).filter(is_right).count();
+    assert!(right > 15, "{law}: {right} of 20");
+}
+
+#[test]
+fn an_exponential_is_predicted_as_one() {
+    assert_predicted(|n| 2.0 + (n / 1500.0).exp(), Law::Exponential, false);
+}
+
+#[test]
+fn a_law_with_a_negative_overhead_is_predicted_as_that_law() {
+    assert_predicted(|n| (n / 8.0).ln(), Law::Log, false);
+}
+
+#[test]
+fn the_later_law_is_named_and_predicted_after_a_change_of_method() {
+    assert_predicted(|n| n * n.min(512.0), Law::Linear, true);
+    assert_predicted(|n| n * n.max(512.0), Law::Power, true);
+    assert_predicted(|n| if n < 1000.0 { n } else { 4.0 * n }, Law::Linear, true);
+}
+
+#[test]
+fn a_sum_has_the_law_of_its_leading_term() {
+    let series = series(&table(|n| 2000.0 * n + n * n, 5, Seed(0)));
+    let fit = series.fit().unwrap();
+    assert_eq!((fit.law, fit.exponent), (Law::Power, 2.0));
+    assert!(series.model().unwrap().formula("cost", "").ends_with("n^2"));
+}
+
+#[test]
+fn a_step_or_a_bend_at_the_largest_size_is_within_the_interval() {
+    let costs: [fn(f64) -> f64; 3] =
+        [|n| if n < 1e4 { n } else { 2.0 * n }, |n| n * n.max(8192.0), |n| n * n.min(8192.0)];
+    for cost in costs {
+        let [low, high] = predict(&series(&table(cost, 5, Seed(0))), 65_536.0).interval.unwrap();
+        assert!((low..high).contains(&cost(65_536.0)), "{low} to {high}");
+    }
+}
+
+#[test]
+fn the_formula_is_of_the_law_and_the_prediction_is_its_value() {
+    let mut rng = Seed(4).rng();
+    for _ in 0..60 {
+        let power = rng.random_range(0.0..1.3);
+        let overhead = 10f64.powf(rng.random_range(0.0..4.0));
+        let series = series(&table(|n| overhead + n.powf(power), 2, Seed(rng.random())));
+        let model = series.model().unwrap();
+        let formula = model.formula("cost", "");
+        let is_of_law = match series.fit().unwrap().law {
+            Law::Constant => !formula.contains('n'),
+            Law::Log => formula.contains("ln n") && !formula.contains("· n"),
+            Law::Linear => formula.contains("· n") && !formula.contains(['^', 'l']),
+            Law::NLogN => formula.contains("n · ln n"),
+            Law::Power => formula.contains(['^', '²']),
+            Law::Exponential => formula.contains("exp("),
+            Law::Inconclusive => true,
+        };
+        assert!(is_of_law, "{formula} for {:?}", series.fit().unwrap().law);
+        let prediction = model.predict(&Params::default().with("n", 1e5)).unwrap();
+        assert_eq!(prediction.mean, model.cost_at(&[1e5]));
+    }
+}
+
+#[test]
+fn a_claim_is_judged_on_the_later_law() {
+    let verdict = |cost: fn(f64) -> f64, bound| {
+        Claim::AtMost(bound).judge(&[series(&table(cost, 5, Seed(0)))]).unwrap().verdict
+    };
+    assert_eq!(verdict(|n| n * n.min(128.0), "n"), Verdict::Consistent);
+    assert_eq!(verdict(|n| n.powi(2).min(128.0 * n).max(n.powi(3) / 8e4), "n^2"), Verdict::Refuted);
+    // The last tread of a staircase is flat, but the cost is not bounded.
+    assert_eq!(verdict(|n| (n.ln() / 7.0).ceil(), "1"), Verdict::Inconclusive);
+}
+
+#[test]
+fn a_line_that_barely_rises_is_not_called_a_logarithm() {
+    let laws = (0..100).map(|number| table(|n| 1.0 + n / 1e5, 5, Seed(6).index(number)));
+    let laws = Vec::from_iter(laws.map(|trials| Fit::new(&trials).unwrap().law));
+    assert!(laws.iter().filter(|&&law| law == Law::Log).count() <= 2, "{laws:?}");
+}
+
+#[test]
+fn the_flat_time_of_a_whole_process_settles_nothing() {
+    let of_process = |cost: fn(f64) -> f64| [series(&table(cost, 5, Seed(0))).including_start_up()];
+    let flat = of_process(|n| 1.0 + 1e-7 * n);
+    assert_eq!(flat[0].fit().unwrap().law, Law::Inconclusive);
+    for claim in [Claim::Logarithmic, Claim::AtMost("1"), Claim::AtLeast("n")] {
+        let ruling = claim.judge(&flat).unwrap();
+        assert_eq!(ruling.verdict, Verdict::Inconclusive);
+        assert!(ruling.reason.contains("start-up"), "{}", ruling.reason);
+    }
+    let growing = of_process(|n| 1.0 + 0.01 * n);
+    assert_eq!(Claim::AtMost("n").judge(&growing).unwrap().verdict, Verdict::Consistent);
+}
+
+#[test]
+fn costs_of_zero_are_left_out_and_count_as_missing_at_the_largest_size() {
+    let mut trials = table(|n| n, 5, Seed(0));
+    let clean = Fit::new(&trials[1..]).unwrap();
+    trials[0].1 = 0.0;
+    let fit = Fit::new(&trials).unwrap();
+    assert_eq!((fit.exponent, fit.outliers, fit.sizes), (clean.exponent, 1, 11));
+    // A clock that often reads 0 overstates the other trials of that size.
+    trials[1].1 = 0.0;
+    assert_eq!(Fit::new(&trials).unwrap().sizes, 10);
+    let verdict = |trials: &[_]| Claim::AtMost("n").judge(&[series(trials)]).unwrap().verdict;
+    assert_eq!(verdict(&trials), Verdict::Consistent);
+    trials[50..].iter_mut().for_each(|trial| trial.1 = 0.0);
+    assert_eq!(verdict(&trials), Verdict::Inconclusive);
 }
 
 #[test]

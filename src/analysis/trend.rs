@@ -28,6 +28,15 @@ impl Trend {
         self.sum.terms[0].powers[size].value()
     }
 
+    pub fn misfit(&self) -> f64 {
+        self.sum.misfit
+    }
+
+    /// There must be only one size.
+    pub fn cost_at(&self, size: f64) -> f64 {
+        self.regression.log_at(&self.sum, &[size.ln()]).0.exp()
+    }
+
     pub fn slope_interval(&self, size: usize) -> [f64; 2] {
         self.regression.interval(&self.sum, 0, size, self.regression.noise(&self.sum))
     }

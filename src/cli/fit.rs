@@ -9,9 +9,9 @@ use serde_json::{Map, Value as Json, json};
 use super::options::{assignment, params_from, picture};
 use super::output::{print, print_object, warn};
 use crate::analysis::{Claim, CostModel, Ruling, Series, labelled, pooled_columns};
-use crate::base::{Locate, Result, ensure};
+use crate::base::{Locate, Result, ensure, invalid};
 use crate::formats::{CostColumns, Costs, read_costs};
-use crate::harness::COMMON;
+use crate::harness::{COMMON, Measure};
 use crate::report::draw_model;
 
 #[derive(Args)]
@@ -139,15 +139,33 @@ impl Arguments {
             by: self.series_column(),
             yardstick: self.keeps_pace_with.as_ref().map(|(_, value)| value.as_str()),
         };
-        let costs = read_costs(&self.file, &columns)?;
-        costs.warnings.iter().for_each(warn);
-        for column in pooled_columns(&costs.value) {
+        let file = self.file.display();
+        let loaded = read_costs(&self.file, &columns)?;
+        loaded.warnings.iter().for_each(warn);
+        let mut costs = loaded.value;
+        if let zeros @ 1.. = costs.rows.iter().filter(|row| row.cost == 0.0).count() {
+            warn(format!("{file}: {zeros} costs of 0 are left out, as too small to measure"));
+        }
+        let pooled = pooled_columns(&mut costs);
+        for column in pooled.separated {
+            let advice = format!("try --where {column}=… or --x {column}");
+            ensure!(
+                self.keeps_pace_with.is_none() && self.plot.is_none(),
+                "{file}: rows that differ in `{column}` cannot be one series: {advice}"
+            );
+            warn(format!("{file}: rows that differ in `{column}` are fitted apart: {advice}"));
+        }
+        for column in pooled.doubtful {
             warn(format!(
-                "{}: rows that differ in `{column}` are pooled: try --where {column}=…, --by {column} or --x {column}",
-                self.file.display()
+                "{file}: rows that differ in `{column}` are pooled: try --where {column}=…, --by {column} or --x {column}"
             ));
         }
-        Ok(costs.value)
+        Ok(costs)
+    }
+
+    /// The declaration of the cost, if the table is a run's and the cost is a common measure.
+    fn measure(&self, costs: &Costs) -> Option<&'static Measure<'static>> {
+        COMMON.iter().find(|measure| costs.is_trials && measure.name.eq_ignore_ascii_case(&self.y))
     }
 
     /// What there is to say of each series, and the verdict on the claim.
@@ -166,31 +184,61 @@ impl Arguments {
             self.rule != Some(Rule::OneExponent) || series.len() > 1,
             "`one-exponent` needs two series, and the column of --by has only one value"
         );
-        let declared = COMMON.iter().find(|measure| costs.is_trials && measure.name == self.y);
-        let unit =
-            self.unit.as_deref().or(declared.map(|measure| measure.unit)).unwrap_or_default();
-        let results = series.iter().map(|one| self.describe(one, unit)).collect::<Result<_>>()?;
+        let declared = self.measure(costs).map(|measure| measure.unit);
+        let unit = self.unit.as_deref().or(declared).unwrap_or_default();
+        let results = self.describe_each(&series, unit)?;
         let ruling =
             self.claim(yardstick.as_ref()).map(|claim| claim.judge(&series)).transpose()?;
-        Ok((results, ruling))
+        Ok((results, ruling.map(|ruling| ruling.unless_missing(costs.missing))))
     }
 
     fn split(&self, costs: &Costs) -> Result<Vec<Series>> {
+        // Of what a run records for a command, only the times are sure to include its start-up.
+        let is_time = !costs.is_trials || self.measure(costs).is_some_and(|cost| cost.is_timed);
         let mut groups = vec![Vec::new(); costs.series.len()];
         costs.rows.iter().for_each(|row| groups[row.series].push((row.sizes.clone(), row.cost)));
-        let series = |(value, trials): (&String, Vec<(Vec<f64>, f64)>)| {
-            let label = self.series_column().map(|column| format!("{column} = {value}"));
-            Series::new(&label.unwrap_or_default(), &self.x, trials)
+        let series = |(label, trials): (&String, Vec<(Vec<f64>, f64)>)| {
+            let series = Series::among_others(label, &self.x, trials)?;
+            Ok(if costs.includes_start_up && is_time {
+                series.including_start_up()
+            } else {
+                series
+            })
         };
         costs.series.iter().zip(groups).map(series).collect()
     }
 
+    /// A series that cannot be fitted says why in its place, unless none can be.
+    fn describe_each(&self, series: &[Series], unit: &str) -> Result<Vec<Object>> {
+        let results = series.iter().map(|one| self.describe(one, unit)).collect_vec();
+        let is_hopeless = results.iter().all(Result::is_err);
+        let object = |(one, result): (&Series, Result<Object>)| {
+            let label = Some(one.label()).filter(|label| !label.is_empty());
+            let mut object = Object::from_iter(label.map(|label| ("name".into(), label.into())));
+            match result {
+                Err(error) if !is_hopeless => {
+                    warn(format!("{}: {}: {error}", self.file.display(), one.label()));
+                    extend(&mut object, json!({ "not_fitted": error.to_string() }));
+                }
+                result => object.extend(labelled(one.label(), result)?),
+            }
+            Ok(object)
+        };
+        series.iter().zip(results).map(object).collect()
+    }
+
     fn describe(&self, series: &Series, unit: &str) -> Result<Object> {
-        let label = Some(series.label()).filter(|label| !label.is_empty());
-        let mut object = Object::from_iter(label.map(|label| ("name".into(), label.into())));
+        if let Some(why) = series.why_unfitted() {
+            return Err(invalid!("{why}"));
+        }
+        let mut object = Object::new();
         if let Some(fit) = series.fit() {
+            let rivals = Some(fit.rivals.iter().join(", ")).filter(|rivals| !rivals.is_empty());
             let law = json!({
                 "law": fit.law.to_string(),
+                "not_ruled_out": rivals,
+                "why_inconclusive": fit.why_inconclusive(&self.x[0]),
+                "changes_at": fit.changes_at,
                 "exponent": fit.exponent,
                 "exponent_interval": fit.exponent_interval,
                 "sizes": fit.sizes,
@@ -200,7 +248,7 @@ impl Arguments {
             extend(&mut object, law);
         }
         if self.x.len() > 1 || !self.predict.is_empty() || self.plot.is_some() {
-            extend(&mut object, labelled(series.label(), self.model(series, unit))?);
+            extend(&mut object, self.model(series, unit)?);
         }
         Ok(object)
     }
@@ -210,6 +258,13 @@ impl Arguments {
         let trimmed =
             self.predict.iter().map(|(name, value)| (name.trim().into(), value.trim().into()));
         let target = params_from(&trimmed.collect_vec(), &names).at(|| "--predict")?;
+        if let Some(fit) = series.fit().filter(|fit| fit.is_hidden_by_start_up()) {
+            ensure!(
+                self.predict.is_empty(),
+                "there is no growth to predict from. {}",
+                fit.why_inconclusive(names[0]).unwrap_or_default()
+            );
+        }
         let model = CostModel::new(&self.x, series.trials())?;
         if model.passes_hold_out() == Some(false) {
             warn(format!("the model is in doubt. {}", model.describe_hold_out()));

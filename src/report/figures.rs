@@ -11,7 +11,7 @@ use super::scaling::Scaling;
 use super::series::Series;
 use crate::analysis::{Criterion, Estimate, Fit, Law};
 use crate::base::Result;
-use crate::base::readable::two_decimals;
+use crate::base::readable::{size_text, two_decimals};
 use crate::harness::{Experiment, Figure, Measure, MeasureKind, Run};
 
 /// A figure for each claim and measure, each model, each scaling experiment, and each that the
@@ -91,6 +91,7 @@ fn listed(run: &Run, experiment: &Experiment, figure: &Figure) -> Chart<'static>
 
 fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
     let trace = |scaling: &Scaling| {
+        let fewest = scaling.speed_ups.first().map_or(1.0, |&(threads, _)| threads);
         let most = scaling.speed_ups.last().map_or(1.0, |&(threads, _)| threads);
         Trace {
             label: match scaling.amdahl {
@@ -100,7 +101,7 @@ fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
             points: scaling.speed_ups.clone(),
             curve: scaling
                 .amdahl
-                .map(|law| Trace::curve((1.0, most), |n| law.speed_up(n)))
+                .map(|law| Trace::curve((fewest, most), |n| law.speed_up(n)))
                 .unwrap_or_default(),
         }
     };
@@ -108,7 +109,7 @@ fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
     Chart {
         title: id.clone(),
         id,
-        subtitle: "Speed-up over one thread, with Amdahl's law".into(),
+        subtitle: "Speed-up over the fewest threads, with Amdahl's law".into(),
         x_axis: "threads".into(),
         y_axis: "speed-up".into(),
         drawing: Drawing::Lines { traces: scalings.iter().map(trace).collect(), is_log: true },
@@ -125,6 +126,9 @@ fn trace(series: &Series, fit: Option<&Fit>, is_cost: bool) -> Trace {
     let mut label = format!("{}: {}", series.label, fit.law);
     if fit.law == Law::Power {
         label = format!("{label} {}", two_decimals(fit.exponent));
+    }
+    if let Some(size) = fit.changes_at {
+        label = format!("{label} from {}", size_text(size));
     }
     Trace { label, points, curve: Trace::curve(fit.size_range, |size| fit.cost_at(size)) }
 }

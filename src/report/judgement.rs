@@ -97,7 +97,8 @@ impl<'a> Judgement<'a> {
                 }
                 Ok(fit) => {
                     let exponent = with_interval(fit.exponent, Some(fit.exponent_interval));
-                    parts.push(format!("{}, exponent {exponent}", fit.law));
+                    let from = fit.changes_at.map(|size| format!(" from {}", size_text(size)));
+                    parts.push(format!("{}{}, exponent {exponent}", fit.law, from.unwrap_or_default()));
                     parts
                         .extend((fit.outliers > 0).then(|| format!("{} outlier(s)", fit.outliers)));
                 }
@@ -147,8 +148,10 @@ impl<'a> Source<'a> {
     fn judge_growth(&self) -> Result<Judgement<'a>> {
         let Claim { rule, x, degree, .. } = self.claim;
         let (series, references) = self.series_and_references()?;
+        // A clock that is too coarse reads 0, and a fit of costs leaves that out.
+        let is_beyond_a_cost = |&(_, value): &(f64, f64)| value < 0.0 || (value == 0.0 && !self.measure.is_timed);
         let is_signed = self.measure.kind == MeasureKind::Signed
-            || series.iter().flat_map(|series| &series.points).any(|point| point.1 <= 0.0);
+            || series.iter().flat_map(|series| &series.points).any(is_beyond_a_cost);
         let fits_means = self.claim.means.unwrap_or(is_signed) && !rule.needs_costs();
         let fits = series.iter().map(|series| series.fit(fits_means)).collect_vec();
         // The yardstick has one series for each of a subject's, and they come in the same order.

@@ -10,7 +10,7 @@ use crate::harness::{Experiment, Run};
 pub(crate) struct Scaling<'a> {
     pub experiment: &'a Experiment,
     pub label: String,
-    /// Each thread count with its speed-up over one thread.
+    /// Each thread count with its speed-up over the fewest threads.
     pub speed_ups: Vec<(f64, Estimate)>,
     pub amdahl: Option<Amdahl>,
 }
@@ -42,11 +42,11 @@ impl<'a> Scaling<'a> {
             "efficiency",
             "serial share",
         ]);
-        for Self { experiment, label, speed_ups, amdahl } in all {
+        for scaling @ Self { experiment, label, speed_ups, amdahl } in all {
             let serial =
-                amdahl.map_or(String::new(), |law| with_interval(law.serial, law.interval));
+                amdahl.map_or("none fits".into(), |law| with_interval(law.serial, law.interval));
             for (threads, Estimate { mean, interval }) in speed_ups {
-                let efficiency = format!("{:.0}%", 100.0 * mean / threads);
+                let efficiency = format!("{:.0}%", 100.0 * scaling.efficiency(*threads, *mean));
                 let speed_up = with_interval(*mean, *interval);
                 table.push([&experiment.name, label, threads, &speed_up, &efficiency, &serial]);
             }
@@ -54,10 +54,15 @@ impl<'a> Scaling<'a> {
         table
     }
 
-    /// `None` without a time on one thread to compare with.
+    /// A speed-up as a share of the ideal one.
+    pub fn efficiency(&self, threads: f64, speed_up: f64) -> f64 {
+        speed_up * self.speed_ups.first().map_or(1.0, |(fewest, _)| *fewest) / threads
+    }
+
+    /// `None` if no trial succeeded.
     fn new(experiment: &'a Experiment, series: Series) -> Option<Self> {
-        let (_, single) = series.by_size().find(|&(threads, _)| threads == 1.0)?;
-        let base = Estimate::of_cost(&single)?;
+        let (fewest, times) = series.by_size().next()?;
+        let base = Estimate::of_cost(&times)?;
         let spread =
             |estimate: &Estimate| estimate.interval.map(|[_, high]| (high / estimate.mean).ln());
         let speed_up = |(threads, times): (f64, Vec<f64>)| {
@@ -65,7 +70,7 @@ impl<'a> Scaling<'a> {
             let mean = base.mean / time.mean;
             let factor = spread(&base).zip(spread(&time)).map(|(a, b)| a.hypot(b).exp());
             let interval =
-                factor.filter(|_| threads > 1.0).map(|factor| [mean / factor, mean * factor]);
+                factor.filter(|_| threads > fewest).map(|factor| [mean / factor, mean * factor]);
             Some((threads, Estimate { mean, interval }))
         };
         let speed_ups = series.by_size().filter_map(speed_up).collect();

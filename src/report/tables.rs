@@ -178,7 +178,7 @@ pub(super) fn scaling(findings: &Findings) -> TextTable {
         "serial_share_low",
         "serial_share_high",
     ]);
-    for Scaling { experiment, label, speed_ups, amdahl } in &findings.scalings {
+    for scaling @ Scaling { experiment, label, speed_ups, amdahl } in &findings.scalings {
         let serial = amdahl.map(|law| format_number(law.serial)).unwrap_or_default();
         let [least, most] = ends(amdahl.and_then(|law| law.interval));
         for (threads, Estimate { mean, interval }) in speed_ups {
@@ -190,7 +190,7 @@ pub(super) fn scaling(findings: &Findings) -> TextTable {
                 mean,
                 &low,
                 &high,
-                &(mean / threads),
+                &scaling.efficiency(*threads, *mean),
                 &serial,
                 &least,
                 &most,

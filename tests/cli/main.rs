@@ -6,6 +6,7 @@ mod commands;
 mod comparing;
 mod experts;
 mod files;
+mod fits;
 mod live;
 mod manual;
 mod models;

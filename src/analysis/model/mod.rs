@@ -1,27 +1,28 @@
-//! One formula for a cost in several sizes: an overhead and a few products of powers and logarithms.
+//! One formula for a cost in several sizes: an overhead and a few products of powers, logarithms
+//! and exponentials.
 
-mod ensemble;
-mod search;
+mod hold_out;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use itertools::Itertools;
 use nalgebra::DMatrix;
-use statrs::statistics::{Data, Median, Statistics};
+use statrs::statistics::Statistics;
 
-use self::ensemble::Ensemble;
-use self::text::Product;
+use self::hold_out::HoldOut;
+use self::text::Text;
 use super::Estimate;
-use super::observations::{Group, Observations};
+use super::observations::{Group, LEAST_SIZES, Observations};
+use super::outliers::{QUORUM, limit};
+use super::summary::hull;
+use super::sums::Regimes;
 use crate::base::readable::{quantity, size_text};
 use crate::base::{Params, Result, ensure, invalid};
 
-/// A model that misses held-out costs by less than this factor has not failed, whatever the noise.
-const TOLERATED_MISS: f64 = 1.25;
-
-/// One formula for a cost in up to four sizes: an overhead, plus a few products of powers and
-/// logarithms of the sizes. [`Series::model`](super::Series::model) fits it.
+/// One formula for a cost in up to four sizes: an overhead, plus a few products of powers,
+/// logarithms and exponentials of the sizes. If the law changes at some size, it has a formula for
+/// each side. [`Series::model`](super::Series::model) fits it.
 ///
 /// ```
 /// use shiftbench::{Params, Series};
@@ -36,21 +37,11 @@ const TOLERATED_MISS: f64 = 1.25;
 /// ```
 pub struct CostModel {
     sizes: Vec<String>,
-    ensemble: Ensemble,
-    products: Vec<Product>,
+    regimes: Regimes,
     /// `None` if too few settings are left without the largest sizes.
     pub(crate) hold_out: Option<HoldOut>,
-    /// The number of outliers that were left out.
+    /// The number of outliers and costs of 0 that were left out.
     pub outliers: usize,
-}
-
-/// How the model predicts its largest sizes when it is fitted without them.
-pub(crate) struct HoldOut {
-    /// The measured cost over the predicted one, where they differ most.
-    pub worst_ratio: f64,
-    worst_sizes: Vec<f64>,
-    /// Whether some cost is more than a quarter off, and well outside its interval too.
-    pub has_failed: bool,
 }
 
 impl CostModel {
@@ -63,17 +54,16 @@ impl CostModel {
         ensure!(sizes.iter().all_unique(), "a model's sizes must differ");
         let observations = Observations::new(trials)?;
         check_design(&observations, sizes)?;
-        let mut ensemble = Ensemble::new(observations);
-        if let Some(rest) = without_lone_outliers(&ensemble) {
-            ensemble = Ensemble::new(rest);
+        let mut regimes = Regimes::new(observations);
+        if let Some(rest) = without_lone_outliers(&regimes) {
+            regimes = Regimes::new(rest);
         }
-        let observations = &ensemble.regression.observations;
+        let observations = regimes.observations();
         Ok(Self {
             sizes: sizes.to_vec(),
-            products: Product::all(&ensemble),
             hold_out: HoldOut::new(observations),
             outliers: trials.len() - observations.trials() as usize,
-            ensemble,
+            regimes,
         })
     }
 
@@ -88,21 +78,38 @@ impl CostModel {
     }
 
     fn text(&self, name: &str, unit: &str, has_intervals: bool) -> String {
-        let mut terms =
-            self.products.iter().map(|term| term.text(&self.sizes, unit, has_intervals));
-        format!("{name} ≈ {}", terms.join(" + "))
+        let text = |ensemble| Text { ensemble, sizes: &self.sizes, unit, has_intervals }.formula();
+        let Some(change) = self.regimes.change() else {
+            return format!("{name} ≈ {}", text(self.regimes.last()));
+        };
+        let start = format!("{} = {}", self.sizes[change.size], size_text(change.start()));
+        format!(
+            "{name} ≈ {} from {start} on, and {} below",
+            text(&change.after),
+            text(&change.before)
+        )
     }
 
-    /// The value of the formula.
+    /// The value of the formula, or 0 where that is negative.
     pub(crate) fn cost_at(&self, sizes: &[f64]) -> f64 {
-        self.ensemble.log_at(sizes).exp()
+        self.regimes.log_at(sizes).exp().max(0.0)
     }
 
-    /// The typical cost at these values of the sizes, with an interval that includes the doubt
-    /// about which formula is right.
+    /// The formula's value at these values of the sizes, which is the typical cost there. Its
+    /// interval includes the doubt about which formula is right.
     pub fn predict(&self, params: &Params) -> Result<Estimate> {
         let point = Self::point(&self.sizes, params)?;
-        Ok(self.ensemble.predict(&[point])[0])
+        let log = self.regimes.log_at(&point);
+        ensure!(!log.is_nan(), "the formula is not positive at {}", self.place(&point));
+        let mut interval = self.regimes.log_intervals(std::slice::from_ref(&point))[0];
+        // A change of law that the model has found is what the hold-out failed to foresee.
+        let unexplained = self.hold_out.as_ref().filter(|_| self.regimes.change().is_none());
+        if let Some(other) = unexplained.and_then(|test| test.log_interval_beyond(&point)) {
+            interval = hull(interval, other);
+        }
+        ensure!(log.exp().is_finite(), "the cost at {} is over 1e308", self.place(&point));
+        let interval = interval.map(|end| end.exp().min(f64::MAX));
+        Ok(Estimate { mean: log.exp(), interval: Some(interval) })
     }
 
     /// The values of a model's sizes in a request for a prediction, which must set just those.
@@ -138,15 +145,13 @@ impl CostModel {
 
     /// The least and the greatest value of each size.
     pub(crate) fn ranges(&self) -> impl Iterator<Item = (&str, (f64, f64))> {
-        let observations = &self.ensemble.regression.observations;
+        let observations = self.regimes.observations();
         self.sizes.iter().enumerate().map(|(at, name)| (name.as_str(), observations.range(at)))
     }
 
     /// The share by which the formula typically misses a setting's mean: the root mean square.
     pub fn typical_miss(&self) -> f64 {
-        (self.ensemble.best().misfit / self.ensemble.regression.observations.trials())
-            .sqrt()
-            .exp_m1()
+        (self.regimes.misfit() / self.regimes.observations().trials()).sqrt().exp_m1()
     }
 
     /// Whether the model predicts the costs at its largest sizes when it is fitted without them.
@@ -161,7 +166,7 @@ impl CostModel {
 
     /// A sentence on the test at the largest sizes.
     pub fn describe_hold_out(&self) -> String {
-        let Some(HoldOut { worst_ratio, worst_sizes, has_failed }) = &self.hold_out else {
+        let Some(HoldOut { worst_ratio, worst_sizes, has_failed, .. }) = &self.hold_out else {
             return "It has too few sizes to be tested on its largest ones, held out.".into();
         };
         let worst = format!(
@@ -182,7 +187,10 @@ impl CostModel {
 fn check_design(observations: &Observations, names: &[String]) -> Result<()> {
     for (size, name) in names.iter().enumerate() {
         let count = observations.values(size).len();
-        ensure!(count >= 4, "a model needs at least 4 distinct sizes, and `{name}` has {count}");
+        ensure!(
+            count >= LEAST_SIZES,
+            "a model needs at least {LEAST_SIZES} distinct sizes, and `{name}` has {count}"
+        );
     }
     let logs = |size: usize| observations.groups.iter().map(move |group| group.sizes[size].ln());
     let correlation = |a, b| logs(a).covariance(logs(b)) / (logs(a).std_dev() * logs(b).std_dev());
@@ -202,58 +210,15 @@ fn largest_of(observations: &Observations) -> impl Fn(&Group) -> bool + use<> {
 }
 
 /// The observations less those that have too few repetitions to be outvoted and that the model
-/// misses grossly, if there are any. A largest size is never left out.
-fn without_lone_outliers(ensemble: &Ensemble) -> Option<Observations> {
-    let observations = &ensemble.regression.observations;
-    let fitted = ensemble.regression.fitted(ensemble.best());
-    let misses =
-        observations.groups.iter().zip(fitted).map(|(group, log)| (group.mean_log - log).abs());
-    let misses = misses.collect_vec();
-    let deviation = Data::new(misses.clone()).median() / 0.6745;
+/// misses grossly, if there are any. A largest size is never left out. With only one size, the
+/// laws have found these already.
+fn without_lone_outliers(regimes: &Regimes) -> Option<Observations> {
+    let observations = Some(regimes.observations()).filter(|all| all.size_count() > 1)?;
+    let miss = |group: &Group| (group.mean_log - regimes.log_at(&group.sizes)).abs();
+    let limit = limit(observations.groups.iter().map(miss).collect());
     let is_largest = largest_of(observations);
-    let rest = observations.keeping(|index, group| {
-        group.trials >= 3.0
-            || is_largest(group)
-            || misses[index] < (6.0 * deviation).max(1.5f64.ln())
+    let rest = observations.keeping(|_, group| {
+        group.trials >= QUORUM as f64 || is_largest(group) || miss(group) < limit
     });
     (rest.groups.len() < observations.groups.len()).then_some(rest)
-}
-
-impl HoldOut {
-    /// The most held-out settings that are predicted. They are spread evenly among them all.
-    const MAX_POINTS: usize = 200;
-
-    fn new(observations: &Observations) -> Option<Self> {
-        let is_largest = largest_of(observations);
-        let [held, rest] =
-            [true, false].map(|side| observations.keeping(|_, g| is_largest(g) == side));
-        let sizes = observations.size_count();
-        if rest.groups.len() < sizes + 3 || (0..sizes).any(|size| rest.values(size).len() < 3) {
-            return None;
-        }
-        let held = held
-            .groups
-            .iter()
-            .rev()
-            .step_by(held.groups.len().div_ceil(Self::MAX_POINTS))
-            .collect_vec();
-        let ensemble = Ensemble::new(rest);
-        let predictions =
-            ensemble.predict(&held.iter().map(|group| group.sizes.clone()).collect_vec());
-        let variance = observations.pure_variance();
-        let test = |(group, prediction): (&&Group, Estimate)| {
-            let miss = group.mean_log - prediction.mean.ln();
-            let end =
-                prediction.interval.map_or(prediction.mean, |ends| ends[usize::from(miss > 0.0)]);
-            // Three standard errors and not two, since many settings are tested.
-            let error =
-                ((end / prediction.mean).ln() / 1.96).hypot((variance / group.trials).sqrt());
-            let has_failed =
-                miss.abs() > TOLERATED_MISS.ln().max(3.0 * error.min(TOLERATED_MISS.ln()));
-            Self { worst_ratio: miss.exp(), worst_sizes: group.sizes.clone(), has_failed }
-        };
-        let rank = |test: &Self| (test.has_failed, test.worst_ratio.ln().abs());
-        let tests = held.iter().zip(predictions).map(test);
-        tests.max_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal))
-    }
 }

@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use statrs::statistics::{Data, Median};
 
 use super::*;
 use crate::base::Seed;
@@ -36,6 +37,11 @@ fn an_exact_table_gives_back_its_formula() {
         "time ≈ 5.00 µs · T · ln T + 2.00 µs · d^3"
     );
     assert_eq!(formula(|_, _| 7.0), "time ≈ 7.00 s");
+    assert_eq!(formula(|d, t| 2e-6 * (0.25 * d).exp() * t), "time ≈ 2.00 µs · exp(0.250 · d) · T");
+    assert_eq!(
+        formula(|d, t| if t < 200.0 { 1e-6 * d * t * t } else { 5e-5 * d * t }),
+        "time ≈ 50.0 µs · d · T from T = 256 on, and 1.00 µs · d · T^2 below"
+    );
 }
 
 #[test]

@@ -9,8 +9,8 @@ use super::bound::{Bound, Side};
 use super::exponent::{logarithmic, one_exponent, sublinear};
 use super::pace::keeps_pace;
 use super::polynomial::polynomial;
-use super::ruling::{Ruling, span};
-use crate::analysis::{Fit, Formula, Law};
+use super::ruling::Ruling;
+use crate::analysis::{Fit, Formula};
 use crate::base::{Params, Result, Value, ensure, invalid};
 
 /// What a claim says of a measure.
@@ -54,6 +54,11 @@ impl Criterion {
     /// Whether it is judged on fits, and not size by size.
     pub fn is_on_growth(&self) -> bool {
         !matches!(self, Self::Beats { .. } | Self::Within(_))
+    }
+
+    /// Whether only the sizes after a change of law count. The other rules compare early with late.
+    fn is_on_last_law(&self) -> bool {
+        matches!(self, Self::Logarithmic | Self::Sublinear | Self::AtMost(_) | Self::AtLeast(_))
     }
 
     pub fn check_degree(&self, degree: Option<f64>) -> Result<()> {
@@ -120,7 +125,14 @@ impl GrowthClaim<'_> {
         for one in series {
             match self.usable(one) {
                 Ok(fit) if *self.rule == Criterion::OneExponent => fits.push((one.label, fit)),
-                Ok(fit) => rulings.push((one.label.to_owned(), self.judge_one(fit, one)?)),
+                Ok(fit) => {
+                    let judge = || self.judge_one(fit, one);
+                    let ruling = match self.rule.is_on_last_law() {
+                        true => fit.after_any_change(self.x, judge)?,
+                        false => judge()?,
+                    };
+                    rulings.push((one.label.to_owned(), ruling));
+                }
                 Err(reason) => rulings.push((one.label.to_owned(), Ruling::inconclusive(reason))),
             }
         }
@@ -137,14 +149,7 @@ impl GrowthClaim<'_> {
             self.rule,
             Criterion::Logarithmic | Criterion::Sublinear | Criterion::OneExponent
         );
-        if is_on_exponent && fit.law == Law::Inconclusive {
-            return Err(format!(
-                "For {}, every law misses the costs by over 25%, so there is no exponent to judge. \
-                 Measure more sizes, beyond those at which the cost changes its behaviour.",
-                span(self.x, fit.size_range)
-            ));
-        }
-        Ok(fit)
+        fit.objection(self.x, is_on_exponent).map_or(Ok(fit), Err)
     }
 
     fn judge_one(&self, fit: &Fit, series: &Growth) -> Result<Ruling> {
@@ -199,7 +204,7 @@ impl GrowthClaim<'_> {
         };
         let bound = Bound { side, text: &text, sizes: &[x], at: &at };
         // The division is undone, so that it does not divide the overhead.
-        let mut costs = fit.observations.clone();
+        let mut costs = if self.rule.is_on_last_law() { fit.costs_of_law() } else { fit.observations.clone() };
         for group in &mut costs.groups {
             group.mean_log += value_of(self.divisor, group.sizes[0])?.ln();
         }

@@ -4,14 +4,12 @@ use itertools::Itertools;
 
 use super::ruling::{Ruling, Undecided, Verdict, broken_trend, span};
 use crate::analysis::Fit;
+use crate::analysis::fit::LEAST_RISE;
 use crate::base::readable::{size_text, two_decimals, with_interval};
 
 /// The exponent of ln² n is near 0.1 at the sizes that can be measured.
 const LOGARITHMIC: f64 = 0.06;
 const SUBLINEAR: f64 = 0.85;
-/// A logarithm often climbs in steps, as the depth of a tree does. Within a smaller rise than this,
-/// the exponent says more about where the steps fall than about the growth.
-const LEAST_RISE: f64 = 1.5;
 /// The most by which exponents that count as one may differ.
 const SPREAD: f64 = 0.5;
 
@@ -47,7 +45,7 @@ fn below(fit: &Fit, x: &str, threshold: f64, excluded: [&str; 2]) -> Ruling {
             format!("{finding}, which may be on either side of {threshold}. {remedy}")
         }
     };
-    let rise = fit.cost_at(fit.size_range.1) / fit.cost_at(fit.size_range.0);
+    let rise = fit.rise();
     if verdict == Verdict::Refuted && !fit.is_of_means && rise < LEAST_RISE {
         return Ruling::inconclusive(format!(
             "{finding}. But the cost rises only by a factor of {rise:.2}, which one step could \

@@ -102,6 +102,16 @@ impl Ruling {
     pub(crate) fn unless(self, doubt: Option<String>) -> Self {
         doubt.filter(|_| self.verdict == Verdict::Consistent).map_or(self, Self::inconclusive)
     }
+
+    /// Withholds a verdict of consistent, if any trials are missing.
+    pub(crate) fn unless_missing(self, trials: usize) -> Self {
+        self.unless((trials > 0).then(|| {
+            format!(
+                "{trials} of its trials failed or have no cost, and they might have refuted it. \
+                 Measure them again, or leave out their sizes."
+            )
+        }))
+    }
 }
 
 /// "T from 256 to 65,536".

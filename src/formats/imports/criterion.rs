@@ -1,23 +1,31 @@
 //! What Criterion saves under `target/criterion`: a folder for each benchmark, whose subfolder
 //! `new` holds the latest run. Its times are nanoseconds for one iteration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Imported, field_of, is_wanted};
-use crate::base::{Locate, Result, ensure};
+use super::{Benchmark, field_of};
+use crate::base::{Error, Locate, Result, ensure};
 use crate::formats::{json, text};
 
 /// `criterion/GROUP/FUNCTION/VALUE/new` is the deepest that results lie below `target`.
 const MAX_DEPTH: usize = 5;
 
+/// One `cargo bench` saves each benchmark as it ends. The wait for the next is taken to be at most
+/// this many seconds, for its set-up and analysis,
+const LONGEST_PAUSE: f64 = 120.0;
+/// and this many times what its samples took, for its warm-up and what it does between samples.
+const LONGEST_PER_SAMPLED_SECOND: f64 = 10.0;
+
 /// `benchmark.json`.
 #[derive(Deserialize)]
-struct Benchmark {
+struct Identity {
     group_id: String,
     function_id: Option<String>,
     value_str: Option<String>,
@@ -42,9 +50,8 @@ pub(super) fn is_saved_file(document: &Value) -> bool {
     ["group_id", "iters", "median_abs_dev"].iter().any(|key| document.get(key).is_some())
 }
 
-/// Reads every benchmark under a folder. There is a row for each sample if `time` is wanted, and
-/// otherwise one for each benchmark.
-pub(super) fn read_folder(folder: &Path, wanted: &[&str]) -> Result<Imported> {
+/// Reads every benchmark under a folder. `time` has a value for each sample.
+pub(super) fn read_folder(folder: &Path) -> Result<Vec<Benchmark>> {
     let mut runs = Vec::new();
     find_runs(folder, 0, &mut runs).at(|| folder.display())?;
     ensure!(
@@ -53,25 +60,57 @@ pub(super) fn read_folder(folder: &Path, wanted: &[&str]) -> Result<Imported> {
         folder.display()
     );
     runs.sort();
-    let mut table = Imported::default();
-    for run in &runs {
-        let benchmark: Benchmark = read(run, "benchmark.json")?;
-        let estimates = read_estimates(run, wanted)?;
-        let times = if is_wanted("time", wanted) {
-            let sample: Sample = read(run, "sample.json")?;
-            sample.times_of_one_iteration().at(|| run.display())?.into_iter().map(Some).collect()
-        } else {
-            vec![estimates.get("mean").copied()]
-        };
-        for time in times {
-            benchmark.start_row(&mut table);
-            if let Some(time) = time {
-                table.set("time", time);
+    let mut saved: Vec<Saved> = runs.iter().map(|run| Saved::read(run)).try_collect()?;
+    mark_stale(&mut saved);
+    Ok(saved.into_iter().map(|one| one.benchmark).collect())
+}
+
+struct Saved {
+    benchmark: Benchmark,
+    /// Its name less the last part, which it shares with its other sizes.
+    family: String,
+    ended: SystemTime,
+    sampled_seconds: f64,
+}
+
+impl Saved {
+    fn read(run: &Path) -> Result<Self> {
+        let identity: Identity = read(run, "benchmark.json")?;
+        let sample: Sample = read(run, "sample.json")?;
+        let name = identity.name();
+        let mut benchmark = identity.benchmark();
+        benchmark.set_measure("time", sample.times_of_one_iteration().at(|| run.display())?);
+        // The mean, the median and the others. `slope` is null unless the samples differ in length.
+        if run.join("estimates.json").exists() {
+            let estimates: BTreeMap<String, Option<Estimate>> = read(run, "estimates.json")?;
+            for (name, estimate) in estimates {
+                benchmark.set_measure(&name, estimate.map(|estimate| estimate.point_estimate));
             }
-            estimates.iter().for_each(|(name, value)| _ = table.set(name, value));
         }
+        let ended = run.join("sample.json").metadata().and_then(|file| file.modified());
+        Ok(Self {
+            benchmark,
+            family: name.rsplit_once('/').map_or("", |(family, _)| family).to_owned(),
+            ended: ended.map_err(Error::from).at(|| run.display())?,
+            sampled_seconds: 1e-9 * sample.times.iter().sum::<f64>(),
+        })
     }
-    Ok(table)
+}
+
+/// Criterion never deletes the folder of a size that is no longer run. This marks the results that
+/// are not from the latest `cargo bench` to run their family. Other families may be older.
+fn mark_stale(saved: &mut [Saved]) {
+    let mut newest_first = saved.iter_mut().sorted_by_key(|one| one.ended).rev().peekable();
+    let mut latest_of_family = HashMap::new();
+    let mut benches_ago = 0;
+    while let Some(one) = newest_first.next() {
+        let latest = *latest_of_family.entry(one.family.clone()).or_insert(benches_ago);
+        one.benchmark.is_stale = benches_ago > latest;
+        let wait =
+            newest_first.peek().and_then(|before| one.ended.duration_since(before.ended).ok());
+        let longest = LONGEST_PAUSE + LONGEST_PER_SAMPLED_SECOND * one.sampled_seconds;
+        benches_ago += usize::from(wait.is_some_and(|wait| wait.as_secs_f64() > longest));
+    }
 }
 
 /// Skips `base` and other baselines, which are copies of this run or of earlier ones.
@@ -93,18 +132,6 @@ fn read<T: DeserializeOwned>(run: &Path, name: &str) -> Result<T> {
     json::parse(&text::read(&path)?).at(|| path.display())
 }
 
-/// The mean, the median and the others. `slope` is null unless the samples differed in length.
-fn read_estimates(run: &Path, wanted: &[&str]) -> Result<BTreeMap<String, f64>> {
-    if is_wanted("time", wanted) && !run.join("estimates.json").exists() {
-        return Ok(BTreeMap::new());
-    }
-    let estimates: BTreeMap<String, Option<Estimate>> = read(run, "estimates.json")?;
-    Ok(estimates
-        .into_iter()
-        .filter_map(|(name, entry)| Some((name, entry?.point_estimate)))
-        .collect())
-}
-
 impl Sample {
     fn times_of_one_iteration(&self) -> Result<Vec<f64>> {
         ensure!(
@@ -117,24 +144,25 @@ impl Sample {
     }
 }
 
-impl Benchmark {
-    fn start_row(&self, table: &mut Imported) {
+impl Identity {
+    fn name(&self) -> String {
         let ids = [Some(&self.group_id), self.function_id.as_ref(), self.value_str.as_ref()];
-        let name = ids.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("/");
-        table.start_row(&name);
-        table.set_name(&name.split('/').collect::<Vec<_>>());
-        table.set("group", &self.group_id);
-        if let Some(function) = &self.function_id {
-            table.set("function", function);
+        ids.into_iter().flatten().join("/")
+    }
+
+    fn benchmark(&self) -> Benchmark {
+        let name = self.name();
+        let mut benchmark = Benchmark::new(&name);
+        benchmark.set_name(&name.split('/').collect_vec());
+        benchmark.set_parameter("group", &self.group_id);
+        for (name, id) in [("function", &self.function_id), ("value", &self.value_str)] {
+            id.iter().for_each(|id| benchmark.set_parameter(name, id));
         }
-        if let Some(value) = &self.value_str {
-            table.set("value", value);
-        }
-        for amount in self.throughput.iter().flat_map(BTreeMap::values) {
-            // Where both are given, Criterion reports the elements first.
-            if let Some(amount) = field_of(amount.get("elements").unwrap_or(amount)) {
-                table.set("throughput", &amount);
-            }
-        }
+        // Where both are given, Criterion reports the elements first.
+        let amounts = self.throughput.iter().flat_map(BTreeMap::values);
+        let amounts =
+            amounts.filter_map(|amount| field_of(amount.get("elements").unwrap_or(amount)));
+        benchmark.set_measure("throughput", amounts);
+        benchmark
     }
 }

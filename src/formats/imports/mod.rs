@@ -1,4 +1,4 @@
-//! The results of other benchmarking tools, each turned into a plain table of named columns.
+//! The results of other benchmarking tools, each read as a list of benchmarks.
 
 mod criterion;
 mod google;
@@ -11,74 +11,65 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use self::table::{Argument, Imported};
+use self::table::{Argument, Benchmark};
+use super::costs::{CostColumns, Costs};
 use super::table::{Column, Row, Table};
-use super::{Loaded, json, load};
+use super::{Loaded, json};
 use crate::base::{Locate, Result, invalid};
 
-/// Like [`load`], but another tool's results reach `parse` as CSV.
-///
-/// That CSV has the columns that `wanted` names, and the runs that hold each `(column, value)` of
-/// `filters`. A folder is taken to be Criterion's.
-pub(super) fn load_results<T>(
-    path: &Path,
-    wanted: &[&str],
-    filters: &[(String, String)],
-    parse: impl Fn(&str, &mut Vec<String>) -> Result<T>,
-) -> Result<Loaded<T>> {
-    let parse_imported = |mut imported: Imported, warnings: &mut Vec<String>| {
-        imported.select(wanted, filters, warnings)?;
-        parse(&imported.to_csv(wanted)?, warnings).map_err(|error| imported.with_title(error))
-    };
-    if path.is_dir() {
-        let mut warnings = Vec::new();
-        let imported = criterion::read_folder(path, wanted)?;
-        let value = parse_imported(imported, &mut warnings).at(|| path.display())?;
-        return Ok(Loaded::from_file(path, value, &warnings));
-    }
-    load(path, |text, warnings| match import(text, wanted, warnings)? {
-        Some(imported) => parse_imported(imported, warnings),
-        None => parse(text, warnings),
-    })
+/// Names with their values.
+type Fields = Vec<(String, String)>;
+
+/// Reads a folder of Criterion's.
+pub(super) fn read_folder(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
+    let mut warnings = Vec::new();
+    let benchmarks = criterion::read_folder(path)?;
+    let costs = table::costs(&benchmarks, asked, &mut warnings).at(|| path.display())?;
+    Ok(Loaded::from_file(path, costs, &warnings))
 }
 
 /// Reads the text if it is JSON, or CSV with the header of one of the tools.
-///
-/// `wanted` names the columns that will be used. It decides whether a row is one run or a summary
-/// of several, so that a summary is never counted once for each run.
-fn import(text: &str, wanted: &[&str], warnings: &mut Vec<String>) -> Result<Option<Imported>> {
-    if json::is_object(text) {
-        let document: Value = json::parse(text)?;
-        return if let Some(runs) = document["benchmarks"].as_array() {
-            google::from_json(runs, warnings).map(Some)
-        } else if let Some(results) = document["results"].as_array() {
-            hyperfine::from_json(results, wanted, warnings).map(Some)
-        } else if criterion::is_saved_file(&document) {
-            Err(invalid!(
-                "this is one of Criterion's files: name the folder, such as target/criterion"
-            ))
-        } else {
-            Err(invalid!(
-                "this JSON has neither Google Benchmark's `benchmarks` nor hyperfine's `results`"
-            ))
-        };
-    }
+pub(super) fn parse(
+    text: &str,
+    asked: &CostColumns,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Costs>> {
+    let of_processes = hyperfine::includes_start_up(asked.cost);
     let table = Table::new(text);
-    if let Ok((header, rows)) = table.below_header(&google::CSV_HEADER) {
-        google::from_csv(&header, rows, warnings).map(Some)
-    } else if let Ok((header, rows)) = table.below_header(&hyperfine::CSV_HEADER) {
-        hyperfine::from_csv(&header, rows).map(Some)
+    let hyperfine_csv = |names: &'static [&str]| Some((table.below_header(names).ok()?, names[1]));
+    let (benchmarks, includes_start_up) = if json::is_object(text) {
+        let document: Value = json::parse(text)?;
+        if let Some(runs) = document["benchmarks"].as_array() {
+            (google::from_json(runs, warnings)?, false)
+        } else if let Some(results) = document["results"].as_array() {
+            (hyperfine::from_json(results, asked.cost, warnings)?, of_processes)
+        } else if criterion::is_saved_file(&document) {
+            return Err(invalid!(
+                "this is one of Criterion's files: name the folder, such as target/criterion"
+            ));
+        } else {
+            return Err(invalid!(
+                "this JSON has neither Google Benchmark's `benchmarks` nor hyperfine's `results`"
+            ));
+        }
+    } else if let Ok((header, rows)) = table.below_header(&google::CSV_HEADER) {
+        (google::from_csv(&header, rows, warnings)?, false)
+    } else if let Some(((header, rows), mean)) =
+        hyperfine::CSV_HEADERS.into_iter().find_map(hyperfine_csv)
+    {
+        (hyperfine::from_csv(&header, rows, mean, warnings)?, of_processes)
     } else {
-        Ok(None)
-    }
+        return Ok(None);
+    };
+    Ok(Some(Costs { includes_start_up, ..table::costs(&benchmarks, asked, warnings)? }))
 }
 
-fn is_wanted(column: &str, wanted: &[&str]) -> bool {
-    wanted.iter().any(|name| name.eq_ignore_ascii_case(column))
+fn field<'a>(fields: &'a Fields, name: &str) -> Option<&'a str> {
+    fields.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
 }
 
 /// The fields of a CSV row that are not empty, with their names. Numbers get a decimal point.
-fn fields(header: &Row, row: &Row) -> Result<Vec<(String, String)>> {
+fn fields(header: &Row, row: &Row) -> Result<Fields> {
     let filled = (0..row.width()).filter(|&index| !row.field(index).is_empty());
     let field = |index| {
         let column = Column { index, name: usual_case(header.field(index)) };
@@ -103,11 +94,18 @@ fn usual_case(name: &str) -> String {
     }
 }
 
-/// A number, a string or a truth value as a field holds it.
+/// The entries of a JSON object that are single values.
+fn fields_of(object: &Value) -> Fields {
+    let entries = object.as_object().into_iter().flatten();
+    entries.filter_map(|(key, value)| Some((key.clone(), field_of(value)?))).collect()
+}
+
+/// A number, a string or a truth value as a field holds it. hyperfine 2 wraps each in an object.
 fn field_of(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Object(wrapper) => field_of(wrapper.get("value")?),
         _ => None,
     }
 }

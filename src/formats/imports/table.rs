@@ -1,30 +1,30 @@
-//! Measurements under names, and the CSV that holds those which a fit asks for.
-
-use std::collections::BTreeMap;
+//! Benchmarks with their parameters and measures, and the costs that a fit takes from them.
 
 use itertools::Itertools;
 
-use crate::base::{Error, Result, ensure, invalid};
+use crate::base::{Error, Locate, Result, ensure, invalid};
+use crate::formats::costs::{CostColumns, Costs, is_same};
+use crate::formats::numbers;
 use crate::formats::text::{excerpt, some_of};
 
-/// Each benchmark may bring counters of its own, so a file could otherwise have any number.
-const MAX_COLUMNS: usize = 1_000;
+/// Each benchmark may bring parameters of its own, so a file could otherwise have any number.
+const MAX_PARAMETERS: usize = 1_000;
 
-/// A row may lack some columns, because benchmarks differ in their arguments and counters.
+/// One piece of code at one value of each parameter.
 #[derive(Default)]
-pub(super) struct Imported {
-    /// In the order in which they first appear.
-    columns: Vec<String>,
-    /// The columns that say what was measured, as opposed to what it cost.
-    settings: Vec<usize>,
-    rows: Vec<Measurement>,
-    has_too_many_columns: bool,
-}
-
-struct Measurement {
-    /// What the tool called the benchmark, for a message.
+pub(super) struct Benchmark {
+    /// What the tool called it, for a message.
     title: String,
-    fields: BTreeMap<usize, String>,
+    /// What was measured. A user may give a parameter the name of a measure, so they are kept apart.
+    parameters: Vec<(String, String)>,
+    /// What it cost. A measure has a value for each run that succeeded, or one that summarises them.
+    measures: Vec<(String, Vec<String>)>,
+    /// The number of its runs that failed.
+    pub failures: usize,
+    /// Whether the runs that are kept may have failed too.
+    pub is_suspect: bool,
+    /// Whether it is left over from an earlier use of the tool.
+    pub is_stale: bool,
 }
 
 /// A part of a benchmark's name such as `1024` or `n:1024`.
@@ -43,149 +43,148 @@ impl<'a> Argument<'a> {
     }
 }
 
-impl Imported {
-    pub fn start_row(&mut self, title: &str) {
-        self.rows.push(Measurement { title: title.to_owned(), fields: BTreeMap::new() });
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Parameter,
+    Measure,
+}
+
+/// A parameter or a measure, as the benchmarks spell it.
+type Key<'a> = (Kind, &'a str);
+
+impl Benchmark {
+    pub fn new(title: &str) -> Self {
+        Self { title: title.to_owned(), ..Self::default() }
     }
 
-    /// Fills a field of the latest row and returns its column, unless the field is filled already.
-    pub fn set(&mut self, name: &str, value: impl ToString) -> Option<usize> {
-        let column =
-            self.columns.iter().position(|known| known == name).unwrap_or(self.columns.len());
-        if column == MAX_COLUMNS {
-            self.has_too_many_columns = true;
-            return None;
-        }
-        if column == self.columns.len() {
-            self.columns.push(name.to_owned());
-        }
-        let fields = &mut self.rows.last_mut().expect("a row has been started").fields;
-        let is_new = !fields.contains_key(&column);
-        fields.entry(column).or_insert_with(|| value.to_string());
-        is_new.then_some(column)
+    /// If the name is taken, this parameter gets a `_` after it. So set the user's own first.
+    pub fn set_parameter(&mut self, name: &str, value: impl ToString) {
+        let is_taken = self.field((Kind::Parameter, name), 0).is_some();
+        let name = if is_taken { format!("{name}_") } else { name.to_owned() };
+        self.parameters.push((name, value.to_string()));
     }
 
-    pub fn set_setting(&mut self, name: &str, value: impl ToString) {
-        let column = self.set(name, value);
-        self.settings.extend(column.filter(|column| !self.settings.contains(column)));
+    /// If a measure is set twice, the first holds.
+    pub fn set_measure(&mut self, name: &str, values: impl IntoIterator<Item: ToString>) {
+        let values = values.into_iter().map(|value| value.to_string());
+        self.measures.push((name.to_owned(), values.collect()));
     }
 
-    /// Fills the settings from the parts of a name such as `sort/random/1024`. The numbers at its
+    /// Sets the parameters from the parts of a name such as `sort/random/1024`. The numbers at its
     /// end become `arg1`, `arg2`, …, and the rest is the `benchmark`.
     pub fn set_name(&mut self, parts: &[&str]) {
-        let mut arguments: Vec<_> =
-            parts.iter().skip(1).rev().map_while(|part| Argument::of(part)).collect();
+        let arguments = parts.iter().skip(1).rev().map_while(|part| Argument::of(part));
+        let mut arguments = arguments.take(MAX_PARAMETERS).collect_vec();
         arguments.reverse();
-        self.set_setting("benchmark", parts[..parts.len() - arguments.len()].join("/"));
-        for (number, Argument { name, value }) in (1..).zip(arguments) {
-            if let Some(name) = name {
-                self.set_setting(name, value);
-            }
-            self.set_setting(&format!("arg{number}"), value);
+        for argument in &arguments {
+            argument.name.inspect(|name| self.set_parameter(name, argument.value));
+        }
+        self.set_parameter("benchmark", parts[..parts.len() - arguments.len()].join("/"));
+        for (number, argument) in (1..).zip(arguments) {
+            self.set_parameter(&format!("arg{number}"), argument.value);
         }
     }
 
-    /// Keeps the rows that have all the wanted columns and hold each `(column, value)` of
-    /// `filters`.
-    pub fn select(
-        &mut self,
-        wanted: &[&str],
-        filters: &[(String, String)],
-        warnings: &mut Vec<String>,
-    ) -> Result<()> {
-        if self.has_too_many_columns {
-            return Err(Error::Limit(format!(
-                "the results are past the limit of {MAX_COLUMNS} columns"
-            )));
-        }
-        ensure!(!self.rows.is_empty(), "the file has no finished run");
-        let columns: Vec<usize> = wanted.iter().map(|name| self.column(name)).try_collect()?;
-        for (name, value) in filters {
-            let column = self.column(name)?;
-            let values =
-                self.rows.iter().filter_map(|row| row.field(column)).unique().collect_vec();
-            ensure!(
-                values.iter().any(|field| is_same_value(field, value)),
-                "no run has {name}={value}: the values are {}",
-                some_of(&values)
-            );
-            self.rows
-                .retain(|row| row.field(column).is_some_and(|field| is_same_value(field, value)));
-        }
-        for (&column, name) in columns.iter().zip(wanted) {
-            let lacking = self.rows.extract_if(.., |row| row.field(column).is_none());
-            let titles = lacking.map(|row| row.title).unique().collect_vec();
-            if !titles.is_empty() {
-                warnings.push(format!("runs with no `{name}` are left out: {}", some_of(&titles)));
-            }
-        }
-        warnings.extend(
-            self.pooled_settings(columns).map(|name| {
-                format!("runs that differ in `{name}` are pooled: try --where {name}=…")
-            }),
-        );
-        Ok(())
+    fn keys(&self) -> impl Iterator<Item = Key<'_>> {
+        let parameters = self.parameters.iter().map(|(name, _)| (Kind::Parameter, name.as_str()));
+        parameters.chain(self.measures.iter().map(|(name, _)| (Kind::Measure, name.as_str())))
     }
 
-    /// Letter case matters only to settle a doubt, as in any table.
-    fn column(&self, name: &str) -> Result<usize> {
-        let exact = self.columns.iter().position(|known| known == name);
-        let alike = || self.columns.iter().position(|known| known.eq_ignore_ascii_case(name));
-        exact.or_else(alike).ok_or_else(|| {
-            let present = self.columns.iter().take(40).map(|name| excerpt(name)).join(", ");
-            invalid!("no column `{name}` in these results: they have {present}")
-        })
+    fn values(&self, (kind, wanted): Key) -> &[String] {
+        match kind {
+            Kind::Parameter => (self.parameters.iter().find(|(name, _)| name == wanted))
+                .map_or(&[], |(_, value)| std::slice::from_ref(value)),
+            Kind::Measure => (self.measures.iter().find(|(name, _)| name == wanted))
+                .map_or(&[], |(_, values)| values),
+        }
     }
 
-    /// The settings that vary, less those that only repeat a used column or each other.
-    fn pooled_settings(&self, mut used: Vec<usize>) -> impl Iterator<Item = &str> {
-        let distinct = |first: usize, second: usize| {
-            self.rows.iter().map(|row| (row.field(first), row.field(second))).unique().count()
-        };
-        self.settings.iter().filter_map(move |&setting| {
-            let values = distinct(setting, setting);
-            let is_alias = |&other: &usize| {
-                distinct(other, other) == values && distinct(setting, other) == values
+    /// The value in one run, or the one that all its runs share.
+    fn field(&self, key: Key, run: usize) -> Option<&str> {
+        let values = self.values(key);
+        values.get(run).or(values.first()).map(String::as_str)
+    }
+}
+
+/// Finds a name, and prefers one kind if both have it. Letter case matters only to settle a doubt.
+fn find<'a>(benchmarks: &'a [Benchmark], name: &str, preferred: Kind) -> Result<Key<'a>> {
+    let keys = || benchmarks.iter().flat_map(Benchmark::keys);
+    let alike = keys().filter(|key| key.1.eq_ignore_ascii_case(name));
+    alike.min_by_key(|key| (key.0 != preferred, key.1 != name)).ok_or_else(|| {
+        let present = keys().map(|key| key.1).unique().take(40).map(excerpt).join(", ");
+        invalid!("no column `{name}` in these results: they have {present}")
+    })
+}
+
+/// The costs of the benchmarks that pass the filters, with a row for each value of the cost.
+pub(super) fn costs(
+    benchmarks: &[Benchmark],
+    asked: &CostColumns,
+    warnings: &mut Vec<String>,
+) -> Result<Costs> {
+    ensure!(!benchmarks.is_empty(), "the file has no finished run");
+    let names = asked.names();
+    let cost = asked.sizes.len();
+    let kind = |place| if place == cost { Kind::Measure } else { Kind::Parameter };
+    let keys = names.iter().enumerate().map(|(place, name)| find(benchmarks, name, kind(place)));
+    let mut keys: Vec<Key> = keys.try_collect()?;
+    for ((name, value), &key) in asked.filters.iter().zip(&keys[cost + 1..]) {
+        let values = benchmarks.iter().filter_map(|one| one.field(key, 0)).unique().collect_vec();
+        let is_found = values.iter().any(|field| is_same(field, value));
+        ensure!(is_found, "no run has {name}={value}: the values are {}", some_of(&values));
+    }
+    let others = other_parameters(benchmarks, &keys)?;
+    let mut costs = Costs::with_others(others.iter().copied(), true);
+    keys.extend(others.iter().map(|&name| (Kind::Parameter, name)));
+
+    let mut left_out = Vec::new();
+    for one in benchmarks {
+        let fields = |run| keys.iter().map(|&key| one.field(key, run).unwrap_or("")).collect_vec();
+        let first = fields(0);
+        if !asked.admits(&first) {
+            continue;
+        }
+        let mut leave_out = |cause: String| left_out.push((cause, one.title.as_str()));
+        if one.is_stale {
+            leave_out("results that are left from an earlier run".into());
+            continue;
+        }
+        let is_lacking = |&place: &usize| place != cost && first[place].is_empty();
+        let lacking = (0..names.len()).find(is_lacking);
+        let runs = if lacking.is_some() { 0 } else { one.values(keys[cost]).len() };
+        // A run that failed has no measures, so only a parameter shows that it is another benchmark.
+        if lacking.is_none_or(|place| keys[place].0 == Kind::Measure && one.failures > 0) {
+            costs.missing += one.failures.max(usize::from(runs == 0));
+            costs.missing += if one.is_suspect { runs } else { 0 };
+        }
+        if one.failures > 0 {
+            leave_out("runs that failed or were skipped".into());
+        } else if runs == 0 {
+            leave_out(format!("runs with no `{}`", names[lacking.unwrap_or(cost)]));
+        }
+        for fields in (0..runs).map(fields) {
+            let number = |place: usize| {
+                numbers::parse(fields[place]).at(|| format!("column `{}`", excerpt(names[place])))
             };
-            (values > 1 && !used.iter().any(is_alias)).then(|| {
-                used.push(setting);
-                self.columns[setting].as_str()
-            })
-        })
+            let numbers = (0..=cost).map(number).try_collect();
+            let row = numbers.and_then(|numbers| asked.row(numbers));
+            costs.add(asked, &fields, row.at(|| format!("`{}`", excerpt(&one.title)))?);
+        }
     }
-
-    /// The wanted columns as CSV, with one line for each row.
-    pub fn to_csv(&self, wanted: &[&str]) -> Result<String> {
-        let names = wanted.iter().unique().collect_vec();
-        let columns: Vec<usize> = names.iter().map(|name| self.column(name)).try_collect()?;
-        let quoted =
-            |field: &str| format!("\"{}\"", field.replace('"', "\"\"").replace(['\r', '\n'], " "));
-        let header = names.iter().map(|name| quoted(name)).join(",");
-        let line = |row: &Measurement| {
-            columns.iter().map(|&column| quoted(row.field(column).unwrap_or_default())).join(",")
-        };
-        Ok([header].into_iter().chain(self.rows.iter().map(line)).join("\n"))
+    for cause in left_out.iter().map(|(cause, _)| cause).unique() {
+        let titles = left_out.iter().filter(|(own, _)| own == cause).map(|(_, title)| title);
+        warnings.push(format!("{cause} are left out: {}", some_of(&titles.unique().collect_vec())));
     }
-
-    /// The user has never seen the CSV, so an error at one of its lines names the benchmark
-    /// instead.
-    pub fn with_title(&self, error: Error) -> Error {
-        let Error::At { place, cause } = error else { return error };
-        let titled = || {
-            let (line, rest) = place.split_at(place.find(',').unwrap_or(place.len()));
-            let row = line.strip_prefix("line ")?.parse::<usize>().ok()?.checked_sub(2)?;
-            Some(format!("`{}`{rest}", excerpt(&self.rows.get(row)?.title)))
-        };
-        cause.at(titled().unwrap_or(place))
-    }
+    Ok(costs)
 }
 
-impl Measurement {
-    fn field(&self, column: usize) -> Option<&str> {
-        self.fields.get(&column).map(String::as_str)
+fn other_parameters<'a>(benchmarks: &'a [Benchmark], used: &[Key]) -> Result<Vec<&'a str>> {
+    let keys = benchmarks.iter().flat_map(Benchmark::keys);
+    let others = keys.filter(|key| key.0 == Kind::Parameter && !used.contains(key));
+    let others = others.map(|(_, name)| name).unique().collect_vec();
+    if others.len() > MAX_PARAMETERS {
+        let cause = format!("the results are past the limit of {MAX_PARAMETERS} parameters");
+        return Err(Error::Limit(cause));
     }
-}
-
-fn is_same_value(field: &str, value: &str) -> bool {
-    field == value || field.parse::<f64>().is_ok_and(|number| value.parse() == Ok(number))
+    Ok(others)
 }

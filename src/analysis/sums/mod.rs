@@ -1,19 +1,28 @@
-//! Least squares on the logarithm of a cost, for sums of positive terms.
+//! Least squares on the logarithm of a cost, for sums of terms. Every fit comes down to this.
 //!
 //! The logarithm of each term is linear in some features of the sizes. With ln n and n for the
 //! features, for instance, a term is b·nᶜ·exp(r·n). The solver is Levenberg and Marquardt's.
 
+mod change;
+mod ensemble;
+mod form;
+mod search;
+
 use itertools::Itertools;
 use nalgebra::{DMatrix, DVector};
 
+pub(super) use self::change::Regimes;
+pub(super) use self::ensemble::Ensemble;
+pub(super) use self::form::Factor;
 use super::observations::{Noise, Observations};
 use crate::base::progress;
 
-/// One term: exp(`log_scale` + Σ power × feature), with each feature measured from its greatest value.
+/// One term: ±exp(`log_scale` + Σ power × feature), with each feature measured from its greatest value.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Term {
     pub log_scale: f64,
     pub powers: Vec<Power>,
+    pub is_negative: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,7 +41,7 @@ pub(super) struct Sum {
 }
 
 /// Observations with their features.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Regression {
     pub observations: Observations,
     /// The features of each group, less `origin`.
@@ -55,7 +64,7 @@ impl Power {
 
 impl Term {
     pub fn new(powers: impl IntoIterator<Item = Power>) -> Self {
-        Self { log_scale: 0.0, powers: powers.into_iter().collect() }
+        Self { log_scale: 0.0, powers: powers.into_iter().collect(), is_negative: false }
     }
 
     pub fn constant(features: usize) -> Self {
@@ -68,6 +77,10 @@ impl Term {
 
     pub fn parameters(&self) -> usize {
         1 + self.powers.iter().filter(|power| power.is_free()).count()
+    }
+
+    fn sign(&self) -> f64 {
+        if self.is_negative { -1.0 } else { 1.0 }
     }
 
     fn log_at(&self, row: &[f64]) -> f64 {
@@ -88,15 +101,17 @@ impl Sum {
     }
 }
 
+/// It is NaN where the sum is negative.
 fn log_sum(terms: &[Term], row: &[f64]) -> f64 {
     let mut greatest = terms[0].log_at(row);
-    let mut sum = 1.0;
-    for log in terms[1..].iter().map(|term| term.log_at(row)) {
+    let mut sum = terms[0].sign();
+    for term in &terms[1..] {
+        let log = term.log_at(row);
         if log > greatest {
-            sum = sum * (greatest - log).exp() + 1.0;
+            sum = sum * (greatest - log).exp() + term.sign();
             greatest = log;
         } else {
-            sum += (log - greatest).exp();
+            sum += term.sign() * (log - greatest).exp();
         }
     }
     greatest + sum.ln()
@@ -107,7 +122,7 @@ fn log_sum_with_gradient(terms: &[Term], row: &[f64], gradient: &mut Vec<f64>) -
     let log = log_sum(terms, row);
     gradient.clear();
     for term in terms {
-        let share = (term.log_at(row) - log).exp();
+        let share = term.sign() * (term.log_at(row) - log).exp();
         let free = term.powers.iter().zip(row).filter(|(power, _)| power.is_free());
         gradient.push(share);
         gradient.extend(free.map(|(_, feature)| share * feature));
@@ -176,6 +191,7 @@ impl Regression {
                 let step = damped.cholesky().map(|factor| factor.solve(&descent));
                 match step.map(|step| self.moved(&sum, step.as_slice())) {
                     Some(moved) if moved.misfit < sum.misfit => break moved,
+                    Some(moved) if moved.misfit == sum.misfit => return sum,
                     _ if damping > 1e5 => return sum,
                     _ => damping *= 10.0,
                 }
@@ -194,9 +210,10 @@ impl Regression {
 
     fn misfit(&self, terms: &[Term]) -> f64 {
         let groups = self.observations.groups.iter().zip(&self.rows);
-        groups
-            .map(|(group, row)| group.trials * (group.mean_log - log_sum(terms, row)).powi(2))
-            .sum()
+        let squares = groups
+            .map(|(group, row)| group.trials * (group.mean_log - log_sum(terms, row)).powi(2));
+        // A sum that is negative at some group has no logarithm there, and fits worse than any.
+        Some(squares.sum::<f64>()).filter(|misfit| !misfit.is_nan()).unwrap_or(f64::INFINITY)
     }
 
     fn normal_equations(&self, sum: &Sum) -> (DMatrix<f64>, DVector<f64>) {
@@ -279,6 +296,11 @@ impl Regression {
         (log, gradient.into())
     }
 
+    /// One term's share in the fitted cost of each group.
+    fn shares(&self, sum: &Sum, term: &Term) -> Vec<f64> {
+        self.rows.iter().map(|row| (term.log_at(row) - log_sum(&sum.terms, row)).exp()).collect()
+    }
+
     /// The logarithm of the fitted cost of each group.
     pub fn fitted(&self, sum: &Sum) -> Vec<f64> {
         self.rows.iter().map(|row| log_sum(&sum.terms, row)).collect()
@@ -287,6 +309,29 @@ impl Regression {
 
 fn less(row: &[f64], origin: &[f64]) -> Vec<f64> {
     row.iter().zip(origin).map(|(value, origin)| value - origin).collect()
+}
+
+/// The value of one parameter, between two limits, at which a misfit is least.
+///
+/// It scans a grid, and then narrows in on the best point by golden sections.
+pub(super) fn minimise(misfit: impl Fn(f64) -> f64, (least, most): (f64, f64)) -> f64 {
+    const GRID_STEPS: u32 = 32;
+    const SECTIONS: u32 = 32;
+    const GOLDEN_SHARE: f64 = 0.382;
+    let step = (most - least) / f64::from(GRID_STEPS);
+    let probe = |value: f64| (value, misfit(value));
+    let grid = (1..=GRID_STEPS).map(|index| probe(least + step * f64::from(index)));
+    let mut best = grid.fold(probe(least), |best, next| if next.1 < best.1 { next } else { best });
+    let mut low = (best.0 - step).max(least);
+    let mut high = (best.0 + step).min(most);
+    for _ in 0..SECTIONS {
+        let far = if high - best.0 > best.0 - low { high } else { low };
+        let trial = probe(best.0 + GOLDEN_SHARE * (far - best.0));
+        let (winner, loser) = if trial.1 < best.1 { (trial, best) } else { (best, trial) };
+        *(if loser.0 < winner.0 { &mut low } else { &mut high }) = loser.0;
+        best = winner;
+    }
+    best.0
 }
 
 /// The 95% profile-likelihood interval of one parameter, between two limits.

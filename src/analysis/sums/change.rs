@@ -1,0 +1,194 @@
+//! A change of law at some size, as when a program changes its method or outgrows a cache.
+//!
+//! The trials are split at a value of one size, and each side gets its own forms. The split is
+//! scored as one form, against the best form for all the trials.
+
+use itertools::Itertools;
+use statrs::distribution::ContinuousCDF;
+
+use super::ensemble::{Ensemble, Mixture};
+use super::form::{Factor, score};
+use super::search::WINDOW;
+use super::{Power, Regression, Sum, Term};
+use crate::analysis::law::DECISIVE;
+use crate::analysis::observations::Observations;
+use crate::analysis::summary::hull;
+
+/// No change is sought if one formula misses by less than this share, in the root mean square.
+const LEAST_MISS: f64 = 0.02;
+/// The fewest values of a size that may lie before a change.
+const LEAST_VALUES_BEFORE: usize = 2;
+/// The most places of a change that are compared at once. The search then narrows to the best.
+const PLACES: usize = 16;
+/// The most by which a full search of both sides is expected to improve the score of a first fit.
+const GAIN_FROM_SEARCH: f64 = 20.0;
+
+/// The forms for all of some costs, and those for each side of their likeliest change.
+pub(in crate::analysis) struct Regimes {
+    whole: Ensemble,
+    split: Option<Change>,
+}
+
+pub(in crate::analysis) struct Change {
+    /// Which of the sizes it is in.
+    pub size: usize,
+    pub before: Ensemble,
+    pub after: Ensemble,
+    /// How much lower its score is than that of the best form without a change.
+    lead: f64,
+}
+
+impl Regimes {
+    pub fn new(observations: Observations) -> Self {
+        let whole = Ensemble::new(observations);
+        let costs = &whole.regression.observations;
+        let is_close = whole.best().misfit < LEAST_MISS.powi(2) * costs.trials();
+        let has_law = whole.choice.as_ref().is_some_and(|choice| choice.suffices);
+        let split = if is_close || has_law { None } else { Change::find(&whole) };
+        Self { whole, split }
+    }
+
+    pub fn observations(&self) -> &Observations {
+        &self.whole.regression.observations
+    }
+
+    /// The change of law, if it is decisively better than none.
+    pub fn change(&self) -> Option<&Change> {
+        self.split.as_ref().filter(|change| change.lead > DECISIVE)
+    }
+
+    /// The forms that hold at the largest sizes.
+    pub fn last(&self) -> &Ensemble {
+        self.change().map_or(&self.whole, |change| &change.after)
+    }
+
+    pub fn misfit(&self) -> f64 {
+        self.last().best().misfit + self.change().map_or(0.0, |change| change.before.best().misfit)
+    }
+
+    /// The logarithm of the formula's value.
+    pub fn log_at(&self, sizes: &[f64]) -> f64 {
+        match self.change() {
+            Some(change) if sizes[change.size] < change.start() => change.before.log_at(sizes),
+            _ => self.last().log_at(sizes),
+        }
+    }
+
+    /// The 95% interval of the logarithm of the typical cost at each of some points. It includes
+    /// the doubt about the form and about the change, and it holds the formula's value.
+    pub fn log_intervals(&self, points: &[Vec<f64>]) -> Vec<[f64; 2]> {
+        let mut mixtures = self.whole.mixtures(points);
+        if let Some(change) = &self.split {
+            let odds = (0.5 * change.lead.min(10.0 * WINDOW)).exp();
+            let end_of_before = change.before.regression.observations.range(change.size).1;
+            let sides =
+                change.before.mixtures(points).into_iter().zip(change.after.mixtures(points));
+            for ((point, mixture), (before, after)) in points.iter().zip(&mut mixtures).zip(sides) {
+                // Between the sizes that were measured, the change may be on either side.
+                let size = point[change.size];
+                let before = before.into_iter().filter(|_| size < change.start());
+                let after = after.into_iter().filter(|_| size > end_of_before);
+                mixture.extend(before.chain(after).map(|(weight, normal)| (odds * weight, normal)));
+            }
+        }
+        let interval = |(point, mixture): (&Vec<f64>, &Mixture)| {
+            hull([0.025, 0.975].map(|level| quantile(mixture, level)), [self.log_at(point); 2])
+        };
+        points.iter().zip(&mixtures).map(interval).collect()
+    }
+}
+
+/// By bisection, over the logarithms that `f64` can undo.
+fn quantile(mixture: &Mixture, level: f64) -> f64 {
+    let target = level * mixture.iter().map(|(weight, _)| weight).sum::<f64>();
+    let mut low = f64::MIN_POSITIVE.ln();
+    let mut high = f64::MAX.ln();
+    for _ in 0..44 {
+        let middle = low.midpoint(high);
+        let mass: f64 = mixture.iter().map(|(weight, normal)| weight * normal.cdf(middle)).sum();
+        *(if mass < target { &mut low } else { &mut high }) = middle;
+    }
+    low.midpoint(high)
+}
+
+/// A place for a change, with the score of a first fit of each side.
+#[derive(Clone, Copy)]
+struct Place {
+    size: usize,
+    start: f64,
+    score: f64,
+}
+
+impl Change {
+    /// The least value of the size that was measured after the change.
+    pub fn start(&self) -> f64 {
+        self.after.regression.observations.range(self.size).0
+    }
+
+    fn find(whole: &Ensemble) -> Option<Self> {
+        let costs = &whole.regression.observations;
+        let places = (0..costs.size_count()).filter_map(|size| Place::best_along(whole, size));
+        let place = places.min_by(|a, b| a.score.total_cmp(&b.score))?;
+        if place.score > whole.score() + GAIN_FROM_SEARCH {
+            return None;
+        }
+        let [before, after] = sides(costs, place.size, place.start).map(Ensemble::new);
+        let score = score_of_split([&before, &after].map(|side| (&side.regression, side.best())));
+        let lead = whole.score() - score;
+        let fits = !costs.is_gross(before.best().misfit + after.best().misfit);
+        (fits && lead > -WINDOW).then_some(Self { size: place.size, before, after, lead })
+    }
+}
+
+impl Place {
+    fn best_along(whole: &Ensemble, size: usize) -> Option<Self> {
+        let costs = &whole.regression.observations;
+        let values = costs.values(size);
+        let last = values.len().checked_sub(costs.least_values_for_a_law())?;
+        let mut starts = values.get(LEAST_VALUES_BEFORE..=last)?;
+        loop {
+            let step = starts.len().div_ceil(PLACES).max(1);
+            let tried = starts.iter().enumerate().step_by(step);
+            let tried = tried.map(|(index, &start)| (index, Self::new(whole, size, start)));
+            let (index, best) = tried.min_by(|a, b| a.1.score.total_cmp(&b.1.score))?;
+            if step == 1 {
+                return Some(best);
+            }
+            starts = &starts[index.saturating_sub(step)..(index + step).min(starts.len())];
+        }
+    }
+
+    fn new(whole: &Ensemble, size: usize, start: f64) -> Self {
+        let [before, after] =
+            sides(&whole.regression.observations, size, start).map(Regression::of_forms);
+        let [early, late] = [&before, &after].map(|side| first_fits(side, whole.best(), size));
+        let pairs = early.iter().cartesian_product(&late);
+        let scores = pairs.map(|(early, late)| score_of_split([(&before, early), (&after, late)]));
+        Self { size, start, score: scores.fold(f64::INFINITY, f64::min) }
+    }
+}
+
+fn sides(costs: &Observations, size: usize, start: f64) -> [Observations; 2] {
+    [false, true].map(|is_after| costs.keeping(|_, group| (group.sizes[size] >= start) == is_after))
+}
+
+/// The place of the change is one more fitted number.
+fn score_of_split(sides: [(&Regression, &Sum); 2]) -> f64 {
+    score(&sides, 1)
+}
+
+/// A few forms that are quick to fit to one side of a change in `size`.
+fn first_fits(side: &Regression, whole: &Sum, size: usize) -> [Sum; 5] {
+    let powers = |power| Term::of_powers(vec![power; side.observations.size_count()]);
+    let overhead = powers(Power::Fixed(0.0));
+    let product = powers(Power::Free(1.0));
+    let exponential = product.with_factor(size, Factor { rate: Power::Free(2.0), ..Factor::ONE });
+    [
+        vec![overhead.clone()],
+        vec![product.clone()],
+        vec![overhead.clone(), product],
+        vec![overhead, exponential],
+        whole.terms.iter().map(Term::freed).collect(),
+    ]
+    .map(|terms| side.fit(terms))
+}
