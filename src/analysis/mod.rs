@@ -31,3 +31,4 @@ pub(crate) use scaling::Amdahl;
 pub(crate) use series::labelled;
 pub use series::{Claim, Series};
 pub use summary::Estimate;
+pub(crate) const FORECAST_REACH: f64 = 2.0;

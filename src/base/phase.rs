@@ -68,6 +68,15 @@ impl Phase {
         }
     }
 
+    /// Runs a task that adds to `total`, and charges both its time and that work to this phase.
+    /// No phase inside it may count work.
+    pub(crate) fn run_counting<T>(self, total: &mut Work, task: impl FnOnce(&mut Work) -> T) -> T {
+        let before = *total;
+        let result = self.run(|| task(total));
+        self.count(*total - before);
+        result
+    }
+
     /// Makes this the current phase, and returns the one that was.
     #[cold]
     fn enter(self) -> Self {
@@ -148,5 +157,28 @@ impl Profile {
             self.accounts.len() - 1
         });
         &mut self.accounts[index]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inner_phase_is_taken_out_of_the_outer_and_marks_outside_a_profile_count_nothing() {
+        const OUTER: Phase = Phase::new("outer");
+        const INNER: Phase = Phase::new("inner");
+        let task = || {
+            OUTER.run(|| {
+                OUTER.count(Work::nodes(2));
+                (0..3).for_each(|_| INNER.run(|| INNER.count(Work::rows(5))));
+            });
+        };
+        let mut profile = Profile::default();
+        task();
+        profile.record(task);
+        task();
+        let accounts = profile.accounts.iter().map(|one| (one.phase, one.work, one.stretches));
+        assert_eq!(Vec::from_iter(accounts), [(Phase::OTHER, 0, 2), (OUTER, 2, 4), (INNER, 15, 3)]);
     }
 }

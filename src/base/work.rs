@@ -14,6 +14,11 @@ pub struct Work {
     pub rows: u64,
     /// Terms of a payoff or a log-density evaluated.
     pub terms: u64,
+    /// Moves of a hit-and-run chain along a chord, which is what the theorems on mixing count.
+    /// Their operations are among the rows and the terms.
+    pub walk_steps: u64,
+    /// Integrals estimated by annealing. Their operations are among the rows and the terms too.
+    pub integrals: u64,
 }
 
 impl Work {
@@ -32,12 +37,26 @@ impl Work {
         Self { terms: count as u64, ..Self::default() }
     }
 
-    pub(crate) fn times(self, count: usize) -> Self {
-        let count = count as u64;
-        Self { nodes: self.nodes * count, rows: self.rows * count, terms: self.terms * count }
+    pub(crate) fn walk_steps(count: usize) -> Self {
+        Self { walk_steps: count as u64, ..Self::default() }
     }
 
-    /// The three counts added up.
+    pub(crate) fn times(self, count: usize) -> Self {
+        self.combine(self, |own, _| own * count as u64)
+    }
+
+    #[inline]
+    fn combine(self, other: Self, operation: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            nodes: operation(self.nodes, other.nodes),
+            rows: operation(self.rows, other.rows),
+            terms: operation(self.terms, other.terms),
+            walk_steps: operation(self.walk_steps, other.walk_steps),
+            integrals: operation(self.integrals, other.integrals),
+        }
+    }
+
+    /// The operations: the nodes, the rows and the terms added up.
     pub fn total(self) -> u64 {
         self.nodes + self.rows + self.terms
     }
@@ -47,11 +66,7 @@ impl Add for Work {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self {
-            nodes: self.nodes + other.nodes,
-            rows: self.rows + other.rows,
-            terms: self.terms + other.terms,
-        }
+        self.combine(other, u64::add)
     }
 }
 
@@ -59,11 +74,7 @@ impl Sub for Work {
     type Output = Self;
 
     fn sub(self, earlier: Self) -> Self {
-        Self {
-            nodes: self.nodes - earlier.nodes,
-            rows: self.rows - earlier.rows,
-            terms: self.terms - earlier.terms,
-        }
+        self.combine(earlier, u64::sub)
     }
 }
 

@@ -38,6 +38,8 @@ pub(crate) const WALK: Parameter = Parameter::text("walk")
     .checked_by(|name| name.parse::<Walk>().map(drop));
 /// How many times its default work an approximate engine is to do.
 pub(crate) const EFFORT: Parameter = Parameter::number("effort").with_default(1.0).size();
+/// Measures only this many rounds, at the end of the stream. The earlier ones build the state.
+pub(crate) const LAST_ROUNDS: Parameter = Parameter::count("last_rounds", 1..=1 << 40);
 const ERROR_DECAY: Parameter = Parameter::number("error_decay").with_default(0.0);
 const START: Parameter = Parameter::word("start", &["warm", "cold"]);
 const DRAW_SWEEPS: Parameter = Parameter::count("draw_sweeps", 0..=1_000_000);
@@ -114,6 +116,13 @@ impl EngineKind {
     }
 }
 
+/// The rounds of a game whose cost is measured, counted from 0.
+pub(crate) fn measured_rounds(params: &Params, rounds: usize) -> Result<Range<usize>> {
+    let last = params.optional_count(LAST_ROUNDS)?.unwrap_or(rounds);
+    ensure!(last <= rounds, "`last_rounds` is {last}, and there are only {rounds} rounds");
+    Ok(rounds - last..rounds)
+}
+
 fn interval(stream: &Stream) -> Result<Range<f64>> {
     stream
         .interval()
@@ -125,6 +134,7 @@ fn cells(stream: &Stream, rule: Rule, params: &Params, seed: Seed) -> Result<Box
     let options = CellsOptions {
         error: params.number_of(ERROR)? * decay / effort(params)?.sqrt(),
         cold: params.text_of(START)? == "cold",
+        warm_rounds: measured_rounds(params, stream.rounds())?.start,
         draw_sweeps: params.optional_count(DRAW_SWEEPS)?,
         walk: params.text_of(WALK)?.parse()?,
         seed,

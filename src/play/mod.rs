@@ -15,7 +15,9 @@ mod tuner_setup;
 pub(crate) use candidates::Candidates;
 pub(crate) use density_trace::DensityTrace;
 pub use engines::EngineKind;
-pub(crate) use engines::{EFFORT, ERROR, TUNING_PARAMETERS, WALK, tuning_from};
+pub(crate) use engines::{
+    EFFORT, ERROR, LAST_ROUNDS, TUNING_PARAMETERS, WALK, measured_rounds, tuning_from,
+};
 pub(crate) use experts::{Expectation, ExpertGame};
 pub use game::Game;
 pub(crate) use replay::Replay;

@@ -10,7 +10,7 @@ pub(crate) struct Replay<'a> {
     pub game: Game,
     stream: &'a Stream,
     candidates: Candidates,
-    /// The work done before the first round.
+    /// The work that is left out of the count.
     set_up: Work,
 }
 
@@ -25,6 +25,11 @@ impl<'a> Replay<'a> {
         let (point, paid) = self.game.play(self.stream.payoff(round))?;
         self.candidates.offer(round + 1, point);
         Ok((point, paid))
+    }
+
+    /// Leaves all that has been done so far out of [`work`](Self::work).
+    pub fn restart_the_count(&mut self) {
+        self.set_up = self.game.work();
     }
 
     /// The work of the rounds alone.

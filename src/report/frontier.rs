@@ -24,7 +24,7 @@ impl<'a> Panel<'a> {
         let groups = run.by_setting().filter(|group| trouble(group) != Some(Status::Wrong));
         for group in groups.filter(|g| frontier.experiments.contains(&g[0].setting.experiment)) {
             let mean = |name: &str| mean_of(group, name);
-            let size = group[0].setting.params.get(&frontier.by).and_then(Value::number);
+            let size = group[0].setting.params.get(&frontier.by.items()[0]).and_then(Value::number);
             let (Some(size), Some(cost), Some(error)) =
                 (size, mean(&frontier.cost), mean(&frontier.error))
             else {
@@ -64,7 +64,7 @@ impl<'a> Panel<'a> {
             };
             let evidence = subjects.iter().map(line).collect::<Vec<_>>().join("; ");
             let goal = format!("{} ≤ {}", frontier.error, frontier.goal);
-            let place = format!("{} = {size}", frontier.by);
+            let place = format!("{} = {size}", frontier.by.items()[0]);
             table.push([&frontier.id, &goal, &place, &cheapest, &evidence]);
         }
         table
@@ -79,7 +79,7 @@ impl<'a> Panel<'a> {
         };
         Chart {
             id: format!("{id}-{}", self.size),
-            title: format!("{id}, {by} = {}", self.size),
+            title: format!("{id}, {by:?} = {}", self.size),
             subtitle: about.clone(),
             x_axis: label(&experiments[0], cost),
             y_axis: label(&experiments[0], error),

@@ -98,7 +98,11 @@ impl<'a> Judgement<'a> {
                 Ok(fit) => {
                     let exponent = with_interval(fit.exponent, Some(fit.exponent_interval));
                     let from = fit.changes_at.map(|size| format!(" from {}", size_text(size)));
-                    parts.push(format!("{}{}, exponent {exponent}", fit.law, from.unwrap_or_default()));
+                    parts.push(format!(
+                        "{}{}, exponent {exponent}",
+                        fit.law,
+                        from.unwrap_or_default()
+                    ));
                     parts
                         .extend((fit.outliers > 0).then(|| format!("{} outlier(s)", fit.outliers)));
                 }
@@ -146,10 +150,11 @@ impl<'a> Source<'a> {
     }
 
     fn judge_growth(&self) -> Result<Judgement<'a>> {
-        let Claim { rule, x, degree, .. } = self.claim;
+        let Claim { rule, x, .. } = self.claim;
         let (series, references) = self.series_and_references()?;
         // A clock that is too coarse reads 0, and a fit of costs leaves that out.
-        let is_beyond_a_cost = |&(_, value): &(f64, f64)| value < 0.0 || (value == 0.0 && !self.measure.is_timed);
+        let is_beyond_a_cost =
+            |&(_, value): &(f64, f64)| value < 0.0 || (value == 0.0 && !self.measure.is_timed);
         let is_signed = self.measure.kind == MeasureKind::Signed
             || series.iter().flat_map(|series| &series.points).any(is_beyond_a_cost);
         let fits_means = self.claim.means.unwrap_or(is_signed) && !rule.needs_costs();
@@ -162,7 +167,12 @@ impl<'a> Source<'a> {
             reference: matching.next().map(|reference| reference.fit(false)),
             settings: &series.settings,
         });
-        let claim = GrowthClaim { rule, x, degree: *degree, divisor: self.divisor.as_ref() };
+        let claim = GrowthClaim {
+            rule,
+            x,
+            degree: self.claim.degree_of(self.measure.name),
+            divisor: self.divisor.as_ref(),
+        };
         let mut ruling = claim.judge(&growths.collect_vec())?;
         let is_counted_once = self.measure.name == INSTRUCTIONS.name && !self.part.instructions;
         if is_counted_once && ruling.verdict == Verdict::Inconclusive {

@@ -7,6 +7,7 @@
 use rayon::prelude::*;
 use statrs::statistics::Statistics;
 
+use super::phases::{ANNEALING, STARTING, WALKING};
 use super::starts::{BATCH, StartingGaussian};
 use super::walks::{Annealer, Piece, Temper, Tempered};
 use crate::base::{Result, Seed, SimdLevel, Work, ensure, progress};
@@ -53,8 +54,9 @@ impl<'a> Path<'a> {
         seed: Seed,
         work: &mut Work,
     ) -> Result<Self> {
-        let gaussian =
-            StartingGaussian::new(&walker.target().frame, simd, seed.child("width"), work);
+        let gaussian = STARTING.run_counting(work, |work| {
+            StartingGaussian::new(&walker.target().frame, simd, seed.child("width"), work)
+        });
         let mut path = Self { walker, gaussian, knots: vec![0.0] };
         let (starts, found) = path.starts(0, seed);
         let pieces = Piece::divide(SQUAD, walker.width(), 1, seed);
@@ -65,7 +67,7 @@ impl<'a> Path<'a> {
             let mut rates = [0.0; SQUAD];
             for (block, rates) in blocks.iter_mut().zip(rates.chunks_mut(walker.width())) {
                 block.set_temper(path.temper(time));
-                block.advance(1);
+                WALKING.run(|| block.advance(1));
                 block.check()?;
                 block.accumulate(path.change(1.0), rates);
             }
@@ -82,7 +84,8 @@ impl<'a> Path<'a> {
             time = if left * spread < 0.1 * STRIDE { 1.0 } else { time + step.min(0.25 * left) };
             path.knots.push(time);
         }
-        *work += found.work + blocks.iter().map(|block| block.work()).sum();
+        let walking = blocks.iter().map(|block| block.work()).sum();
+        *work += found.work + charge(walking, SQUAD * (path.knots.len() - 1));
         Ok(path)
     }
 
@@ -133,14 +136,18 @@ impl<'a> Path<'a> {
             block.accumulate(self.change(next - time), &mut log_weights);
             time = next;
             block.set_temper(self.temper(time));
-            block.advance(usize::from(step < steps));
+            WALKING.run(|| block.advance(usize::from(step < steps)));
         }
         block.check()?;
         ensure!(
             log_weights.iter().all(|weight| weight.is_finite()),
             "the log-density is NaN or infinite at a point inside the body"
         );
-        Ok(Replicates { log_weights, work: block.work(), ..Default::default() })
+        Ok(Replicates {
+            log_weights,
+            work: charge(block.work(), chains * steps),
+            ..Default::default()
+        })
     }
 
     fn temper(&self, time: f64) -> Temper {
@@ -163,8 +170,14 @@ impl<'a> Path<'a> {
         self.walker.start_tempered(points, piece.seed, piece.first)
     }
 
-    /// A squad's exact starts, by rejection.
     fn starts(&self, tries: usize, seed: Seed) -> (Vec<f64>, Replicates) {
+        let (starts, found) = STARTING.run(|| self.starts_by_rejection(tries, seed));
+        STARTING.count(found.work);
+        (starts, found)
+    }
+
+    /// A squad's exact starts, from at least `tries` draws.
+    fn starts_by_rejection(&self, tries: usize, seed: Seed) -> (Vec<f64>, Replicates) {
         let mut rng = seed.child("starts").rng();
         let mut found = Replicates::default();
         let mut starts = Vec::new();
@@ -183,4 +196,12 @@ impl<'a> Path<'a> {
         }
         (starts, found)
     }
+}
+
+/// The work of chains that have walked, and have evaluated the log-density so often for their
+/// weights. Each part is charged to its phase.
+fn charge(walking: Work, evaluations: usize) -> Work {
+    WALKING.count(walking);
+    ANNEALING.count(Work::terms(evaluations));
+    walking + Work::terms(evaluations)
 }

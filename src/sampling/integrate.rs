@@ -3,6 +3,7 @@
 use statrs::statistics::Statistics;
 
 use super::annealing::{LONG_RUN, Path, Replicates, SQUAD};
+use super::phases::{ANNEALING, PREPARING};
 use super::walks::{Annealer, hit_and_run};
 use super::{Density, Target, Walk};
 use crate::base::logs::log_sum_exp;
@@ -67,9 +68,11 @@ impl Integral {
 pub fn integrate(body: &Body, density: &Density, options: &IntegrateOptions) -> Result<Integral> {
     let mut work = Work::default();
     progress::begin("Rounding", None);
-    let target = Target::new(body, density, &mut work)?;
+    let walker = PREPARING.run_counting(&mut work, |work| {
+        hit_and_run(options.walk, Target::new(body, density, work)?, options.simd)
+    })?;
     progress::begin("Annealing", None);
-    let integral = integrate_target(&*hit_and_run(options.walk, target, options.simd)?, options)?;
+    let integral = integrate_target(&*walker, options)?;
     Ok(Integral { work: work + integral.work, ..integral })
 }
 
@@ -84,6 +87,10 @@ pub(crate) fn integrate_target(
     walker: &dyn Annealer,
     options: &IntegrateOptions,
 ) -> Result<Integral> {
+    ANNEALING.run(|| anneal(walker, options))
+}
+
+fn anneal(walker: &dyn Annealer, options: &IntegrateOptions) -> Result<Integral> {
     let IntegrateOptions { error, budget, seed, .. } = *options;
     ensure!(error > 0.0 && error.is_finite(), "the error must be a positive number, not {error}");
     ensure!(budget > 0.0, "the budget must be a positive number, not {budget}");
@@ -130,7 +137,7 @@ pub(crate) fn integrate_target(
     Ok(Integral {
         log_value: target.log_peak + target.frame.log_scale + log_start + log_ratio,
         error: half_width(&replicates),
-        work: work + replicates.work,
+        work: Work { integrals: 1, ..work + replicates.work },
     })
 }
 

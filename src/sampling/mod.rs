@@ -8,6 +8,7 @@ mod diagnostics;
 mod gaussian;
 mod goodness_of_fit;
 mod integrate;
+pub(crate) mod phases;
 mod pilot;
 mod pilot_run;
 mod ranks;

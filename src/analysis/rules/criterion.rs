@@ -20,6 +20,8 @@ pub(crate) enum Criterion {
     Logarithmic,
     Sublinear,
     Polynomial,
+    /// It keeps within a polynomial's stated degree, and a forecast of a larger size comes true.
+    StatedDegree,
     AtMost(Limit),
     AtLeast(Limit),
     /// The series all grow with the same exponent.
@@ -28,6 +30,8 @@ pub(crate) enum Criterion {
     KeepsPaceWith(String),
     /// It is both O and Ω of this other measure of the same trials.
     GrowsLike(String),
+    /// It is a line in this other measure of the same trials.
+    AffineIn(String),
     /// On the same inputs, the measure is better where `by` is `better` than where it is `worse`,
     /// by more than the share `gain`.
     Beats {
@@ -62,15 +66,30 @@ impl Criterion {
     }
 
     pub fn check_degree(&self, degree: Option<f64>) -> Result<()> {
-        let Some(degree) = degree else { return Ok(()) };
-        ensure!(*self == Self::Polynomial, "only the rule `polynomial` takes a degree");
+        let Some(degree) = degree else {
+            ensure!(*self != Self::StatedDegree, "the rule `stated-degree` needs a degree");
+            return Ok(());
+        };
+        ensure!(
+            matches!(self, Self::Polynomial | Self::StatedDegree),
+            "only the rules `polynomial` and `stated-degree` take a degree"
+        );
         ensure!((0.0..=12.0).contains(&degree), "the degree must be from 0 to 12, not {degree}");
         Ok(())
     }
 
+    /// The measure of the same trials that it compares with, if it has one.
+    pub fn other_measure(&self) -> Option<&String> {
+        match self {
+            Self::GrowsLike(other) | Self::AffineIn(other) => Some(other),
+            _ => None,
+        }
+    }
+
     /// Whether it needs each trial's value, so that it cannot be judged on a power of means.
     pub fn needs_costs(&self) -> bool {
-        matches!(self, Self::Polynomial | Self::KeepsPaceWith(_) | Self::GrowsLike(_))
+        matches!(self, Self::Polynomial | Self::StatedDegree | Self::KeepsPaceWith(_))
+            || self.other_measure().is_some()
     }
 }
 
@@ -80,6 +99,7 @@ impl fmt::Display for Criterion {
             Self::Logarithmic => write!(formatter, "logarithmic"),
             Self::Sublinear => write!(formatter, "sublinear"),
             Self::Polynomial => write!(formatter, "polynomial"),
+            Self::StatedDegree => write!(formatter, "stated degree"),
             Self::AtMost(Limit::Exponent(power)) => write!(formatter, "exponent at most {power}"),
             Self::AtLeast(Limit::Exponent(power)) => write!(formatter, "exponent at least {power}"),
             Self::AtMost(Limit::Formula(bound)) => write!(formatter, "O({bound})"),
@@ -87,6 +107,7 @@ impl fmt::Display for Criterion {
             Self::OneExponent => write!(formatter, "one exponent"),
             Self::KeepsPaceWith(yardstick) => write!(formatter, "keeps pace with {yardstick}"),
             Self::GrowsLike(measure) => write!(formatter, "grows like {measure}"),
+            Self::AffineIn(measure) => write!(formatter, "affine in {measure}"),
             Self::Beats { better, worse, gain, .. } => {
                 write!(formatter, "{better} beats {worse}")?;
                 gain.map_or(Ok(()), |gain| write!(formatter, " by {:.0}%", 100.0 * gain))
@@ -204,7 +225,8 @@ impl GrowthClaim<'_> {
         };
         let bound = Bound { side, text: &text, sizes: &[x], at: &at };
         // The division is undone, so that it does not divide the overhead.
-        let mut costs = if self.rule.is_on_last_law() { fit.costs_of_law() } else { fit.observations.clone() };
+        let mut costs =
+            if self.rule.is_on_last_law() { fit.costs_of_law() } else { fit.observations.clone() };
         for group in &mut costs.groups {
             group.mean_log += value_of(self.divisor, group.sizes[0])?.ln();
         }

@@ -34,7 +34,7 @@ pub(super) fn find_method() -> Result<Counting, String> {
 
 /// The instructions of a trial's timed part, per unit of its subject.
 pub(super) fn count(job: &Job, method: Counting) -> Result<f64> {
-    let job = Job { counting: Some(method), ..job.clone() };
+    let job = Job { counting: Some(method), takes_profile: false, ..job.clone() };
     let time = job.time_limit.unwrap_or(DEFAULT_TIME_LIMIT) * SLOWDOWN;
     let measure = |record: Record, name| {
         ensure!(record.status == Status::Ok, "the trial was {}: {}", record.status, record.message);

@@ -5,6 +5,7 @@ mod instructions;
 mod interference;
 mod machine;
 mod printed;
+mod profile;
 mod repository;
 mod schedule;
 mod schedule_simulation;
@@ -168,6 +169,8 @@ impl Runner<'_> {
             pinned: *pinned,
             time_limit: study.time_limit_of(experiment),
             counting: None,
+            // A profile takes a second run, and the shares hardly vary.
+            takes_profile: study.roles_of(&experiment.name).takes_profile && repetition == 1,
             build: build.map(|build| build.path.clone()),
             is_command: study.is_command(&setting.subject),
         })

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::machine::pool;
+use super::profile;
 use crate::base::{Error, Result, Seed, Work, ensure};
 use crate::harness::results::{Measures, Record, Status};
 use crate::harness::study::{Setting, with_base};
@@ -35,6 +36,10 @@ pub(super) struct Job {
     pub pinned: bool,
     pub time_limit: Option<Duration>,
     pub counting: Option<Counting>,
+    /// Whether to divide the work and the time among the subject's phases. An earlier build, which
+    /// `--builds` may give the job to, ignores it.
+    #[serde(default)]
+    pub takes_profile: bool,
     /// In a run of two builds, the one to measure.
     pub build: Option<PathBuf>,
     /// A command starts its own threads, and the system times it.
@@ -115,8 +120,8 @@ impl Job {
     }
 
     pub fn failure(&self, subject: &dyn Subject, error: &Error) -> Record {
-        let status =
-            if matches!(error, Error::TimedOut(_)) { Status::TimedOut } else { Status::Failed };
+        let is_late = matches!(error.root_cause(), Error::TimedOut(_));
+        let status = if is_late { Status::TimedOut } else { Status::Failed };
         self.record(subject, status, &error.to_string())
     }
 
@@ -170,6 +175,11 @@ impl Job {
         for (name, value) in values.into_iter().chain(measures) {
             ensure!(value.is_finite(), "the measure `{name}` is {value}");
             record.measures.push(name.into(), value);
+        }
+        if let Some(time) = record.sound("time").filter(|_| self.takes_profile) {
+            for (name, value) in profile::by_phase(subject, &trial, time)? {
+                record.measures.push(name.into(), value);
+            }
         }
         for (name, value) in printed {
             record.measures.push(format!("{PRINTED}{name}").into(), value);
@@ -230,11 +240,10 @@ mod tests {
         }
     }
 
-    #[test]
-    fn a_panic_becomes_a_record() {
+    fn job() -> Job {
         let [experiment, subject, workload] = ["e", "panics", "cube"].map(String::from);
         let params = Params::default().with("d", 2.0);
-        let job = Job {
+        Job {
             setting: Setting { experiment, subject, workload, params },
             repetition: 1,
             root: 0,
@@ -244,10 +253,21 @@ mod tests {
             pinned: false,
             time_limit: None,
             counting: None,
+            takes_profile: false,
             build: None,
             is_command: false,
-        };
-        let record = job.run(&Panics, &Registry::default());
+        }
+    }
+
+    #[test]
+    fn a_time_out_is_recognised_inside_its_place() {
+        let error = Error::TimedOut("too slow".into()).at("line 3").at("stream.csv");
+        assert_eq!(job().failure(&Panics, &error).status, Status::TimedOut);
+    }
+
+    #[test]
+    fn a_panic_becomes_a_record() {
+        let record = job().run(&Panics, &Registry::default());
         assert_eq!((record.status, record.message.as_str()), (Status::Panicked, "at d=2"));
     }
 }

@@ -1,11 +1,16 @@
-//! Finds the mistakes in a study's claims, models, figures and frontiers.
+//! Finds the mistakes in a study's claims, models, profiles, figures and frontiers.
 
 use itertools::Itertools;
 
 use super::names::{check_distinct, check_name};
-use super::{Claim, Experiment, Figure, Frontier, JointModel, Study};
-use crate::analysis::{CostModel, Criterion, Formula, Limit};
-use crate::base::{Locate, Result, Value, ensure};
+use super::questions::Degree;
+use super::{Claim, Experiment, Figure, Frontier, JointModel, Profile, Study};
+use crate::analysis::{CostModel, Criterion, FORECAST_REACH, Formula, Limit};
+use crate::base::{Locate, Params, Result, Value, ensure, invalid};
+use crate::harness::subjects::measure::in_phase;
+
+/// More figures than this at the top of a report bury its answers.
+const MAX_KEY_FIGURES: usize = 6;
 
 impl Study {
     /// Checks the claims, models and figures against the experiments.
@@ -16,6 +21,9 @@ impl Study {
         }
         for model in &self.models {
             self.check_model(model).at(|| format!("model `{}`", model.id))?;
+        }
+        for profile in &self.profiles {
+            self.check_profile(profile).at(|| format!("profile `{}`", profile.id))?;
         }
         for figure in &self.figures {
             self.check_figure(figure).at(|| format!("figure `{}`", figure.id))?;
@@ -40,7 +48,51 @@ impl Study {
             .models
             .iter()
             .flat_map(|model| model.measures.iter().map(|m| format!("{}-{m}", model.id)));
-        check_distinct(ids.chain(models).chain(scaling).chain(figures).chain(frontiers))
+        let profiles = self.profiles.iter().map(|profile| profile.id.clone());
+        let all = ids.chain(models).chain(scaling).chain(figures).chain(frontiers).chain(profiles);
+        let all = all.collect_vec();
+        for name in &self.key_figures {
+            ensure!(
+                all.contains(name),
+                "`key_figures`: no figure `{name}`: try {}",
+                all.join(", ")
+            );
+        }
+        ensure!(
+            self.key_figures.len() <= MAX_KEY_FIGURES,
+            "`key_figures` takes at most {MAX_KEY_FIGURES} figures"
+        );
+        check_distinct(all.into_iter())
+    }
+
+    fn check_profile(&self, profile: &Profile) -> Result<()> {
+        let place = |key| move || self.lines.place("profiles", &profile.id, key);
+        check_name(&profile.id)?;
+        let experiment = self.part(&profile.experiment, &profile.only)?;
+        experiment.axis(&profile.x, true).at(place("x"))?;
+        if let [name, ..] = &experiment.varied(&[&profile.x])[..] {
+            return Err(invalid!("`{name}` varies too: choose one value of it with `only`"));
+        }
+        let subject = &experiment.subject.items()[0];
+        let declared = self.phases_of(subject);
+        let has_phases = || {
+            ensure!(
+                self.roles_of(&experiment.name).takes_profile,
+                "this run took no profile of `{}`",
+                experiment.name
+            );
+            ensure!(!declared.is_empty(), "the subject `{subject}` declares no phases");
+            check_distinct(declared.iter().map(|phase| in_phase("work", phase)))
+        };
+        has_phases().at(place("experiment"))?;
+        match profile.phases.iter().find(|phase| !declared.contains(phase)) {
+            Some(phase) => {
+                let known = declared.join(", ");
+                Err(invalid!("`{subject}` declares no phase `{phase}`: try {known}"))
+            }
+            None => check_distinct(profile.phases.iter().cloned()),
+        }
+        .at(place("phases"))
     }
 
     fn check_figure(&self, figure: &Figure) -> Result<()> {
@@ -55,14 +107,26 @@ impl Study {
             );
         }
         self.check_measure(&experiment, &figure.measure)
+            .at(|| self.lines.place("figures", &figure.id, "measure"))
     }
 
     fn check_frontier(&self, frontier: &Frontier) -> Result<()> {
         check_name(&frontier.id)?;
         ensure!(!frontier.experiments.is_empty(), "`experiments` is empty");
+        ensure!(!frontier.by.items().is_empty(), "`by` is empty");
+        for name in frontier.labels.keys() {
+            ensure!(
+                frontier.experiments.contains(name),
+                "`labels`: `{name}` is not in `experiments`"
+            );
+        }
         frontier.experiments.iter().try_for_each(|name| {
             let experiment = self.experiment(name)?;
-            experiment.axis(&frontier.by, true)?;
+            frontier
+                .by
+                .items()
+                .iter()
+                .try_for_each(|size| experiment.axis(size, true).map(drop))?;
             self.check_measure(experiment, &frontier.cost)?;
             self.check_measure(experiment, &frontier.error)
         })
@@ -82,7 +146,91 @@ impl Study {
             CostModel::point(&model.sizes, &target).at(|| "`predict`")?;
         }
         ensure!(!model.measures.is_empty(), "`measures` is empty");
-        model.measures.iter().try_for_each(|name| self.check_measure(&experiment, name))
+        let place = |key| move || self.lines.place("models", &model.id, key);
+        for name in &model.measures {
+            self.check_measure(&experiment, name).at(place("measures"))?;
+        }
+        for name in &model.parts {
+            self.check_measure(&experiment, name).at(place("parts"))?;
+        }
+        for name in &model.forecast {
+            self.check_beyond(model, &experiment, name).at(place("forecast"))?;
+        }
+        Ok(())
+    }
+
+    /// Each setting that a model forecasts must be larger than the fitted ones in some size, and
+    /// belong to one of their series.
+    fn check_beyond(&self, model: &JointModel, fitted: &Experiment, name: &str) -> Result<()> {
+        let beyond = self.experiment(name)?;
+        let points = fitted.points()?;
+        let size = |point: &Params, size: &str| point.get(size).and_then(Value::number);
+        for name in &model.sizes {
+            beyond.axis(name, true)?;
+        }
+        let series = fitted.settings().iter().map(|own| self.family_of(own, model)).collect_vec();
+        let own = beyond
+            .settings()
+            .into_iter()
+            .filter(|own| series.contains(&self.family_of(own, model)));
+        let own = own.collect_vec();
+        ensure!(!own.is_empty(), "`{name}` differs from `{}` in more than its sizes", fitted.name);
+        for setting in own {
+            let is_beyond = |name: &String| {
+                points.iter().all(|point| size(point, name) < size(&setting.params, name))
+            };
+            ensure!(
+                model.sizes.iter().any(is_beyond),
+                "the setting {setting} is not beyond the fitted ones in any size"
+            );
+        }
+        Ok(())
+    }
+
+    /// The forecast size must be measured, and be far enough beyond the others to test a model.
+    fn check_forecast(claim: &Claim, experiment: &Experiment) -> Result<()> {
+        let x = &claim.x;
+        let Some(forecast) = claim.forecast else {
+            ensure!(
+                claim.rule != Criterion::StatedDegree,
+                "`stated-degree` needs a size to forecast"
+            );
+            return Ok(());
+        };
+        ensure!(claim.rule == Criterion::StatedDegree, "only the rule `stated-degree` forecasts");
+        let points = experiment.points()?;
+        let sizes = points.iter().filter_map(|point| point.get(x)?.number());
+        let fitted =
+            sizes.clone().filter(|&size| size != forecast).sorted_by(f64::total_cmp).dedup();
+        let fitted = fitted.collect_vec();
+        let largest = fitted.last().copied().unwrap_or_default();
+        ensure!(
+            forecast >= FORECAST_REACH * largest,
+            "{x} = {forecast} is not far enough beyond the fitted sizes, which reach {largest}: it \
+             must be at least {FORECAST_REACH} times that"
+        );
+        ensure!(
+            sizes.clone().contains(&forecast),
+            "experiment `{}` does not measure {x} = {forecast}",
+            experiment.name
+        );
+        ensure!(
+            fitted.len() >= 4,
+            "a forecast needs at least 4 smaller sizes, not {}",
+            fitted.len()
+        );
+        Ok(())
+    }
+
+    fn check_degrees(claim: &Claim) -> Result<()> {
+        if let Some(Degree::OfEach(degrees)) = &claim.degree {
+            ensure!(
+                degrees.keys().eq(claim.measures.iter().sorted()),
+                "it must name each of the claim's measures: {}",
+                claim.measures.join(", ")
+            );
+        }
+        claim.measures.iter().try_for_each(|name| claim.rule.check_degree(claim.degree_of(name)))
     }
 
     fn check_claim(&self, claim: &Claim) -> Result<()> {
@@ -122,15 +270,23 @@ impl Study {
                 let [others, _] = self.split_off(claim, yardstick)?;
                 ensure!(!others.subject.items().is_empty(), "`{yardstick}` is the only subject");
             }
-            Criterion::GrowsLike(other) => self.check_measure(&experiment, other)?,
+            Criterion::GrowsLike(other) | Criterion::AffineIn(other) => {
+                self.check_measure(&experiment, other)?
+            }
+            Criterion::StatedDegree => {
+                ensure!(claim.divided_by.is_none(), "`stated-degree` takes no `divided_by`")
+            }
             _ => {}
         }
         if let Some(text) = &claim.divided_by {
             experiment.check_bound(text).at(|| "`divided_by`")?;
         }
-        claim.rule.check_degree(claim.degree)?;
         ensure!(!claim.measures.is_empty(), "`measures` is empty");
-        claim.measures.iter().try_for_each(|name| self.check_measure(&experiment, name))
+        let place = |key| move || self.lines.place("claims", &claim.id, key);
+        Self::check_degrees(claim).at(place("degree"))?;
+        Self::check_forecast(claim, &experiment).at(place("forecast"))?;
+        let check = |name: &String| self.check_measure(&experiment, name);
+        claim.measures.iter().try_for_each(check).at(place("measures"))
     }
 
     fn check_measure(&self, experiment: &Experiment, name: &str) -> Result<()> {

@@ -4,14 +4,15 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Experiment, List, Setting, Study};
-use crate::base::{Locate, Parameter, ParameterKind, Result, Value};
+use crate::base::{Locate, Parameter, ParameterKind, Phase, Result, Value};
 use crate::harness::subjects::measure::{
-    COMMON, COUNTING, ELAPSED, INSTRUCTIONS, MeasureKind, PROBE,
+    COMMON, COUNTING, ELAPSED, INSTRUCTIONS, MeasureKind, PROBE, PROFILED, in_phase,
 };
-use crate::harness::subjects::{Better, Measure, Registry};
+use crate::harness::subjects::{Better, Measure, Registry, Subject};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Declarations {
@@ -20,6 +21,9 @@ pub(crate) struct Declarations {
     workload_defaults: BTreeMap<String, Defaults>,
     /// Each subject's own measures.
     measures: BTreeMap<String, Vec<StoredMeasure>>,
+    /// The phases of each subject that is profiled. The last is whatever it does not mark.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    phases: BTreeMap<String, Vec<String>>,
     /// What an earlier run predicts that a trial of each setting takes. Shards are dealt by it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     seconds: BTreeMap<String, f64>,
@@ -39,6 +43,8 @@ pub(crate) struct Roles {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
     pub counts_instructions: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub takes_profile: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,8 +76,27 @@ impl Declarations {
         *self == Self::default()
     }
 
-    pub fn stop_counting_instructions(&mut self) {
-        self.experiments.values_mut().for_each(|roles| roles.counts_instructions = false);
+    /// Drops the further runs of a trial that count its instructions and take its profile.
+    pub fn run_each_trial_once(&mut self) {
+        for roles in self.experiments.values_mut() {
+            roles.counts_instructions = false;
+            roles.takes_profile = false;
+        }
+    }
+
+    /// Notes a subject's phases, and a measure for each one's part of the work and of the time.
+    fn add_phases(&mut self, subject: &dyn Subject) {
+        if subject.phases().is_empty() || self.phases.contains_key(subject.name()) {
+            return;
+        }
+        let phases = subject.phases().iter().chain([&Phase::OTHER]).map(|phase| phase.name);
+        let measures = phases.clone().cartesian_product(PROFILED).map(|(phase, whole)| {
+            let name = &in_phase(whole.name, phase);
+            let label = &format!("{} in {phase}", whole.label);
+            StoredMeasure::new(&Measure { name, label, ..whole })
+        });
+        self.measures.entry(subject.name().into()).or_default().extend(measures);
+        self.phases.insert(subject.name().into(), phases.map(String::from).collect());
     }
 }
 
@@ -85,7 +110,11 @@ impl Study {
             let mut parameters = Vec::new();
             let place = || format!("experiment `{}`", experiment.name);
             for name in experiment.subject.items() {
-                let own = self.subject(name, registry).at(place)?.declared_parameters();
+                let subject = self.subject(name, registry).at(place)?;
+                if self.is_profiled(experiment) {
+                    declared.add_phases(subject);
+                }
+                let own = subject.declared_parameters();
                 declared.subject_defaults.insert(name.clone(), defaults(&own));
                 parameters.extend(own);
             }
@@ -180,6 +209,7 @@ impl Study {
         }
         roles.counts_instructions = experiment.instructions
             || self.measures_of(experiment).any(|name| name == INSTRUCTIONS.name);
+        roles.takes_profile = self.is_profiled(experiment);
         roles
     }
 
@@ -206,8 +236,14 @@ impl Study {
             paths: Vec::new(),
             labels: BTreeMap::new(),
             counts_instructions: false,
+            takes_profile: false,
         };
         self.declared.experiments.get(experiment).unwrap_or(&NONE)
+    }
+
+    /// The phases of a subject, if it declares any and is profiled.
+    pub fn phases_of(&self, subject: &str) -> &[String] {
+        self.declared.phases.get(subject).map_or(&[], Vec::as_slice)
     }
 
     /// What an axis calls a parameter.

@@ -7,6 +7,7 @@ mod names;
 mod plan;
 mod questions;
 mod shard;
+mod source;
 mod validate;
 
 use std::path::Path;
@@ -21,15 +22,15 @@ pub(crate) use self::names::file_stem;
 pub(super) use self::names::{CPU, IDENTITY, MESSAGE, is_word};
 pub(crate) use self::plan::Setting;
 pub(super) use self::plan::{SettingGroup, with_base};
-pub(crate) use self::questions::{Claim, Figure, Frontier, JointModel, Selection};
+pub(crate) use self::questions::{Claim, Figure, Frontier, JointModel, Profile, Selection};
 pub(crate) use self::shard::Shard;
+use self::source::Lines;
 use super::subjects::{Program, Registry, Subject, TimedCommand};
 use crate::base::{Locate, Result, ensure, invalid};
 use crate::formats::text;
 
 /// The version of the study format that this build writes and the newest that it reads.
 const FORMAT: u32 = 1;
-const MAX_BYTES: usize = 4 << 20;
 
 /// Experiments to run, claims to judge on them, and figures to draw from them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +59,13 @@ pub(crate) struct Study {
     pub figures: Vec<Figure>,
     #[serde(default)]
     pub frontiers: Vec<Frontier>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<Profile>,
+    /// The names of the figures with which the report opens.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub key_figures: Vec<String>,
+    #[serde(skip)]
+    lines: Lines,
     /// Filled in by [`Study::declare`], and stored with the results.
     #[serde(default, skip_serializing_if = "Declarations::is_empty")]
     declared: Declarations,
@@ -101,25 +109,6 @@ impl Study {
             }
             Err(_) => Self::parse(&text::read(source)?).at(|| source.display()),
         }
-    }
-
-    pub fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: Option<u32>,
-        }
-        ensure!(text.len() <= MAX_BYTES, "the study is past the limit of 4 MiB");
-        let malformed = |error: toml::de::Error| {
-            let (line, shown) = text::line_around(text, error.span().map_or(0, |span| span.start));
-            invalid!("line {line}, `{}`: {}", text::excerpt(shown), error.message().trim_end())
-        };
-        // The version first, so that a newer file is not blamed for its newer keys.
-        let format = toml::from_str::<Version>(text).map_err(malformed)?.format.unwrap_or(1);
-        ensure!((1..=FORMAT).contains(&format), "study format {format} needs another shiftbench");
-        let study: Self = toml::from_str(text).map_err(malformed)?;
-        ensure!(study.declared.is_empty(), "`declared` belongs in a manifest, not in a study");
-        ensure!(study.experiments.iter().all(|e| !e.has_builds), "`has_builds` is set by --builds");
-        Ok(study)
     }
 
     /// The study as a file that can be edited and run.
@@ -167,7 +156,7 @@ impl Study {
     }
 
     /// Has every experiment measure both builds. The run is then a comparison, so it drops the
-    /// study's claims, models and figures, and it counts no instructions.
+    /// study's claims, models, profiles and figures, and it counts no instructions.
     pub fn add_builds(&mut self) -> Result<()> {
         for experiment in &self.experiments {
             ensure!(
@@ -183,8 +172,9 @@ impl Study {
             }
         }
         self.experiments.iter_mut().for_each(|experiment| experiment.has_builds = true);
-        self.declared.stop_counting_instructions();
+        self.declared.run_each_trial_once();
         (self.claims, self.models, self.figures, self.frontiers) = Default::default();
+        (self.profiles, self.key_figures) = Default::default();
         self.check_size()
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BUILD, Experiment, Study};
+use super::{BUILD, Experiment, JointModel, Study};
 use crate::base::{Params, Seed, Value};
 use crate::workloads::{NOTHING, Workload};
 
@@ -59,6 +59,11 @@ impl Study {
         let sources = sizes.into_iter().flat_map(|size| experiment.sources_of(size));
         let dropped = Vec::from_iter(sources.chain(experiment.formulas.keys().cloned()));
         Setting { params: setting.params.without(&dropped), ..setting.clone() }
+    }
+
+    /// What a setting shares with those that one formula of a model covers, in any experiment.
+    pub fn family_of(&self, setting: &Setting, model: &JointModel) -> Setting {
+        Setting { experiment: String::new(), ..self.series_of(setting, &model.sizes) }
     }
 
     /// Whether a setting is of the other's series, and larger in some size and smaller in none.

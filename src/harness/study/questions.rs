@@ -1,5 +1,5 @@
 //! What a study asks of its measurements. None of it changes what is measured, except that
-//! naming `instructions` has them counted.
+//! naming `instructions` has them counted, and asking for a profile has it taken.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +16,9 @@ pub(crate) struct Claim {
     pub id: String,
     #[serde(default)]
     pub about: String,
+    /// What its figure is titled if it is refuted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_refuted: Option<String>,
     /// The question that it helps to answer. A report groups claims and models by it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub question: String,
@@ -24,7 +27,10 @@ pub(crate) struct Claim {
     pub rule: Criterion,
     /// For a polynomial, the degree that theory predicts.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub degree: Option<f64>,
+    pub degree: Option<Degree>,
+    /// For the rule `stated-degree`, the value of `x` that is forecast from the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forecast: Option<f64>,
     /// Marks a claim that is known to be false, to check that its rule can refute one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub control: bool,
@@ -36,6 +42,22 @@ pub(crate) struct Claim {
     pub means: Option<bool>,
     #[serde(default)]
     pub only: Selection,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a degree, or a table of one for each measure")]
+pub(crate) enum Degree {
+    OfAll(f64),
+    OfEach(BTreeMap<String, f64>),
+}
+
+impl Claim {
+    pub fn degree_of(&self, measure: &str) -> Option<f64> {
+        match self.degree.as_ref()? {
+            Degree::OfAll(degree) => Some(*degree),
+            Degree::OfEach(degrees) => degrees.get(measure).copied(),
+        }
+    }
 }
 
 /// A request for one formula for a cost in several sizes.
@@ -56,6 +78,13 @@ pub(crate) struct JointModel {
     /// The values of the sizes at which to predict the cost.
     #[serde(default)]
     pub predict: Vec<BTreeMap<String, f64>>,
+    /// A measure that counts the parts of the cost. The model is then the product of one for that
+    /// count and one for the cost of a part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<String>,
+    /// Experiments at larger sizes, which the model is not fitted to and must forecast.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forecast: Vec<String>,
 }
 
 impl JointModel {
@@ -64,6 +93,24 @@ impl JointModel {
             sizes.iter().fold(Params::default(), |params, (name, &size)| params.with(name, size))
         })
     }
+}
+
+/// A request for each phase's share of the work and of the time, against one size.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Profile {
+    pub id: String,
+    #[serde(default)]
+    pub about: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub question: String,
+    pub experiment: String,
+    pub x: String,
+    /// The phases to show apart, if not all. The rest then count as `other`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub phases: Vec<String>,
+    #[serde(default)]
+    pub only: Selection,
 }
 
 /// The values to keep of some parameters, or of `subject` or `workload`.
@@ -87,7 +134,7 @@ pub(crate) struct Figure {
     pub only: Selection,
 }
 
-/// Each subject's error against its cost, in a figure for each value of one parameter.
+/// Each subject's error against its cost, at each value of some sizes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Frontier {
@@ -95,7 +142,10 @@ pub(crate) struct Frontier {
     #[serde(default)]
     pub about: String,
     pub experiments: Vec<String>,
-    pub by: String,
+    /// What to call an experiment's subject, where two experiments have the same one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    pub by: List<String>,
     pub cost: String,
     pub error: String,
     /// The error at which the subjects' costs are compared.
@@ -113,8 +163,18 @@ fn work_and_time() -> Vec<String> {
 impl Study {
     /// This study's experiments, with what another study asks of them.
     pub fn with_questions_of(&self, edited: &Self) -> Result<Self> {
-        let Self { claims, models, figures, frontiers, .. } = edited.clone();
-        let study = Self { claims, models, figures, frontiers, ..self.clone() };
+        let Self { claims, models, figures, frontiers, profiles, key_figures, lines, .. } =
+            edited.clone();
+        let study = Self {
+            claims,
+            models,
+            figures,
+            frontiers,
+            profiles,
+            key_figures,
+            lines,
+            ..self.clone()
+        };
         study.check_questions().map(|()| study)
     }
 
@@ -176,6 +236,8 @@ impl Study {
                 measures: work_and_time(),
                 only: Selection::new(),
                 predict: Vec::new(),
+                parts: None,
+                forecast: Vec::new(),
             })
         };
         self.experiments.iter().filter_map(model).collect()
@@ -204,7 +266,8 @@ impl Study {
         (claims.map(|claim| &claim.x))
             .chain(self.models_of(experiment).flat_map(|model| &model.sizes))
             .chain(figures.flat_map(|figure| [&figure.x].into_iter().chain(&figure.y)))
-            .chain(frontiers.map(|frontier| &frontier.by))
+            .chain(frontiers.flat_map(|frontier| frontier.by.items()))
+            .chain(self.profiles_of(experiment).map(|profile| &profile.x))
             .collect()
     }
 
@@ -218,18 +281,25 @@ impl Study {
     }
 
     fn models_of(&self, experiment: &Experiment) -> impl Iterator<Item = &JointModel> {
-        self.models.iter().filter(|model| model.experiment == experiment.name)
+        let name = &experiment.name;
+        self.models
+            .iter()
+            .filter(|model| model.experiment == *name || model.forecast.contains(name))
+    }
+
+    fn profiles_of(&self, experiment: &Experiment) -> impl Iterator<Item = &Profile> {
+        self.profiles.iter().filter(|profile| profile.experiment == experiment.name)
+    }
+
+    pub(super) fn is_profiled(&self, experiment: &Experiment) -> bool {
+        self.profiles_of(experiment).next().is_some()
     }
 
     /// The measures of an experiment that a claim, a model or a figure uses.
     pub(super) fn measures_of(&self, experiment: &Experiment) -> impl Iterator<Item = &String> {
         let claims = self.claims.iter().filter(|claim| claim.experiment == experiment.name);
         let figures = self.figures.iter().filter(|figure| figure.experiment == experiment.name);
-        let used = claims.flat_map(|claim| {
-            let other =
-                if let Criterion::GrowsLike(other) = &claim.rule { Some(other) } else { None };
-            claim.measures.iter().chain(other)
-        });
+        let used = claims.flat_map(|claim| claim.measures.iter().chain(claim.rule.other_measure()));
         used.chain(self.models_of(experiment).flat_map(|model| &model.measures))
             .chain(figures.map(|figure| &figure.measure))
     }

@@ -142,6 +142,10 @@ impl Study {
             !self.roles_of(name).counts_instructions || (threads.is_none() && !has_outside_program),
             "instructions cannot be counted with `threads`, or for an outside program"
         );
+        ensure!(
+            !self.roles_of(name).takes_profile || threads.is_none(),
+            "a profile covers one thread, so it cannot be taken with `threads`"
+        );
         ensure!(copies.is_none() || threads.is_some(), "`copies` needs `threads`");
         ensure!(
             copies.is_none() || !has_outside_program,

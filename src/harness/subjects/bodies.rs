@@ -1,10 +1,11 @@
 //! The subjects that work on a body.
 
 use super::checks::{INTEGRAL_MEASURES, Quadrature, SAMPLE_MEASURES, score_chains};
-use super::{Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Parameter, Result, Work, invalid};
+use super::{INTEGRALS, Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
+use crate::base::{Parameter, Phase, Result, Work, invalid};
 use crate::geometry::{Body, Polytope};
 use crate::play::{ERROR, WALK};
+use crate::sampling::phases::{ANNEALING, PREPARING, STARTING, WALKING};
 use crate::sampling::{
     Density, FlightCounts, IntegrateOptions, Sampler, SamplerOptions, integrate,
 };
@@ -69,7 +70,7 @@ impl Subject for Sampling {
     }
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
-        [&SAMPLE_MEASURES[..], &[WHOLE_JOB, REJECTED]].concat()
+        [&SAMPLE_MEASURES[..], &[WHOLE_JOB, REJECTED, WALK_STEPS]].concat()
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
@@ -97,6 +98,7 @@ impl Subject for Sampling {
         let whole_job = outcome.units / (untimed.cpu() + meter.cpu()).as_secs_f64();
         let FlightCounts { flown, rejected } = chains.flight_counts();
         Ok(outcome
+            .with_steps_and_integrals()
             .with("job_ess_per_second", whole_job)
             .with("rejected_share", rejected as f64 / flown.max(1) as f64))
     }
@@ -122,7 +124,11 @@ impl Subject for Integration {
     }
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
-        INTEGRAL_MEASURES.to_vec()
+        [&INTEGRAL_MEASURES[..], &[WALK_STEPS, INTEGRALS]].concat()
+    }
+
+    fn phases(&self) -> &[Phase] {
+        &[PREPARING, STARTING, ANNEALING, WALKING]
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
@@ -138,6 +144,6 @@ impl Subject for Integration {
         let log_integral = integral.log_value;
         let half_width = Some(integral.error);
         let quadrature = Quadrature { log_integral, half_width, work: preparing + integral.work };
-        Ok(quadrature.score(exact, error, None))
+        Ok(quadrature.score(exact, error, None).with_steps_and_integrals())
     }
 }

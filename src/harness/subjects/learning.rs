@@ -1,15 +1,18 @@
 //! Engines as subjects.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::checks::{CHECKED, COVERED, HALF_WIDTH, LOG_ERROR, ReportedGame};
 use super::reference::{REFERENCE, Reference};
-use super::{Better, Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Declared, Parameter, Params, Result, Work, invalid};
+use super::{Better, INTEGRALS, Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
+use crate::base::{Declared, Parameter, Params, Phase, Result, Work, invalid};
 use crate::hindsight::{Comparator, Optimum};
 use crate::learners::{Rule, Tuning};
 use crate::payoff::Stream;
-use crate::play::{EFFORT, EngineKind, Game, Replay, TUNING_PARAMETERS, Totals, tuning_from};
+use crate::play::{
+    EFFORT, EngineKind, Game, LAST_ROUNDS, Replay, TUNING_PARAMETERS, Totals, tuning_from,
+};
 use crate::workloads::Input;
 
 pub(super) const COMPARATOR: Parameter =
@@ -55,36 +58,52 @@ pub(super) fn tuning_used(rule: Rule) -> impl Iterator<Item = (&'static str, f64
         .chain(discount)
 }
 
-impl Subject for Declared<EngineKind> {
+/// An engine, with what it declares.
+pub(super) struct EngineSubject {
+    pub engine: Declared<EngineKind>,
+    pub phases: &'static [Phase],
+}
+
+impl Subject for EngineSubject {
     fn name(&self) -> &str {
-        self.item.name()
+        self.engine.item.name()
     }
 
     fn about(&self) -> &str {
-        self.item.about()
+        self.engine.item.about()
     }
 
     fn unit(&self) -> &str {
-        self.item.unit()
+        self.engine.item.unit()
     }
 
     fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        parameters_with(self.declarations(self.item.parameters))
+        parameters_with(self.engine.declarations(self.engine.item.parameters))
     }
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
-        self.item.declared_measures()
+        self.engine.item.declared_measures()
+    }
+
+    fn phases(&self) -> &[Phase] {
+        self.phases
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        self.item.run(trial, meter)
+        self.engine.item.run(trial, meter)
     }
 }
 
 /// All that an engine with these parameters of its own reads as a subject.
 fn parameters_with(own: Vec<Parameter<'static>>) -> Vec<Parameter<'static>> {
     let goal = own.iter().any(|parameter| parameter.name == EFFORT.name).then_some(GOAL);
-    TUNING_PARAMETERS.into_iter().chain(REQUESTS).chain(own).chain(goal).collect()
+    TUNING_PARAMETERS
+        .into_iter()
+        .chain(REQUESTS)
+        .chain([LAST_ROUNDS])
+        .chain(own)
+        .chain(goal)
+        .collect()
 }
 
 impl Subject for EngineKind {
@@ -115,7 +134,7 @@ impl Subject for EngineKind {
     }
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
-        MEASURES.to_vec()
+        [MEASURES, &[WALK_STEPS, INTEGRALS]].concat()
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
@@ -128,14 +147,16 @@ impl Subject for EngineKind {
         let rules = tuning.rules(stream, if ruler.is_some() { 0.5 } else { stream.radius() })?;
         let reference = Reference::of(trial, &rules)?;
         let comparator = comparator(trial.params, &tuning)?;
+        let rounds = trial.measured_rounds(stream.rounds())?;
         let play = |params: &Params, meter: &mut Meter| {
             let start = || {
                 let mut engine = self.start(stream, &rules, params, trial.seed)?;
                 ruler.map(|ruler| engine.measure_by(ruler)).transpose()?;
                 Ok(Game::new(engine, stream.domain().dimension(), trial.seed))
             };
-            let (replay, mut outcome) =
-                measure(stream, start, comparator, reference.as_ref(), meter)?;
+            let replay = time_game(stream, rounds.clone(), start, meter)?;
+            let outcome = score(&replay, rounds.len(), comparator, reference.as_ref())?;
+            let mut outcome = outcome.with_steps_and_integrals();
             let [rule] = rules[..] else { return Ok(outcome) };
             outcome.measures.extend(tuning_used(rule));
             let (Some(tolerance), None) = (self.tolerance, ruler) else { return Ok(outcome) };
@@ -153,28 +174,43 @@ impl Subject for EngineKind {
     }
 }
 
-/// Times a game on a stream, and scores it.
-pub(super) fn measure<'a>(
+/// Plays a game on a stream, and times its last `rounds`.
+pub(super) fn time_game<'a>(
     stream: &'a Stream,
+    mut rounds: Range<usize>,
     start: impl Fn() -> Result<Game>,
+    meter: &mut Meter,
+) -> Result<Replay<'a>> {
+    let start = || Ok(Replay::new(stream, start()?));
+    let play = |replay: &mut Replay, round| replay.play(round).map(drop);
+    if rounds.start == 0 {
+        return meter.time_rounds(start, || rounds.clone(), play);
+    }
+    // Latencies can take a second game, and its state would cost more than the measured rounds do.
+    let mut replay = start()?;
+    (0..rounds.start).try_for_each(|round| play(&mut replay, round))?;
+    replay.restart_the_count();
+    meter.time(|| rounds.try_for_each(|round| play(&mut replay, round)))?;
+    Ok(replay)
+}
+
+/// The outcome of a whole game, of which so many rounds were timed.
+pub(super) fn score(
+    replay: &Replay,
+    timed_rounds: usize,
     comparator: Option<Comparator>,
     reference: Option<&Reference>,
-    meter: &mut Meter,
-) -> Result<(Replay<'a>, Outcome)> {
-    let replay = meter.time_rounds(
-        || Ok(Replay::new(stream, start()?)),
-        || 0..stream.rounds(),
-        |replay, round| replay.play(round).map(drop),
-    )?;
+) -> Result<Outcome> {
     let totals = replay.game.totals();
     let bars = replay.game.error_bars();
     let half_width = bars.as_ref().map(|bars| bars.expected_payoff);
     let mut outcome = outcome(totals, half_width, replay.work(), reference);
+    outcome.units = timed_rounds as f64;
     outcome.measures.extend(bars.map(|bars| ("warned", f64::from(bars.warning.is_some()))));
     if let Some(comparator) = comparator {
         outcome.measures.extend(regrets(&replay.optimum(comparator)?, totals));
     }
-    Ok((replay, outcome))
+    Ok(outcome)
 }
 
 /// Doubles the effort until the error is within `goal`, as a share of the exact regret. The

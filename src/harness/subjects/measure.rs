@@ -123,3 +123,14 @@ pub(crate) const COUNTING: Measure = Measure::cost("counting_seconds", Measure::
 
 /// Recorded only by the experiments that ask for it.
 pub(crate) const INSTRUCTIONS: Measure = Measure::cost("instructions", "").per_unit();
+
+pub(super) const WALK_STEPS: Measure = Measure::cost("walk_steps", "").per_unit().labelled("steps");
+pub(super) const INTEGRALS: Measure = Measure::cost("integrals", "").per_unit();
+
+/// The common measures that a profile divides among a subject's phases.
+pub(crate) const PROFILED: [Measure; 2] = [COMMON[0], COMMON[1]];
+
+/// The name of the measure that holds one phase's part of another, as in `time_in_pushing_tags`.
+pub(crate) fn in_phase(measure: &str, phase: &str) -> String {
+    format!("{measure}_in_{}", phase.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_"))
+}

@@ -6,7 +6,7 @@ use hdrhistogram::Histogram;
 use nix::time::ClockId;
 
 use super::counter::{Counting, HardwareCounter, restart_the_count, run_counted_region};
-use crate::base::Result;
+use crate::base::{Profile, Result};
 
 /// Rounds that average this long can be clocked one by one for about 1% of their time.
 const SLOW_ROUND: Duration = Duration::from_micros(5);
@@ -21,6 +21,8 @@ pub struct Meter {
     pub(crate) skips_latencies: bool,
     /// Set in the run of a trial that counts instructions.
     pub(crate) counting: Option<Counting>,
+    /// Set in the run of a trial that takes its profile.
+    pub(crate) profile: Option<Profile>,
     /// What the hardware has counted, or why it could not.
     pub(crate) instructions: Option<Result<u64, String>>,
 }
@@ -38,7 +40,11 @@ impl Meter {
     pub fn time<T>(&mut self, task: impl FnOnce() -> T) -> T {
         let cpu = cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID);
         let wall = Instant::now();
-        let result = if self.counting.is_some() { self.count(task) } else { task() };
+        let result = match &mut self.profile {
+            Some(profile) => profile.record(task),
+            None if self.counting.is_some() => self.count(task),
+            None => task(),
+        };
         self.wall += wall.elapsed();
         self.cpu += cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID) - cpu;
         result
@@ -67,6 +73,7 @@ impl Meter {
         *self = Self {
             skips_latencies: self.skips_latencies,
             counting: self.counting,
+            profile: self.profile.as_ref().map(|_| Profile::default()),
             ..Self::default()
         };
     }
@@ -82,7 +89,7 @@ impl Meter {
         rounds: impl Fn() -> R,
         play: impl Fn(&mut S, R::Item) -> Result<()>,
     ) -> Result<S> {
-        if self.counting.is_some() {
+        if self.counting.is_some() || self.profile.is_some() {
             // A process's first rounds also load symbols and detect the CPU, which no round costs.
             let mut spare = start()?;
             rounds().take(2).try_for_each(|round| play(&mut spare, round))?;

@@ -15,21 +15,25 @@ mod program;
 mod protocol;
 mod reference;
 mod registry;
+mod rejection;
 mod tuner;
 mod yardsticks;
 
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
 pub(crate) use command::PEAK_BYTES;
 pub(super) use command::TimedCommand;
 pub use measure::{Better, Measure};
+use measure::{INTEGRALS, WALK_STEPS};
 pub use meter::Meter;
 pub(super) use meter::cpu_time;
 pub(super) use program::Program;
 pub use registry::Registry;
 
-use crate::base::{Parameter, Params, Result, Seed, Work};
+use crate::base::{Parameter, Params, Phase, Result, Seed, Work};
+use crate::play::{LAST_ROUNDS, measured_rounds};
 use crate::workloads::Input;
 
 /// Something whose cost a study can measure: a learner, a sampler, an integrator.
@@ -68,6 +72,11 @@ pub trait Subject: Send + Sync {
         self.measures().iter().copied().map(Measure::undeclared).collect()
     }
 
+    /// The phases that it marks inside the timed part, in the order in which a profile lists them.
+    fn phases(&self) -> &[Phase] {
+        &[]
+    }
+
     /// Runs one trial, passing whatever should be timed through the meter.
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome>;
 }
@@ -91,6 +100,19 @@ pub struct Trial<'a> {
     /// In a run of two builds, the one that a command is to use.
     pub(super) build: Option<&'a Path>,
     pub(super) time_limit: Option<Duration>,
+}
+
+impl Trial<'_> {
+    /// The parameter `last_rounds`, which a subject declares if it uses
+    /// [`measured_rounds`](Self::measured_rounds).
+    pub const LAST_ROUNDS: Parameter<'static> = LAST_ROUNDS;
+
+    /// Which of a game's rounds to time, counted from 0: the `last_rounds` if the study sets that,
+    /// and otherwise all. The earlier ones only build the state, so that the cost is that of a round
+    /// at T and not the mean of T rounds.
+    pub fn measured_rounds(&self, rounds: usize) -> Result<Range<usize>> {
+        measured_rounds(self.params, rounds)
+    }
 }
 
 /// What a subject reports.
@@ -118,6 +140,15 @@ impl Outcome {
     /// The outcome with one more figure.
     pub fn with(mut self, name: &'static str, value: f64) -> Self {
         self.measures.push((name, value));
+        self
+    }
+
+    /// Adds the steps and the integrals in its work, if there are any, for each unit.
+    fn with_steps_and_integrals(mut self) -> Self {
+        let counts = [(WALK_STEPS, self.work.walk_steps), (INTEGRALS, self.work.integrals)];
+        for (measure, count) in counts.into_iter().filter(|&(_, count)| count > 0) {
+            self.measures.push((measure.name, count as f64 / self.units));
+        }
         self
     }
 }

@@ -4,10 +4,12 @@ use super::Subject;
 use super::bodies::{Integration, Preparation, Sampling};
 use super::experts::{Experts, GumbelLemma, SmallBall};
 use super::fixed::Fixed;
+use super::learning::EngineSubject;
+use super::rejection::Rejection;
 use super::tuner::TunerSubject;
 use super::yardsticks::{OrderedMap, SquareRootBlocks};
-use crate::base::{Declared, Parameter, Result, invalid};
-use crate::learners::Feedback;
+use crate::base::{Declared, Parameter, Phase, Result, invalid};
+use crate::learners::{Cells, Feedback, Tree};
 use crate::play::EngineKind;
 use crate::workloads::Workload;
 
@@ -26,7 +28,12 @@ impl Default for Registry {
         let workloads = Workload::DECLARED.to_vec();
         let empty = Self { engines: Vec::new(), subjects: Vec::new(), workloads };
         let with_engines = EngineKind::BUILT_IN.into_iter().fold(empty, |registry, engine| {
-            registry.with_declared_engine(engine.item, engine.parameters)
+            let phases: &[Phase] = match engine.item.name {
+                "tree" => &Tree::PHASES,
+                "cells" => &Cells::PHASES,
+                _ => &[],
+            };
+            registry.with_profiled_engine(engine.item, engine.parameters, phases)
         });
         with_engines
             .with_subject(TunerSubject(Feedback::Full))
@@ -37,6 +44,7 @@ impl Default for Registry {
             .with_subject(Fixed)
             .with_subject(Preparation)
             .with_subject(Sampling)
+            .with_subject(Rejection)
             .with_subject(Integration)
             .with_subject(Experts)
             .with_subject(GumbelLemma)
@@ -52,13 +60,23 @@ impl Registry {
 
     /// Adds an engine, with the declarations of the parameters that it lists.
     pub fn with_declared_engine(
-        mut self,
+        self,
         engine: EngineKind,
         parameters: &'static [Parameter<'static>],
     ) -> Self {
+        self.with_profiled_engine(engine, parameters, &[])
+    }
+
+    /// Adds an engine, with its parameters' declarations and the phases that it marks.
+    pub fn with_profiled_engine(
+        mut self,
+        engine: EngineKind,
+        parameters: &'static [Parameter<'static>],
+        phases: &'static [Phase],
+    ) -> Self {
         self.engines.retain(|known| known.name != engine.name);
         self.engines.push(engine);
-        self.with_subject(Declared { item: engine, parameters })
+        self.with_subject(EngineSubject { engine: Declared { item: engine, parameters }, phases })
     }
 
     /// Adds a subject.

@@ -50,8 +50,8 @@ impl Subject for TunerSubject {
         let options = tuner_options_from(trial.params, self.0, stream, trial.seed)?;
         let start = || tuner_on(stream, &options).map(Game::of);
         let comparator = learning::comparator(trial.params, &tuning_from(trial.params)?)?;
-        let (replay, outcome) = learning::measure(stream, start, comparator, None, meter)?;
-        Ok(outcome
+        let replay = learning::time_game(stream, 0..stream.rounds(), start, meter)?;
+        Ok(learning::score(&replay, stream.rounds(), comparator, None)?
             .with(RUNS.name, self.runs(stream, &replay))
             .with(MERGE_ERROR.name, replay.game.tuner().merge_error()))
     }

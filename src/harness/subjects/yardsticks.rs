@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
+use std::ops::Range;
 
 use super::{Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Result, Work, invalid};
+use crate::base::{Parameter, Result, Work, invalid};
 use crate::payoff::{Piece, Stream};
 use crate::workloads::Input;
 
@@ -18,8 +19,8 @@ fn step_stream<'a>(trial: &Trial<'a>) -> Result<&'a Stream> {
 }
 
 /// The pieces that start at a breakpoint. A round's first piece starts at the domain's edge.
-fn breakpoints(stream: &Stream) -> impl Iterator<Item = &Piece> {
-    (0..stream.rounds()).flat_map(|round| &stream.pieces(round)[1..])
+fn breakpoints(stream: &Stream, rounds: Range<usize>) -> impl Iterator<Item = &Piece> {
+    rounds.flat_map(|round| &stream.pieces(round)[1..])
 }
 
 /// An integer that sorts as the number does, so that a comparison is one instruction.
@@ -43,16 +44,23 @@ impl Subject for OrderedMap {
         "round"
     }
 
+    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
+        vec![Trial::LAST_ROUNDS]
+    }
+
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
         let stream = step_stream(trial)?;
+        let measured = trial.measured_rounds(stream.rounds())?;
         let mut map = BTreeMap::new();
-        meter.time(|| {
-            for piece in breakpoints(stream) {
+        let mut insert = |rounds| {
+            for piece in breakpoints(stream, rounds) {
                 map.insert(ordered(piece.start), piece.payoff);
             }
-        });
+        };
+        insert(0..measured.start);
+        meter.time(|| insert(measured.clone()));
         black_box(&map);
-        Ok(Outcome::new(Work::default(), stream.rounds() as f64))
+        Ok(Outcome::new(Work::default(), measured.len() as f64))
     }
 }
 
@@ -71,19 +79,27 @@ impl Subject for SquareRootBlocks {
         "round"
     }
 
+    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
+        vec![Trial::LAST_ROUNDS]
+    }
+
     fn declared_measures(&self) -> Vec<Measure<'_>> {
         vec![Measure::cost("search_steps", "").per_unit().labelled("steps of binary search")]
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
         let stream = step_stream(trial)?;
-        let mut blocks = Blocks::default();
-        meter.time(|| {
-            for piece in breakpoints(stream) {
+        let measured = trial.measured_rounds(stream.rounds())?;
+        let insert = |blocks: &mut Blocks, rounds| {
+            for piece in breakpoints(stream, rounds) {
                 black_box(blocks.insert(*piece));
             }
-        });
-        let rounds = stream.rounds() as f64;
+        };
+        let mut built = Blocks::default();
+        insert(&mut built, 0..measured.start);
+        let mut blocks = Blocks { blocks: built.blocks, ..Blocks::default() };
+        meter.time(|| insert(&mut blocks, measured.clone()));
+        let rounds = measured.len() as f64;
         let work = Work::nodes(blocks.entries_touched + blocks.search_steps);
         Ok(Outcome::new(work, rounds).with("search_steps", blocks.search_steps as f64 / rounds))
     }

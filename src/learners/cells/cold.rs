@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::part::{Part, Walking};
-use super::{Cells, CellsOptions, Child, Restart};
+use super::part::{Part, Walking, WarmSample};
+use super::{Cells, CellsOptions, Child, Restart, SCORING};
 use crate::base::{Result, Seed, Work};
 use crate::payoff::{Payoff, Term};
 
@@ -16,9 +16,10 @@ impl Cells {
         seed: Seed,
         work: &mut Work,
     ) -> Result<(f64, Vec<Restart>)> {
-        let expected_payoff = self.expected_payoff(terms, seed.child("payoff"), work);
+        let expected_payoff = SCORING
+            .run_counting(work, |work| self.expected_payoff(terms, seed.child("payoff"), work));
         let counts: Vec<usize> = children.iter().map(Vec::len).collect();
-        let prepare = |child: Child| Ok((self.refinement.prepare(child.patch.cell, work)?, child));
+        let prepare = |child: Child| Ok((self.prepare(child.patch.cell, work)?, child));
         let prepared: Vec<_> =
             children.into_iter().flatten().map(prepare).collect::<Result<_>>()?;
         let integrated: Vec<_> = (prepared.into_par_iter().enumerate())
@@ -32,6 +33,17 @@ impl Cells {
         let mut parts = integrated.into_iter().map(|(part, _)| part);
         let next = |(old, count): (&Restart, usize)| old.with(parts.by_ref().take(count).collect());
         Ok((expected_payoff, self.restarts.iter().zip(counts).map(next).collect()))
+    }
+
+    /// Trades the points that warm rounds have kept for the walkers that a cold round needs.
+    pub(super) fn give_walkers(&self, restarts: &mut [Restart], work: &mut Work) -> Result<()> {
+        let parts = restarts.iter_mut().flat_map(|restart| &mut restart.parts);
+        for part in parts.filter(|part| part.walker.is_none()) {
+            let body = self.prepare(part.patch.cell, work)?;
+            part.walker = Some(part.patch.walker(body, self.options.walk, work)?);
+            part.kept = WarmSample::none(self.dimension, part.kept.variance());
+        }
+        Ok(())
     }
 
     /// Each cell's share of the draws is in proportion to its mass.

@@ -12,21 +12,31 @@
 //! errors cancel from round to round.
 
 mod cold;
+mod limits;
 mod part;
 mod warm;
 
 use std::borrow::Cow;
 
+use limits::Size;
 use part::{Part, Patch, Walking};
 use rand::RngExt;
 
 use super::weighted_points::systematic;
 use super::{Engine, Round, Rule};
 use crate::base::logs::{draw_index, log_sum_exp};
-use crate::base::{Error, Locate, Result, Rng, Seed, Work, ensure, invalid};
-use crate::geometry::{AffineFrame, Paraboloid, Polytope, Refinement};
-use crate::payoff::{Payoff, Stream, Term};
+use crate::base::{Phase, Result, Rng, Seed, Work, ensure, invalid};
+use crate::geometry::{AffineFrame, Body, CellId, Paraboloid, Polytope, Refinement};
+use crate::payoff::{Payoff, Term};
 use crate::sampling::Walk;
+use crate::sampling::phases::{ANNEALING, PREPARING, STARTING, WALKING};
+
+const REFINING: Phase = Phase::new("refining cells");
+/// The warm form's upkeep of each cell's points.
+const REWEIGHTING: Phase = Phase::new("reweighting");
+/// The cold form's estimate of ∫ u pₜ, which scores the learner and is no part of its rule.
+const SCORING: Phase = Phase::new("scoring");
+const DRAWING: Phase = Phase::new("drawing");
 
 /// How accurately [`Cells`] works.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +47,9 @@ pub struct CellsOptions {
     pub error: f64,
     /// Integrates every cell afresh in every round, as published, instead of reweighting points.
     pub cold: bool,
+    /// With `cold`, plays this many rounds first by reweighting, and drops no cell. That builds the
+    /// state of a late round for about the cost of that one round.
+    pub warm_rounds: usize,
     /// Makes each played point by this many sweeps from its cell's centre, to study short walks.
     pub draw_sweeps: Option<usize>,
     /// A hit-and-run walk. `Auto` is the coordinate one.
@@ -47,7 +60,14 @@ pub struct CellsOptions {
 
 impl Default for CellsOptions {
     fn default() -> Self {
-        Self { error: 0.1, cold: false, draw_sweeps: None, walk: Walk::Auto, seed: Seed(0) }
+        Self {
+            error: 0.1,
+            cold: false,
+            warm_rounds: 0,
+            draw_sweeps: None,
+            walk: Walk::Auto,
+            seed: Seed(0),
+        }
     }
 }
 
@@ -59,6 +79,7 @@ pub struct Cells {
     rule: Rule,
     options: CellsOptions,
     dimension: usize,
+    domain: Polytope,
     /// The user's coordinates, which the kept points are in.
     frame: AffineFrame,
     refinement: Refinement,
@@ -86,10 +107,8 @@ struct Child {
 }
 
 impl Cells {
-    /// The most cells that the payoffs may cut the domain into.
-    pub(crate) const MAX_CELLS: usize = 10_000;
-    /// The most integrals in one round, over all restarts.
-    pub(crate) const MAX_INTEGRALS: usize = 200_000;
+    pub(crate) const PHASES: [Phase; 8] =
+        [REFINING, PREPARING, STARTING, ANNEALING, WALKING, REWEIGHTING, SCORING, DRAWING];
 
     /// The uniform density on a bounded polytope that is not flat.
     pub fn new(domain: &Polytope, rule: Rule, options: &CellsOptions) -> Result<Self> {
@@ -111,6 +130,7 @@ impl Cells {
         // The volume enters once for every restart, so its error does not cancel.
         let finer =
             CellsOptions { error: error / 8.0, seed: options.seed.child("volume"), ..*options };
+        Size { cells: 1, parts: 1, restarts: 1 }.check(domain, options)?;
         let (part, cost) = whole.integrate(body, &finer)?;
         let fresh = Restart { log_scale: -part.log_integral, parts: vec![part] };
         let mut restarts = vec![fresh.clone()];
@@ -119,6 +139,7 @@ impl Cells {
             rule,
             options: *options,
             dimension,
+            domain: domain.clone(),
             frame,
             refinement,
             fresh,
@@ -127,31 +148,10 @@ impl Cells {
             round: 0,
             work,
         };
-        if !options.cold {
+        if !cells.is_cold_in(0) {
             cells.stock(&mut restarts, options.seed.child("stock"), &mut work)?;
         }
         Ok(Self { restarts, work: work + cost, ..cells })
-    }
-
-    /// Refuses, before anything is integrated, a stream that would pass a limit in some round.
-    pub(crate) fn check_size(&self, stream: &Stream) -> Result<()> {
-        let mut refinement = Refinement::new(stream.domain())?;
-        let mut work = Work::default();
-        let mut cells = vec![Refinement::DOMAIN];
-        let mut integrals = 0;
-        for (round, payoff) in (1..).zip(stream.payoffs()) {
-            for term in as_terms(payoff)?.iter().filter(|term| !term.region.is_empty()) {
-                for cell in std::mem::take(&mut cells) {
-                    let inside = refinement.split(cell, &term.region, &mut cells, &mut work)?;
-                    cells.extend(inside);
-                    check_limits(cells.len(), 0).at(|| format!("round {round}"))?;
-                }
-            }
-            // A restart of some age has about as many cells as the first had at that age.
-            integrals += if self.rule.share() > 0.0 { cells.len() } else { 0 };
-            check_limits(0, integrals).at(|| format!("round {round}"))?;
-        }
-        Ok(())
     }
 
     #[cfg(test)]
@@ -165,11 +165,20 @@ impl Cells {
         ((1.0 + 0.5 * self.dimension as f64) * (10.0 / self.options.error).ln()).ceil() as usize
     }
 
+    /// Whether a round, counted from 0, integrates every cell afresh.
+    fn is_cold_in(&self, round: usize) -> bool {
+        self.options.cold && round >= self.options.warm_rounds
+    }
+
+    fn prepare(&self, cell: CellId, work: &mut Work) -> Result<&Body> {
+        PREPARING.run_counting(work, |work| self.refinement.prepare(cell, work))
+    }
+
     /// Every restart's patches once the terms have been added, in order of their parents.
-    fn refine(&mut self, terms: &[Term]) -> Result<Vec<Vec<Child>>> {
+    fn refine(&mut self, terms: &[Term], work: &mut Work) -> Result<Vec<Vec<Child>>> {
         let rate = self.rule.learning_rate();
         let mut outside = Vec::new();
-        let mut integrals = 0;
+        let mut size = Size::default();
         let mut refined = Vec::new();
         for restart in &self.restarts {
             let whole =
@@ -177,23 +186,20 @@ impl Cells {
             let mut children: Vec<Child> = restart.parts.iter().enumerate().map(whole).collect();
             for term in terms {
                 for Child { parent, patch } in std::mem::take(&mut children) {
-                    let inside = self.refinement.split(
-                        patch.cell,
-                        &term.region,
-                        &mut outside,
-                        &mut self.work,
-                    )?;
+                    let inside =
+                        self.refinement.split(patch.cell, &term.region, &mut outside, work)?;
                     let adopt = |patch| Child { parent, patch };
                     children.extend(
                         outside.drain(..).map(|cell| adopt(Patch { cell, ..patch.clone() })),
                     );
                     children
                         .extend(inside.map(|cell| adopt(Patch { cell, ..patch }.plus(rate, term))));
-                    check_limits(children.len(), integrals + children.len())?;
+                    size.with_restart(children.len()).check_counts()?;
                 }
-                self.work += Work::terms(children.len());
+                *work += Work::terms(children.len());
             }
-            integrals += children.len();
+            size = size.with_restart(children.len());
+            size.check(&self.domain, &self.options)?;
             refined.push(children);
         }
         Ok(refined)
@@ -201,38 +207,47 @@ impl Cells {
 
     /// A point from a walk of its own, if one was asked for or none is kept.
     fn walk_to(&self, part: &Part, seed: Seed, point: &mut [f64]) -> Option<Work> {
-        let sweeps = self.options.draw_sweeps.or(self.options.cold.then(|| self.burn_in()))?;
+        let is_cold = self.is_cold_in(self.round);
+        let sweeps = self.options.draw_sweeps.or(is_cold.then(|| self.burn_in()))?;
         let mut work = Work::default();
         let walker = part.walker.clone().or_else(|| {
-            let body = self.refinement.prepare(part.patch.cell, &mut work).ok()?;
+            let body = self.prepare(part.patch.cell, &mut work).ok()?;
             part.patch.walker(body, self.options.walk, &mut work).ok()
         })?;
         let mut walking = Walking::from_centre(&*walker, seed);
         point.copy_from_slice(walking.after(sweeps).next()?);
+        DRAWING.count(walking.chains.work());
         Some(work + walking.chains.work())
+    }
+
+    /// Draws a restart, then one of its cells, and then a point in that.
+    fn draw_point(&self, rng: &mut Rng, point: &mut [f64]) -> Work {
+        let logs: Vec<f64> = self.restarts.iter().map(Restart::log_share).collect();
+        let parts = &self.restarts[draw_index(logs.iter().copied(), rng)].parts;
+        let part = &parts[draw_index(parts.iter().map(|part| part.log_integral), rng)];
+        if let Some(work) = self.walk_to(part, Seed(rng.random()), point) {
+            return work;
+        }
+        let kept = part.kept.sample.point(systematic(&part.kept.sample.weights, 1, rng)[0]);
+        point.iter_mut().zip(kept).for_each(|(x, kept)| *x = kept);
+        Work::default()
     }
 }
 
 impl Engine for Cells {
     fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
-        let logs: Vec<f64> = self.restarts.iter().map(Restart::log_share).collect();
-        let parts = &self.restarts[draw_index(logs.iter().copied(), rng)].parts;
-        let part = &parts[draw_index(parts.iter().map(|part| part.log_integral), rng)];
-        if let Some(work) = self.walk_to(part, Seed(rng.random()), point) {
-            return self.work += work;
-        }
-        let kept = part.kept.sample.point(systematic(&part.kept.sample.weights, 1, rng)[0]);
-        point.iter_mut().zip(kept).for_each(|(x, kept)| *x = kept);
+        self.work += DRAWING.run(|| self.draw_point(rng, point));
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
         let terms = as_terms(payoff)?;
         Term::check(&terms, self.dimension)?;
         let seed = self.options.seed.index(self.round);
-        let children = self.refine(&terms)?;
-        let share = self.rule.share();
         let mut work = self.work;
-        let advance = if self.options.cold { Self::advance_cold } else { Self::advance_warm };
+        let children = REFINING.run_counting(&mut work, |work| self.refine(&terms, work))?;
+        let share = self.rule.share();
+        let advance =
+            if self.is_cold_in(self.round) { Self::advance_cold } else { Self::advance_warm };
         let (expected_payoff, mut restarts) = advance(self, &terms, children, seed, &mut work)?;
 
         let log_weight = log_sum_exp(restarts.iter().map(Restart::log_share));
@@ -240,8 +255,12 @@ impl Engine for Cells {
         restarts
             .push(Restart { log_scale: self.fresh.log_scale + share.ln(), ..self.fresh.clone() });
         restarts.retain(|restart| restart.log_share() > f64::NEG_INFINITY);
+        if self.is_cold_in(self.round + 1) {
+            self.give_walkers(&mut restarts, &mut work)?;
+        } else {
+            REWEIGHTING.run(|| self.stock(&mut restarts, seed.child("stock"), &mut work))?;
+        }
         if !self.options.cold {
-            self.stock(&mut restarts, seed.child("stock"), &mut work)?;
             self.dropped = self.prune(&mut restarts);
         }
         self.restarts = restarts;
@@ -278,15 +297,4 @@ impl Restart {
 
 fn as_terms(payoff: Payoff<'_>) -> Result<Cow<'_, [Term]>> {
     payoff.terms().ok_or_else(|| invalid!("the cells engine takes no closures: use `particles`"))
-}
-
-fn check_limits(cells: usize, integrals: usize) -> Result<()> {
-    let (what, limit) = if cells > Cells::MAX_CELLS {
-        ("cells", Cells::MAX_CELLS)
-    } else if integrals > Cells::MAX_INTEGRALS {
-        ("cells over all restarts", Cells::MAX_INTEGRALS)
-    } else {
-        return Ok(());
-    };
-    Err(Error::Limit(format!("too many {what}: the limit is {limit}; use the `particles` engine")))
 }

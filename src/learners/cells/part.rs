@@ -7,6 +7,7 @@ use crate::base::{Error, Result, Seed, SimdLevel, Work};
 use crate::geometry::{Body, CellId, Paraboloid};
 use crate::learners::weighted_points::WeightedPoints;
 use crate::payoff::Term;
+use crate::sampling::phases::PREPARING;
 use crate::sampling::walks::{Annealer, Chains, hit_and_run};
 use crate::sampling::{Density, IntegrateOptions, Target, Walk, integrate_target};
 
@@ -61,8 +62,10 @@ impl Patch {
     }
 
     pub fn walker(&self, body: &Body, walk: Walk, work: &mut Work) -> Result<Arc<dyn Annealer>> {
-        let target = Target::new(body, &Density::of(self.exponent.clone()), work)?;
-        Ok(hit_and_run(walk, target, SimdLevel::best())?.into())
+        PREPARING.run_counting(work, |work| {
+            let target = Target::new(body, &Density::of(self.exponent.clone()), work)?;
+            Ok(hit_and_run(walk, target, SimdLevel::best())?.into())
+        })
     }
 
     /// Integrates from cold, to the error and with the seed of `options`.

@@ -7,8 +7,9 @@
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use super::limits::Size;
 use super::part::{Part, Walking, WarmSample};
-use super::{Cells, CellsOptions, Child, Restart};
+use super::{Cells, CellsOptions, Child, REWEIGHTING, Restart};
 use crate::base::lanes::{LANES, Lanes};
 use crate::base::logs::log_sum_exp;
 use crate::base::{Error, Result, Seed, SimdLevel, Work};
@@ -23,6 +24,21 @@ const CARRIES_WEIGHT: f64 = 1.0 / 16.0;
 const LOOSEST: f64 = 0.2;
 /// How many times its points can be resampled, about, before a cell must be integrated again.
 const LIVES: f64 = 4.0;
+/// A part gets this many times the points that it needs, or one that is gaining weight would be
+/// short again at once.
+const SPARE: f64 = 1.25;
+
+/// The points that keep a part's log-integral within this variance, in whole blocks.
+fn points_for(variance: f64) -> usize {
+    ((LIVES / variance) as usize).next_multiple_of(16)
+}
+
+/// The most points that a round of this size keeps.
+pub(super) fn kept_points(size: Size, error: f64) -> f64 {
+    let accurate_restarts = (size.restarts as f64).min(CARRIES_WEIGHT.recip());
+    accurate_restarts * points_for((error / 2.0).powi(2) / SPARE) as f64
+        + (size.parts * points_for(LOOSEST / SPARE)) as f64
+}
 
 impl Cells {
     /// ∫ u pₜ, and each restart's parts after the round.
@@ -35,10 +51,13 @@ impl Cells {
     ) -> Result<(f64, Vec<Restart>)> {
         let history = History::of(&self.frame, self.round, Payoff::Terms(terms))?;
         let window = history.window(0);
-        let carried: Vec<_> = (self.restarts.par_iter().zip(children))
-            .map(|(restart, children)| self.carry(restart, children, &window))
-            .collect();
-        *work += carried.iter().map(|carried| carried.2).sum();
+        let carried = REWEIGHTING.run_counting(work, |work| {
+            let carried: Vec<_> = (self.restarts.par_iter().zip(children))
+                .map(|(restart, children)| self.carry(restart, children, &window))
+                .collect();
+            *work += carried.iter().map(|carried| carried.2).sum();
+            carried
+        });
         let expected_payoff = carried.iter().map(|carried| carried.0).sum();
         let mut restarts: Vec<_> = carried.into_iter().map(|carried| carried.1).collect();
         // An integral can show that its cell matters more than was thought.
@@ -98,16 +117,16 @@ impl Cells {
         seed: Seed,
         work: &mut Work,
     ) -> Result<()> {
-        let wanted = |allowed: f64| ((LIVES / allowed) as usize).next_multiple_of(16);
-        let is_short = |part: &Part, allowed| part.kept.effective() < 0.5 * wanted(allowed) as f64;
+        let is_short =
+            |part: &Part, allowed| part.kept.effective() < 0.5 * points_for(allowed) as f64;
         let restock = |part: &Part, body: &Body, allowed: f64, seed: Seed| {
-            // Some to spare, or a part that is gaining weight would be short again at once.
-            let count = wanted(allowed / 1.25);
+            let count = points_for(allowed / SPARE);
             let mut work = Work::default();
             let walker = match &part.walker {
                 Some(walker) => walker.clone(),
                 None => part.patch.walker(body, self.options.walk, &mut work)?,
             };
+            let preparing = work;
             let frame = &walker.target().frame;
             let width = walker.width();
             let sweeps = 2 + self.dimension / 2;
@@ -133,6 +152,7 @@ impl Cells {
                     work += walking.chains.work();
                 }
             }
+            REWEIGHTING.count(work - preparing);
             let sample = WeightedPoints::of(self.dimension, points.chunks(self.dimension), 0.0);
             let kept =
                 WarmSample { sample, settled: part.kept.variance() - (count as f64).recip() };
@@ -161,7 +181,7 @@ impl Cells {
                 let allowed =
                     (variance / (weight * (part.log_integral - log_integral).exp())).min(LOOSEST);
                 if is_due(part, allowed) {
-                    due.push((self.refinement.prepare(part.patch.cell, work)?, allowed, part));
+                    due.push((self.prepare(part.patch.cell, work)?, allowed, part));
                 }
             }
         }

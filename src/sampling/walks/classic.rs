@@ -189,8 +189,11 @@ impl Chains for Chain<'_> {
     }
 
     fn work(&self) -> Work {
-        let products = self.steps * self.point.len() + self.steps.div_ceil(REFRESH);
-        Work::rows(products * self.walk.target.frame.normals.len()) + Work::terms(self.evaluations)
+        let moves = self.steps * self.point.len();
+        let products = moves + self.steps.div_ceil(REFRESH);
+        Work::rows(products * self.walk.target.frame.normals.len())
+            + Work::terms(self.evaluations)
+            + Work::walk_steps(moves)
     }
 
     fn cost(&self) -> f64 {

@@ -253,7 +253,9 @@ impl<const N: usize> Chains for Block<'_, N> {
         let passes = self.sweeps + self.sweeps.div_ceil(REFRESH);
         let moves = self.chains * self.sweeps * self.position.len();
         let draws = self.slicer.as_ref().map_or(moves, |slicer| slicer.evaluations);
-        Work::rows(self.chains * passes * self.walk.rows_in_sweep()) + Work::terms(draws)
+        Work::rows(self.chains * passes * self.walk.rows_in_sweep())
+            + Work::terms(draws)
+            + Work::walk_steps(moves)
     }
 
     fn cost(&self) -> f64 {

@@ -1,0 +1,125 @@
+//! A study's text: the built-in study that it extends, and the line on which each key stands.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use super::{FORMAT, Study};
+use crate::base::{Error, Locate, Result, ensure, invalid};
+use crate::formats::text;
+
+const MAX_BYTES: usize = 4 << 20;
+
+/// The line of each key of a question, by the question's list, its id and the key.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lines(HashMap<[String; 3], usize>);
+
+/// Where a study's keys stood is no part of what it says.
+impl PartialEq for Lines {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Lines {
+    fn of(document: &DeTable, text: &str) -> Self {
+        let breaks = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at));
+        let mut lines = HashMap::new();
+        for (list, entries) in document {
+            for entry in entries.get_ref().as_array().into_iter().flatten() {
+                let Some(id) = identifier(entry) else { continue };
+                for (key, _) in entry.get_ref().as_table().into_iter().flatten() {
+                    let line = 1 + breaks.partition_point(|&at| at < key.span().start);
+                    lines.insert([&**list.get_ref(), id, key.get_ref()].map(String::from), line);
+                }
+            }
+        }
+        Self(lines)
+    }
+
+    /// As "line 12, `forecast`". A key that came from an extended study or a manifest has no line.
+    pub fn place(&self, list: &str, id: &str, key: &str) -> String {
+        match self.0.get(&[list, id, key].map(String::from)) {
+            Some(line) => format!("line {line}, `{key}`"),
+            None => format!("`{key}`"),
+        }
+    }
+}
+
+impl Study {
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Preamble {
+            format: Option<u32>,
+            extends: Option<String>,
+        }
+        ensure!(text.len() <= MAX_BYTES, "the study is past the limit of 4 MiB");
+        let malformed = |error| malformed(text, &error);
+        // The version first, so that a newer file is not blamed for its newer keys.
+        let Preamble { format, extends } = toml::from_str(text).map_err(malformed)?;
+        let format = format.unwrap_or(1);
+        ensure!((1..=FORMAT).contains(&format), "study format {format} needs another shiftbench");
+
+        let mut document = DeTable::parse(text).map_err(malformed)?;
+        let lines = Lines::of(document.get_ref(), text);
+        if let Some(name) = extends {
+            let own = std::mem::take(document.get_mut());
+            *document.get_mut() = expanded(&name).at(|| "`extends`")?;
+            extend(document.get_mut(), own);
+        }
+        let study = Self::deserialize(Deserializer::from(document)).map_err(malformed)?;
+        ensure!(study.declared.is_empty(), "`declared` belongs in a manifest, not in a study");
+        ensure!(study.experiments.iter().all(|e| !e.has_builds), "`has_builds` is set by --builds");
+        Ok(Self { lines, ..study })
+    }
+}
+
+fn malformed(text: &str, error: &toml::de::Error) -> Error {
+    let (line, shown) = text::line_around(text, error.span().map_or(0, |span| span.start));
+    invalid!("line {line}, `{}`: {}", text::excerpt(shown), error.message().trim_end())
+}
+
+/// A built-in study, with whatever it extends in its turn.
+fn expanded(name: &str) -> Result<DeTable<'static>> {
+    let text = Study::built_in(name)?;
+    let own = DeTable::parse(text).map_err(|error| malformed(text, &error))?.into_inner();
+    let parent = own.get("extends").and_then(|parent| parent.get_ref().as_str());
+    let mut document = parent.map(expanded).transpose()?.unwrap_or_default();
+    extend(&mut document, own);
+    Ok(document)
+}
+
+/// What tells an entry of a list from the others: an experiment's name, or a question's id.
+fn identifier<'a>(entry: &'a Spanned<DeValue>) -> Option<&'a str> {
+    ["id", "name"].into_iter().find_map(|key| entry.get_ref().get(key)?.get_ref().as_str())
+}
+
+/// Writes a study's own keys over those of the study that it extends. An entry of a list changes
+/// the entry with its identifier if there is one, and `params` changes only the parameters named.
+fn extend<'a>(base: &mut DeTable<'a>, own: DeTable<'a>) {
+    for (key, value) in own.into_iter().filter(|(key, _)| key.get_ref() != "extends") {
+        let span = value.span();
+        match (base.get_mut(&key).map(Spanned::get_mut), value.into_inner()) {
+            (Some(DeValue::Table(params)), DeValue::Table(own)) if key.get_ref() == "params" => {
+                extend(params, own);
+            }
+            (Some(DeValue::Array(entries)), DeValue::Array(own))
+                if !own.is_empty() && own.iter().all(|entry| identifier(entry).is_some()) =>
+            {
+                for entry in own {
+                    let known =
+                        entries.iter_mut().find(|old| identifier(old) == identifier(&entry));
+                    match (known.map(Spanned::get_mut), entry.get_ref()) {
+                        (Some(DeValue::Table(old)), DeValue::Table(new)) => {
+                            extend(old, new.clone())
+                        }
+                        _ => entries.push(entry),
+                    }
+                }
+            }
+            (_, value) => _ = base.insert(key, Spanned::new(span, value)),
+        }
+    }
+}

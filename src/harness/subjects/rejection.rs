@@ -1,0 +1,96 @@
+//! Rejection sampling: a control whose cost is exponential in d, at whatever rate a study sets.
+
+use rand::RngExt;
+
+use super::bodies::{DRAWS, body_of};
+use super::checks::{SAMPLE_MEASURES, score_chains};
+use super::{Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
+use crate::base::simd::dot;
+use crate::base::{Error, Parameter, Result, Rng, Work, ensure};
+use crate::geometry::{Body, Polytope};
+use crate::sampling::Density;
+
+/// The share of each side of the proposals' box that the body's bounding box takes up. A cube along
+/// the axes then accepts fillᵈ of the proposals.
+const FILL: Parameter = Parameter::number_in("fill", 0.01..=1.0).with_default(1.0);
+/// The draws are dealt into chains, so that they get the same checks as a walk's.
+const CHAINS: usize = 4;
+/// About a second's proposals. A body that accepts none of them would keep a trial running for hours.
+const MAX_TRIES: usize = 10_000_000;
+
+pub(super) struct Rejection;
+
+impl Subject for Rejection {
+    fn name(&self) -> &str {
+        "rejection"
+    }
+
+    fn about(&self) -> &str {
+        "draws uniformly from a body by rejection from a box around it: a near miss for poly(d)"
+    }
+
+    fn unit(&self) -> &str {
+        "effective sample"
+    }
+
+    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
+        vec![DRAWS, FILL]
+    }
+
+    fn declared_measures(&self) -> Vec<Measure<'_>> {
+        [&SAMPLE_MEASURES[..], &[WALK_STEPS]].concat()
+    }
+
+    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+        let (polytope, density, _) = body_of(trial)?;
+        ensure!(density.is_uniform(), "rejection takes only the uniform density");
+        let body = Body::solid(polytope)?;
+        let fill = trial.params.number_of(FILL)?;
+        let widened = |(low, high): (f64, f64)| (low, low + (high - low) / fill);
+        let sides = body.bounding_box()?.into_iter().map(widened).collect();
+        let mut proposals =
+            Proposals { polytope, sides, rng: trial.seed.rng(), work: Work::default() };
+        let length = trial.params.count_of(DRAWS)?.div_ceil(CHAINS);
+        let chains: Vec<_> =
+            meter.time(|| (0..CHAINS).map(|_| proposals.accept(length)).collect::<Result<_>>())?;
+        let cost = (proposals.work, meter.cpu().as_secs_f64());
+        let outcome = score_chains(&chains, &body, &Density::uniform(), cost)?;
+        // The draws are independent, so their number needs no estimate.
+        Ok(Outcome { units: (CHAINS * length) as f64, ..outcome }.with_steps_and_integrals())
+    }
+}
+
+struct Proposals<'a> {
+    polytope: &'a Polytope,
+    sides: Vec<(f64, f64)>,
+    rng: Rng,
+    /// A proposal counts as one step.
+    work: Work,
+}
+
+impl Proposals<'_> {
+    /// The next `count` proposals that lie in the body, one after another.
+    fn accept(&mut self, count: usize) -> Result<Vec<f64>> {
+        let mut accepted = Vec::new();
+        let mut point = vec![0.0; self.sides.len()];
+        for _ in 0..count {
+            if !(0..MAX_TRIES).any(|_| self.propose(&mut point)) {
+                return Err(Error::Limit(format!("none of {MAX_TRIES} proposals lay in the body")));
+            }
+            accepted.extend(&point);
+        }
+        Ok(accepted)
+    }
+
+    /// Draws a point of the box, and says whether it lies in the body.
+    fn propose(&mut self, point: &mut [f64]) -> bool {
+        for (x, &(low, high)) in point.iter_mut().zip(&self.sides) {
+            *x = low + (high - low) * self.rng.random::<f64>();
+        }
+        self.work += Work::walk_steps(1);
+        self.polytope.inequalities().iter().all(|row| {
+            self.work += Work::rows(point.len());
+            dot(&row.normal, point) <= row.offset
+        })
+    }
+}
