@@ -83,17 +83,21 @@ pub(super) fn lone_outlier(points: &[Point]) -> Option<usize> {
     };
 
     // An outlier near either end can bend the curve to itself, so it need not be the worst miss.
-    let whole = Ranking::new(&all).simplest();
+    let (_, whole) = Ranking::new(&all).simplest();
     let worst = lonely.iter().copied().max_by(|&a, &b| miss(&whole, a).total_cmp(&miss(&whole, b)));
     let is_suspect =
         |&place: &usize| Some(place) == worst || place < 2 || place + 2 >= points.len();
     let fit_without = |place: usize| {
         let rest = Observations::of_points(&[&points[..place], &points[place + 1..]].concat());
-        let curve = (rest.groups.len() >= LEAST_SIZES).then(|| Ranking::new(&rest).simplest())?;
-        Some((place, curve, rest.squares(curve.misfit)))
+        let has_law = rest.groups.len() >= LEAST_SIZES;
+        let (law, curve) = has_law.then(|| Ranking::new(&rest).simplest())?;
+        let squares = rest.squares(curve.misfit);
+        // A steep power fits either of two trials at the largest size, so simplicity must count.
+        let bic = rest.trials() * squares.ln() + law.parameters() as f64 * rest.trials().ln();
+        Some((bic, place, curve, squares))
     };
     let fits = lonely.into_iter().filter(is_suspect).filter_map(fit_without);
-    let (place, curve, squares) = fits.min_by(|a, b| a.2.total_cmp(&b.2))?;
+    let (_, place, curve, squares) = fits.min_by(|a, b| a.0.total_cmp(&b.0))?;
 
     let tolerance = DEVIATIONS * (squares / freedom as f64).sqrt();
     let is_proved = all.squares(whole.misfit) - squares > tolerance.powi(2);

@@ -164,7 +164,36 @@ fn assert_predicted(cost: fn(f64) -> f64, law: Law, changes: bool) {
 
 #[test]
 fn an_exponential_is_predicted_as_one() {
-    assert_predicted(|n| 2.0 + (n / 1500.0).exp(), Law::Exponential, false);
+    let doubling = |n: f64| 0.002 + 1e-7 * n.exp2();
+    let is_right = |number: &usize| {
+        let mut rng = Seed(7).index(*number).rng();
+        let mut trial = |n| (n, doubling(n) * (0.02 * rng.sample::<f64, _>(StandardNormal)).exp());
+        let sizes = (14..=24).step_by(2).flat_map(|n| [f64::from(n); 5]);
+        let series = series(&Vec::from_iter(sizes.map(&mut trial)));
+        let [low, high] = predict(&series, 31.0).interval.unwrap();
+        let holds = (low..high).contains(&doubling(31.0)) && high < 2.0 * low;
+        holds && series.fit().unwrap().law == Law::Exponential
+    };
+    let right = (0..20).filter(is_right).count();
+    assert!(right > 15, "{right} of 20");
+}
+
+/// The prediction is 10¹⁴ times the largest cost. Least squares on the true formula gives an interval
+/// whose ends are a factor of 1.77 apart, and the doubt about the formula widens it.
+#[test]
+fn an_exponential_that_shows_at_few_sizes_is_covered_far_beyond_them() {
+    let cost = |n: f64| 2.0 + (n / 1500.0).exp();
+    let is_right = |number: &usize| {
+        let series = series(&table(cost, 5, Seed(7).index(*number)));
+        let Estimate { mean, interval } = predict(&series, 65_536.0);
+        let [low, high] = interval.unwrap();
+        let is_near = (mean / cost(65_536.0)).ln().abs() < 2f64.ln() / 2.0;
+        (low..high).contains(&cost(65_536.0))
+            && is_near
+            && series.fit().unwrap().law == Law::Exponential
+    };
+    let right = (0..20).filter(is_right).count();
+    assert!(right > 15, "{right} of 20");
 }
 
 #[test]
@@ -230,6 +259,39 @@ fn a_claim_is_judged_on_the_later_law() {
     assert_eq!(verdict(|n| n.powi(2).min(128.0 * n).max(n.powi(3) / 8e4), "n^2"), Verdict::Refuted);
     // The last tread of a staircase is flat, but the cost is not bounded.
     assert_eq!(verdict(|n| (n.ln() / 7.0).ceil(), "1"), Verdict::Inconclusive);
+}
+
+/// Two nearly equal trials of each cost, at sizes that double from the first.
+fn counted(first_power: i32, costs: &[f64]) -> Series {
+    let trials = (first_power..)
+        .zip(costs)
+        .flat_map(|(power, cost)| [0.999, 1.001].map(|factor| (2f64.powi(power), factor * cost)));
+    series(&Vec::from_iter(trials))
+}
+
+#[test]
+fn equal_steps_at_equal_factors_are_a_logarithm() {
+    // The lazy tree's work in its last rounds, for T from 2⁸ to 2¹⁵. At 2¹⁷ it is 649.
+    let tree = counted(8, &[390.4, 391.5, 391.8, 520.4, 519.5, 519.0, 558.6, 650.2]);
+    let fit = tree.fit().unwrap();
+    assert_eq!((fit.law, fit.changes_at), (Law::Log, None));
+    let [low, high] = predict(&tree, 131_072.0).interval.unwrap();
+    assert!((low..high).contains(&649.0) && high < 2.5 * low, "{low} to {high}");
+
+    for (doublings, overhead, first) in itertools::iproduct!(3..=5, [0, 3], 6..11) {
+        let depth = |power: i32| f64::from(overhead + power / doublings);
+        let costs = Vec::from_iter((first..=first + 2 * doublings + 1).map(depth));
+        let fit = counted(first, &costs).fit().unwrap().clone();
+        assert_eq!((fit.law, fit.changes_at), (Law::Log, None), "{costs:?}");
+    }
+}
+
+#[test]
+fn one_step_or_unequal_steps_are_a_change_of_law() {
+    for costs in [[2, 2, 2, 2, 2, 3, 3, 3, 3, 3], [2, 2, 2, 3, 3, 3, 9, 9, 9, 9]] {
+        let fit = counted(8, &costs.map(f64::from)).fit().unwrap().clone();
+        assert!(fit.law == Law::Constant && fit.changes_at.is_some(), "{costs:?}: {}", fit.law);
+    }
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! The laws of growth, and the choice between them.
 
+mod staircase;
+
 use std::fmt;
 
 use itertools::Itertools;
 
+use self::staircase::is_staircase;
 use super::curve::{Curve, EXPONENTS, Shape};
 use super::observations::{Noise, Observations};
 use super::sums::profile;
@@ -39,7 +42,7 @@ const LEAST_CHANCE: f64 = 0.01;
 const SIZES_FOR_A_PATTERN: usize = 30;
 
 impl Law {
-    fn parameters(self) -> usize {
+    pub(super) fn parameters(self) -> usize {
         match self {
             Self::Constant => 1,
             Self::Log | Self::Linear | Self::NLogN => 2,
@@ -120,8 +123,8 @@ impl Ranking {
         }
     }
 
-    pub fn simplest(&self) -> Curve {
-        self.survivors.first().map_or(self.power, |(_, curve)| *curve)
+    pub fn simplest(&self) -> (Law, Curve) {
+        self.survivors.first().copied().unwrap_or((Law::Power, self.power))
     }
 }
 
@@ -138,7 +141,8 @@ pub(super) struct Choice {
     pub interval: [f64; 2],
     pub noise: Noise,
     pub polynomial_lead: f64,
-    /// Whether noise explains the curve's misses, so that no richer formula need be sought.
+    /// Whether noise or the steps of a logarithm explain the curve's misses, so that no richer
+    /// formula need be sought.
     pub suffices: bool,
     pub misses_grossly: bool,
 }
@@ -158,7 +162,7 @@ impl Choice {
         };
         let mut plausible = survivors.into_iter().filter(agrees);
         let (law, curve) = plausible.next().unwrap_or((Law::Power, power));
-        Self {
+        let smooth = Self {
             law,
             curve,
             rivals: plausible.map(|(law, _)| law).filter(|&law| law != Law::Power).collect(),
@@ -169,6 +173,17 @@ impl Choice {
             polynomial_lead,
             suffices: misses_are_noise(costs, &curve, law),
             misses_grossly: costs.is_gross(curve.misfit),
+        };
+        if smooth.suffices || !is_staircase(costs, power.misfit) {
+            return smooth;
+        }
+        Self {
+            law: Law::Log,
+            curve: Curve::fit(costs, Shape::Log),
+            rivals: Vec::new(),
+            suffices: true,
+            misses_grossly: false,
+            ..smooth
         }
     }
 
