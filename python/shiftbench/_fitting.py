@@ -28,7 +28,9 @@ class Fit:
     sizes: int
     """The number of distinct sizes."""
     outliers: int
-    """The number of outliers that were left out."""
+    """The number of outliers and costs of 0 that were left out."""
+    changes_at: float | None = None
+    """The size from which the law holds, if the smaller sizes follow another."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def fit(sizes: Sizes, costs: ArrayLike) -> Fit:
         sizes: Each trial's size. There must be at least four distinct sizes.
         costs: Each trial's cost. Give every trial, not the mean at each size.
     """
-    law = _native.Series("", *_table(sizes, costs)).law()
+    law = _native.Series(None, *_table(sizes, costs)).law()
     if law is None:
         raise ValueError("a law is about one size: use `fit_model` for several")
     return Fit(*law)
@@ -100,7 +102,7 @@ def fit_model(sizes: Sizes, costs: ArrayLike, *, name: str = "cost", unit: str =
     Warns:
         ShiftbenchWarning: A fit without the largest sizes fails to predict them.
     """
-    model = _native.Series("", *_table(sizes, costs)).model()
+    model = _native.Series(None, *_table(sizes, costs)).model()
     if model.passes_hold_out() is False:
         warn(f"the model is in doubt. {model.describe_hold_out()}")
     return CostModel(
@@ -141,7 +143,7 @@ def judge(
         keeps_pace_with: Claims that the ratio to the series with this label does not double
             across the sizes.
         by: Each trial's label. The trials with one label form a series, and the claim must hold
-            for every series.
+            for every series. It is inconclusive for one that has too few sizes.
     """
     if sum(claim is not None for claim in (rule, at_most, at_least, keeps_pace_with)) != 1:
         raise ValueError("give exactly one of `rule`, `at_most`, `at_least` and `keeps_pace_with`")
@@ -203,7 +205,7 @@ def _split(
 ) -> dict[Hashable, _native.Series]:
     """A series for each label, in the order in which the labels first appear."""
     if by is None:
-        return {None: _native.Series("", names, sizes, costs)}
+        return {None: _native.Series(None, names, sizes, costs)}
     labels = list(by)
     if len(labels) != len(costs):
         raise ValueError(f"there are {len(costs)} costs, but {len(labels)} labels in `by`")

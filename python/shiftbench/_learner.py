@@ -176,11 +176,14 @@ class Learner:
 
         Raises:
             OSError: The file cannot be read.
-            ValueError: The state is damaged, or a later version saved it.
+            ValueError: The state is damaged, a later version saved it, or a ``shiftbench live``
+                that was killed left later rounds in its journal.
         """
         learner = cls.__new__(cls)
         try:
-            learner._tuner = _native.Tuner.restore(Path(path).read_bytes().decode())
+            state = Path(path).read_bytes()
+            learner._tuner = _native.Tuner.restore(state.decode())
+            _refuse_abandoned_journal(Path(path).resolve(), state)
         except ValueError as error:
             raise ValueError(f"{os.fspath(path)}: {error}") from None
         return learner
@@ -193,6 +196,19 @@ class Learner:
 
     def __repr__(self) -> str:
         return f"<Learner with {self.feedback} feedback, after {self.rounds} rounds>"
+
+
+def _refuse_abandoned_journal(path: Path, state: bytes) -> None:
+    """Refuse a state that lacks some rounds, which would be lost when it was next saved."""
+    # While the command runs, it holds the lock and will save those rounds itself.
+    with contextlib.suppress(OSError):
+        lines = path.with_name(f"{path.name}.journal").read_bytes().split(b"\n")[:-1]
+        if len(lines) > 1 and lines[0] == state.partition(b"\n")[0]:
+            with _lock_of_live(path):
+                raise ValueError(
+                    f"its journal holds {len(lines) - 1} later rounds: "
+                    "run `shiftbench live --state FILE < /dev/null` to add them"
+                )
 
 
 @contextlib.contextmanager

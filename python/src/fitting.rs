@@ -9,31 +9,37 @@ use shiftbench::{Claim, Params};
 use crate::arrays::{Matrix, Vector, entries, rows};
 use crate::calls::{ALL_CORES, compute, exception};
 
-/// A law's name, its exponent with an interval, and the numbers of sizes and of outliers.
-type Law = (String, f64, (f64, f64), usize, usize);
+/// A law's name, its exponent with an interval, the numbers of sizes and of outliers, and the size
+/// at which the law changes.
+type Law = (String, f64, (f64, f64), usize, usize, Option<f64>);
 
 #[pyclass(frozen, module = "shiftbench._native")]
 pub struct Series(shiftbench::Series);
 
 #[pymethods]
 impl Series {
-    /// `sizes` has a row for each trial and a column for each of `names`.
+    /// `sizes` has a row for each trial and a column for each of `names`. A series with a label is
+    /// one of several, and may have too few sizes for a law.
     #[new]
     fn new(
         py: Python<'_>,
-        label: &str,
+        label: Option<&str>,
         names: Vec<String>,
         sizes: Matrix<'_>,
         costs: Vector<'_>,
     ) -> PyResult<Self> {
         let trials = rows(&sizes).into_iter().zip(entries(&costs)).collect();
-        compute(py, 1, || shiftbench::Series::new(label, &names, trials)).map(Self)
+        let fit = || match label {
+            Some(label) => shiftbench::Series::among_others(label, &names, trials),
+            None => shiftbench::Series::new("", &names, trials),
+        };
+        compute(py, 1, fit).map(Self)
     }
 
     fn law(&self) -> Option<Law> {
         let fit = self.0.fit()?;
         let interval = fit.exponent_interval.into();
-        Some((fit.law.to_string(), fit.exponent, interval, fit.sizes, fit.outliers))
+        Some((fit.law.to_string(), fit.exponent, interval, fit.sizes, fit.outliers, fit.changes_at))
     }
 
     fn model(&self, py: Python<'_>) -> PyResult<CostModel> {

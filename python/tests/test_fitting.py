@@ -76,6 +76,18 @@ def test_a_joint_model_recovers_its_formula_and_predicts():
         model.predict(d=3, T=4, k=5)
 
 
+def test_the_law_after_a_change_of_method_is_named_with_its_start():
+    n = np.repeat(2.0 ** np.arange(4, 14), 5)
+    found = fit(n, noisy(n * np.where(n < 1000, 1, 4)))
+    assert (found.law, found.changes_at) == ("linear", 1024)
+    assert fit(N, N).changes_at is None
+
+
+def test_a_short_series_neither_stops_the_others_nor_confirms_a_claim():
+    assert judge(N, N**2, at_most="n", by=N > 20).verdict == "refuted"
+    assert judge(N, N, at_most="n", by=N > 20).verdict == "inconclusive"
+
+
 def test_a_model_that_fails_on_its_largest_sizes_warns():
     with pytest.warns(ShiftbenchWarning, match="in doubt"):
         model = fit_model(N, noisy(N * np.where(N == N.max(), 4, 1)))
@@ -105,7 +117,7 @@ def test_a_model_that_fails_on_its_largest_sizes_warns():
         (lambda: judge(N, N, keeps_pace_with="map"), "no trial has the label 'map'"),
         (lambda: judge(N, N, keeps_pace_with=1, by=[1] * len(N)), "no series to judge"),
         (lambda: judge(N, N, at_most="n", by=["a"]), "1 labels"),
-        (lambda: judge(N, N, at_most="n", by=N > 20), "False: a fit needs"),
+        (lambda: judge(N, -N, at_most="n", by=N > 20), "False: .* must be positive"),
         (lambda: judge({"d": D, "T": T}, D, rule="sublinear"), "only a bound"),
     ],
 )

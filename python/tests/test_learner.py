@@ -207,3 +207,18 @@ def test_a_state_that_the_command_holds_is_not_replaced(tmp_path):
     assert state.read_text() == "the command's"
     Learner([(0, 1)]).save(state)
     assert Learner.load(state).rounds == 0
+
+
+def test_a_state_that_is_behind_the_journal_of_a_killed_command_is_refused(tmp_path):
+    state = tmp_path / "tuner.json"
+    journal = tmp_path / "tuner.json.journal"
+    Learner([(0, 1)], feedback="bandit").save(state)
+    outcomes = '\n{"payoff": 1}\n{"payoff": 0}\n{"pay'
+    journal.write_text(state.read_text().splitlines()[0] + outcomes)
+    with pytest.raises(ValueError, match="holds 2 later rounds"):
+        Learner.load(state)
+    with (tmp_path / "tuner.json.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert Learner.load(state).rounds == 0
+    journal.write_text("the first line of an earlier state" + outcomes)
+    assert Learner.load(state).rounds == 0
