@@ -11,7 +11,7 @@ use super::output::{print, print_object, warn};
 use crate::analysis::{Claim, CostModel, Ruling, Series, labelled, pooled_columns};
 use crate::base::{Locate, Result, ensure, invalid};
 use crate::formats::{CostColumns, Costs, read_costs};
-use crate::harness::{COMMON, Measure};
+use crate::harness::{COMMON, Measure, check_outputs};
 use crate::report::draw_model;
 
 #[derive(Args)]
@@ -77,6 +77,7 @@ type Object = Map<String, Json>;
 
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
     arguments.check_claim()?;
+    check_outputs(&arguments.file, &arguments.plot)?;
     let costs = arguments.read()?;
     let (mut results, ruling) = arguments.analyse(&costs).at(|| arguments.file.display())?;
     let mut object = Object::new();

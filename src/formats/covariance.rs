@@ -33,6 +33,11 @@ pub(super) fn parse(text: &str, coordinates: &[&str]) -> Result<Vec<Vec<f64>>> {
         rows.len(),
         columns.len()
     );
+    let width = columns.last().map_or(0, |last| last.index + 1);
+    if let Some(short) = rows.iter().find(|row| row.width() < width) {
+        let cause = invalid!("the covariance has the wrong size: this row lacks its last entry");
+        return Err(short.locate(cause));
+    }
 
     let headings =
         table.has_names().then(|| columns.iter().map(|column| &*column.name).collect_vec());

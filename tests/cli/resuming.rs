@@ -123,6 +123,17 @@ fn a_trial_that_runs_out_of_memory_becomes_a_row_and_the_run_goes_on() {
 }
 
 #[test]
+fn cells_that_cannot_fit_in_memory_are_refused_before_the_first_round() {
+    let script = "shiftbench generate fixed-partition d=60 T=40 cuts=3 > stream.jsonl
+                  ulimit -v 1300000
+                  shiftbench learn stream.jsonl --engine cells --error 0.001 --threads 1 2> refusal";
+    let sandbox = Sandbox::new();
+    sandbox.shell(script).code(1);
+    let refusal = sandbox.read("refusal");
+    assert!(refusal.contains("cells would need") && refusal.contains("1.2 GiB"), "{refusal}");
+}
+
+#[test]
 fn a_copy_of_the_program_resumes_on_another_cpu_and_keeps_its_times_apart() {
     let sandbox = with_unbroken_run();
     let text = sandbox.read("unbroken/trials.csv");

@@ -23,6 +23,7 @@ fn an_input_is_not_overwritten_under_any_name() {
         "learn stream.csv --trace hard.svg",
         "learn stream.csv --plot hard.svg",
         "dispersion stream.csv --plot hard.svg",
+        "fit stream.csv --x round --y payoff --plot hard.svg",
         "presolve body.csv --map map.csv",
         "presolve - --reduced body.csv < body.csv",
     ] {
@@ -49,9 +50,11 @@ fn a_closed_pipe_loses_no_file() {
     // The pipe's reader has gone before the command starts.
     let close_output = "mkfifo pipe; true < pipe & exec > pipe; wait";
     let commands = "shiftbench learn stream.csv --plot game.svg --trace trace.csv
-                    shiftbench dispersion stream.csv --plot jumps.svg";
+                    shiftbench dispersion stream.csv --plot jumps.svg
+                    printf '1,1\\n-1,0\\n' | shiftbench presolve - --reduced /dev/stdout --map map.csv";
     sandbox.shell(&format!("{close_output}\n{commands}")).success();
     assert_eq!(sandbox.read("trace.csv").lines().count(), 21);
+    assert_eq!(sandbox.read("map.csv").lines().count(), 2);
     assert!(["game.svg", "jumps.svg"].iter().all(|name| sandbox.read(name).contains("</svg>")));
 }
 

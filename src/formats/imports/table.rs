@@ -149,6 +149,11 @@ pub(super) fn costs(
             leave_out("results that are left from an earlier run".into());
             continue;
         }
+        // No law of growth reaches 0, and a tool's results cannot be edited as a table can.
+        if let Some(place) = (0..cost).find(|&place| is_same(first[place], "0")) {
+            leave_out(format!("runs with `{}` = 0", names[place]));
+            continue;
+        }
         let is_lacking = |&place: &usize| place != cost && first[place].is_empty();
         let lacking = (0..names.len()).find(is_lacking);
         let runs = if lacking.is_some() { 0 } else { one.values(keys[cost]).len() };

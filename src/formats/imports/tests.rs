@@ -134,6 +134,15 @@ fn googles_arguments_may_have_the_names_of_its_options_and_fields() {
 }
 
 #[test]
+fn a_size_of_zero_does_not_stop_the_rest() {
+    let runs = google_runs(&["f/0", "f/1", "f/8"]);
+    let (found, warnings) = pairs(&runs, ["arg1", "cpu_time"], "").unwrap();
+    assert_eq!(found, [(1.0, 2.0), (8.0, 3.0)]);
+    assert!(warnings.contains("`arg1` = 0 are left out: `f/0`"), "{warnings}");
+    assert_eq!(missing(&runs, ["arg1", "cpu_time"], ""), 0);
+}
+
+#[test]
 fn googles_clock_is_a_parameter() {
     let text = google_runs(&["f/8", "f/8/process_time/real_time", "f/8/manual_time/threads:1"]);
     for (clock, time) in [("default", 1.0), ("process_time/real_time", 2.0), ("manual_time", 3.0)] {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf, absolute};
 use itertools::Itertools;
 use tempfile::NamedTempFile;
 
-use crate::base::{Locate, Result, ensure, invalid};
+use crate::base::{Error, Locate, Result, ensure, invalid};
 
 /// Linux gives up on a path after following this many symbolic links.
 const MAX_LINKS: usize = 40;
@@ -32,8 +32,8 @@ pub(crate) fn save_with(
         write(&mut out).and_then(|()| Ok(out.flush()?))
     };
     let save = || match Destination::of(path)? {
-        Destination::Standard(stream) => fill(&stream),
-        Destination::Stream => fill(&File::options().append(true).open(path)?),
+        Destination::Standard(stream) => unless_closed(fill(&stream)),
+        Destination::Stream => unless_closed(fill(&File::options().append(true).open(path)?)),
         Destination::File(target) => {
             let draft = new_draft(&target)?;
             fill(draft.as_file())?;
@@ -41,6 +41,14 @@ pub(crate) fn save_with(
         }
     };
     save().at(|| path.display())
+}
+
+/// A reader that has had enough, such as `head`, must not cost the command its other outputs.
+fn unless_closed(written: Result<()>) -> Result<()> {
+    match written {
+        Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
 }
 
 /// [`save_with`], for contents that are already in memory.
@@ -60,7 +68,11 @@ pub(crate) fn check_outputs<'a>(
     let mut targets = Vec::new();
     for output in outputs {
         let is_input = input.as_ref().is_some_and(|input| is_at(input, output));
-        ensure!(!is_input, "{} is the input: name another file", output.display());
+        ensure!(
+            !is_input,
+            "{} is the input, which this would overwrite: name another file",
+            output.display()
+        );
         if let Destination::File(target) = Destination::of(output).at(|| output.display())? {
             new_draft(&target).at(|| output.display())?;
             targets.push(target);

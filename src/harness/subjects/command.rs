@@ -10,7 +10,7 @@ use super::measure::MeasureKind;
 use super::own_parameter::OwnParameter;
 use super::program::{DEFAULT_TIME_LIMIT, folder_of};
 use super::{Better, Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Error, Parameter, Params, Result, Work};
+use crate::base::{Locate, Parameter, Params, Result, Work};
 use crate::harness::process::{Limits, Timing, time_command};
 
 pub(crate) const PEAK_BYTES: Measure = Measure::cost("peak_bytes", "bytes").labelled("peak memory");
@@ -103,7 +103,7 @@ impl Subject for TimedCommand {
         };
         let prepare_and_run = || {
             if !self.prepare.is_empty() {
-                run(&self.prepare).map_err(|error| in_step("the preparation", error))?;
+                run(&self.prepare).at(|| "the preparation")?;
             }
             run(&self.command)
         };
@@ -125,8 +125,7 @@ impl Subject for TimedCommand {
             return Ok(outcome);
         }
         // With no new preparation, which might make another input.
-        let reference =
-            run(&self.same_output_as).map_err(|error| in_step("`same_output_as`", error))?;
+        let reference = run(&self.same_output_as).at(|| "`same_output_as`")?;
         outcome.fault = (reference.output != output).then(|| {
             format!(
                 "its {} bytes of output differ from the {} of `{}`",
@@ -196,12 +195,4 @@ fn filled(words: &[String], values: &[(String, String)]) -> Vec<String> {
         text
     };
     words.iter().map(fill).collect()
-}
-
-/// Names the step that failed, and keeps a time-out one.
-fn in_step(step: &str, error: Error) -> Error {
-    match error {
-        Error::TimedOut(why) => Error::TimedOut(format!("{step}: {why}")),
-        other => other.at(step),
-    }
 }

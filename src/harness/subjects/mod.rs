@@ -67,7 +67,7 @@ pub trait Subject: Send + Sync {
     }
 
     /// The unit, the kind and the better direction of each figure in [`Outcome::measures`].
-    /// A figure that is listed only by name is taken for a cost.
+    /// A figure that is listed only by name is fitted as a cost, and has no better direction.
     fn declared_measures(&self) -> Vec<Measure<'_>> {
         self.measures().iter().copied().map(Measure::undeclared).collect()
     }
