@@ -240,6 +240,11 @@ impl Fit {
         }
     }
 
+    /// The slope on log axes over the upper half of the sizes, whatever the law.
+    pub(crate) fn upper_slope(&self) -> f64 {
+        Trend::new(&self.observations.keeping(|index, _| 2 * index + 1 >= self.sizes)).slope(0)
+    }
+
     /// The factor by which the law's cost rises across its sizes.
     pub(super) fn rise(&self) -> f64 {
         self.cost_at(self.size_range.1) / self.cost_at(self.size_range.0)

@@ -118,6 +118,20 @@ impl Observations {
         ratios
     }
 
+    /// Each group's mean as one trial, whose noise includes a miss by this share. Repetitions do
+    /// not average out a bump that a formula lacks, and counted work has bumps but little noise.
+    pub(super) fn as_rough_means(&self, miss: f64) -> Self {
+        // Enough for the variance to count as known.
+        const FREEDOM: f64 = 100.0;
+        let of_mean = self.pure_variance() * self.groups.len() as f64 / self.trials();
+        let single = |group: &Group| Group { trials: 1.0, ..group.clone() };
+        Self {
+            groups: self.groups.iter().map(single).collect(),
+            scatter: FREEDOM * (of_mean + miss.ln_1p().powi(2)),
+            scatter_freedom: FREEDOM,
+        }
+    }
+
     /// Some of the groups. All of them still say how noisy a trial is.
     pub(super) fn keeping(&self, keep: impl Fn(usize, &Group) -> bool) -> Self {
         let kept = self.groups.iter().enumerate().filter(|(index, group)| keep(*index, group));

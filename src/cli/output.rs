@@ -10,7 +10,7 @@ use crate::base::Result;
 use crate::report::{Answer, TextTable};
 
 /// Longer lines of prose are hard to read.
-const MAX_WIDTH: u16 = 110;
+const MAX_WIDTH: u16 = 130;
 
 pub(super) fn print(text: impl Display) -> Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
@@ -55,12 +55,9 @@ pub(super) fn print_answer(answer: &Answer) -> Result<()> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
     table.set_width(table.width().unwrap_or(MAX_WIDTH).min(MAX_WIDTH));
-    for line in &answer.lines {
-        let text = [std::slice::from_ref(&line.text), &line.details].concat().join("\n");
-        table.add_row([line.standing.word().into(), text]);
-    }
+    table.add_rows(answer.rows());
     table.set_constraints([ColumnConstraint::ContentWidth]);
-    print(format!("{}\n{}\n", answer.heading(), table.trim_fmt()))
+    print(format!("{}\n{}", answer.heading(), table.trim_fmt()))
 }
 
 pub(super) fn print_tables(tables: Vec<(&str, TextTable)>) -> Result<()> {

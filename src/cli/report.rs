@@ -84,8 +84,10 @@ impl Summary {
         self.warnings.iter().filter(|warning| !warned.contains(warning)).for_each(warn);
         let results = folders.results.display();
         let plots = folders.plots.display();
-        note(format!("Tables and report.html are in {results}, and figures in {plots}\n"));
         self.answers.iter().try_for_each(print_answer)?;
-        print_tables(self.tables)
+        Answer::checks_passed(&self.answers).into_iter().try_for_each(print)?;
+        print_tables(self.tables)?;
+        note(format!("Tables and report.html are in {results}, and figures in {plots}"));
+        Ok(())
     }
 }

@@ -23,9 +23,9 @@ pub(crate) use running::{
     Builder, Progress, ScheduleSimulation, Submission, hazards, run, serve, work,
 };
 pub(crate) use study::{
-    BUILD, BUILDS, Claim, Experiment, Figure, Frontier, JointModel, List, Setting, Shard, Study,
-    file_stem,
+    BUILD, BUILDS, Claim, Experiment, Figure, Frontier, JointModel, List, Profile, Setting, Shard,
+    Study, file_stem,
 };
 pub(crate) use subjects::PEAK_BYTES;
-pub(crate) use subjects::measure::{COMMON, INSTRUCTIONS, MeasureKind, PROBE};
+pub(crate) use subjects::measure::{COMMON, INSTRUCTIONS, MeasureKind, PROBE, PROFILED, in_phase};
 pub use subjects::{Better, Measure, Meter, Outcome, Registry, Subject, Trial};

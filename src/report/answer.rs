@@ -2,10 +2,14 @@
 
 use itertools::Itertools;
 
-use super::Findings;
+use super::figures::capitalised;
+use super::frontier::Contest;
 use super::judgement::Judgement;
+use super::models::Modelled;
+use super::profile::Profiled;
+use super::{Findings, TextTable};
 use crate::analysis::{Verdict, span};
-use crate::harness::Claim;
+use crate::harness::{Claim, Frontier};
 
 /// The claims and models that bear on one question.
 pub(crate) struct Answer {
@@ -23,6 +27,8 @@ pub(crate) struct Line {
     pub details: Vec<String>,
     /// The figure that shows its evidence.
     pub figure: String,
+    /// What a terminal shows in place of the text and its details, under a question.
+    abridged: String,
 }
 
 /// What the reader is told of a claim, once it is known whether the claim is a control.
@@ -34,7 +40,8 @@ pub(crate) enum Standing {
     CheckPassed,
     CheckFailed,
     CheckOpen,
-    Formula,
+    /// It is no claim, but a finding of the kind that this word names.
+    Finding(&'static str),
 }
 
 impl Standing {
@@ -58,15 +65,19 @@ impl Standing {
             Self::CheckPassed => "check passed",
             Self::CheckFailed => "check failed",
             Self::CheckOpen => "check not settled",
-            Self::Formula => "cost",
+            Self::Finding(word) => word,
         }
+    }
+
+    pub fn is_finding(self) -> bool {
+        matches!(self, Self::Finding(_))
     }
 
     /// What it says of the question. A rule that passes its control proves nothing by accepting
     /// another claim, so the question is then open.
     pub fn bearing(self) -> Verdict {
         match self {
-            Self::Holds | Self::CheckPassed | Self::Formula => Verdict::Consistent,
+            Self::Holds | Self::CheckPassed | Self::Finding(_) => Verdict::Consistent,
             Self::Open | Self::CheckFailed | Self::CheckOpen => Verdict::Inconclusive,
             Self::Fails => Verdict::Refuted,
         }
@@ -79,19 +90,19 @@ impl Answer {
         let claims = findings.judgements.chunk_by(|a, b| a.claim.id == b.claim.id);
         let claims =
             claims.map(|judgements| (&judgements[0].claim.question, Line::of_claim(judgements)));
-        let models = findings.models.iter().map(|one| {
-            let details =
-                one.predictions().into_iter().map(|line| format!("At {line}.")).chain(one.doubt());
-            let line = Line {
-                standing: Standing::Formula,
-                text: one.headline(),
-                details: details.collect(),
-                figure: one.id.clone(),
-            };
-            (&one.request.question, line)
-        });
+        let models = findings.models.iter().map(|one| (&one.request.question, Line::of_model(one)));
+        let profiles =
+            findings.profiles.iter().map(|one| (&one.request.question, Line::of_profile(one)));
+        // A study that asks questions leaves whatever bears on none of them to the report's sections.
+        let asks_questions = findings.run.manifest.study.asks_questions();
+        let findings_shown =
+            models.chain(profiles).filter(|(question, _)| !asks_questions || !question.is_empty());
+        let which_to_use = String::from("Which to use");
+        let frontiers = Contest::by_frontier(&findings.contests).filter(|_| asks_questions);
+        let frontiers = frontiers.map(|own| (&which_to_use, Line::of_frontier(own)));
+
         let mut answers: Vec<Self> = Vec::new();
-        for (question, line) in claims.chain(models) {
+        for (question, line) in claims.chain(findings_shown).chain(frontiers) {
             let place = answers
                 .iter()
                 .position(|answer| answer.question == *question)
@@ -110,16 +121,55 @@ impl Answer {
         answers
     }
 
+    /// `answers.csv`.
+    pub(super) fn table(all: &[Self]) -> TextTable {
+        let mut table = TextTable::new(["question", "answer"]);
+        for answer in all {
+            answer.word().inspect(|word| table.push([&answer.question, &word.to_lowercase()]));
+        }
+        table
+    }
+
+    fn word(&self) -> Option<&'static str> {
+        Some(match self.verdict.filter(|_| !self.question.is_empty())? {
+            Verdict::Consistent => "Yes",
+            Verdict::Refuted => "No",
+            Verdict::Inconclusive => "Not settled",
+        })
+    }
+
     /// The question with its answer in a word, or else a plain heading.
     pub fn heading(&self) -> String {
-        let word = match self.verdict {
-            _ if self.question.is_empty() => return "Findings".into(),
-            Some(Verdict::Consistent) => "Yes.",
-            Some(Verdict::Refuted) => "No.",
-            Some(Verdict::Inconclusive) => "Not settled.",
-            None => return self.question.clone(),
-        };
-        format!("{} {word}", self.question)
+        match self.word() {
+            Some(word) => format!("{} {word}.", self.question),
+            None if self.question.is_empty() => "Findings".into(),
+            None => self.question.clone(),
+        }
+    }
+
+    /// The word and the text of each line that a terminal shows. Under a question they are
+    /// abridged, and the controls that were refuted are left for [`Self::checks_passed`].
+    pub fn rows(&self) -> impl Iterator<Item = [String; 2]> {
+        let is_abridged = !self.question.is_empty();
+        let lines = self.lines.iter();
+        let shown =
+            lines.filter(move |line| !is_abridged || line.standing != Standing::CheckPassed);
+        shown.map(move |line| {
+            let text = if is_abridged { line.abridged.clone() } else { line.in_full() };
+            [line.standing.word().into(), text]
+        })
+    }
+
+    /// A sentence on the controls that [`Self::rows`] leaves out, if there are any.
+    pub fn checks_passed(all: &[Self]) -> Option<String> {
+        let asked = all.iter().filter(|answer| !answer.question.is_empty());
+        let standings = asked.flat_map(|answer| &answer.lines).map(|line| line.standing);
+        let passed = standings.clone().filter(|&own| own == Standing::CheckPassed).count();
+        let is_failure = |own| matches!(own, Standing::CheckFailed | Standing::CheckOpen);
+        let which = if standings.into_iter().any(is_failure) { "Every other" } else { "Every" };
+        (passed > 0).then(|| {
+            format!("{which} check passed: the rules refuted {passed} claim(s) known to be false.")
+        })
     }
 }
 
@@ -137,10 +187,7 @@ impl Line {
             )
         });
         let outcomes = outcomes.collect_vec().join(", ");
-        let statement = match claim.about.trim_end_matches('.') {
-            "" => format!("{}, in {}", claim.rule, claim.x),
-            about => about.into(),
-        };
+        let statement = claim.statement();
         let range = judgements[0].range().filter(|(first, last)| first < last);
         let range =
             range.map(|range| format!(", for {}", span(&claim.x, range))).unwrap_or_default();
@@ -152,8 +199,50 @@ impl Line {
         let expected = if claim.control { Verdict::Refuted } else { Verdict::Consistent };
         let notable =
             judgements.iter().filter(|one| one.verdict != expected || claim.question.is_empty());
-        let details =
-            notable.map(|one| format!("On {}: {}", one.measure.name, one.reason)).collect();
-        Self { standing, text, details, figure: judgements[0].id() }
+        let reasons = notable.map(|one| format!("On {}: {}", one.measure.name, one.reason));
+        let mut line = Self::new(standing, text, reasons.collect(), judgements[0].id());
+        let formulas = &judgements[0].formulas;
+        if standing == Standing::Holds {
+            line.abridged = match &formulas[..] {
+                [] => format!("{statement}{range}."),
+                _ => format!("{statement}: {}", formulas.join(", and ")),
+            };
+            line.details
+                .extend(formulas.iter().map(|formula| format!("{}.", capitalised(formula))));
+        }
+        let tests = judgements.iter().filter(|one| !claim.control && !one.degree_tests.is_empty());
+        line.details.extend(
+            tests.map(|one| format!("On {}: {}.", one.measure.name, one.evidence().join("; "))),
+        );
+        line
+    }
+
+    fn new(standing: Standing, text: String, details: Vec<String>, figure: String) -> Self {
+        let line = Self { standing, text, details, figure, abridged: String::new() };
+        Self { abridged: line.in_full(), ..line }
+    }
+
+    fn of_model(one: &Modelled) -> Self {
+        let details = match one.passes() {
+            Some(false) => vec![one.describe_test()],
+            _ => one.predictions().iter().map(|line| format!("At {line}.")).collect(),
+        };
+        Self::new(Standing::Finding("cost"), one.headline(), details, one.id.clone())
+    }
+
+    fn of_profile(one: &Profiled) -> Self {
+        let text = format!("{}.", capitalised(&one.summary()));
+        Self::new(Standing::Finding("profile"), text, Vec::new(), one.request.id.clone())
+    }
+
+    fn of_frontier(contests: &[Contest]) -> Self {
+        let Frontier { id, about, .. } = contests[0].frontier;
+        let about = Some(about.trim_end_matches('.').to_owned()).filter(|about| !about.is_empty());
+        let text = about.into_iter().chain([Contest::summary(contests)]).join(". ") + ".";
+        Self::new(Standing::Finding("cost"), text, Vec::new(), id.clone())
+    }
+
+    fn in_full(&self) -> String {
+        [&self.text].into_iter().chain(&self.details).join("\n")
     }
 }

@@ -6,13 +6,14 @@ use askama::Template;
 use itertools::Itertools;
 
 use super::answer::{Answer, Standing};
-use super::frontier::Panel;
+use super::frontier::Contest;
 use super::judgement::Judgement;
 use super::models::Modelled;
 use super::plot::Picture;
+use super::profile::Profiled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
-use super::{Comparison, Findings, TextTable, measurements};
+use super::{Comparison, Findings, TextTable, measurements, tables};
 use crate::base::readable::{brief, ranged};
 use crate::base::{Result, invalid};
 use crate::harness::{Folders, Run, file_stem};
@@ -20,6 +21,8 @@ use crate::harness::{Folders, Run, file_stem};
 pub(super) struct Document<'a> {
     findings: &'a Findings<'a>,
     answers: Vec<Answer>,
+    /// The figures with which it opens. They are shown again beside their evidence.
+    key_pictures: Vec<&'a Picture>,
     /// Each model with its figure.
     models: Vec<(&'a Modelled<'a>, Option<&'a Picture>)>,
     /// Each verdict with its figure.
@@ -66,6 +69,8 @@ pub(crate) fn comparison_as_markdown(
 impl<'a> Document<'a> {
     pub fn new(findings: &'a Findings<'a>, pictures: &'a [Picture]) -> Self {
         let run = findings.run;
+        let key = |id: &String| pictures.iter().find(|picture| picture.id == *id);
+        let key_pictures = run.manifest.study.key_figures.iter().filter_map(key).collect();
         let mut pictures = pictures.iter().collect_vec();
         let mut take = |id: &str| {
             let place = pictures.iter().position(|picture| picture.id == id);
@@ -82,7 +87,17 @@ impl<'a> Document<'a> {
             (
                 "Which to use",
                 "The cheapest subject that reaches each goal.",
-                Panel::table(&findings.panels),
+                Contest::table(&findings.contests),
+            ),
+            (
+                "Profiles",
+                "How each phase grows, and its share of the whole.",
+                Profiled::growths(&findings.profiles),
+            ),
+            (
+                "Forecasts",
+                "Each was frozen on smaller sizes, and from low to high is its 95% interval.",
+                tables::forecasts(findings, brief),
             ),
             (
                 "Scaling",
@@ -108,6 +123,7 @@ impl<'a> Document<'a> {
         Self {
             findings,
             answers,
+            key_pictures,
             models,
             verdicts,
             pictures,

@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::frontier::Panel;
+use super::frontier::Contest;
 use super::judgement::Judgement;
 use super::models::Modelled;
+use super::profile::Profiled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
 use super::{TextTable, measurements};
-use crate::analysis::Criterion;
 use crate::base::Result;
 use crate::harness::{Claim, INSTRUCTIONS, Run, Status};
 
@@ -17,7 +17,8 @@ pub(crate) struct Findings<'a> {
     pub judgements: Vec<Judgement<'a>>,
     pub models: Vec<Modelled<'a>>,
     pub scalings: Vec<Scaling<'a>>,
-    pub panels: Vec<Panel<'a>>,
+    pub profiles: Vec<Profiled<'a>>,
+    pub contests: Vec<Contest<'a>>,
     pub ranking: Vec<RankedSubject<'a>>,
     /// Reasons to doubt the rest.
     pub warnings: Vec<String>,
@@ -33,12 +34,14 @@ impl<'a> Findings<'a> {
         let models =
             study.joint_models().into_par_iter().map(|request| Modelled::all(run, &request));
         let models = models.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let profiles = study.profiles.par_iter().map(|request| Profiled::new(run, request));
         Ok(Self {
             run,
             judgements: judgements.collect::<Result<_>>()?,
             models,
             scalings: Scaling::all(run),
-            panels: study.frontiers.iter().flat_map(|frontier| Panel::all(run, frontier)).collect(),
+            profiles: profiles.collect::<Result<_>>()?,
+            contests: study.frontiers.iter().flat_map(|own| Contest::all(run, own)).collect(),
             ranking: RankedSubject::all(run),
             warnings: warnings(run),
         })
@@ -46,10 +49,10 @@ impl<'a> Findings<'a> {
 
     /// The tables that a terminal shows besides the answers, with their headings.
     pub fn headlines(&self) -> Vec<(&'static str, TextTable)> {
-        let mut tables = vec![
-            ("Scaling", Scaling::table(&self.scalings)),
-            ("Which to use", Panel::table(&self.panels)),
-        ];
+        let mut tables = vec![("Scaling", Scaling::table(&self.scalings))];
+        if !self.run.manifest.study.asks_questions() {
+            tables.push(("Which to use", Contest::table(&self.contests)));
+        }
         // For a study that asks no question, the means themselves are the findings.
         let is_bare =
             self.judgements.is_empty() && tables.iter().all(|(_, table)| table.rows.is_empty());
@@ -66,7 +69,7 @@ impl<'a> Findings<'a> {
 /// A run that had no way to count instructions has said so once, and gives no verdict on them.
 fn can_judge(run: &Run, claim: &Claim, measure: &str) -> bool {
     let is_needed = measure == INSTRUCTIONS.name
-        || matches!(&claim.rule, Criterion::GrowsLike(other) if other == INSTRUCTIONS.name);
+        || claim.rule.other_measure().is_some_and(|other| other == INSTRUCTIONS.name);
     let is_counted = run.manifest.study.roles_of(&claim.experiment).counts_instructions;
     !is_needed || (is_counted && run.manifest.instructions_from.is_some())
 }

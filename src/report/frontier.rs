@@ -2,92 +2,166 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
+use super::TextTable;
 use super::measurements::mean_of;
-use super::plot::{Axis, Chart, Drawing, Trace};
+use super::plot::{Axis, Chart, Drawing, Panel, Trace};
 use super::ranking::trouble;
-use super::{TextTable, brief};
+use super::series::per_unit;
 use crate::analysis::Estimate;
 use crate::base::Value;
-use crate::harness::{Frontier, Run, Status};
+use crate::base::readable::{brief, quantity, size_text};
+use crate::harness::{Frontier, Measure, Run, Status};
 
-/// One value of the frontier's parameter.
-pub(crate) struct Panel<'a> {
-    frontier: &'a Frontier,
-    size: f64,
-    /// For each subject, the mean cost and the error of each of its settings, cheapest first.
-    subjects: BTreeMap<&'a str, Vec<(f64, Estimate)>>,
+/// A summary names the places of a subject that wins at no more than this many.
+const MAX_NAMED_PLACES: usize = 3;
+
+/// The subjects of a frontier at one value of each of its sizes.
+pub(crate) struct Contest<'a> {
+    pub frontier: &'a Frontier,
+    cost: Measure<'a>,
+    sizes: Vec<f64>,
+    /// The settings of each subject, cheapest first.
+    subjects: BTreeMap<&'a str, Vec<Entry>>,
 }
 
-impl<'a> Panel<'a> {
+/// The means of one setting.
+#[derive(Clone, Copy)]
+struct Entry {
+    cost: f64,
+    error: Estimate,
+}
+
+impl<'a> Contest<'a> {
+    /// In order of their sizes.
     pub fn all(run: &'a Run, frontier: &'a Frontier) -> Vec<Self> {
-        let mut panels: Vec<Self> = Vec::new();
+        let measure = run.manifest.study.measure(&frontier.experiments[0], &frontier.cost);
+        let mut all: Vec<Self> = Vec::new();
         let groups = run.by_setting().filter(|group| trouble(group) != Some(Status::Wrong));
         for group in groups.filter(|g| frontier.experiments.contains(&g[0].setting.experiment)) {
-            let mean = |name: &str| mean_of(group, name);
-            let size = group[0].setting.params.get(&frontier.by.items()[0]).and_then(Value::number);
-            let (Some(size), Some(cost), Some(error)) =
-                (size, mean(&frontier.cost), mean(&frontier.error))
-            else {
-                continue;
-            };
-            let place = panels.partition_point(|panel| panel.size < size);
-            if panels.get(place).is_none_or(|panel| panel.size != size) {
-                panels.insert(place, Self { frontier, size, subjects: BTreeMap::new() });
+            let setting = &group[0].setting;
+            let size = |name: &String| setting.params.get(name).and_then(Value::number);
+            let sizes: Option<Vec<f64>> = frontier.by.items().iter().map(size).collect();
+            let [cost, error] = [&frontier.cost, &frontier.error].map(|name| mean_of(group, name));
+            let (Some(sizes), Some(cost), Some(error)) = (sizes, cost, error) else { continue };
+            let place = all.partition_point(|contest| contest.sizes < sizes);
+            if all.get(place).is_none_or(|contest| contest.sizes != sizes) {
+                all.insert(
+                    place,
+                    Self { frontier, cost: measure, sizes, subjects: BTreeMap::new() },
+                );
             }
-            let points = panels[place].subjects.entry(&group[0].setting.subject).or_default();
-            points.insert(points.partition_point(|point| point.0 < cost.mean), (cost.mean, error));
+            let name = frontier.labels.get(&setting.experiment).unwrap_or(&setting.subject);
+            let entries = all[place].subjects.entry(name).or_default();
+            let rank = entries.partition_point(|entry| entry.cost < cost.mean);
+            entries.insert(rank, Entry { cost: cost.mean, error });
         }
-        panels
+        all
     }
 
-    /// A row for each panel: the cheapest subject that reaches the goal, and what each did.
-    pub fn table(panels: &[Self]) -> TextTable {
+    pub fn by_frontier(all: &[Self]) -> impl Iterator<Item = &[Self]> {
+        all.chunk_by(|a, b| a.frontier.id == b.frontier.id)
+    }
+
+    /// A subject's cheapest setting that reaches the goal. It counts only if every dearer one
+    /// reaches the goal too, and so not by luck.
+    fn at_goal(&self, subject: &str) -> Option<Entry> {
+        let dearest_first = self.subjects.get(subject)?.iter().rev();
+        dearest_first.take_while(|entry| entry.error.mean <= self.frontier.goal).last().copied()
+    }
+
+    fn winner(&self) -> &'a str {
+        let costs = self.subjects.keys().filter_map(|name| Some((*name, self.at_goal(name)?.cost)));
+        costs.min_by(|a, b| a.1.total_cmp(&b.1)).map_or("none", |(name, _)| name)
+    }
+
+    /// As "d = 8, T = 64", from the size at this place onwards.
+    fn place(&self, first: usize) -> String {
+        let sizes = self.frontier.by.items().iter().zip(&self.sizes).skip(first);
+        sizes.map(|(name, &size)| format!("{name} = {}", size_text(size))).join(", ")
+    }
+
+    /// A row for each: the cheapest subject that reaches the goal, and what each did.
+    pub fn table(all: &[Self]) -> TextTable {
         let mut table = TextTable::new(["frontier", "goal", "where", "use", "evidence"]);
-        for Self { frontier, size, subjects } in panels {
-            // A setting counts only if every more expensive one reaches the goal too, and not by
-            // luck.
-            let reached = |points: &[(f64, Estimate)]| {
-                points
-                    .iter()
-                    .rev()
-                    .take_while(|point| point.1.mean <= frontier.goal)
-                    .last()
-                    .copied()
+        for contest @ Self { frontier, cost, subjects, .. } in all {
+            let line = |(name, entries): (&&str, &Vec<Entry>)| {
+                let entry = contest.at_goal(name).unwrap_or(entries[entries.len() - 1]);
+                let price = quantity(entry.cost, cost.unit);
+                format!("{name}: {} at {} {price}", brief(entry.error.mean), cost.name)
             };
-            let costs =
-                subjects.iter().filter_map(|(name, points)| Some((*name, reached(points)?.0)));
-            let cheapest =
-                costs.min_by(|a, b| a.1.total_cmp(&b.1)).map_or("none", |(name, _)| name);
-            let line = |(name, points): (&&str, &Vec<(f64, Estimate)>)| {
-                let (cost, error) = reached(points).unwrap_or(points[points.len() - 1]);
-                format!("{name}: {} at {} {}", brief(error.mean), frontier.cost, brief(cost))
-            };
-            let evidence = subjects.iter().map(line).collect::<Vec<_>>().join("; ");
+            let evidence = subjects.iter().map(line).join("; ");
             let goal = format!("{} ≤ {}", frontier.error, frontier.goal);
-            let place = format!("{} = {size}", frontier.by.items()[0]);
-            table.push([&frontier.id, &goal, &place, &cheapest, &evidence]);
+            table.push([&frontier.id, &goal, &contest.place(0), &contest.winner(), &evidence]);
         }
         table
     }
 
-    pub(super) fn chart(&self, label: impl Fn(&str, &str) -> Axis) -> Chart<'static> {
-        let Frontier { id, about, experiments, by, cost, error, .. } = self.frontier;
-        let trace = |(name, points): (&&str, &Vec<_>)| Trace {
-            label: name.to_string(),
-            points: points.clone(),
-            curve: Vec::new(),
+    /// Who wins where, on one frontier.
+    pub fn summary(all: &[Self]) -> String {
+        let by_winner = all.iter().into_group_map_by(|contest| contest.winner());
+        let by_wins = by_winner.iter().sorted_by_key(|(name, won)| (all.len() - won.len(), *name));
+        let mut parts = by_wins.map(|(name, won)| match won.len() {
+            wins if wins == all.len() && wins > 1 => format!("{name} at every size"),
+            ..=MAX_NAMED_PLACES => {
+                format!("{name} at {}", won.iter().map(|own| own.place(0)).join(" and "))
+            }
+            wins => format!("{name} at {wins} of {} sizes", all.len()),
+        });
+        format!("The cheapest is {}", parts.join("; "))
+    }
+
+    /// One frontier's cost of the goal against its sizes. With only one size, there is also a chart
+    /// of the error against the cost at each value of it.
+    pub(super) fn charts(run: &Run, all: &[Self]) -> Vec<Chart<'static>> {
+        let Frontier { id, about, experiments, by, error, goal, .. } = all[0].frontier;
+        let study = &run.manifest.study;
+        let axis =
+            |own: Measure| Axis::new(per_unit(run, &experiments[0], own, own.label), own.unit);
+        let cost_axis = axis(all[0].cost);
+        let error = study.measure(&experiments[0], error);
+        // Every panel lists every subject, so that each keeps its colour.
+        let names = all.iter().flat_map(|own| own.subjects.keys().copied()).sorted().dedup();
+        let names = names.collect_vec();
+        let lines = |points_of: &dyn Fn(&str) -> Vec<(f64, Estimate)>| {
+            let trace = |name: &&str| Trace {
+                label: name.to_string(),
+                points: points_of(name),
+                curve: Vec::new(),
+            };
+            Drawing::Lines { traces: names.iter().map(trace).collect(), is_log: true }
         };
-        Chart {
-            id: format!("{id}-{}", self.size),
-            title: format!("{id}, {by:?} = {}", self.size),
-            subtitle: about.clone(),
-            x_axis: label(&experiments[0], cost),
-            y_axis: label(&experiments[0], error),
-            // In reverse, so that a subject keeps its colour where `cells` drops out.
-            drawing: Drawing::Lines {
-                traces: self.subjects.iter().rev().map(trace).collect(),
-                is_log: true,
-            },
-        }
+
+        let panel = |first: &Self| {
+            let row = || all.iter().filter(|contest| contest.sizes[1..] == first.sizes[1..]);
+            let point = |own: &Self, name: &str| {
+                Some((own.sizes[0], Estimate::of(&[own.at_goal(name)?.cost])?))
+            };
+            Panel {
+                heading: first.place(1),
+                x_axis: study.label_of(&experiments[0], &by.items()[0]).into(),
+                y_axis: cost_axis.clone(),
+                drawing: lines(&|name| row().filter_map(|own| point(own, name)).collect()),
+            }
+        };
+        let overview = Chart {
+            id: id.clone(),
+            title: Self::summary(all),
+            subtitle: format!("{about}. The goal is {} ≤ {goal}", error.name),
+            panels: all.iter().unique_by(|contest| contest.place(1)).map(panel).collect(),
+        };
+        let trade_off = |contest: &Self| {
+            let entries = |name: &str| contest.subjects.get(name).into_iter().flatten();
+            let drawing = lines(&|name| entries(name).map(|own| (own.cost, own.error)).collect());
+            Chart {
+                id: format!("{id}-{}", contest.sizes[0]),
+                title: Self::summary(std::slice::from_ref(contest)),
+                subtitle: about.clone(),
+                panels: Panel::only(cost_axis.clone(), axis(error), drawing),
+            }
+        };
+        let trade_offs = all.iter().filter(|_| by.items().len() == 1).map(trade_off);
+        [overview].into_iter().chain(trade_offs).collect()
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::series::Series;
+use super::series::{Series, per_unit};
 use crate::analysis::{
-    Criterion, Estimate, Fit, Formula, Growth, GrowthClaim, Lead, Ruling, Verdict, beats, within,
+    Affine, Criterion, DegreeTest, Estimate, Fit, Forecast, Formula, Growth, GrowthClaim, Lead,
+    Polynomial, Ruling, Verdict, beats, within,
 };
 use crate::base::readable::{brief, ranged, size_text, with_interval};
 use crate::base::{Result, Value};
@@ -25,6 +26,10 @@ pub(crate) struct Judgement<'a> {
     pub references: Vec<Series>,
     /// Whether a plain power is fitted to the means, and not a law to the trials.
     pub fits_means: bool,
+    /// For a stated degree, the test of each series, if it could be made.
+    pub degree_tests: Vec<Option<DegreeTest>>,
+    /// The formulas that the rule fitted, for the rules that fit any.
+    pub formulas: Vec<String>,
 }
 
 /// The trials that a claim is about, and how a value is read from each.
@@ -51,11 +56,15 @@ impl<'a> Judgement<'a> {
                 source.judge_lead(by, [better, worse], gain.unwrap_or(0.0))?
             }
             Criterion::Within(range) => source.judge_range(*range),
+            Criterion::StatedDegree => source.judge_degree(),
+            Criterion::AffineIn(other) => source.judge_line(other),
             _ => source.judge_growth()?,
         };
         // The trials that failed may be the very ones that would have refuted the claim.
-        let all = judgement.series.iter().map(|(series, _)| series).chain(&judgement.references);
-        let missing: usize = all.map(|series| series.missing).sum();
+        let own = judgement.series.iter().map(|(series, _)| series.missing).sum::<usize>();
+        let of_references = judgement.references.iter().map(|series| series.missing).sum();
+        let has_same_trials = claim.rule.other_measure().is_some();
+        let missing = if has_same_trials { own.max(of_references) } else { own + of_references };
         if missing > 0 && judgement.verdict == Verdict::Consistent {
             judgement.withhold(format!(
                 "{missing} of its trials are missing or did not succeed, and they might have \
@@ -85,11 +94,36 @@ impl<'a> Judgement<'a> {
         sizes.minmax().into_option()
     }
 
+    /// Each series that was tested against a stated degree, with its test.
+    fn tested(&self) -> impl Iterator<Item = (&Series, &DegreeTest)> {
+        let pairs = self.series.iter().zip(&self.degree_tests);
+        pairs.filter_map(|((series, _), test)| Some((series, test.as_ref()?)))
+    }
+
+    /// Each series that was forecast, with the model and its forecast.
+    pub fn frozen(&self) -> impl Iterator<Item = (&Series, &Polynomial, &Forecast)> {
+        self.tested().filter_map(|(series, test)| {
+            test.frozen.as_ref().map(|(model, forecast)| (series, model, forecast))
+        })
+    }
+
+    /// For a stated degree, what the rule `polynomial` says with no degree at all.
+    pub fn without_degree(&self) -> Option<Ruling> {
+        let cases =
+            self.tested().map(|(own, test)| (own.label.clone(), test.without_degree.clone()));
+        Some(cases.collect_vec()).filter(|cases| !cases.is_empty()).map(Ruling::of_each)
+    }
+
     /// A line for each series.
     pub fn evidence(&self) -> Vec<String> {
-        let line = |(series, fit): &(Series, Result<Fit, String>)| {
+        let line = |(place, (series, fit)): (usize, &(Series, Result<Fit, String>))| {
             let mut parts = Vec::new();
             match fit {
+                _ if let Some(Some(test)) = self.degree_tests.get(place) => {
+                    let Estimate { mean, interval } = test.measured_degree;
+                    parts.push(format!("measured degree {}", with_interval(mean, interval)));
+                    parts.push(test.describe_exponential(&self.claim.x));
+                }
                 _ if !self.claim.rule.is_on_growth() => {
                     parts.extend(
                         series.by_size().filter_map(|(size, values)| self.describe(size, &values)),
@@ -111,7 +145,7 @@ impl<'a> Judgement<'a> {
             parts.extend((series.missing > 0).then(|| format!("{} missing", series.missing)));
             format!("{}: {}", series.label, parts.join(", "))
         };
-        self.series.iter().map(line).collect()
+        self.series.iter().enumerate().map(line).collect()
     }
 
     fn describe(&self, size: f64, values: &[f64]) -> Option<String> {
@@ -142,6 +176,8 @@ impl<'a> Source<'a> {
             series: series.into_iter().map(|series| (series, Err(String::new()))).collect(),
             references: Vec::new(),
             fits_means: true,
+            degree_tests: Vec::new(),
+            formulas: Vec::new(),
         }
     }
 
@@ -183,6 +219,69 @@ impl<'a> Source<'a> {
         Ok(Judgement { series, references, fits_means, ..self.judgement(ruling, Vec::new()) })
     }
 
+    /// The same as [`Self::judgement`], for series of costs that are to be shown with their laws.
+    fn judgement_of_costs(&self, rulings: Vec<Ruling>, all: Vec<Series>) -> Judgement<'a> {
+        let cases = all.iter().map(|series| series.label.clone()).zip(rulings);
+        let ruling = Ruling::of_each(cases.collect());
+        let fits = all.iter().map(|series| series.fit(false)).collect_vec();
+        let series = all.into_iter().zip(fits).collect();
+        Judgement { series, fits_means: false, ..self.judgement(ruling, Vec::new()) }
+    }
+
+    fn judge_degree(&self) -> Judgement<'a> {
+        let Claim { x, forecast, experiment, .. } = self.claim;
+        let degree = self.claim.degree_of(self.measure.name).unwrap_or_default();
+        let all = self.gather(&self.part, |record| self.value(record));
+        let forecast = forecast.filter(|_| self.claim.measures[0] == self.measure.name);
+        let test = |own: &Series| DegreeTest::new(&own.points, x, degree, forecast);
+        let tests = all.iter().map(test).collect_vec();
+        let rulings = tests.iter().map(|test| match test {
+            Ok(test) => test.ruling.clone(),
+            Err(why) => Ruling::inconclusive(format!("It cannot be tested: {why}.")),
+        });
+        let mut judgement = self.judgement_of_costs(rulings.collect(), all);
+        judgement.degree_tests = tests.into_iter().map(Result::ok).collect();
+
+        let name = per_unit(self.run, experiment, self.measure, self.measure.name);
+        let formula = |(series, model, _): (&Series, &Polynomial, _)| {
+            let formula = format!("{name} ≈ {}", model.expression(x, self.measure.unit));
+            if judgement.series.len() > 1 {
+                format!("{formula} ({})", series.label)
+            } else {
+                formula
+            }
+        };
+        judgement.formulas = judgement.frozen().map(formula).collect();
+        judgement
+    }
+
+    fn judge_line(&self, other: &str) -> Judgement<'a> {
+        // Both come from the same trials, and the sort by size is stable, so they stay paired.
+        let both = |record: &Record| record.measures.get(other).zip(self.value(record));
+        let others = self.gather(&self.part, |record| Some(both(record)?.0));
+        let all = self.gather(&self.part, |record| Some(both(record)?.1));
+        let line = |(others, own): (&Series, &Series)| {
+            let pairs = others.points.iter().zip(&own.points);
+            Affine::new(&pairs.map(|(other, own)| [own.0, other.1, own.1]).collect_vec(), other)
+        };
+        let lines = others.iter().zip(&all).map(line).collect_vec();
+        let name = self.measure.name;
+        let rulings = lines.iter().map(|line| match line {
+            Ok(line) => line.judge(name, other, &self.claim.x),
+            Err(why) => Ruling::inconclusive(format!("It cannot be tested: {why}.")),
+        });
+        let labelled =
+            lines.iter().zip(&all).filter_map(|(line, own)| Some((line.as_ref().ok()?, own)));
+        let worst = labelled.max_by(|a, b| a.0.miss().total_cmp(&b.0.miss()));
+        let formulas = Vec::from_iter(worst.map(|(line, series)| match all.len() {
+            1 => line.formula(name, other),
+            _ => format!("{} (at worst: {})", line.formula(name, other), series.label),
+        }));
+        let mut references = others;
+        references.iter_mut().for_each(|series| series.label += &format!(", {other}"));
+        Judgement { formulas, references, ..self.judgement_of_costs(rulings.collect(), all) }
+    }
+
     fn series_and_references(&self) -> Result<(Vec<Series>, Vec<Series>)> {
         let gather = |part: &Experiment| self.gather(part, |record| self.value(record));
         Ok(match &self.claim.rule {
@@ -194,7 +293,7 @@ impl<'a> Source<'a> {
                 }
                 (gather(&others), references)
             }
-            Criterion::GrowsLike(other) => {
+            rule if let Some(other) = rule.other_measure() => {
                 let mut references = Series::all(self.run, &self.part, &self.claim.x, other);
                 references.iter_mut().for_each(|series| series.label += &format!(", {other}"));
                 (gather(&self.part), references)

@@ -9,8 +9,10 @@ mod frontier;
 mod gate;
 mod judgement;
 mod measurements;
+mod model_figures;
 mod models;
 mod plot;
+mod profile;
 mod ranking;
 mod scaling;
 mod series;
@@ -18,20 +20,18 @@ mod stream_figures;
 mod tables;
 mod text_table;
 
-use std::fs;
-
 pub(crate) use answer::Answer;
 pub(crate) use comparison::{Comparison, Side};
 use document::Document;
 pub(crate) use document::comparison_as_markdown;
 pub(crate) use findings::Findings;
-pub(crate) use models::draw_model;
+pub(crate) use model_figures::draw_model;
 pub(crate) use stream_figures::{draw_dispersion, draw_game};
 pub(crate) use text_table::TextTable;
 
+use crate::base::Result;
 pub(crate) use crate::base::readable::{brief, duration};
-use crate::base::{Locate, Result};
-use crate::harness::{Folders, Run, file_stem};
+use crate::harness::{Folders, Run, file_stem, format_number, save};
 
 const ALWAYS_WRITTEN: [&str; 2] = ["verdicts.csv", "models.csv"];
 
@@ -39,32 +39,34 @@ const ALWAYS_WRITTEN: [&str; 2] = ["verdicts.csv", "models.csv"];
 /// times of only one CPU.
 pub(crate) fn write<'a>(run: &Run, judged: &'a Run, folders: &Folders) -> Result<Findings<'a>> {
     let findings = Findings::new(judged)?;
-    let save = |name: &str, table: TextTable| {
+    let save_table = |name: &str, table: TextTable| {
         let path = folders.results.join(name);
         // A table from before the claims were edited must not outlive them.
         let is_wanted = !table.rows.is_empty() || path.exists() || ALWAYS_WRITTEN.contains(&name);
-        if is_wanted { table.save(&path).at(|| path.display()) } else { Ok(()) }
+        if is_wanted { table.save(&path) } else { Ok(()) }
     };
-    save("summary.csv", tables::summary(run))?;
-    save("verdicts.csv", tables::verdicts(&findings))?;
-    save("models.csv", models::Modelled::table(&findings.models))?;
-    save("fits.csv", tables::fits(&findings))?;
-    save("scaling.csv", tables::scaling(&findings))?;
-    save("ranking.csv", tables::ranking(&findings))?;
-    save("frontiers.csv", frontier::Panel::table(&findings.panels))?;
+    save_table("summary.csv", tables::summary(run))?;
+    save_table("verdicts.csv", tables::verdicts(&findings))?;
+    save_table("models.csv", models::Modelled::table(&findings.models))?;
+    save_table("fits.csv", tables::fits(&findings))?;
+    save_table("scaling.csv", tables::scaling(&findings))?;
+    save_table("ranking.csv", tables::ranking(&findings))?;
+    save_table("frontiers.csv", frontier::Contest::table(&findings.contests))?;
+    save_table("answers.csv", Answer::table(&Answer::all(&findings)))?;
+    save_table("forecasts.csv", tables::forecasts(&findings, format_number))?;
+    save_table("profile.csv", profile::Profiled::table(&findings.profiles))?;
     let pictures = figures::draw_all(&findings)?;
     for picture in &pictures {
         for (extension, bytes) in [("svg", picture.svg.as_bytes()), ("png", &picture.png)] {
             let path = folders.plots.join(format!("{}.{extension}", file_stem(&picture.id)));
-            fs::write(&path, bytes).at(|| path.display())?;
+            save(&path, bytes)?;
         }
     }
     let document = Document::new(&findings, &pictures);
     for (name, text) in
         [("report.html", document.html()?), ("report.md", document.markdown(folders)?)]
     {
-        let path = folders.results.join(name);
-        fs::write(&path, text).at(|| path.display())?;
+        save(&folders.results.join(name), text)?;
     }
     Ok(findings)
 }

@@ -1,18 +1,14 @@
-//! A study's joint cost models: their formulas, their table and their figures.
-
-use std::path::Path;
+//! A study's joint cost models: their formulas, their tests and their table.
 
 use itertools::Itertools;
 
 use super::TextTable;
-use super::plot::{Axis, Chart, Drawing, Trace};
-use super::series::Grouping;
-use crate::analysis::{CostModel, Estimate, span};
-use crate::base::readable::size_text;
-use crate::base::{Result, Value};
+use super::series::{Grouping, per_unit};
+use crate::analysis::{CostModel, Forecast, PartsModel, span};
+use crate::base::{Params, Result, Value, invalid};
 use crate::harness::{JointModel, Measure, Record, Run, format_number};
 
-type Trials = Vec<(Vec<f64>, f64)>;
+pub(super) type Trials = Vec<(Vec<f64>, f64)>;
 
 /// One model of one measure, for one series.
 pub(crate) struct Modelled<'a> {
@@ -23,10 +19,43 @@ pub(crate) struct Modelled<'a> {
     /// The name of its figure.
     pub id: String,
     /// The measure, with what it is counted per.
-    name: String,
-    trials: Trials,
+    pub(super) name: String,
+    pub(super) trials: Trials,
     /// The model, or why there is none.
-    pub model: Result<CostModel, String>,
+    pub model: Result<Model, String>,
+    /// One for each setting that the study has it forecast, of those that were measured.
+    pub forecasts: Vec<Forecast>,
+    /// How many more such settings there are.
+    untested: usize,
+}
+
+pub(crate) enum Model {
+    Whole(Box<CostModel>),
+    Parts(PartsModel),
+}
+
+/// Calls a method that both kinds of model have.
+macro_rules! of_either {
+    ($model:expr, $own:ident => $call:expr) => {
+        match $model {
+            Model::Whole($own) => $call,
+            Model::Parts($own) => $call,
+        }
+    };
+}
+
+impl Model {
+    pub(super) fn cost_at(&self, sizes: &[f64]) -> f64 {
+        of_either!(self, model => model.cost_at(sizes))
+    }
+
+    pub(super) fn typical_miss(&self) -> f64 {
+        of_either!(self, model => model.typical_miss())
+    }
+
+    pub(super) fn whole(&self) -> Option<&CostModel> {
+        if let Self::Whole(model) = self { Some(model) } else { None }
+    }
 }
 
 impl<'a> Modelled<'a> {
@@ -35,6 +64,7 @@ impl<'a> Modelled<'a> {
         let study = &run.manifest.study;
         let part = study.part(&request.experiment, &request.only)?;
         let grouping = Grouping::new(&part, &request.sizes.iter().collect_vec());
+        let is_one_series = grouping.labels().count() == 1;
         let mut all = Vec::new();
         for name in &request.measures {
             let mut known =
@@ -45,77 +75,126 @@ impl<'a> Modelled<'a> {
             let Some(measure) = known.find(|measure| measure.name == name).or_else(printed) else {
                 continue;
             };
-            for (place, (label, records)) in
-                grouping.labels().zip(grouping.sound_trials(run)).enumerate()
-            {
-                let trial = |record: &&Record| {
-                    let size =
-                        |size: &String| record.setting.params.get(size).and_then(Value::number);
-                    Some((
-                        request.sizes.iter().map(size).collect::<Option<_>>()?,
-                        record.measures.get(name)?,
-                    ))
-                };
-                let trials: Trials = records.iter().filter_map(trial).collect();
-                if trials.is_empty() {
+            let series = grouping.labels().zip(grouping.sound_trials(run));
+            for (place, (label, mut records)) in series.enumerate() {
+                records.retain(|record| trial_of(record, request, name).is_some());
+                if records.is_empty() {
                     continue;
                 }
-                let series = (grouping.labels().count() > 1).then(|| label.to_owned());
-                let number = series.as_ref().map(|_| format!("-{}", place + 1)).unwrap_or_default();
-                let per = if measure.is_per_unit {
-                    format!(" per {}", records[0].unit)
-                } else {
-                    String::new()
-                };
-                all.push(Self {
-                    id: format!("{}-{name}{number}", request.id),
-                    name: format!("{name}{per}"),
-                    model: CostModel::new(&request.sizes, &trials)
-                        .map_err(|error| error.to_string()),
-                    request: request.clone(),
-                    measure,
-                    series,
-                    trials,
-                });
+                let mut modelled = Self::new(run, request, measure, &records)?;
+                if !is_one_series {
+                    modelled.series = Some(label.into());
+                    modelled.id += &format!("-{}", place + 1);
+                }
+                all.push(modelled);
             }
         }
         Ok(all)
     }
 
-    /// The formula, after the series that it is for.
+    fn new(
+        run: &Run,
+        request: &JointModel,
+        measure: Measure<'a>,
+        records: &[&Record],
+    ) -> Result<Self> {
+        let trials = records.iter().filter_map(|record| trial_of(record, request, measure.name));
+        let trials = trials.collect_vec();
+        let model = fit(request, records, &trials).map_err(|error| error.to_string());
+        let beyond = costs_beyond(run, request, records[0], measure.name)?;
+        let forecast = |(sizes, costs): &(Vec<f64>, Vec<f64>)| {
+            let model = model.as_ref().ok().filter(|_| !costs.is_empty())?;
+            of_either!(model, model => model.forecast(sizes, costs).ok())
+        };
+        let forecasts = beyond.iter().filter_map(forecast).collect_vec();
+        Ok(Self {
+            request: request.clone(),
+            measure,
+            series: None,
+            id: format!("{}-{}", request.id, measure.name),
+            name: per_unit(run, &request.experiment, measure, measure.name),
+            trials,
+            model,
+            untested: beyond.len() - forecasts.len(),
+            forecasts,
+        })
+    }
+
+    /// Whether it passes its test: its forecasts if the study names any, and otherwise its largest
+    /// sizes, held out. It is `None` if the test could not be made in full.
+    pub fn passes(&self) -> Option<bool> {
+        let model = self.model.as_ref().ok()?;
+        if self.request.forecast.is_empty() {
+            return model.whole()?.passes_hold_out();
+        }
+        let came_true = self.forecasts.iter().all(Forecast::came_true);
+        (!came_true || self.untested == 0).then_some(came_true)
+    }
+
+    pub fn formula(&self, has_intervals: bool) -> String {
+        let (name, unit) = (&self.name, self.measure.unit);
+        match &self.model {
+            Ok(Model::Whole(model)) if has_intervals => model.formula_with_intervals(name, unit),
+            Ok(model) => of_either!(model, model => model.formula(name, unit)),
+            Err(_) => String::new(),
+        }
+    }
+
+    /// The formula, after the series that it is for. A formula that failed its test is not shown.
     pub fn headline(&self) -> String {
         let formula = match &self.model {
-            Ok(model) => model.formula(&self.name, self.measure.unit),
+            Ok(_) if self.passes() == Some(false) => {
+                format!("{} has no model that passes its test", self.name)
+            }
+            Ok(_) => self.formula(false),
             Err(why) => format!("{} has no model: {why}", self.name),
         };
         self.series.as_ref().map_or(formula.clone(), |series| format!("{series}: {formula}"))
     }
 
-    pub fn with_intervals(&self) -> String {
-        let formula =
-            |model: &CostModel| model.formula_with_intervals(&self.name, self.measure.unit);
-        self.model.as_ref().map(formula).unwrap_or_default()
-    }
-
-    /// The sizes that were measured.
+    /// The sizes that were fitted.
     pub fn ranges(&self) -> String {
-        self.model
-            .iter()
-            .flat_map(CostModel::ranges)
-            .map(|(name, range)| span(name, range))
-            .join(", ")
+        let range = |(place, name): (usize, &String)| {
+            let values = self.trials.iter().map(|(sizes, _)| sizes[place]);
+            span(name, values.minmax().into_option().unwrap_or_default())
+        };
+        self.request.sizes.iter().enumerate().map(range).join(", ")
     }
 
     pub fn predictions(&self) -> Vec<String> {
         let Ok(model) = &self.model else { return Vec::new() };
-        let describe = |target| model.describe_prediction(&target, self.measure.unit).ok();
+        let describe = |target| of_either!(model, model => model.describe_prediction(&target, self.measure.unit).ok());
         self.request.targets().filter_map(describe).collect()
     }
 
-    /// The sentence on the test at the largest sizes, if the model failed it.
-    pub fn doubt(&self) -> Option<String> {
-        let model = self.model.as_ref().ok()?;
-        model.hold_out.as_ref()?.has_failed.then(|| model.describe_hold_out())
+    pub(super) fn worst_forecast(&self) -> Option<&Forecast> {
+        self.forecasts.iter().max_by(|a, b| a.miss().total_cmp(&b.miss()))
+    }
+
+    /// Sentences on its test.
+    pub fn describe_test(&self) -> String {
+        let Ok(model) = &self.model else { return String::new() };
+        if self.request.forecast.is_empty() {
+            return model
+                .whole()
+                .map_or("It has no `forecast` to test it.".into(), CostModel::describe_hold_out);
+        }
+        let outcome = self.worst_forecast().map(|worst| {
+            let count =
+                |test: fn(&Forecast) -> bool| self.forecasts.iter().filter(|f| test(f)).count();
+            format!(
+                "Of its {} forecasts, {} come true within a factor of {}, and {} lie in their \
+                 intervals. At worst, at {}, the cost is {:.2} times the forecast.",
+                self.forecasts.len(),
+                count(Forecast::came_true),
+                Forecast::TOLERANCE,
+                count(Forecast::is_covered),
+                worst.place(),
+                worst.ratio()
+            )
+        });
+        let gap = format!("{} of the settings that it forecasts have no cost.", self.untested);
+        outcome.into_iter().chain((self.untested > 0).then_some(gap)).join(" ")
     }
 
     /// Sentences on how far the formula can be trusted.
@@ -125,7 +204,7 @@ impl<'a> Modelled<'a> {
         format!(
             "For {}, it typically misses by {miss:.0}%. {}",
             self.ranges(),
-            model.describe_hold_out()
+            self.describe_test()
         )
     }
 
@@ -146,93 +225,64 @@ impl<'a> Modelled<'a> {
         ]);
         for one in all {
             let Ok(model) = &one.model else { continue };
-            let ratio = model.hold_out.as_ref().map(|test| format_number(test.worst_ratio));
+            let held_out = model.whole().and_then(|own| Some(own.hold_out.as_ref()?.worst_ratio));
+            let forecast = one.worst_forecast().map(Forecast::ratio);
+            let ratio = if one.request.forecast.is_empty() { held_out } else { forecast };
             table.push([
                 &one.request.id,
                 &one.request.experiment,
                 &one.series.as_deref().unwrap_or_default(),
                 &one.measure.name,
-                &model.formula(&one.name, one.measure.unit),
-                &one.with_intervals(),
+                &one.formula(false),
+                &one.formula(true),
                 &one.ranges(),
                 &format_number(model.typical_miss()),
-                &model.hold_out_result(),
-                &ratio.unwrap_or_default(),
+                &one.passes().map_or("untested", |passes| if passes { "passed" } else { "failed" }),
+                &ratio.map(format_number).unwrap_or_default(),
                 &one.predictions().join("; "),
             ]);
         }
         table
     }
-
-    pub(super) fn chart(&self) -> Option<Chart<'static>> {
-        let chart = chart(self.model.as_ref().ok()?, &self.trials, &self.name, self.measure.unit);
-        let series = self.series.as_ref().map(|series| format!(", {series}")).unwrap_or_default();
-        let title = format!("{} ({}{series})", self.request.id, self.measure.name);
-        Some(Chart { id: self.id.clone(), title, ..chart })
-    }
 }
 
-/// Draws a model against the trials that it was fitted to.
-pub(crate) fn draw_model(
-    model: &CostModel,
-    trials: &Trials,
-    name: &str,
-    unit: &str,
-    to: &Path,
-) -> Result<()> {
-    chart(model, trials, name, unit).save(to)
+fn sizes_of(params: &Params, request: &JointModel) -> Option<Vec<f64>> {
+    request.sizes.iter().map(|size| params.get(size).and_then(Value::number)).collect()
 }
 
-/// With up to two sizes, the cost against the first, with a curve for each value of the second.
-/// With more, the measured cost against the model's, for which the model is the diagonal.
-fn chart(model: &CostModel, trials: &Trials, name: &str, unit: &str) -> Chart<'static> {
-    let ranges = model.ranges().collect_vec();
-    let is_parity = ranges.len() > 2;
-    let sorted =
-        trials.iter().sorted_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
-    let sorted = sorted.collect_vec();
-    let settings = sorted.chunk_by(|a, b| a.0 == b.0).filter_map(|same| {
-        Some((&same[0].0, Estimate::of_cost(&same.iter().map(|trial| trial.1).collect_vec())?))
-    });
-    let settings = settings.collect_vec();
-    let place = |sizes: &[f64]| if is_parity { model.cost_at(sizes) } else { sizes[0] };
-    let extent =
-        settings.iter().map(|(sizes, _)| place(sizes)).minmax().into_option().unwrap_or_default();
+fn trial_of(record: &Record, request: &JointModel, measure: &str) -> Option<(Vec<f64>, f64)> {
+    sizes_of(&record.setting.params, request).zip(record.measures.get(measure))
+}
 
-    let values = settings.iter().map(|(sizes, _)| sizes.get(1).copied());
-    let values = values
-        .sorted_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal))
-        .dedup()
-        .collect_vec();
-    let trace = |&second: &Option<f64>| {
-        let own = settings.iter().filter(|(sizes, _)| sizes.get(1).copied() == second);
-        let height = |x: f64| {
-            if is_parity {
-                x
-            } else {
-                model.cost_at(&Vec::from_iter([x].into_iter().chain(second)))
-            }
-        };
-        Trace {
-            label: second
-                .map_or("measured".into(), |at| format!("{} = {}", ranges[1].0, size_text(at))),
-            points: own.map(|(sizes, estimate)| (place(sizes), *estimate)).collect(),
-            curve: Trace::curve(extent, height),
-        }
+fn fit(request: &JointModel, records: &[&Record], trials: &Trials) -> Result<Model> {
+    let Some(parts) = &request.parts else {
+        return Ok(Model::Whole(Box::new(CostModel::new(&request.sizes, trials)?)));
     };
-    // More series than there are colours could not be told apart. The largest value is always
-    // drawn.
-    let traces = values.iter().rev().step_by(values.len().div_ceil(7)).map(trace).collect();
-    Chart {
-        id: "model".into(),
-        title: "The model against the data".into(),
-        subtitle: model.formula(name, unit),
-        x_axis: if is_parity {
-            Axis::new(format!("the model's {name}"), unit)
-        } else {
-            ranges[0].0.into()
-        },
-        y_axis: Axis::new(name.into(), unit),
-        drawing: Drawing::Lines { traces, is_log: true },
+    let count = |record: &&Record| {
+        let count = record.measures.get(parts).filter(|&count| count > 0.0);
+        count.ok_or_else(|| invalid!("{} counts no `{parts}`", record.setting))
+    };
+    let counts: Vec<f64> = records.iter().map(count).collect::<Result<_>>()?;
+    PartsModel::new(&request.sizes, trials, parts, &counts).map(Model::Parts)
+}
+
+/// The sizes and the costs of each setting that is to be forecast for a fitted trial's series.
+fn costs_beyond(
+    run: &Run,
+    request: &JointModel,
+    fitted: &Record,
+    measure: &str,
+) -> Result<Vec<(Vec<f64>, Vec<f64>)>> {
+    let study = &run.manifest.study;
+    let family = study.family_of(&fitted.setting, request);
+    let mut all = Vec::new();
+    for name in &request.forecast {
+        let settings = study.experiment(name)?.settings().into_iter();
+        for setting in settings.filter(|setting| study.family_of(setting, request) == family) {
+            let trials = run.by_setting().filter(|trials| trials[0].setting == setting).flatten();
+            let costs = trials.filter_map(|record| record.sound(measure)).collect();
+            all.extend(sizes_of(&setting.params, request).map(|sizes| (sizes, costs)));
+        }
     }
+    Ok(all)
 }

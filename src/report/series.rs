@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::Fit;
+use crate::analysis::{Fit, Law};
+use crate::base::readable::{size_text, two_decimals};
 use crate::base::{Params, Value};
-use crate::harness::{Experiment, INSTRUCTIONS, Record, Run, Status};
+use crate::harness::{Experiment, Measure, Record, Run, Status};
 
 /// An experiment's settings, in groups that differ only in some sizes.
 ///
@@ -78,9 +79,7 @@ impl Series {
         measure: &str,
         value: impl Fn(&Record) -> Option<f64>,
     ) -> Vec<Self> {
-        // Instructions are counted in the first repetition only.
-        let is_single = measure == INSTRUCTIONS.name;
-        let repetitions = if is_single { 1 } else { run.manifest.study.repetitions_of(experiment) };
+        let expected = run.manifest.study.trials_with(experiment, measure);
         // A time from another CPU is set aside, and is not missing.
         let main_cpu = run
             .main_cpu()
@@ -89,13 +88,16 @@ impl Series {
         let trials = grouping.sound_trials(run);
         let point = |record: &Record| record.setting.params.get(x)?.number().zip(value(record));
         let series = |((label, settings), trials): ((String, Vec<Params>), Vec<&Record>)| {
-            let set_aside = trials
-                .iter()
-                .filter(|record| main_cpu.is_some_and(|main| record.cpu != main))
-                .count();
+            // Setting by setting, so that a surplus at one size hides no gap at another.
+            let is_present = |record: &Record| {
+                point(record).is_some() || main_cpu.is_some_and(|main| record.cpu != main)
+            };
+            let present = trials
+                .chunk_by(|a, b| a.setting == b.setting)
+                .map(|same| same.iter().filter(|record| is_present(record)).count().min(expected));
+            let missing = (settings.len() * expected).saturating_sub(present.sum());
             let mut points: Vec<_> = trials.into_iter().filter_map(point).collect();
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let missing = (settings.len() * repetitions).saturating_sub(points.len() + set_aside);
             Self { label, points, settings, missing }
         };
         grouping.groups.into_iter().zip(trials).map(series).collect()
@@ -112,6 +114,28 @@ impl Series {
         let means = || Fit::of_means(&self.by_size().collect::<Vec<_>>());
         if of_means { means() } else { Fit::new(&self.points) }.map_err(|error| error.to_string())
     }
+}
+
+/// How a fitted cost grows with the size `x`, as "ln T" or "d^3.90", if the fit says.
+pub(super) fn growth(fit: &Fit, x: &str) -> Option<String> {
+    let law = match fit.law {
+        Law::Constant => "constant".into(),
+        Law::Log => format!("ln {x}"),
+        Law::Linear => x.into(),
+        Law::NLogN => format!("{x} ln {x}"),
+        Law::Power => format!("{x}^{}", two_decimals(fit.exponent)),
+        Law::Exponential => format!("an exponential of {x}"),
+        Law::Inconclusive => return None,
+    };
+    let start = fit.changes_at.map(|size| format!(" from {}", size_text(size)));
+    Some(law + &start.unwrap_or_default())
+}
+
+/// A word for a measure of an experiment, followed by what the measure is counted per.
+pub(super) fn per_unit(run: &Run, experiment: &str, measure: Measure, word: &str) -> String {
+    let record = run.records.iter().find(|record| record.setting.experiment == experiment);
+    let per = record.filter(|_| measure.is_per_unit).map(|record| format!(" per {}", record.unit));
+    format!("{word}{}", per.unwrap_or_default())
 }
 
 fn label(names: &[String], values: &[Option<Value>]) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::plot::{Chart, Drawing, Trace};
+use super::plot::{Chart, Drawing, Panel, Trace};
 use crate::analysis::Estimate;
 use crate::base::Result;
 use crate::hindsight::Stretch;
@@ -20,12 +20,12 @@ pub(crate) fn draw_game(
     let chart = Chart {
         id: "game".into(),
         title,
-        subtitle: format!(
-            "The density as a multiple of uniform, with points played in white{best}"
+        subtitle: format!("The density, with points played in white{best}"),
+        panels: Panel::only(
+            "round".into(),
+            "x1".into(),
+            Drawing::Game { density_trace, path, regrets },
         ),
-        x_axis: "round".into(),
-        y_axis: "x1".into(),
-        drawing: Drawing::Game { density_trace, path, regrets },
     };
     chart.save(to)
 }
@@ -47,9 +47,11 @@ pub(crate) fn draw_dispersion(stream: &Stream, measured: &Dispersion, to: &Path)
         id: "dispersion".into(),
         title: format!("Dispersion: β ≈ {:.2}", measured.beta),
         subtitle: "A curve that levels off shows jumps that crowd together".into(),
-        x_axis: "radius, ε".into(),
-        y_axis: "most rounds with a jump in one ball".into(),
-        drawing: Drawing::Lines { traces, is_log: true },
+        panels: Panel::only(
+            "radius, ε".into(),
+            "most rounds with a jump in one ball".into(),
+            Drawing::Lines { traces, is_log: true },
+        ),
     };
     chart.save(to)
 }

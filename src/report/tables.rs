@@ -6,10 +6,11 @@ use itertools::Itertools;
 
 use super::judgement::Judgement;
 use super::measurements::mean_of;
+use super::models::Modelled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
 use super::{Findings, TextTable};
-use crate::analysis::Estimate;
+use crate::analysis::{Estimate, Forecast};
 use crate::harness::{Record, Run, Setting, Status, format_number};
 
 fn ends(interval: Option<[f64; 2]>) -> [String; 2] {
@@ -69,7 +70,15 @@ pub(super) fn summary(run: &Run) -> TextTable {
 
 pub(super) fn verdicts(findings: &Findings) -> TextTable {
     let mut table = TextTable::new([
-        "claim", "measure", "verdict", "rule", "x", "evidence", "reason", "control",
+        "claim",
+        "measure",
+        "verdict",
+        "rule",
+        "x",
+        "evidence",
+        "reason",
+        "control",
+        "verdict_without_degree",
     ]);
     for judgement in &findings.judgements {
         let Judgement { claim, measure, verdict, .. } = judgement;
@@ -82,7 +91,46 @@ pub(super) fn verdicts(findings: &Findings) -> TextTable {
             &judgement.evidence().join("; "),
             &judgement.reason,
             &claim.control,
+            &judgement.without_degree().map(|own| own.verdict.to_string()).unwrap_or_default(),
         ]);
+    }
+    table
+}
+
+/// Every forecast but the controls', which are meant to miss.
+pub(super) fn forecasts(findings: &Findings, show: fn(f64) -> String) -> TextTable {
+    let names = ["experiment", "measure", "sizes", "predicted", "low", "high", "measured", "ratio"];
+    let mut table = TextTable::new(names.into_iter().chain(["made_by", "series"]));
+    let mut push = |experiment: &str, measure: &str, id: &str, series: &str, own: &Forecast| {
+        let [low, high] = own.interval;
+        let [predicted, low, high, measured, ratio] =
+            [own.predicted, low, high, own.measured.mean, own.ratio()].map(show);
+        let sizes = own.names.iter().zip(&own.sizes).map(|(name, size)| format!("{name}={size}"));
+        let sizes = sizes.collect_vec().join(",");
+        table.push([
+            &experiment,
+            &measure,
+            &sizes,
+            &predicted,
+            &low,
+            &high,
+            &measured,
+            &ratio,
+            &id,
+            &series,
+        ]);
+    };
+    for judgement in findings.judgements.iter().filter(|judgement| !judgement.claim.control) {
+        let Judgement { claim, measure, .. } = judgement;
+        for (series, _, forecast) in judgement.frozen() {
+            push(&claim.experiment, measure.name, &claim.id, &series.label, forecast);
+        }
+    }
+    for Modelled { request, measure, series, forecasts, .. } in &findings.models {
+        let series = series.as_deref().unwrap_or_default();
+        for forecast in forecasts {
+            push(&request.experiment, measure.name, &request.id, series, forecast);
+        }
     }
     table
 }

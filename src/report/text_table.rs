@@ -1,11 +1,11 @@
 //! Tables of text, whatever they end up as.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::path::Path;
 
 use crate::base::Result;
 use crate::formats::table::write_row;
+use crate::harness::save_with;
 
 /// Nobody reads more rows than this, and the CSV files have them all.
 const MAX_SHOWN: usize = 1000;
@@ -40,11 +40,11 @@ impl TextTable {
     }
 
     pub(super) fn save(&self, path: &Path) -> Result<()> {
-        let mut writer = csv::Writer::from_writer(File::create(path)?);
-        [&self.header]
-            .into_iter()
-            .chain(&self.rows)
-            .try_for_each(|row| write_row(&mut writer, row))?;
-        Ok(writer.flush()?)
+        save_with(path, |out| {
+            let mut writer = csv::Writer::from_writer(out);
+            let mut rows = [&self.header].into_iter().chain(&self.rows);
+            rows.try_for_each(|row| write_row(&mut writer, row))?;
+            Ok(writer.flush()?)
+        })
     }
 }

@@ -72,7 +72,7 @@ pub fn integrate(body: &Body, density: &Density, options: &IntegrateOptions) -> 
         hit_and_run(options.walk, Target::new(body, density, work)?, options.simd)
     })?;
     progress::begin("Annealing", None);
-    let integral = integrate_target(&*walker, options)?;
+    let integral = integrate_target(&*walker, options, Company::Alone)?;
     Ok(Integral { work: work + integral.work, ..integral })
 }
 
@@ -83,14 +83,24 @@ const SHARED_SQUADS: f64 = 16.0;
 /// Bounds the memory, whatever the error and the budget.
 const MAX_SQUADS: f64 = 1e5;
 
+/// Whether an integral has the threads to itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Company {
+    /// A long one is then split into enough chains to occupy them, which can double its work.
+    Alone,
+    /// It is one of many, which occupy the threads already.
+    AmongOthers,
+}
+
 pub(crate) fn integrate_target(
     walker: &dyn Annealer,
     options: &IntegrateOptions,
+    company: Company,
 ) -> Result<Integral> {
-    ANNEALING.run(|| anneal(walker, options))
+    ANNEALING.run(|| anneal(walker, options, company))
 }
 
-fn anneal(walker: &dyn Annealer, options: &IntegrateOptions) -> Result<Integral> {
+fn anneal(walker: &dyn Annealer, options: &IntegrateOptions, company: Company) -> Result<Integral> {
     let IntegrateOptions { error, budget, seed, .. } = *options;
     ensure!(error > 0.0 && error.is_finite(), "the error must be a positive number, not {error}");
     ensure!(budget > 0.0, "the budget must be a positive number, not {budget}");
@@ -107,7 +117,7 @@ fn anneal(walker: &dyn Annealer, options: &IntegrateOptions) -> Result<Integral>
     // stopping when the spread happens to look small.
     let variance = (error.min(1.0) / 2.1).powi(2);
     let unit_steps = calibrate(&path, &mut allowance, seed.child("calibration"), &mut work)?;
-    let (squads, spread) = plan(error, variance, unit_steps * path.squad_cost());
+    let (squads, spread) = plan(error, variance, unit_steps * path.squad_cost(), company);
     // The floor is for when the calibration, too, has missed the tails.
     let steps = (unit_steps / spread).max(2.0 * path.ideal_steps());
     // Each try at a start costs about what a step does.
@@ -143,15 +153,15 @@ fn anneal(walker: &dyn Annealer, options: &IntegrateOptions) -> Result<Integral>
 
 /// How many squads to run, and the variance that their log-weights should have, for an estimate
 /// with this `variance`. A squad costs `unit_cost` if its log-weights have a variance of 1.
-fn plan(error: f64, variance: f64, unit_cost: f64) -> (f64, f64) {
+fn plan(error: f64, variance: f64, unit_cost: f64, company: Company) -> (f64, f64) {
     let per_squad = (1.0 - START_SHARE) * variance * SQUAD as f64;
     // Weights this even are close to normal, so the interval holds; and a finer error gets a
     // slower path as well as more chains.
     let even = 1.2 * error.min(0.1);
-    // More chains on a faster path cost about the same. Their weights are more skewed, which their
-    // number makes up for.
+    // More chains on a faster path can share more threads. Their weights are more skewed, which
+    // their number makes up for.
     let shared = (SHARED_SQUADS * per_squad).ln_1p().min(0.4);
-    if unit_cost / per_squad > LONG_RUN && shared > even {
+    if company == Company::Alone && unit_cost / per_squad > LONG_RUN && shared > even {
         ((shared.exp_m1() / per_squad).round().max(2.0), shared)
     } else {
         ((even / per_squad).clamp(2.0, MAX_SQUADS), even)

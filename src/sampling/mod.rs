@@ -25,7 +25,7 @@ pub(crate) use density::curvature_matrix;
 pub use diagnostics::Diagnostics;
 pub(crate) use gaussian::log_tail;
 pub(crate) use goodness_of_fit::GoodnessOfFit;
-pub(crate) use integrate::integrate_target;
+pub(crate) use integrate::{Company, integrate_target};
 pub use integrate::{Integral, IntegrateOptions, integrate};
 pub use sampler::{Sampler, SamplerOptions};
 pub(crate) use target::Target;

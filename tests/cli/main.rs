@@ -1,5 +1,6 @@
 //! The command, run as a user runs it.
 
+mod answers;
 mod bench;
 mod builds;
 mod commands;

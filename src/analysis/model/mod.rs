@@ -2,6 +2,7 @@
 //! and exponentials.
 
 mod hold_out;
+mod parts;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -11,12 +12,13 @@ use nalgebra::DMatrix;
 use statrs::statistics::Statistics;
 
 use self::hold_out::HoldOut;
+pub(crate) use self::parts::PartsModel;
 use self::text::Text;
-use super::Estimate;
 use super::observations::{Group, LEAST_SIZES, Observations};
 use super::outliers::{QUORUM, limit};
 use super::summary::hull;
 use super::sums::Regimes;
+use super::{Estimate, Forecast, Law};
 use crate::base::readable::{quantity, size_text};
 use crate::base::{Params, Result, ensure, invalid};
 
@@ -98,18 +100,33 @@ impl CostModel {
     /// The formula's value at these values of the sizes, which is the typical cost there. Its
     /// interval includes the doubt about which formula is right.
     pub fn predict(&self, params: &Params) -> Result<Estimate> {
-        let point = Self::point(&self.sizes, params)?;
-        let log = self.regimes.log_at(&point);
-        ensure!(!log.is_nan(), "the formula is not positive at {}", self.place(&point));
-        let mut interval = self.regimes.log_intervals(std::slice::from_ref(&point))[0];
+        self.predict_at(&Self::point(&self.sizes, params)?)
+    }
+
+    fn predict_at(&self, point: &[f64]) -> Result<Estimate> {
+        let log = self.regimes.log_at(point);
+        ensure!(!log.is_nan(), "the formula is not positive at {}", place(&self.sizes, point));
+        let mut interval = self.regimes.log_intervals(&[point.to_vec()])[0];
         // A change of law that the model has found is what the hold-out failed to foresee.
         let unexplained = self.hold_out.as_ref().filter(|_| self.regimes.change().is_none());
-        if let Some(other) = unexplained.and_then(|test| test.log_interval_beyond(&point)) {
+        if let Some(other) = unexplained.and_then(|test| test.log_interval_beyond(point)) {
             interval = hull(interval, other);
         }
-        ensure!(log.exp().is_finite(), "the cost at {} is over 1e308", self.place(&point));
+        ensure!(log.exp().is_finite(), "the cost at {} is over 1e308", place(&self.sizes, point));
         let interval = interval.map(|end| end.exp().min(f64::MAX));
         Ok(Estimate { mean: log.exp(), interval: Some(interval) })
+    }
+
+    /// The prediction at some sizes that it was not fitted to, beside the costs measured there.
+    pub(crate) fn forecast(&self, sizes: &[f64], costs: &[f64]) -> Result<Forecast> {
+        let fitted = self.regimes.observations();
+        Forecast::new(&self.sizes, sizes, self.predict_at(sizes)?, fitted, costs)
+    }
+
+    /// Whether it is a line in the logarithm of its only size.
+    pub(crate) fn is_logarithmic(&self) -> bool {
+        let laws = self.regimes.last().best().terms.iter().map(|term| term.factor(0).law());
+        self.sizes.len() == 1 && laws.filter(|&law| law != Law::Constant).eq([Law::Log])
     }
 
     /// The values of a model's sizes in a request for a prediction, which must set just those.
@@ -129,18 +146,8 @@ impl CostModel {
 
     /// As "d = 30, T = 100,000: 3.10 hours, between 2.00 hours and 5.00 hours".
     pub(crate) fn describe_prediction(&self, params: &Params, unit: &str) -> Result<String> {
-        let Estimate { mean, interval } = self.predict(params)?;
-        let [low, high] = interval.unwrap_or([mean; 2]).map(|end| quantity(end, unit));
-        let place = self.place(&Self::point(&self.sizes, params)?);
-        Ok(format!("{place}: about {}, between {low} and {high}", quantity(mean, unit)))
-    }
-
-    fn place(&self, point: &[f64]) -> String {
-        self.sizes
-            .iter()
-            .zip(point)
-            .map(|(name, &at)| format!("{name} = {}", size_text(at)))
-            .join(", ")
+        let point = Self::point(&self.sizes, params)?;
+        Ok(describe(&self.sizes, &point, self.predict_at(&point)?, unit))
     }
 
     /// The least and the greatest value of each size.
@@ -171,7 +178,7 @@ impl CostModel {
         };
         let worst = format!(
             "at {} the cost is {worst_ratio:.2} times the prediction",
-            self.place(worst_sizes)
+            place(&self.sizes, worst_sizes)
         );
         if *has_failed {
             format!(
@@ -181,6 +188,17 @@ impl CostModel {
             format!("It passes on its largest sizes when they are held out: at worst, {worst}.")
         }
     }
+}
+
+/// As "d = 30, T = 100,000".
+pub(super) fn place(names: &[String], point: &[f64]) -> String {
+    names.iter().zip(point).map(|(name, &at)| format!("{name} = {}", size_text(at))).join(", ")
+}
+
+fn describe(names: &[String], point: &[f64], prediction: Estimate, unit: &str) -> String {
+    let Estimate { mean, interval } = prediction;
+    let [low, high] = interval.unwrap_or([mean; 2]).map(|end| quantity(end, unit));
+    format!("{}: about {}, between {low} and {high}", place(names, point), quantity(mean, unit))
 }
 
 /// Fails unless each size has enough values, and varies apart from the others.

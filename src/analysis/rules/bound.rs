@@ -15,7 +15,7 @@ use crate::base::readable::with_interval;
 use crate::base::{Result, ensure};
 
 /// How far the power may stray from 0 before the bound is refuted.
-const MARGIN: f64 = 0.15;
+pub(super) const MARGIN: f64 = 0.15;
 /// A fit may take away all the growth of a steep bound, or add as much again.
 const POWERS: (f64, f64) = (-16.0, 12.0);
 /// Growth that hides under a large overhead looks flat, so it takes a flatter cost to refute Ω.
@@ -49,6 +49,17 @@ struct Excess {
 
 impl Bound<'_> {
     pub fn judge(&self, costs: &Observations) -> Result<Ruling> {
+        let (ruling, fitted_at_end) = self.judge_powers(costs)?;
+        let is_adverse =
+            |factor: &f64| self.side != if *factor > 1.0 { Side::AtLeast } else { Side::AtMost };
+        let broken =
+            costs.break_at_end(fitted_at_end).filter(is_adverse).filter(|_| self.sizes.len() == 1);
+        Ok(ruling
+            .unless(broken.map(|factor| broken_trend(factor, self.sizes[0], costs.range(0).1))))
+    }
+
+    /// The ruling on the fitted powers alone, and the fitted log-cost of the last group.
+    pub(super) fn judge_powers(&self, costs: &Observations) -> Result<(Ruling, f64)> {
         for (size, name) in self.sizes.iter().enumerate() {
             let count = costs.values(size).len();
             ensure!(count >= 4, "a fit needs at least 4 distinct sizes, and `{name}` has {count}");
@@ -86,12 +97,7 @@ impl Bound<'_> {
             self.ruling(costs, &Excess { size, estimate, interval, lacks_fit: noise.lacks_fit })
         };
         let ruling = (1..self.sizes.len()).map(judge_along).fold(judge_along(0), Ruling::and);
-        let last = regression.fitted(&best).pop().unwrap_or_default();
-        let is_adverse =
-            |factor: &f64| self.side != if *factor > 1.0 { Side::AtLeast } else { Side::AtMost };
-        let broken = costs.break_at_end(last).filter(is_adverse).filter(|_| self.sizes.len() == 1);
-        Ok(ruling
-            .unless(broken.map(|factor| broken_trend(factor, self.sizes[0], costs.range(0).1))))
+        Ok((ruling, regression.fitted(&best).pop().unwrap_or_default()))
     }
 
     /// For means, which get a plain power with no overhead. `fit` gives the width of its interval.

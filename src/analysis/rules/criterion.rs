@@ -30,6 +30,8 @@ pub(crate) enum Criterion {
     KeepsPaceWith(String),
     /// It is both O and Ω of this other measure of the same trials.
     GrowsLike(String),
+    /// It is O of this other measure of the same trials.
+    NoFasterThan(String),
     /// It is a line in this other measure of the same trials.
     AffineIn(String),
     /// On the same inputs, the measure is better where `by` is `better` than where it is `worse`,
@@ -81,7 +83,9 @@ impl Criterion {
     /// The measure of the same trials that it compares with, if it has one.
     pub fn other_measure(&self) -> Option<&String> {
         match self {
-            Self::GrowsLike(other) | Self::AffineIn(other) => Some(other),
+            Self::GrowsLike(other) | Self::NoFasterThan(other) | Self::AffineIn(other) => {
+                Some(other)
+            }
             _ => None,
         }
     }
@@ -107,6 +111,7 @@ impl fmt::Display for Criterion {
             Self::OneExponent => write!(formatter, "one exponent"),
             Self::KeepsPaceWith(yardstick) => write!(formatter, "keeps pace with {yardstick}"),
             Self::GrowsLike(measure) => write!(formatter, "grows like {measure}"),
+            Self::NoFasterThan(measure) => write!(formatter, "no faster than {measure}"),
             Self::AffineIn(measure) => write!(formatter, "affine in {measure}"),
             Self::Beats { better, worse, gain, .. } => {
                 write!(formatter, "{better} beats {worse}")?;
@@ -191,7 +196,12 @@ impl GrowthClaim<'_> {
             (Criterion::KeepsPaceWith(name), Some(Ok(yardstick))) => {
                 keeps_pace(&fit.observations, &yardstick.observations, name, x)
             }
-            (Criterion::GrowsLike(name), Some(Ok(other))) => self.grows_like(fit, other, name)?,
+            (Criterion::GrowsLike(name), Some(Ok(other))) => {
+                self.against(fit, Side::Both, other, name)?
+            }
+            (Criterion::NoFasterThan(name), Some(Ok(other))) => {
+                self.against(fit, Side::AtMost, other, name)?
+            }
             (rule, _) => {
                 return Err(invalid!("the rule `{rule}` is not judged on one series' fit"));
             }
@@ -233,7 +243,8 @@ impl GrowthClaim<'_> {
         if fit.is_of_means { bound.judge_means(&costs, fit) } else { bound.judge(&costs) }
     }
 
-    fn grows_like(&self, fit: &Fit, other: &Fit, name: &str) -> Result<Ruling> {
+    /// Takes another measure, with this name, as the bound.
+    fn against(&self, fit: &Fit, side: Side, other: &Fit, name: &str) -> Result<Ruling> {
         let find =
             |size: f64| other.observations.groups.iter().find(|group| group.sizes[0] == size);
         let shared = fit.observations.keeping(|_, group| find(group.sizes[0]).is_some());
@@ -241,6 +252,6 @@ impl GrowthClaim<'_> {
             return Ok(Ruling::inconclusive(format!("It shares fewer than 4 sizes with {name}.")));
         }
         let at = |sizes: &[f64]| Ok(find(sizes[0]).map_or(1.0, |group| group.mean_log.exp()));
-        Bound { side: Side::Both, text: name, sizes: &[self.x], at: &at }.judge(&shared)
+        Bound { side, text: name, sizes: &[self.x], at: &at }.judge(&shared)
     }
 }

@@ -148,3 +148,60 @@ fn a_lead_must_exceed_the_gain_that_is_claimed() {
         [Consistent, Inconclusive, Refuted]
     );
 }
+
+/// Costs that follow a formula in n with 5% noise, six times at each size. The last is forecast.
+fn stated_degree(cost: &str, degree: f64, seed: Seed) -> DegreeTest {
+    let formula = Formula::parse(cost).unwrap();
+    let mut rng = seed.child(cost).rng();
+    let trial = |n: f64| {
+        let cost = formula.at(&Params::default().with("n", n)).unwrap();
+        (n, cost * (0.05 * rng.sample::<f64, _>(StandardNormal)).exp())
+    };
+    let sizes = [2.0, 4.0, 8.0, 11.0, 16.0, 23.0, 32.0, 64.0];
+    let trials = sizes.into_iter().flat_map(|n| [n; 6]).map(trial).collect_vec();
+    DegreeTest::new(&trials, "n", degree, Some(64.0)).unwrap()
+}
+
+#[test]
+fn a_stated_degree_needs_both_the_bound_and_the_forecast() {
+    for seed in (0..5).map(Seed) {
+        for (cost, degree, verdict) in [
+            ("n^2", 3.0, Consistent),
+            ("500 + n^2", 3.0, Consistent),
+            ("40 * n^2 + n^3", 4.0, Consistent),
+            ("n^3.5", 3.0, Refuted),
+            ("n^2 * 1.1^n", 6.0, Refuted),
+            ("n^2 * (1 + 3 * (n > 40))", 4.0, Refuted),
+        ] {
+            let Ruling { verdict: given, reason } = stated_degree(cost, degree, seed).ruling;
+            assert_eq!(given, verdict, "{cost}: {reason}");
+        }
+    }
+}
+
+#[test]
+fn the_greatest_exponential_factor_holds_the_true_one_and_is_tight() {
+    for (cost, base) in [("n^3", 1.0), ("n^3 * 1.01^n", 1.01), ("n * 1.1^n", 1.1)] {
+        let bases = (0..20).map(|seed| stated_degree(cost, 6.0, Seed(seed)).greatest_base);
+        let bases = bases.collect_vec();
+        assert!(bases.iter().filter(|&&found| found >= base).count() >= 18, "{cost}: {bases:?}");
+        assert!(bases.iter().all(|&found| found < base + 0.02), "{cost}: {bases:?}");
+    }
+}
+
+#[test]
+fn a_measure_is_affine_in_another_only_within_five_percent() {
+    let verdict = |last_factor: f64| {
+        let trial = |step: i32| {
+            let work = 130.0 * f64::from(step);
+            [
+                8f64.powi(step),
+                work,
+                (2.0 * work + 700.0) * if step == 6 { last_factor } else { 1.0 },
+            ]
+        };
+        let line = Affine::new(&(1..=6).map(trial).collect_vec(), "work").unwrap();
+        line.judge("instructions", "work", "T").verdict
+    };
+    assert_eq!([1.0, 1.04, 1.25].map(verdict), [Consistent, Consistent, Refuted]);
+}

@@ -77,12 +77,15 @@ impl Regimes {
     /// The 95% interval of the logarithm of the typical cost at each of some points. It includes
     /// the doubt about the form and about the change, and it holds the formula's value.
     pub fn log_intervals(&self, points: &[Vec<f64>]) -> Vec<[f64; 2]> {
-        let mut mixtures = self.whole.mixtures(points);
+        let mut mixtures = self.whole.mixtures(points, false);
         if let Some(change) = &self.split {
             let odds = (0.5 * change.lead.min(10.0 * WINDOW)).exp();
             let end_of_before = change.before.regression.observations.range(change.size).1;
-            let sides =
-                change.before.mixtures(points).into_iter().zip(change.after.mixtures(points));
+            let sides = change
+                .before
+                .mixtures(points, false)
+                .into_iter()
+                .zip(change.after.mixtures(points, false));
             for ((point, mixture), (before, after)) in points.iter().zip(&mut mixtures).zip(sides) {
                 // Between the sizes that were measured, the change may be on either side.
                 let size = point[change.size];
@@ -99,7 +102,7 @@ impl Regimes {
 }
 
 /// By bisection, over the logarithms that `f64` can undo.
-fn quantile(mixture: &Mixture, level: f64) -> f64 {
+pub(super) fn quantile(mixture: &Mixture, level: f64) -> f64 {
     let target = level * mixture.iter().map(|(weight, _)| weight).sum::<f64>();
     let mut low = f64::MIN_POSITIVE.ln();
     let mut high = f64::MAX.ln();

@@ -40,6 +40,15 @@ impl Ensemble {
         Self { regression, choice, ranges, candidates }
     }
 
+    /// Among these fitted forms alone.
+    pub(super) fn among(regression: Regression, forms: Vec<Sum>) -> Self {
+        let scored = forms.into_iter().map(|sum| Candidate::new(&regression, sum));
+        let mut candidates = scored.sorted_by(|a, b| a.score.total_cmp(&b.score)).collect_vec();
+        let ceiling = candidates[0].score + WINDOW;
+        candidates.retain(|candidate| candidate.score <= ceiling);
+        Self { ranges: regression.observations.ranges(), regression, choice: None, candidates }
+    }
+
     pub fn best(&self) -> &Sum {
         &self.candidates[0].sum
     }
@@ -83,13 +92,13 @@ impl Ensemble {
     /// The distribution of the logarithm of the typical cost at each of some points.
     ///
     /// Each form gives a normal distribution, and its weight is exp(−BIC / 2), as a share of the
-    /// best form's.
-    pub(super) fn mixtures(&self, points: &[Vec<f64>]) -> Vec<Mixture> {
+    /// best form's. With `is_rough`, the noise holds bumps that no form is expected to fit.
+    pub(super) fn mixtures(&self, points: &[Vec<f64>], is_rough: bool) -> Vec<Mixture> {
         let noise = self.noise();
         let observations = &self.regression.observations;
         // Where the model lacks fit, a new point misses it as the measured ones do.
-        let own_miss =
-            f64::from(noise.lacks_fit) * observations.groups.len() as f64 / observations.trials();
+        let own_miss = f64::from(noise.lacks_fit || is_rough) * observations.groups.len() as f64
+            / observations.trials();
         let deviation = noise.margin(1.0).min(1e3) / 1.96;
         let mut mixtures = vec![Vec::new(); points.len()];
         for Candidate { sum, score, .. } in &self.candidates {

@@ -6,6 +6,7 @@
 mod change;
 mod ensemble;
 mod form;
+mod polynomial;
 mod search;
 
 use itertools::Itertools;
@@ -14,6 +15,7 @@ use nalgebra::{DMatrix, DVector};
 pub(super) use self::change::Regimes;
 pub(super) use self::ensemble::Ensemble;
 pub(super) use self::form::Factor;
+pub(crate) use self::polynomial::Polynomial;
 use super::observations::{Noise, Observations};
 use crate::base::progress;
 

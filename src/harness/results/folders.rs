@@ -106,10 +106,14 @@ impl Folders {
         let claims = study.claims.iter().map(|claim| &claim.id);
         let ids = (claims.chain(study.models.iter().map(|model| &model.id)))
             .chain(study.frontiers.iter().map(|frontier| &frontier.id));
+        let whole_names = (study.figures.iter().map(|figure| &figure.id))
+            .chain(study.frontiers.iter().map(|frontier| &frontier.id))
+            .chain(study.profiles.iter().map(|profile| &profile.id));
+        let whole_names = Vec::from_iter(whole_names.map(|id| file_stem(id)));
         let starts = Vec::from_iter(ids.map(|id| file_stem(&format!("{id}-"))));
         for (name, paths) in self.pictures()? {
-            let may_be_drawn = starts.iter().any(|start| name.starts_with(start))
-                || study.figures.iter().any(|figure| file_stem(&figure.id) == name);
+            let may_be_drawn =
+                starts.iter().any(|start| name.starts_with(start)) || whole_names.contains(&name);
             // A picture in both formats is an earlier run's, whose results have been deleted.
             ensure!(
                 !may_be_drawn || paths.len() == FIGURE_FORMATS.len(),

@@ -26,8 +26,8 @@ pub(super) fn find_method() -> Result<Counting, String> {
     match valgrind.arg("--version").stdout(Stdio::null()).stderr(Stdio::null()).status() {
         Ok(status) if status.success() => Ok(Counting::Valgrind),
         _ => Err(format!(
-            "instructions are not counted, because the kernel gives no hardware counter ({refusal}) \
-             and Valgrind is not installed"
+            "instructions are not counted, so no counted work is checked against them: the kernel \
+             gives no hardware counter ({refusal}), and Valgrind is not installed"
         )),
     }
 }

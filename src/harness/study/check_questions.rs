@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::names::{check_distinct, check_name};
 use super::questions::Degree;
 use super::{Claim, Experiment, Figure, Frontier, JointModel, Profile, Study};
-use crate::analysis::{CostModel, Criterion, FORECAST_REACH, Formula, Limit};
+use crate::analysis::{CostModel, Criterion, Forecast, Formula, Limit};
 use crate::base::{Locate, Params, Result, Value, ensure, invalid};
 use crate::harness::subjects::measure::in_phase;
 
@@ -150,7 +150,7 @@ impl Study {
         for name in &model.measures {
             self.check_measure(&experiment, name).at(place("measures"))?;
         }
-        for name in &model.parts {
+        if let Some(name) = &model.parts {
             self.check_measure(&experiment, name).at(place("parts"))?;
         }
         for name in &model.forecast {
@@ -205,9 +205,10 @@ impl Study {
         let fitted = fitted.collect_vec();
         let largest = fitted.last().copied().unwrap_or_default();
         ensure!(
-            forecast >= FORECAST_REACH * largest,
+            forecast >= Forecast::REACH * largest,
             "{x} = {forecast} is not far enough beyond the fitted sizes, which reach {largest}: it \
-             must be at least {FORECAST_REACH} times that"
+             must be at least {} times that",
+            Forecast::REACH
         );
         ensure!(
             sizes.clone().contains(&forecast),
@@ -270,7 +271,7 @@ impl Study {
                 let [others, _] = self.split_off(claim, yardstick)?;
                 ensure!(!others.subject.items().is_empty(), "`{yardstick}` is the only subject");
             }
-            Criterion::GrowsLike(other) | Criterion::AffineIn(other) => {
+            rule if let Some(other) = rule.other_measure() => {
                 self.check_measure(&experiment, other)?
             }
             Criterion::StatedDegree => {

@@ -246,6 +246,15 @@ impl Study {
         self.declared.phases.get(subject).map_or(&[], Vec::as_slice)
     }
 
+    /// The trials of each setting that should have a measure. Most measures are in all of them.
+    pub fn trials_with(&self, experiment: &Experiment, measure: &str) -> usize {
+        let phases = experiment.subject.items().iter().flat_map(|subject| self.phases_of(subject));
+        let mut profiled = phases.cartesian_product(PROFILED);
+        let is_taken_once = (measure == INSTRUCTIONS.name && !experiment.instructions)
+            || profiled.any(|(phase, whole)| in_phase(whole.name, phase) == measure);
+        if is_taken_once { 1 } else { self.repetitions_of(experiment) }
+    }
+
     /// What an axis calls a parameter.
     pub fn label_of<'a>(&'a self, experiment: &str, parameter: &'a str) -> &'a str {
         self.roles_of(experiment).labels.get(parameter).map_or(parameter, String::as_str)

@@ -28,7 +28,7 @@ pub(crate) struct Claim {
     /// For a polynomial, the degree that theory predicts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub degree: Option<Degree>,
-    /// For the rule `stated-degree`, the value of `x` that is forecast from the others.
+    /// For the rule `stated-degree`, the value of `x` at which the first measure is forecast.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forecast: Option<f64>,
     /// Marks a claim that is known to be false, to check that its rule can refute one.
@@ -52,6 +52,14 @@ pub(crate) enum Degree {
 }
 
 impl Claim {
+    /// What it says, as a sentence without its full stop.
+    pub fn statement(&self) -> String {
+        match self.about.trim_end_matches('.') {
+            "" => format!("{}, in {}", self.rule, self.x),
+            about => about.into(),
+        }
+    }
+
     pub fn degree_of(&self, measure: &str) -> Option<f64> {
         match self.degree.as_ref()? {
             Degree::OfAll(degree) => Some(*degree),
@@ -176,6 +184,11 @@ impl Study {
             ..self.clone()
         };
         study.check_questions().map(|()| study)
+    }
+
+    /// Whether any claim names the question that it helps to answer.
+    pub fn asks_questions(&self) -> bool {
+        self.claims.iter().any(|claim| !claim.question.is_empty())
     }
 
     /// The experiments of an edited study that this one does not measure alike. Files are left

@@ -8,7 +8,7 @@ use super::{Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
 use crate::base::simd::dot;
 use crate::base::{Error, Parameter, Result, Rng, Work, ensure};
 use crate::geometry::{Body, Polytope};
-use crate::sampling::Density;
+use crate::sampling::{Density, Target};
 
 /// The share of each side of the proposals' box that the body's bounding box takes up. A cube along
 /// the axes then accepts fillᵈ of the proposals.
@@ -43,8 +43,9 @@ impl Subject for Rejection {
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
         let (polytope, density, _) = body_of(trial)?;
-        ensure!(density.is_uniform(), "rejection takes only the uniform density");
         let body = Body::solid(polytope)?;
+        let is_flat = Target::new(&body, density, &mut Work::default())?.is_uniform();
+        ensure!(is_flat, "rejection takes only the uniform density");
         let fill = trial.params.number_of(FILL)?;
         let widened = |(low, high): (f64, f64)| (low, low + (high - low) / fill);
         let sides = body.bounding_box()?.into_iter().map(widened).collect();

@@ -9,7 +9,7 @@ use crate::learners::weighted_points::WeightedPoints;
 use crate::payoff::Term;
 use crate::sampling::phases::PREPARING;
 use crate::sampling::walks::{Annealer, Chains, hit_and_run};
-use crate::sampling::{Density, IntegrateOptions, Target, Walk, integrate_target};
+use crate::sampling::{Company, Density, IntegrateOptions, Target, Walk, integrate_target};
 
 /// λ times the payoffs so far, on a cell where their sum is one concave function.
 #[derive(Clone)]
@@ -74,7 +74,7 @@ impl Patch {
         let mut work = Work::default();
         let walker = self.walker(body, walk, &mut work)?;
         let settings = IntegrateOptions { error, seed, ..IntegrateOptions::default() };
-        let integral = integrate_target(&*walker, &settings)?;
+        let integral = integrate_target(&*walker, &settings, Company::AmongOthers)?;
         if integral.error > error {
             return Err(Error::Limit(
                 "a cell's integral ran out of budget: allow more error".into(),
