@@ -15,6 +15,9 @@ use crate::geometry::Model;
 /// What follows the name of each of several objectives, as in `Priority=2`.
 const OBJECTIVE_ATTRIBUTES: [&str; 4] = ["priority", "weight", "abstol", "reltol"];
 
+/// Columns with their coefficients.
+type Terms = Vec<(usize, f64)>;
+
 /// Whether the text starts as an LP file does, and has a second keyword.
 pub(super) fn is_lp(text: &str) -> bool {
     let mut sections =
@@ -58,7 +61,7 @@ struct Reader<'a> {
 /// One side of a relation.
 #[derive(Default)]
 struct Sum {
-    terms: Vec<(usize, f64)>,
+    terms: Terms,
     constant: f64,
 }
 
@@ -142,7 +145,7 @@ impl<'a> Reader<'a> {
     }
 
     /// `SUM RELATION SUM` or `NUMBER RELATION SUM RELATION NUMBER`, as terms and their bounds.
-    fn read_row(&mut self) -> Result<(Vec<(usize, f64)>, (f64, f64))> {
+    fn read_row(&mut self) -> Result<(Terms, (f64, f64))> {
         if self.tokens.peek()?.kind == Kind::Label {
             self.tokens.next()?;
         }
