@@ -20,7 +20,7 @@ pub(crate) fn check_memory(bytes: f64, user: &str) -> Result<()> {
     }
     Err(Error::Limit(format!(
         "{user} would need about {:.1} GiB of memory, and the limit here is {:.1} GiB: lower the \
-         effort",
+         effort, or allow more error",
         bytes / GIB,
         limit / GIB
     )))

@@ -131,9 +131,17 @@ impl Profile {
         result
     }
 
-    /// Each phase's time, less what marking it took.
-    pub fn times(&self) -> Vec<(Phase, Duration)> {
-        let marking = Self::time_of_an_empty_stretch();
+    /// Each phase's time, less what marking it took. The same tasks took `undisturbed` in all when
+    /// no profile was taken.
+    pub fn times(&self, undisturbed: Duration) -> Vec<(Phase, Duration)> {
+        // Amid real work a mark costs more than in an empty loop, as it drains the pipeline. The
+        // excess over the undisturbed time says how much, unless so much could only be noise.
+        const MOST_OVER_EMPTY: u32 = 3;
+        let empty = Self::time_of_an_empty_stretch();
+        let total: Duration = self.accounts.iter().map(|account| account.time).sum();
+        let stretches: u32 = self.accounts.iter().map(|account| account.stretches).sum();
+        let excess = total.saturating_sub(undisturbed) / stretches.max(1);
+        let marking = excess.clamp(empty, MOST_OVER_EMPTY * empty);
         let net = |account: &Account| account.time.saturating_sub(marking * account.stretches);
         self.accounts.iter().map(|account| (account.phase, net(account))).collect()
     }

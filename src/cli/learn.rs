@@ -237,8 +237,8 @@ impl Arguments {
         }
         let shifts = self.shifts.unwrap_or(2);
         match replay.optimum(Comparator::sparse(shifts, self.sparsity.unwrap_or(shifts))) {
-            Err(Error::Limit(why)) => {
-                warn(why);
+            Err(error) if matches!(error.root_cause(), Error::Limit(_)) => {
+                warn(error);
                 Ok(None)
             }
             other => other.map(Some),

@@ -210,6 +210,10 @@ impl Line {
             line.details
                 .extend(formulas.iter().map(|formula| format!("{}.", capitalised(formula))));
         }
+        if let (Standing::Fails, Some(finding)) = (standing, &claim.if_refuted) {
+            line.abridged =
+                format!("{}.\n{}", finding.trim_end_matches('.'), line.details.join("\n"));
+        }
         let tests = judgements.iter().filter(|one| !claim.control && !one.degree_tests.is_empty());
         line.details.extend(
             tests.map(|one| format!("On {}: {}.", one.measure.name, one.evidence().join("; "))),

@@ -12,7 +12,8 @@ use crate::analysis::{
 use crate::base::readable::{brief, ranged, size_text, with_interval};
 use crate::base::{Result, Value};
 use crate::harness::{
-    Better, Claim, Experiment, INSTRUCTIONS, Measure, MeasureKind, Record, Run, Setting, Status,
+    Better, COMMON, Claim, Experiment, INSTRUCTIONS, Measure, MeasureKind, Record, Run, Setting,
+    Status,
 };
 
 pub(crate) struct Judgement<'a> {
@@ -39,6 +40,12 @@ struct Source<'a> {
     measure: Measure<'a>,
     part: Experiment,
     divisor: Option<Formula>,
+}
+
+/// Whether a measure is the time of a whole process, under whose start-up the work may be hidden.
+pub(super) fn includes_start_up(run: &Run, part: &Experiment, measure: Measure) -> bool {
+    let is_command = |name: &String| run.manifest.study.is_command(name);
+    measure.is_timed && COMMON.contains(&measure) && part.subject.items().iter().any(is_command)
 }
 
 impl<'a> Judgement<'a> {
@@ -69,6 +76,11 @@ impl<'a> Judgement<'a> {
             judgement.withhold(format!(
                 "{missing} of its trials are missing or did not succeed, and they might have \
                  refuted it. Finish them, or leave their sizes out with `only`."
+            ));
+        }
+        if matches!(claim.rule, Criterion::Beats { .. }) && source.measure.better.is_none() {
+            judgement.withhold(format!(
+                "`{measure}` does not declare whether lower or higher is better: declare that."
             ));
         }
         if source.measure.is_timed && run.mixes_cpus() {
@@ -194,7 +206,12 @@ impl<'a> Source<'a> {
         let is_signed = self.measure.kind == MeasureKind::Signed
             || series.iter().flat_map(|series| &series.points).any(is_beyond_a_cost);
         let fits_means = self.claim.means.unwrap_or(is_signed) && !rule.needs_costs();
-        let fits = series.iter().map(|series| series.fit(fits_means)).collect_vec();
+        let includes_start_up = includes_start_up(self.run, &self.part, self.measure);
+        let fit = |series: &Series| {
+            let fit = series.fit(fits_means)?;
+            Ok(if includes_start_up { fit.including_start_up() } else { fit })
+        };
+        let fits = series.iter().map(fit).collect_vec();
         // The yardstick has one series for each of a subject's, and they come in the same order.
         let mut matching = references.iter().cycle();
         let growths = series.iter().zip(&fits).map(|(series, fit)| Growth {

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::TextTable;
+use super::judgement::includes_start_up;
 use super::series::{Grouping, per_unit};
-use crate::analysis::{CostModel, Forecast, PartsModel, span};
+use crate::analysis::{CostModel, Fit, Forecast, PartsModel, span};
 use crate::base::{Params, Result, Value, invalid};
 use crate::harness::{JointModel, Measure, Record, Run, format_number};
 
@@ -100,7 +101,13 @@ impl<'a> Modelled<'a> {
     ) -> Result<Self> {
         let trials = records.iter().filter_map(|record| trial_of(record, request, measure.name));
         let trials = trials.collect_vec();
-        let model = fit(request, records, &trials).map_err(|error| error.to_string());
+        let experiment = run.manifest.study.part(&request.experiment, &request.only)?;
+        let is_of_process = includes_start_up(run, &experiment, measure);
+        let model =
+            match is_of_process.then(|| hidden_by_start_up(&request.sizes, &trials)).flatten() {
+                Some(why) => Err(why),
+                None => fit(request, records, &trials).map_err(|error| error.to_string()),
+            };
         let beyond = costs_beyond(run, request, records[0], measure.name)?;
         let forecast = |(sizes, costs): &(Vec<f64>, Vec<f64>)| {
             let model = model.as_ref().ok().filter(|_| !costs.is_empty())?;
@@ -252,6 +259,14 @@ fn sizes_of(params: &Params, request: &JointModel) -> Option<Vec<f64>> {
 
 fn trial_of(record: &Record, request: &JointModel, measure: &str) -> Option<(Vec<f64>, f64)> {
     sizes_of(&record.setting.params, request).zip(record.measures.get(measure))
+}
+
+/// Why a process's time in one size gets no model, if its work may be hidden under its start-up.
+fn hidden_by_start_up(sizes: &[String], trials: &Trials) -> Option<String> {
+    let [size] = sizes else { return None };
+    let pairs = trials.iter().map(|(sizes, cost)| (sizes[0], *cost)).collect_vec();
+    let law = Fit::new(&pairs).ok()?.including_start_up();
+    law.why_inconclusive(size).filter(|_| law.is_hidden_by_start_up())
 }
 
 fn fit(request: &JointModel, records: &[&Record], trials: &Trials) -> Result<Model> {

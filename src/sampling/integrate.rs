@@ -117,9 +117,7 @@ fn anneal(walker: &dyn Annealer, options: &IntegrateOptions, company: Company) -
     // stopping when the spread happens to look small.
     let variance = (error.min(1.0) / 2.1).powi(2);
     let unit_steps = calibrate(&path, &mut allowance, seed.child("calibration"), &mut work)?;
-    let (squads, spread) = plan(error, variance, unit_steps * path.squad_cost(), company);
-    // The floor is for when the calibration, too, has missed the tails.
-    let steps = (unit_steps / spread).max(2.0 * path.ideal_steps());
+    let (squads, steps) = plan(&path, error, variance, unit_steps, company);
     // Each try at a start costs about what a step does.
     let tries = 1.0 / (START_SHARE * variance);
     let shortfall = (allowance / (squads * steps + tries / SQUAD as f64)).clamp(0.0, 1.0);
@@ -151,21 +149,24 @@ fn anneal(walker: &dyn Annealer, options: &IntegrateOptions, company: Company) -
     })
 }
 
-/// How many squads to run, and the variance that their log-weights should have, for an estimate
-/// with this `variance`. A squad costs `unit_cost` if its log-weights have a variance of 1.
-fn plan(error: f64, variance: f64, unit_cost: f64, company: Company) -> (f64, f64) {
+/// How many squads to run, and in how many steps, for an estimate with this `variance`. In
+/// `unit_steps`, a squad's log-weights have a variance of 1.
+fn plan(path: &Path, error: f64, variance: f64, unit_steps: f64, company: Company) -> (f64, f64) {
     let per_squad = (1.0 - START_SHARE) * variance * SQUAD as f64;
+    // The floor is for when the calibration, too, has missed the tails.
+    let steps_for = |spread: f64| (unit_steps / spread).max(2.0 * path.ideal_steps());
     // Weights this even are close to normal, so the interval holds; and a finer error gets a
     // slower path as well as more chains.
     let even = 1.2 * error.min(0.1);
+    let slow = ((even / per_squad).clamp(2.0, MAX_SQUADS), steps_for(even));
     // More chains on a faster path can share more threads. Their weights are more skewed, which
     // their number makes up for.
-    let shared = (SHARED_SQUADS * per_squad).ln_1p().min(0.4);
-    if company == Company::Alone && unit_cost / per_squad > LONG_RUN && shared > even {
-        ((shared.exp_m1() / per_squad).round().max(2.0), shared)
-    } else {
-        ((even / per_squad).clamp(2.0, MAX_SQUADS), even)
-    }
+    let skewed = (SHARED_SQUADS * per_squad).ln_1p().min(0.4);
+    let fast = ((skewed.exp_m1() / per_squad).round().max(2.0), steps_for(skewed));
+
+    let is_long = unit_steps * path.squad_cost() / per_squad > LONG_RUN;
+    let pays = company == Company::Alone || fast.0 * fast.1 < slow.0.ceil() * slow.1;
+    if is_long && skewed > even && pays { fast } else { slow }
 }
 
 /// The steps at which log-weights have a variance of 1. The variance falls as 1/steps.

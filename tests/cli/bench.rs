@@ -15,7 +15,7 @@ fn a_command_is_swept_prepared_and_fitted_on_what_it_prints() {
     sandbox.write("square", "echo run >> log; echo \"{\\\"work\\\": $(($1 * $1)), \\\"n\\\": 1, \\\"Cache hits\\\": 2}\"");
     let line = "shiftbench bench 'sh square {n}' --sweep n=2,4,8,1e2 --repetitions 2 --warmup 1 \
                 --prepare \"sh -c 'echo prepare >> log'\" --out run";
-    assert!(run(&sandbox, line, 0).0.contains("time per run ≈"));
+    assert!(run(&sandbox, line, 0).0.contains("time per run"));
     assert_eq!(sandbox.read("log"), "prepare\nrun\n".repeat(4 * 3));
     let trials = rows(&sandbox.read("run/trials.csv"));
     assert_eq!(

@@ -91,3 +91,19 @@ fn speed_ups_are_over_the_fewest_threads() {
     let first = &rows(&sandbox.read("run/scaling.csv"))[0];
     assert_eq!([&first["threads"], &first["speed_up"], &first["efficiency"]], ["2", "1", "1"]);
 }
+
+#[test]
+fn a_studys_claim_and_model_allow_for_a_commands_start_up() {
+    let sandbox = Sandbox::new();
+    let study = "name = 's'\nrepetitions = 5\n[[commands]]\nname = 'scan'\n\
+        command = ['sh', '-c', 'sleep 0.1; seq {n}']\nparameters = [{ name = 'n', type = 'count' }]\n\
+        [[experiments]]\nname = 'e'\nsubject = 'scan'\nparams.n = [1, 10, 100, 1000]\n\
+        [[claims]]\nid = 'c'\nexperiment = 'e'\nx = 'n'\nrule = 'logarithmic'\n\
+        measures = ['wall_seconds']\n\
+        [[models]]\nid = 'm'\nexperiment = 'e'\nsizes = ['n']\nmeasures = ['wall_seconds']";
+    sandbox.write("study.toml", study);
+    sandbox.output("run study.toml --out run");
+    let verdict = &rows(&sandbox.read("run/verdicts.csv"))[0];
+    assert!(verdict["verdict"] == "inconclusive" && verdict["reason"].contains("start-up"));
+    assert!(sandbox.read("run/report.md").contains("has no model"));
+}

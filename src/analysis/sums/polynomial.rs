@@ -4,14 +4,16 @@
 //! sizes well and ruins a forecast. So these forms are few and tame, and a forecast heeds them all.
 
 use itertools::Itertools;
+use statrs::statistics::Median;
 
 use super::change::quantile;
 use super::{Ensemble, Power, Regression, Term};
 use crate::analysis::Estimate;
 use crate::analysis::observations::Observations;
-use crate::base::readable::{quantity, two_decimals};
+use crate::analysis::summary::hull;
+use crate::base::readable::quantity;
 
-/// One power, or a sum of two whose exponents are multiples of ½. The coefficients are positive.
+/// A constant, one fitted power, or a sum of two powers whose exponents are multiples of ½. The coefficients are positive.
 pub(crate) struct Polynomial(Ensemble);
 
 /// A coefficient and its exponent.
@@ -25,18 +27,22 @@ impl Polynomial {
             regression.fit(powers.into_iter().map(|power| Term::of_powers([power])).collect())
         };
         let halves = (0..=(2.0 * degree) as u32).map(|half| Power::Fixed(f64::from(half) / 2.0));
-        let held = (1..=2).flat_map(|count| halves.clone().combinations(count));
+        // A lone power is never held, since half a degree would change a forecast by a factor of 2.
+        let held = [vec![Power::Fixed(0.0)]].into_iter().chain(halves.combinations(2));
         let free = Some(fit(vec![Power::Free(1.0)]))
             .filter(|sum| (0.0..=degree).contains(&sum.terms[0].powers[0].value()));
         let forms = held.map(fit).chain(free).collect();
         Self(Ensemble::among(regression, forms))
     }
 
-    /// The median and the 95% interval of what all the plausible forms predict.
+    /// The weighted geometric mean of what the plausible forms predict, and its 95% interval.
     pub fn predict(&self, size: f64) -> Estimate {
         let mixture = &self.0.mixtures(&[vec![size]], true)[0];
-        let [low, mean, high] = [0.025, 0.5, 0.975].map(|level| quantile(mixture, level).exp());
-        Estimate { mean, interval: Some([low, high]) }
+        let total: f64 = mixture.iter().map(|(weight, _)| weight).sum();
+        let logs = mixture.iter().map(|(weight, normal)| weight * normal.median());
+        let mean = (logs.sum::<f64>() / total).exp();
+        let interval = [0.025, 0.975].map(|level| quantile(mixture, level).exp());
+        Estimate { mean, interval: Some(hull(interval, [mean; 2])) }
     }
 
     /// The least and the greatest size that it was fitted to.
@@ -64,11 +70,10 @@ impl Polynomial {
 
     /// As "d^2.5", or nothing for a power of 0.
     pub(in crate::analysis) fn power_text(x: &str, power: f64) -> Option<String> {
-        match power {
+        match (100.0 * power).round() / 100.0 {
             0.0 => None,
             1.0 => Some(x.into()),
-            _ if (2.0 * power).fract() == 0.0 => Some(format!("{x}^{power}")),
-            _ => Some(format!("{x}^{}", two_decimals(power))),
+            rounded => Some(format!("{x}^{rounded}")),
         }
     }
 }

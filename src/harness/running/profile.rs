@@ -3,6 +3,8 @@
 //! The trial is run a second time with its marks reading the clock, so that they disturb no timing.
 //! That run gives each phase's share of the time, and the first run gives the total.
 
+use std::time::Duration;
+
 use crate::base::{Phase, Result, Work, ensure};
 use crate::harness::subjects::measure::{PROFILED, in_phase};
 use crate::harness::subjects::{Meter, Subject, Trial};
@@ -24,7 +26,7 @@ pub(super) fn by_phase(
     let total = outcome.work.total();
     let counted: u64 = profile.accounts.iter().map(|account| account.work).sum();
     ensure!(counted <= total, "the phases count {counted} operations, and the total is {total}");
-    let times = profile.times();
+    let times = profile.times(Duration::from_secs_f64(time * outcome.units));
     let all_time: f64 = times.iter().map(|(_, time)| time.as_secs_f64()).sum();
 
     let [work_name, time_name] = PROFILED.map(|measure| measure.name);

@@ -42,11 +42,18 @@ pub struct Tree {
     simd: SimdLevel,
 }
 
+/// Checking a round's payoffs, and turning them into factors. It touches no node.
+const EXPONENTIATING: Phase = Phase::new("exponentiating");
+
 /// Each learner starts in the cheapest form that holds it.
 ///
 /// With no share, regions fall behind without limit, and the tree widens single entries. A share
 /// keeps every mass in range unless the tuning or the payoffs are extreme. Its tags do not commute,
 /// and what underflows in one could matter anywhere below it, so the whole tree then widens, once.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "an engine has only one, and a box would slow its rounds"
+)]
 enum Storage {
     Scaled(ScaledTree),
     Affine(LazyTree<Affine, 1, 2>),
@@ -71,7 +78,10 @@ macro_rules! with_tree {
 
 impl Tree {
     /// The phases that a round marks. All of its counted work is in them.
-    pub(crate) const PHASES: [Phase; 5] = Operations::PHASES;
+    pub(crate) const PHASES: [Phase; 6] = {
+        let [searching, pushing, summing, splitting, drawing] = Operations::PHASES;
+        [EXPONENTIATING, searching, pushing, summing, splitting, drawing]
+    };
 
     /// The uniform density on an interval.
     pub fn new(domain: Range<f64>, rule: Rule) -> Result<Self> {
@@ -180,7 +190,8 @@ impl Tree {
 
     #[inline(always)]
     fn play<const IS_PROFILED: bool>(&mut self, payoff: Payoff<'_>) -> Result<Round> {
-        let update = self.state.open(payoff)?;
+        let mut open = || self.state.open(payoff);
+        let update = if IS_PROFILED { EXPONENTIATING.run(open) } else { open() }?;
         // A tree with no share watches its own masses, and has no past densities to weigh.
         if !matches!(self.storage, Storage::Scaled(_)) {
             let is_plain = !matches!(self.storage, Storage::WideMixed(_));
