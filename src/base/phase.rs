@@ -30,6 +30,12 @@ pub struct Phase {
     pub(crate) name: &'static str,
 }
 
+/// The CPU time of the calling thread. It is too slow to read at every mark.
+pub(crate) type CpuClock = fn() -> Duration;
+
+/// A stretch that is longer than this may hold a wait for a core, which must not count as its time.
+const LONG_STRETCH: Duration = Duration::from_micros(100);
+
 thread_local! {
     /// Kept apart from the ledger so that testing it is a single load.
     static IS_PROFILING: Cell<bool> = const { Cell::new(false) };
@@ -82,8 +88,12 @@ impl Phase {
     fn enter(self) -> Self {
         with_ledger(|ledger| {
             let now = Instant::now();
+            let mut stretch = now - std::mem::replace(&mut ledger.since, now);
+            if stretch > LONG_STRETCH {
+                stretch = stretch.saturating_sub(ledger.take_time_off_core(now));
+            }
             let account = ledger.profile.account(ledger.current);
-            account.time += now - std::mem::replace(&mut ledger.since, now);
+            account.time += stretch;
             account.stretches += 1;
             std::mem::replace(&mut ledger.current, self)
         })
@@ -94,6 +104,18 @@ struct Ledger {
     profile: Profile,
     current: Phase,
     since: Instant,
+    cpu_clock: CpuClock,
+    /// The two clocks, when they were last compared.
+    compared: (Instant, Duration),
+}
+
+impl Ledger {
+    /// How long the thread has been kept off its core since this was last asked.
+    fn take_time_off_core(&mut self, now: Instant) -> Duration {
+        let cpu = (self.cpu_clock)();
+        let (then, cpu_then) = std::mem::replace(&mut self.compared, (now, cpu));
+        (now - then).saturating_sub(cpu.saturating_sub(cpu_then))
+    }
 }
 
 #[cold]
@@ -120,9 +142,11 @@ pub(crate) struct Profile {
 
 impl Profile {
     /// Runs a task, and adds what its phases cost.
-    pub fn record<T>(&mut self, task: impl FnOnce() -> T) -> T {
+    pub fn record<T>(&mut self, cpu_clock: CpuClock, task: impl FnOnce() -> T) -> T {
         let profile = std::mem::take(self);
-        LEDGER.set(Some(Ledger { profile, current: Phase::OTHER, since: Instant::now() }));
+        let (cpu, since) = (cpu_clock(), Instant::now());
+        let compared = (since, cpu);
+        LEDGER.set(Some(Ledger { profile, current: Phase::OTHER, since, cpu_clock, compared }));
         IS_PROFILING.set(true);
         let result = task();
         Phase::OTHER.enter();
@@ -151,7 +175,7 @@ impl Profile {
         const EMPTY: Phase = Phase::new("empty");
         let batch = |_| {
             let mut profile = Self::default();
-            profile.record(|| (0..200).for_each(|_| EMPTY.run(|| ())));
+            profile.record(Duration::default, || (0..200).for_each(|_| EMPTY.run(|| ())));
             let account = profile.account(EMPTY);
             account.time / account.stretches
         };
@@ -184,9 +208,17 @@ mod tests {
         };
         let mut profile = Profile::default();
         task();
-        profile.record(task);
+        profile.record(Duration::default, task);
         task();
         let accounts = profile.accounts.iter().map(|one| (one.phase, one.work, one.stretches));
         assert_eq!(Vec::from_iter(accounts), [(Phase::OTHER, 0, 2), (OUTER, 2, 4), (INNER, 15, 3)]);
+    }
+
+    #[test]
+    fn time_off_the_core_is_charged_to_no_phase() {
+        // A CPU clock that stands still says that the thread never ran.
+        let mut profile = Profile::default();
+        profile.record(Duration::default, || std::thread::sleep(20 * LONG_STRETCH));
+        assert_eq!(profile.accounts[0].time, Duration::ZERO);
     }
 }

@@ -89,8 +89,8 @@ fn caption(judgement: &Judgement) -> String {
         degree.unwrap_or_default()
     );
     let control = claim.control.then(|| "A control, known to be false".to_owned());
-    let formula = formulas.iter().exactly_one().ok().map(|formula| capitalised(formula));
-    control.into_iter().chain([rule]).chain(formula).join(". ")
+    let finding = [&rule].into_iter().chain(formulas.iter().exactly_one().ok()).join(": ");
+    control.into_iter().chain([finding]).join(". ")
 }
 
 /// A series with its measured degree, under any polynomial that was frozen before its last size.

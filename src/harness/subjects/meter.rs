@@ -41,7 +41,7 @@ impl Meter {
         let cpu = cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID);
         let wall = Instant::now();
         let result = match &mut self.profile {
-            Some(profile) => profile.record(task),
+            Some(profile) => profile.record(|| cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID), task),
             None if self.counting.is_some() => self.count(task),
             None => task(),
         };

@@ -97,12 +97,13 @@ fn the_phases_hold_all_the_work_and_a_profile_changes_no_result() {
             (rounds, tree.work().total())
         };
         let mut profile = Profile::default();
-        let (rounds, work) = profile.record(play);
+        let (rounds, work) = profile.record(Default::default, play);
         assert_eq!((rounds, work), play());
         let works = Tree::PHASES.map(|phase| {
             profile.accounts.iter().find(|account| account.phase == phase).unwrap().work
         });
-        assert!(!works.contains(&0), "{works:?}");
+        // The first phase touches no node.
+        assert!(!works[1..].contains(&0), "{works:?}");
         assert_eq!(works.iter().sum::<u64>(), work);
     }
 }
