@@ -166,7 +166,8 @@ impl<S: Simd> Vector<S> {
 impl<S: Simd> Mask<S> {
     #[inline(always)]
     pub fn select(self, if_true: Vector<S>, if_false: Vector<S>) -> Vector<S> {
-        Vector(self.0, self.0.select_f64s(self.1, if_true.1, if_false.1))
+        // pulp does not force `select_f64s` inline, and out of line it is ten times as slow.
+        Vector(self.0, cast(self.0.select_u64s(self.1, cast(if_true.1), cast(if_false.1))))
     }
 
     /// The same choice for each of several vectors.
