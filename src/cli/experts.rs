@@ -50,7 +50,7 @@ pub(super) struct Arguments {
     /// The ε at which the stability's δ is measured [default: ηH]
     #[arg(long)]
     epsilon: Option<f64>,
-    /// Estimate the expected loss from this many games [default: exact if affordable, or else 64]
+    /// Estimate the expected loss from this many games [default: exact if affordable, or else 64 or more]
     #[arg(long, value_parser = clap::value_parser!(u32).range(2..=1_000_000))]
     replicas: Option<u32>,
     /// Print one JSON object

@@ -4,11 +4,17 @@ use rayon::prelude::*;
 use statrs::statistics::Statistics;
 
 use super::stability::Stability;
-use crate::base::lanes::smallest;
+use crate::base::lanes::{largest, smallest};
 use crate::base::simd::dot;
 use crate::base::{Result, Seed, ensure, t_quantile};
 use crate::learners::experts::{ExactProbabilities, Forecaster, Strategy, Totals};
 use crate::payoff::Losses;
+
+/// An event that is expected more than this many times is met, with 97.5% confidence: it is ln 40.
+const UNSEEN_EVENTS: f64 = 3.7;
+/// Games are added to an estimate up to this many, and this many losses in all: under a second.
+const MAX_REPLICAS: usize = 1 << 14;
+const MAX_LOSSES_READ: usize = 20_000_000;
 
 /// A forecaster at play, and what its draws have cost.
 pub(crate) struct ExpertGame {
@@ -57,7 +63,7 @@ pub(crate) struct Expectation {
 }
 
 impl Expectation {
-    /// The games that an estimate averages, unless another number is asked for.
+    /// The least number of games that an estimate averages, unless another number is asked for.
     pub const REPLICAS: usize = 64;
 
     /// Exact where that can be afforded, unless `replicas` asks for an estimate. δ is measured at
@@ -81,8 +87,7 @@ impl Expectation {
             match exact(exact_probabilities, losses, best, epsilon)? {
                 Some((regret, stability)) => (regret, None, Some(stability)),
                 None => {
-                    let (mean, half_width) =
-                        estimate(strategy, losses, best, replicas.unwrap_or(Self::REPLICAS), seed)?;
+                    let (mean, half_width) = estimate(strategy, losses, best, replicas, seed)?;
                     (mean, Some(half_width), None)
                 }
             };
@@ -118,11 +123,14 @@ fn exact(
     Ok(Some((regret.values().sum(), stability)))
 }
 
+/// The mean regret of some games, and the half-width of its interval: Student's, and what a loss too
+/// rare for the games to have met could add. Unless `replicas` fixes their number, games are added
+/// while the second part is the greater.
 fn estimate(
     strategy: Strategy,
     losses: &Losses,
     best: usize,
-    replicas: usize,
+    replicas: Option<usize>,
     seed: Seed,
 ) -> Result<(f64, f64)> {
     // Against a fixed table the two forms expect the same loss, and this one is far cheaper.
@@ -132,13 +140,25 @@ fn estimate(
         losses.rounds().for_each(|round| game.loss.add(&[-round[best]]));
         Ok(game.loss())
     };
-    let regrets = (0..replicas).into_par_iter().map(regret).collect::<Result<Vec<f64>>>()?;
-    // Scaled, or the squares of large regrets would overflow.
-    let scale = regrets.iter().abs_max().max(f64::MIN_POSITIVE);
-    let count = replicas as f64;
-    let scaled = || regrets.iter().map(|regret| regret / scale);
-    Ok((
-        scale * scaled().mean(),
-        scale * (t_quantile(count - 1.0) * scaled().std_dev() / count.sqrt()),
-    ))
+    let half_range = |round: &[f64]| 0.5 * largest(round) - 0.5 * smallest(round);
+    let widest = losses.rounds().map(half_range).fold(0.0, f64::max);
+    // A sampled leader stays with a losing expert until a loss is sampled: for two rounds on average.
+    let repeats = if strategy == Strategy::Sampled { 2.0 } else { 1.0 };
+    let affordable = MAX_LOSSES_READ / (losses.experts() * losses.rounds().len()).max(1);
+    let mut regrets = Vec::new();
+    let mut wanted = replicas.unwrap_or(Expectation::REPLICAS);
+    loop {
+        let more = (regrets.len()..wanted).into_par_iter().map(regret);
+        regrets.extend(more.collect::<Result<Vec<f64>>>()?);
+        // Scaled, or the squares of large regrets would overflow.
+        let scale = regrets.iter().abs_max().max(f64::MIN_POSITIVE);
+        let count = wanted as f64;
+        let scaled = || regrets.iter().map(|regret| regret / scale);
+        let seen = scale * (t_quantile(count - 1.0) * scaled().std_dev() / count.sqrt());
+        let unseen = widest * (2.0 * repeats * UNSEEN_EVENTS / count);
+        wanted *= 2;
+        if replicas.is_some() || unseen <= seen || wanted > affordable.min(MAX_REPLICAS) {
+            return Ok((scale * scaled().mean(), seen + unseen));
+        }
+    }
 }

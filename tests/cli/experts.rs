@@ -22,6 +22,21 @@ fn the_leader_is_fooled_and_stable_learners_keep_within_their_bound() {
     }
 }
 
+/// The sampled leader still follows the first expert in the last round with probability 1/128.
+#[test]
+fn a_large_loss_that_is_rarely_met_is_counted() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", &format!("a,b\n{}1000.3,0\n", "0.1,0\n".repeat(7)));
+    let truth = 1000.3 / 128.0 + 0.2 * (1.0 - 1.0 / 128.0);
+    assert_near(&sandbox.json("experts a.csv --learner ftsl")["regret"], truth, 1e-9);
+    for seed in 0..5 {
+        let line = format!("experts a.csv --learner ftsl --replicas 64 --seed {seed}");
+        let estimate = sandbox.json(&line);
+        let [low, high] = [0, 1].map(|end| estimate["regret_interval"][end].as_f64().unwrap());
+        assert!(low <= truth && truth <= high, "{estimate}");
+    }
+}
+
 #[test]
 fn regret_is_right_beside_losses_that_dwarf_it() {
     let sandbox = Sandbox::new();

@@ -207,11 +207,12 @@ impl Subject for SmallBall {
         );
         let steps: Vec<f64> =
             losses.rounds().map(|pair| scale * (pair[0] - pair[1])).filter(|&x| x != 0.0).collect();
-        let sums =
-            meter.time(|| steps.iter().try_fold(SubsetSums::new(1), |sums, &x| sums.with(&[x])));
+        let sums = meter
+            .time(|| steps.iter().try_fold(SubsetSums::new(1), |sums, &x| sums.with(&[(x, 0.0)])));
+        let sums = sums.filter(|sums| sums.iter().all(|(sum, _)| sum[0].1 == 0.0));
         let sums = sums.ok_or_else(|| invalid!("the sums are too many, or not exact in binary"))?;
         // Σ ±x is twice a subset's sum less a constant, which halves the ball.
-        let atoms: Vec<(f64, f64)> = sums.iter().map(|(sum, chance)| (sum[0], chance)).collect();
+        let atoms: Vec<(f64, f64)> = sums.iter().map(|(sum, chance)| (sum[0].0, chance)).collect();
         let ball = |first: usize| {
             atoms[first..]
                 .iter()

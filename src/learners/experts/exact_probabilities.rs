@@ -1,7 +1,7 @@
 //! A strategy's exact probabilities, round by round, where they can be afforded.
 
 use super::totals::two_sum;
-use super::{Forecaster, Noise, Strategy, SubsetSums, first_least};
+use super::{Forecaster, Noise, Strategy, SubsetSums};
 use crate::base::{Result, Seed};
 use crate::learners::Rule;
 use crate::payoff::Losses;
@@ -42,8 +42,10 @@ impl ExactProbabilities {
             Self::Own(forecaster) => forecaster.probabilities(),
             Self::Sampled(sums) => {
                 let mut chances = vec![0.0; sums.iter().next()?.0.len()];
-                sums.iter()
-                    .for_each(|(sum, chance)| chances[first_least(sum.iter().copied())] += chance);
+                for (sum, chance) in sums.iter() {
+                    let better = |best, next| if sum[next] < sum[best] { next } else { best };
+                    chances[(0..sum.len()).fold(0, better)] += chance;
+                }
                 Some(chances)
             }
             Self::Unknown => None,
@@ -56,10 +58,8 @@ impl ExactProbabilities {
                 forecaster.update(losses).map(|()| Self::Own(forecaster))?
             }
             Self::Sampled(sums) => {
-                let exact = |&loss| Some(two_sum(loss, -losses[0])).filter(|sum| sum.1 == 0.0);
-                let step: Option<Vec<f64>> =
-                    losses.iter().map(|loss| Some(exact(loss)?.0)).collect();
-                step.and_then(|step| sums.with(&step)).map_or(Self::Unknown, Self::Sampled)
+                let step: Vec<_> = losses.iter().map(|&loss| two_sum(loss, -losses[0])).collect();
+                sums.with(&step).map_or(Self::Unknown, Self::Sampled)
             }
             Self::Unknown => Self::Unknown,
         };
