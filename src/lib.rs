@@ -65,9 +65,9 @@ pub use harness::{Better, Measure, Meter, Outcome, Registry, Subject, Trial};
 pub use hindsight::{Comparator, Optimum, Stretch};
 pub use learners::experts::{Forecaster, Noise, Regulariser, Smoothed, Strategy};
 pub use learners::{
-    Cells, CellsOptions, Engine, ErrorBars, Feedback, Flat, Grid, GridOptions, Learner, Mixture,
-    Observation, Particles, ParticlesOptions, Round, Rule, SampledLeader, Tree, TunerOptions,
-    Tuning,
+    Cells, CellsOptions, Engine, ErrorBars, Feedback, Flat, Grid, GridOptions, Lattice, Learner,
+    Mixture, Observation, Particles, ParticlesOptions, Round, Rule, SampledLeader, Tree,
+    TunerOptions, Tuning,
 };
 pub use payoff::{
     Dispersion, Function, Losses, Outlook, Payoff, Piece, Ramps, Ruler, Stream, Term,

@@ -27,7 +27,8 @@ pub(super) struct Arguments {
     /// exponential, fixed-share, generalized-share, tuning-free or uniform
     #[arg(long, default_value_t)]
     learner: Learner,
-    /// An engine that `list` shows [default: tree for steps, and otherwise particles]
+    /// An engine that `list` shows [default: tree for steps, lattice where it is cheap, and
+    /// otherwise particles]
     #[arg(long)]
     engine: Option<String>,
     /// Play the tuner of `live`, which needs no horizon, and show it only this much of each round:
@@ -149,10 +150,15 @@ impl Description {
 
 impl Arguments {
     fn start_engine(&self, stream: &Stream, registry: &Registry) -> Result<(Game, Description)> {
-        let default = if stream.interval().is_some() { "tree" } else { "particles" };
-        let kind = registry.engine(self.engine.as_deref().unwrap_or(default))?;
         let tuning = self.tuning(stream)?;
         let rules = tuning.rules(stream, stream.radius())?;
+        // Only the particles, of the default engines, have anything to set.
+        let is_tuned = self.effort.is_some() || !self.set.is_empty();
+        let kind = registry.engine(match &self.engine {
+            Some(name) => name,
+            None if is_tuned && stream.interval().is_none() => "particles",
+            None => EngineKind::default_for(stream, &rules),
+        })?;
         let seed = self.random.seed();
         let engine =
             kind.start(stream, &rules, &self.params(kind)?, seed).at(|| self.stream.display())?;
@@ -273,7 +279,8 @@ impl Arguments {
             "expected_payoff": totals.expected_payoff,
             "expected_payoff_interval": bars.as_ref().map(|bars| around(totals.expected_payoff, bars.expected_payoff)),
             "log_weight": totals.log_weight,
-            "log_weight_interval": bars.as_ref().map(|bars| around(totals.log_weight, bars.log_weight)),
+            "log_weight_interval": bars.as_ref().zip(totals.known_log_weight()).map(|(bars, centre)| around(centre, bars.log_weight)),
+            "warning": bars.as_ref().and_then(|bars| bars.warning.as_ref()),
             "optimum": exact,
             "regret": exact.map(|best| best - totals.expected_payoff),
             "optimum_bounds": bounds,

@@ -10,13 +10,15 @@ use super::weighted_points::{WeightedPoints, systematic};
 use super::{Blends, Engine, Round, Rule};
 use crate::base::lanes::{exp_minus, largest, ln, log_add, most, sum};
 use crate::base::logs::{draw_index, log_sum_exp};
-use crate::base::{Error, Result, Rng, Seed, SimdLevel, Work, ensure, invalid};
+use crate::base::{Error, Result, Rng, Seed, SimdLevel, Work, ensure};
 use crate::geometry::{AffineFrame, Body, Polytope};
 use crate::payoff::Payoff;
 use crate::payoff::history::History;
 
 /// The points that one thread takes at a time.
 const CHUNK: usize = 2048;
+
+const OVERFLOW: &str = "lambda times the payoffs is past the range of f64";
 
 /// Which points a [`Grid`] has.
 #[derive(Clone, Debug)]
@@ -132,9 +134,7 @@ impl Engine for Grid {
         let (tilted, scores): (Vec<_>, Vec<_>) = self.chunks.par_iter().map(look).unzip();
         window.check()?;
         let log_weight = log_sum_exp(tilted.iter().map(|tilted| tilted.top + tilted.total.ln()));
-        if !log_weight.is_finite() {
-            return Err(invalid!("lambda times the payoffs is past the range of f64"));
-        }
+        ensure!(log_weight.is_finite(), "{OVERFLOW}");
         let blend = self.blends.next();
         let log_stay = (-self.rule.share()).ln_1p() - log_weight;
         let log_share = self.rule.share().ln();
@@ -144,6 +144,18 @@ impl Engine for Grid {
         self.round += 1;
         self.work += scores.iter().map(|score| score.1).sum();
         Ok(Round { expected_payoff: scores.iter().map(|score| score.0).sum(), log_weight })
+    }
+
+    fn check(&self, payoff: Payoff<'_>) -> Result<()> {
+        let history = History::of(&self.frame, self.round, payoff)?;
+        let window = history.window(0);
+        let is_finite = self.chunks.par_iter().all(|chunk| {
+            let (values, _) = window.evaluate(&chunk.sample.blocks, SimdLevel::best());
+            (self.rule.learning_rate() * largest(values.as_flattened())).is_finite()
+        });
+        window.check()?;
+        ensure!(is_finite, "{OVERFLOW}");
+        Ok(())
     }
 
     fn work(&self) -> Work {

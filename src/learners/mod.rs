@@ -5,6 +5,7 @@ mod cells;
 
 pub(crate) mod experts;
 mod grid;
+mod lattice;
 mod lazy_tree;
 mod leader;
 mod mixture;
@@ -21,6 +22,7 @@ pub(crate) use anytime::{Anytime, AnytimeState};
 pub use anytime::{Feedback, Observation, TunerOptions};
 pub use cells::{Cells, CellsOptions};
 pub use grid::{Grid, GridOptions};
+pub use lattice::Lattice;
 pub(crate) use leader::Leader;
 pub use mixture::Mixture;
 pub use particles::{Particles, ParticlesOptions};
@@ -43,6 +45,12 @@ pub trait Engine: Send {
     /// Sees the round's payoff function and moves on to the next density.
     /// A payoff that is refused leaves the density as it was.
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round>;
+
+    /// Fails if [`update`](Self::update) would refuse this payoff, as far as can be told without
+    /// playing it. A [`Mixture`] asks all its members before it updates any.
+    fn check(&self, _payoff: Payoff<'_>) -> Result<()> {
+        Ok(())
+    }
 
     /// The work done so far.
     fn work(&self) -> Work;

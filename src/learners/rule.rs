@@ -93,7 +93,6 @@ impl Rule {
 
     /// The members of a [`Mixture`](super::Mixture) for payoffs of this range.
     pub(super) fn for_every_horizon(range: f64) -> Result<Vec<Self>> {
-        // The largest rate leads, so that a payoff is refused before any member has moved.
         let rates =
             (0..8).map(|step| if range == 0.0 { 0.0 } else { 4.0 / 3f64.powi(step) / range });
         let shares = [0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1];

@@ -24,6 +24,13 @@ impl SampledLeader {
         Piece::check_domain(&domain)?;
         Ok(Self { sample: Leader::new(domain.clone()), domain, coins: seed.child("coins").rng() })
     }
+
+    fn pieces<'a>(&self, payoff: Payoff<'a>) -> Result<&'a [Piece]> {
+        let Payoff::Steps(pieces) = payoff else {
+            return Err(invalid!("the sampled leader takes only step functions"));
+        };
+        Piece::check(pieces, &self.domain).map(|_| pieces)
+    }
 }
 
 impl Engine for SampledLeader {
@@ -32,15 +39,16 @@ impl Engine for SampledLeader {
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
-        let Payoff::Steps(pieces) = payoff else {
-            return Err(invalid!("the sampled leader takes only step functions"));
-        };
-        Piece::check(pieces, &self.domain)?;
+        let pieces = self.pieces(payoff)?;
         let expected_payoff = payoff.at(&[self.sample.peak().1]);
         if self.coins.random() {
             self.sample.add(pieces);
         }
         Ok(Round { expected_payoff, log_weight: f64::NAN })
+    }
+
+    fn check(&self, payoff: Payoff<'_>) -> Result<()> {
+        self.pieces(payoff).map(drop)
     }
 
     fn work(&self) -> Work {

@@ -10,6 +10,10 @@ use crate::base::simd::{Aligned, dot};
 use crate::base::vector::Vector;
 use crate::base::{Rng, SimdLevel};
 
+/// A weight below this is set to 0. Left alone it would stall among the subnormal numbers, and
+/// would come back too early if its point began to gain.
+const LEAST_WEIGHT: f64 = 1e-280;
+
 /// exp(`log_mass`) times a distribution on some points.
 #[derive(Clone)]
 pub(super) struct WeightedPoints {
@@ -209,7 +213,9 @@ impl WithSimd for Tilting<'_> {
             *weight *= exp_minus::<S>(most(rate * (top - value), 0.0));
         }
         let total = sum(&weights);
-        weights.iter_mut().for_each(|weight| *weight /= total);
+        for weight in &mut weights {
+            *weight = if *weight < LEAST_WEIGHT * total { 0.0 } else { *weight / total };
+        }
         Tilt { weights, log_gain: rate * top + total.ln() }
     }
 }

@@ -1,5 +1,6 @@
 //! Payoff functions, and streams of them.
 
+mod aligned;
 mod dispersion;
 mod exact_widths;
 mod function;
@@ -13,6 +14,7 @@ mod term;
 
 use std::borrow::Cow;
 
+pub(crate) use aligned::{Aligner, Patch};
 pub use dispersion::{Dispersion, Outlook};
 pub use exact_widths::Ruler;
 pub use function::Function;

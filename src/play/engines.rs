@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::base::memory::check_memory;
 use crate::base::{Declared, Parameter, Params, Result, Seed, declared, ensure, invalid};
 use crate::learners::{
-    Cells, CellsOptions, Engine, Flat, Grid, GridOptions, Learner, Mixture, Particles,
+    Cells, CellsOptions, Engine, Flat, Grid, GridOptions, Lattice, Learner, Mixture, Particles,
     ParticlesOptions, Rule, SampledLeader, Tree, Tuning,
 };
 use crate::payoff::Stream;
@@ -54,7 +54,7 @@ impl EngineKind {
     /// The engine whose answers others are checked against.
     pub(crate) const REFERENCE: &str = "tree";
 
-    pub(crate) const BUILT_IN: [Declared<Self>; 6] = [
+    pub(crate) const BUILT_IN: [Declared<Self>; 7] = [
         declared!(Self {
             name: Self::REFERENCE,
             about: "step functions, exactly, in O(log T) a round",
@@ -68,6 +68,13 @@ impl EngineKind {
             parameters: [],
             tolerance: Some(1e-9),
             build: |stream, rule, _, _| Ok(Box::new(Flat::new(interval(stream)?, rule)?)),
+        }),
+        declared!(Self {
+            name: "lattice",
+            about: "cuts that are parallel to the faces of a box, exactly, by updating every cell",
+            parameters: [],
+            tolerance: None,
+            build: |stream, rule, _, _| Ok(Box::new(Lattice::new(stream, rule)?)),
         }),
         declared!(Self {
             name: "cells",
@@ -98,6 +105,15 @@ impl EngineKind {
             build: |stream, _, _, seed| Ok(Box::new(SampledLeader::new(interval(stream)?, seed)?)),
         }),
     ];
+
+    /// The name of the cheapest engine that is right for a stream and its rules.
+    pub(crate) fn default_for(stream: &Stream, rules: &[Rule]) -> &'static str {
+        match stream.interval() {
+            Some(_) => "tree",
+            None if Lattice::is_cheap(stream, rules) => "lattice",
+            None => "particles",
+        }
+    }
 
     /// Builds an engine for one rule, or a mixture of engines for several.
     pub(crate) fn start(

@@ -12,6 +12,7 @@ mod prices;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod traps;
 
 use nalgebra::DMatrix;
 use rand::RngExt;
@@ -89,6 +90,7 @@ impl Workload {
         partitions::FRESH_CUTS,
         prices::PRICING,
         prices::TARIFFS,
+        traps::TRAPS,
         losses::ALTERNATING,
         losses::COIN_FLIPS,
         losses::GAP,

@@ -19,6 +19,9 @@ pub(super) const COMPARATOR: Parameter =
     Parameter::word("comparator", &["none", "static", "shifted", "sparse"]);
 const GOAL: Parameter = Parameter::number("goal");
 
+/// An expected payoff that is off by more than this share must come with a warning.
+const MISLEADING_ERROR: f64 = 0.02;
+
 /// What a study may ask of any learner, besides its tuning.
 pub(super) const REQUESTS: [Parameter; 2] = [REFERENCE, COMPARATOR];
 
@@ -37,6 +40,9 @@ pub(super) const MEASURES: &[Measure] = &[
     LOG_ERROR,
     COVERED,
     Measure::signed("warned", "").better(Better::Lower).labelled("share of runs with a warning"),
+    Measure::signed("misled", "")
+        .better(Better::Lower)
+        .labelled("share of runs off by over 2% with no warning"),
     Measure::cost("effort_needed", "").labelled("effort needed"),
     regret("excess_regret", "payoff lost, as a share of the exact regret"),
     Measure::signed("optimum", ""),
@@ -206,7 +212,12 @@ pub(super) fn score(
     let half_width = bars.as_ref().map(|bars| bars.expected_payoff);
     let mut outcome = outcome(totals, half_width, replay.work(), reference);
     outcome.units = timed_rounds as f64;
-    outcome.measures.extend(bars.map(|bars| ("warned", f64::from(bars.warning.is_some()))));
+    let warned = bars.map(|bars| bars.warning.is_some());
+    outcome.measures.extend(warned.map(|warned| ("warned", f64::from(warned))));
+    if let Some((warned, reference)) = warned.zip(reference) {
+        let error = totals.expected_payoff / reference.totals.expected_payoff - 1.0;
+        outcome.measures.push(("misled", f64::from(!warned && error.abs() > MISLEADING_ERROR)));
+    }
     if let Some(comparator) = comparator {
         outcome.measures.extend(regrets(&replay.optimum(comparator)?, totals));
     }

@@ -1,9 +1,9 @@
 //! The answers that approximate engines are checked against.
 
 use super::Trial;
-use crate::base::{Cache, Parameter, Result, Seed, invalid};
+use crate::base::{Cache, Locate, Parameter, Result, Seed, invalid};
 use crate::hindsight::separable_optimum;
-use crate::learners::{Cells, CellsOptions, Engine, Round, Rule, exact_totals};
+use crate::learners::{Cells, CellsOptions, Engine, Lattice, Round, Rule, exact_totals};
 use crate::payoff::Stream;
 use crate::play::tuning_from;
 use crate::workloads::Input;
@@ -40,25 +40,29 @@ impl Reference {
 
     fn by_cells(stream: &Stream, rule: Rule, seed: Seed) -> Result<Self> {
         let options = CellsOptions { error: 0.005, seed, ..Default::default() };
-        let mut cells = Cells::new(stream.domain(), rule, &options)?;
-        let mut totals = Round::default();
-        for payoff in stream.payoffs() {
-            totals += cells.update(payoff)?;
-        }
-        Ok(Self { totals, regret: None })
+        let cells = Cells::new(stream.domain(), rule, &options)?;
+        Ok(Self { totals: play(cells, stream)?, regret: None })
     }
 
     fn exact(stream: &Stream, rule: Rule, shifts: usize) -> Result<Self> {
-        let unknown = || {
-            invalid!(
-                "no exact answer is known: it takes terms that keep to the axes of a box, no \
-                 generalized-share, at most 11,000 rounds and a moderate lambda"
-            )
+        let separable = stream.as_separable();
+        // The product formula shares cuts among bins, so it serves only where there are many.
+        let by_product = separable.as_ref().filter(|_| !Lattice::is_cheap(stream, &[rule]));
+        let totals = match by_product.and_then(|separable| exact_totals(separable, rule)) {
+            Some(totals) => totals,
+            None => play(Lattice::new(stream, rule).at(|| "no exact answer is known")?, stream)?,
         };
-        let separable = stream.as_separable().ok_or_else(unknown)?;
-        let totals = exact_totals(&separable, rule).ok_or_else(unknown)?;
-        let optimum = separable_optimum(&separable, shifts);
-        let regret = Some(optimum.value - totals.expected_payoff).filter(|&regret| regret > 0.0);
+        let optimum = separable.map(|separable| separable_optimum(&separable, shifts).value);
+        let regret =
+            optimum.map(|best| best - totals.expected_payoff).filter(|&regret| regret > 0.0);
         Ok(Self { totals, regret })
     }
+}
+
+fn play(mut engine: impl Engine, stream: &Stream) -> Result<Round> {
+    let mut totals = Round::default();
+    for payoff in stream.payoffs() {
+        totals += engine.update(payoff)?;
+    }
+    Ok(totals)
 }

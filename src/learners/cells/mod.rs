@@ -269,6 +269,11 @@ impl Engine for Cells {
         Ok(Round { expected_payoff, log_weight })
     }
 
+    /// The limits on the cells are left to `update`, as only cutting them shows how many there are.
+    fn check(&self, payoff: Payoff<'_>) -> Result<()> {
+        Term::check(&as_terms(payoff)?, self.dimension)
+    }
+
     fn work(&self) -> Work {
         self.work
     }

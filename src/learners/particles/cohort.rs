@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use statrs::statistics::Statistics;
+
 use super::context::Context;
 use crate::base::lanes::Lanes;
 use crate::base::simd::Aligned;
@@ -25,8 +27,9 @@ pub(super) struct Cohort {
     pub restarts: RangeInclusive<usize>,
     /// One for each replicate.
     pub samples: Vec<WeightedPoints>,
-    /// The thin regions in which points have been proposed since it was last resampled.
+    /// The numbered regions in which points have been proposed since it was last resampled.
     pub explored: Vec<usize>,
+    pub has_moved: bool,
 }
 
 /// The latest payoff on one cohort, and what multiplying by all of it would do.
@@ -37,7 +40,16 @@ pub(super) struct Evaluation {
 }
 
 impl Cohort {
-    /// The window's last payoff at each point.
+    pub fn new(restarts: RangeInclusive<usize>, samples: Vec<WeightedPoints>) -> Self {
+        Self { restarts, samples, explored: Vec::new(), has_moved: false }
+    }
+
+    /// The mean over the replicates.
+    pub fn mass(&self) -> f64 {
+        self.samples.iter().map(|sample| sample.log_mass.exp()).mean()
+    }
+
+    /// The window's payoff at each point.
     pub fn evaluate(&self, window: &Window, simd: SimdLevel) -> (Values, Work) {
         let evaluate = |sample: &WeightedPoints| window.evaluate(&sample.blocks, simd);
         let (values, works): (Vec<_>, Vec<_>) = self.samples.iter().map(evaluate).unzip();

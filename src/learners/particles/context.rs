@@ -4,6 +4,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
+use super::region::Region;
 use crate::base::memory::check_memory;
 use crate::base::{Result, Rng, Seed, SimdLevel, Work, ensure};
 use crate::geometry::{Body, Polytope};
@@ -17,6 +18,8 @@ pub(super) struct Context {
     /// The points are in its coordinates. A box is the unit cube there, so that its walls, and any
     /// cuts parallel to them, each depend on one coordinate. Any other domain is round.
     pub history: History,
+    /// The domain, in those coordinates.
+    pub domain: Region,
     /// Draws from a domain that is not a box.
     sampler: Option<Sampler>,
     /// The points in each cohort of each replicate.
@@ -79,9 +82,10 @@ impl Context {
                 (frame, Some(Sampler::new(&body, &Density::uniform(), &options)?))
             }
         };
+        let domain = Region { sides: frame.polytope()?.inequalities().to_vec() };
         let history = History::new(frame, grouping);
         let particles = particles.next_multiple_of(16);
-        Ok(Self { rule, history, sampler, particles, replicates, simd })
+        Ok(Self { rule, history, domain, sampler, particles, replicates, simd })
     }
 
     pub fn is_box(&self) -> bool {
@@ -90,6 +94,11 @@ impl Context {
 
     pub fn dimension(&self) -> usize {
         self.history.frame().dimension()
+    }
+
+    /// The points in each cohort, over all the replicates.
+    pub fn population(&self) -> f64 {
+        (self.particles * self.replicates) as f64
     }
 
     /// A new uniform sample for each replicate.

@@ -3,37 +3,55 @@
 //! pₜ is a sum over the round of the last restart. Each of a few replicates keeps O(log t) cohorts
 //! of weighted points, one for each span of those rounds. A round reweights them. When a cohort's
 //! weights grow uneven it is resampled, and its points move by hit-and-run across the whole domain.
-//! That is rare under the default λ, and frequent when λ is large.
+//!
+//! Weights say nothing of the places where no point is. Three searches that do not depend on them
+//! look there: [`watch`] along chords, [`suspects`] in the regions of the terms, and the witness of
+//! [`annealing`] over the whole domain. [`proposing`] puts points where they find weight.
 
+mod annealing;
 mod axes;
 mod cohort;
 mod context;
+mod doubts;
+mod estimates;
 mod path;
 mod pool;
 mod population;
 mod proposing;
 mod recent_restarts;
+mod region;
 mod rejuvenation;
-mod thin_regions;
+mod suspects;
+mod uniform_regions;
 mod walker;
+mod watch;
 
+use annealing::missed_weight;
 use context::Context;
 pub use context::ParticlesOptions;
+use doubts::Doubts;
 use pool::Pool;
 use population::Population;
-use proposing::Proposer;
-use thin_regions::ThinRegions;
+use proposing::ENOUGH_SHARE;
+use suspects::{PICK_SPACING, Reason, Suspect, Suspects};
+use uniform_regions::{Sampled, UniformRegions};
+use watch::Watch;
 
 use super::{Engine, ErrorBars, Round, Rule};
 use crate::base::{Result, Rng, Seed, Work};
 use crate::geometry::Polytope;
+use crate::payoff::history::History;
 use crate::payoff::{Payoff, Term};
+
+/// The witness waits until everything else has done this many times the work of its last visit.
+/// After a disagreement it waits only for as much as that.
+const WITNESS_PATIENCE: u64 = 16;
 
 /// All three learners on any payoffs, in any dimension, approximately.
 ///
 /// The density is not log-concave, so the accuracy is measured and not proved: see
-/// [`error_bars`](Engine::error_bars). Particles are proposed inside any term's region that is too
-/// thin for them to find. A closure has no regions, so its error bars come with a warning.
+/// [`error_bars`](Engine::error_bars), which anneals a sample to check the particles and so costs
+/// about as much as moving them once. A closure has no cuts, so its error bars come with a warning.
 ///
 /// Reweighting costs one evaluation of the new payoff for each particle. A move along an axis costs
 /// one of every term that varies along it, since the particle's restart or, for Generalized Share,
@@ -42,9 +60,12 @@ pub struct Particles {
     context: Context,
     population: Population,
     pool: Pool,
-    thin_regions: ThinRegions,
-    /// Whether the weight of a thin region has ever rested on a few proposed points.
-    has_degenerate_proposal: bool,
+    watch: Watch,
+    suspects: Suspects,
+    regions: UniformRegions,
+    doubts: Doubts,
+    /// The total work at which the witness is next due.
+    witness_due: u64,
     seed: Seed,
     /// Calls to `update`. A retry after a failure draws other random numbers.
     attempts: usize,
@@ -58,97 +79,94 @@ impl Particles {
         Ok(Self {
             population: Population::new(&context, seed.child("start"))?,
             pool: Pool::new(context.replicates),
-            thin_regions: ThinRegions::new(&context, seed.child("thin regions"))?,
-            has_degenerate_proposal: false,
+            watch: Watch::new(&context, seed.child("watch"))?,
+            suspects: Suspects::new(&context, seed.child("suspects"))?,
+            regions: UniformRegions::new(&context, seed.child("regions")),
+            doubts: Doubts::default(),
+            witness_due: 0,
             context,
             seed,
             attempts: 0,
         })
     }
 
-    /// Proposes particles in each thin region that pays in this round, where cohorts miss it. That
-    /// changes how pₜ is represented, and not what it is.
-    fn explore(&mut self, terms: &[Term]) -> Result<()> {
+    /// Asks the witness if it is due, and anneals the cohorts afresh if it has found more weight.
+    fn consult_witness(&mut self, rng: &mut Rng) -> Result<()> {
         let context = &self.context;
-        let regions = self.thin_regions.find(context, terms)?;
-        let count = (context.particles / regions.len().max(1)).max(8);
-        for (rank, region) in regions.iter().enumerate() {
-            let indicator = &region.indicator.window(0);
-            let mut is_visited = false;
-            let mut is_missed = false;
-            for cohort in self.population.cohorts() {
-                let share = cohort.share_of(&cohort.evaluate(indicator, context.simd).0);
-                is_visited |= share > 0.0;
-                is_missed |= !cohort.represents(context, region.number, share);
+        if context.history.rounds() == 0 || self.work().total() < self.witness_due {
+            return Ok(());
+        }
+        let mut work = Work::default();
+        let disagrees = missed_weight(context, &self.population, rng, &mut work)?.is_some();
+        self.population.work += work;
+        if disagrees {
+            self.population.explore(context, &mut self.regions, rng, |proposer, cohort| {
+                // The points of the recent restarts also stand for q, which this would lose.
+                if proposer.past.is_some() { Ok(()) } else { proposer.rejuvenation.restore(cohort) }
+            })?;
+        }
+        let patience = if disagrees { 1 } else { WITNESS_PATIENCE };
+        self.witness_due = self.work().total() + patience * work.total();
+        Ok(())
+    }
+
+    /// Measures a region of the latest round in the cohorts that need it.
+    fn measure(&mut self, suspect: &Suspect, rng: &mut Rng) -> Result<()> {
+        let context = &self.context;
+        let region = &suspect.region;
+        let is_visited = || self.population.cohorts().any(|cohort| region.is_visited_by(cohort));
+        if suspect.reason == Reason::Unmeasured {
+            if !is_visited() {
+                self.doubts.unseen_payoff += suspect.size / context.population();
             }
-            if is_missed
-                && let Some(proposals) =
-                    self.thin_regions.explore(context, region, rank, is_visited)
-            {
-                let mut proposer = Proposer {
-                    context,
-                    region: region.number,
-                    indicator,
-                    proposals: &proposals,
-                    count,
-                    work: Work::default(),
-                    is_degenerate: false,
-                };
-                self.population.explore(&mut proposer)?;
-                self.population.work += proposer.work;
-                self.has_degenerate_proposal |= proposer.is_degenerate;
+            return Ok(());
+        }
+        if self.population.share_of(region) >= ENOUGH_SHARE {
+            return Ok(());
+        }
+        match self.regions.of(context, region)? {
+            (number, Sampled::Points(uniform)) => {
+                self.population.explore(context, &mut self.regions, rng, |proposer, cohort| {
+                    proposer.measure(cohort, suspect, number, &uniform)
+                })?;
             }
+            (_, Sampled::Unknown) if suspect.reason != Reason::Overlap && !is_visited() => {
+                let gain = context.rule.learning_rate() * suspect.size;
+                let is_pick = suspect.reason == Reason::Gaining;
+                self.doubts.unexplored_gain += if is_pick { gain.max(PICK_SPACING) } else { gain };
+                self.doubts.unseen_payoff += suspect.size / context.population();
+            }
+            (_, Sampled::Unknown | Sampled::NoVolume) => {}
         }
         Ok(())
     }
 
-    /// Plays the history's latest round in every replicate.
-    fn advance(&mut self) -> Result<Vec<Round>> {
+    /// Plays the history's latest round in every replicate. The searches that come first change
+    /// how pₜ is represented, and not what it is.
+    fn advance(&mut self, terms: &[Term], rng: &mut Rng) -> Result<Vec<Round>> {
+        for suspect in self.suspects.among(&self.context, terms, self.pool.usual_payoff(), rng) {
+            self.measure(&suspect, rng)?;
+        }
         let context = &self.context;
-        let mut rng = self.seed.index(self.attempts).rng();
         let latest = context.history.window(context.history.rounds() - 1);
+        let looks = self.watch.due(context, &latest);
+        if !looks.is_empty() {
+            self.population.explore(context, &mut self.regions, rng, |proposer, cohort| {
+                proposer.look_along(cohort, &looks)
+            })?;
+        }
+        let found = self.population.log_excess();
+        let unmoved = self.population.unmoved_share();
         let evaluations = self.population.evaluate(context, &latest)?;
         // Only a closure can fail from here on, at a point that a particle tries to move to.
         let saved = context.history.has_functions().then(|| self.population.clone());
-        self.population.update(context, &latest, evaluations, &mut rng).inspect_err(|_| {
-            saved.into_iter().for_each(|saved| self.population = saved);
-        })
-    }
-
-    /// Every reason not to trust the intervals, with its remedy.
-    fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        // Past this, the mean weight rests on one replicate.
-        let spread = self.pool.spread();
-        if spread > 1.0 {
-            warnings.push(format!(
-                "the particles have collapsed, so the intervals may not cover: the replicates' \
-                 log-weights differ by {spread:.1}. Use {:.0} times the effort, or a smaller lambda",
-                (2.0 * spread * spread).ceil()
-            ));
-        }
-        if self.has_degenerate_proposal {
-            warnings.push(
-                "the weight of a thin region rests on a few of the particles proposed in it, so \
-                 the intervals may not cover. Use more effort, or a smaller lambda"
-                    .into(),
-            );
-        }
-        if self.thin_regions.may_hide_weight() {
-            warnings.push(
-                "some thin regions that pay were neither visited nor explored, as there are too \
-                 many for this dimension. The intervals do not allow for the weight that they hold"
-                    .into(),
-            );
-        }
-        if self.context.history.has_functions() {
-            warnings.push(
-                "a closure shows no regions, so a thin one that pays may have been missed, and \
-                 the intervals do not allow for that. Give the payoffs as terms if you can"
-                    .into(),
-            );
-        }
-        warnings
+        let rounds =
+            self.population.update(context, &latest, evaluations, rng).inspect_err(|_| {
+                saved.into_iter().for_each(|saved| self.population = saved);
+            })?;
+        self.doubts.found_late += found;
+        self.doubts.unmoved_payoff += unmoved * rounds[0].expected_payoff.abs();
+        Ok(rounds)
     }
 }
 
@@ -159,36 +177,34 @@ impl Engine for Particles {
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
+        self.attempts += 1;
+        let mut rng = self.seed.index(self.attempts).rng();
+        self.consult_witness(&mut rng)?;
         let terms = payoff.terms();
         self.context.history.push(terms.as_deref().map_or(payoff, Payoff::Terms))?;
-        self.attempts += 1;
-        let rounds = self.explore(&terms.unwrap_or_default()).and_then(|()| self.advance());
+        let rounds = self.advance(&terms.unwrap_or_default(), &mut rng);
         Ok(self.pool.record(&rounds.inspect_err(|_| self.context.history.pop())?))
     }
 
+    fn check(&self, payoff: Payoff<'_>) -> Result<()> {
+        let history = &self.context.history;
+        let round = History::of(history.frame(), history.rounds(), payoff)?;
+        self.population.evaluate(&self.context, &round.window(0)).map(drop)
+    }
+
     fn work(&self) -> Work {
-        self.thin_regions.work + self.population.work
+        self.suspects.work + self.regions.work + self.population.work
     }
 
     fn error_bars(&self) -> Option<ErrorBars> {
-        let mut widths = self.pool.half_widths();
-        let totals = self.pool.totals();
-        let rounds = self.context.history.rounds() as f64;
-        if widths.expected_payoff <= 1e-12 * totals.expected_payoff.abs() {
-            // Every particle saw the same payoffs. By the rule of three, a share of up to 3/n of
-            // the weight may have seen others, whose size is taken as the mean payoff's, or 1.
-            let unseen = 3.0 / (self.context.particles * self.context.replicates) as f64;
-            let size = if totals.expected_payoff == 0.0 { rounds } else { totals.expected_payoff };
-            widths.expected_payoff = unseen * size.abs();
+        let mut doubts = self.doubts.clone();
+        if self.context.history.rounds() > 0 {
+            let mut rng = self.seed.child("witness").rng();
+            // Only a closure can fail, and a closure brings a warning in any case.
+            let missed =
+                missed_weight(&self.context, &self.population, &mut rng, &mut Work::default());
+            doubts.never_found = missed.ok().flatten().unwrap_or(0.0);
         }
-        if widths.log_weight <= 1e-12 * totals.log_weight.abs() {
-            widths.log_weight = self.context.rule.learning_rate() * widths.expected_payoff;
-        }
-        let warnings = self.warnings();
-        Some(ErrorBars {
-            expected_payoff: widths.expected_payoff,
-            log_weight: widths.log_weight,
-            warning: (!warnings.is_empty()).then(|| warnings.join(". Also, ")),
-        })
+        Some(doubts.error_bars(&self.context, &self.pool))
     }
 }

@@ -24,7 +24,9 @@ pub(super) struct Paths {
     /// The rounds before the cohort's last restart that any path can have seen.
     pub rounds: Range<usize>,
     restarts: RangeInclusive<usize>,
-    rule: Rule,
+    /// λ, times the inverse temperature.
+    pub rate: f64,
+    log_share: f64,
     /// ln((1 − α) / Z) for each of those rounds, and for every later one.
     log_stays: Vec<f64>,
     log_blends: Vec<[f64; 2]>,
@@ -38,13 +40,21 @@ const AWAKE: usize = 1;
 const ASLEEP: usize = 2;
 
 impl Paths {
-    pub fn new(rule: Rule, restarts: RangeInclusive<usize>, log_weights: &[f64]) -> Self {
+    /// Every payoff and every ln Z is multiplied by `coldness`, which is 1 for the rule itself.
+    pub fn new(
+        rule: Rule,
+        restarts: RangeInclusive<usize>,
+        log_weights: &[f64],
+        coldness: f64,
+    ) -> Self {
         let has_past = rule.discount().is_some();
         let rounds = if has_past { 0 } else { *restarts.start() }..*restarts.end();
-        let stay = |log_weight: &f64| ((-rule.share()).ln_1p() - log_weight).max(NOTHING);
+        let log_kept = (-rule.share()).ln_1p();
+        let stay = |log_weight: &f64| (log_kept - coldness * log_weight).max(NOTHING);
         let log_stays = log_weights[rounds.start..].iter().map(stay).collect();
         let log_blends = rule.blends().take(rounds.len()).collect();
-        Self { rounds, restarts, rule, log_stays, log_blends }
+        let rate = coldness * rule.learning_rate();
+        Self { rounds, restarts, rate, log_share: rule.share().ln(), log_stays, log_blends }
     }
 
     pub fn chances(&self) -> Chances {
@@ -52,22 +62,32 @@ impl Paths {
     }
 
     /// The logarithms of the cohort's density and of q at some points, relative to the uniform
-    /// density, before the window's last round. q is right only if the cohort has the latest
+    /// density, after the rounds whose Z is known. q is right only if the cohort has the latest
     /// restart.
     pub fn log_densities(
         &self,
         window: &Window,
         blocks: &[Lanes],
         simd: SimdLevel,
-    ) -> [Vec<f64>; 2] {
+    ) -> [Vec<Lanes>; 2] {
         simd.run(Densities(self, window, blocks))
+    }
+
+    /// For each of some points, a path drawn given that point, as the weight of each round.
+    pub fn draw_each(
+        &self,
+        window: &Window,
+        blocks: &[Lanes],
+        rng: &mut Rng,
+        simd: SimdLevel,
+    ) -> Vec<Vec<f64>> {
+        simd.run(DrawEach(self, window, blocks, rng))
     }
 
     /// Records the chances, and returns the log-densities of the cohort and of q after `rounds`.
     #[inline(always)]
     fn filter<S: Simd>(&self, payoffs: &[Lanes], Chances(chances): &mut Chances) -> [Lanes; 2] {
-        let rate = self.rule.learning_rate();
-        let log_share = self.rule.share().ln();
+        let Self { rate, log_share, .. } = *self;
         // Densities relative to the uniform one. Fixed Share needs only the cohort's.
         let (mut p, mut q) = ([0.0; LANES], [0.0; LANES]);
         let starts_within = self.restarts.contains(&self.rounds.start);
@@ -101,7 +121,7 @@ impl Paths {
         weights: &mut [Lanes],
     ) {
         self.filter::<S>(payoffs, chances);
-        let rate = self.rule.learning_rate();
+        let rate = self.rate;
         let chances = &*chances.0;
         weights[..payoffs.len()].fill([0.0; LANES]);
         for lane in 0..LANES {
@@ -129,7 +149,7 @@ impl Paths {
 struct Densities<'a>(&'a Paths, &'a Window<'a>, &'a [Lanes]);
 
 impl WithSimd for Densities<'_> {
-    type Output = [Vec<f64>; 2];
+    type Output = [Vec<Lanes>; 2];
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) -> Self::Output {
@@ -144,13 +164,35 @@ impl WithSimd for Densities<'_> {
             let [mut own, past] = paths.filter::<S>(&payoffs[..paths.rounds.len()], &mut chances);
             for (payoff, stay) in payoffs.iter().zip(&paths.log_stays).skip(paths.rounds.len()) {
                 for lane in 0..LANES {
-                    own[lane] += paths.rule.learning_rate() * payoff[lane] + stay;
+                    own[lane] += paths.rate * payoff[lane] + stay;
                 }
             }
-            own_logs.extend(own);
-            past_logs.extend(past);
+            own_logs.push(own);
+            past_logs.push(past);
         }
         [own_logs, past_logs]
+    }
+}
+
+struct DrawEach<'a>(&'a Paths, &'a Window<'a>, &'a [Lanes], &'a mut Rng);
+
+impl WithSimd for DrawEach<'_> {
+    type Output = Vec<Vec<f64>>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Self::Output {
+        let Self(paths, window, blocks, rng) = self;
+        let mut chord = Chord::new(window);
+        let mut chances = paths.chances();
+        let mut payoffs = Aligned::<Lanes>::zeros(paths.rounds.len());
+        let mut drawn = Vec::new();
+        chord.weights[..paths.log_stays.len()].fill([paths.rate; LANES]);
+        for block in blocks.chunks_exact(window.frame.dimension()) {
+            chord.place::<S>(block, &mut payoffs);
+            paths.draw::<S>(&payoffs, &mut chances, rng, &mut chord.weights);
+            drawn.extend((0..LANES).map(|lane| chord.weights.iter().map(|w| w[lane]).collect()));
+        }
+        drawn
     }
 }
 

@@ -27,6 +27,8 @@ pub(super) struct Pool {
     /// Each replicate's Σ ln Zₜ.
     log_weights: Vec<f64>,
     expected_payoff: f64,
+    /// The sum of the sizes of the rounds' expected payoffs, and their number.
+    sizes: (f64, usize),
     /// The expected payoff without each replicate in turn.
     leave_one_out: Vec<f64>,
 }
@@ -38,6 +40,7 @@ impl Pool {
             log_shares: zeros.clone(),
             log_weights: zeros.clone(),
             expected_payoff: 0.0,
+            sizes: (0.0, 0),
             leave_one_out: zeros,
         }
     }
@@ -58,6 +61,7 @@ impl Pool {
         };
         let expected_payoff = mean_without(None);
         self.expected_payoff += expected_payoff;
+        self.sizes = (self.sizes.0 + expected_payoff.abs(), self.sizes.1 + 1);
 
         let before = self.log_weight();
         for (index, round) in rounds.iter().enumerate() {
@@ -74,6 +78,11 @@ impl Pool {
     /// It is the weights, and not their logarithms, that are estimated without bias.
     fn log_weight(&self) -> f64 {
         log_sum_exp(self.log_weights.iter().copied()) - (self.log_weights.len() as f64).ln()
+    }
+
+    /// The mean size of a round's expected payoff, or 0 before the first.
+    pub fn usual_payoff(&self) -> f64 {
+        self.sizes.0 / self.sizes.1.max(1) as f64
     }
 
     pub fn totals(&self) -> Round {

@@ -13,7 +13,9 @@ use super::cohort::{Cohort, EVENNESS, Evaluation};
 use super::context::Context;
 use super::proposing::Proposer;
 use super::recent_restarts::RecentRestarts;
+use super::region::Region;
 use super::rejuvenation::Rejuvenation;
+use super::uniform_regions::UniformRegions;
 use crate::base::logs::{draw_index, log_sum_exp};
 use crate::base::{Result, Rng, Seed, Work, ensure};
 use crate::learners::weighted_points::{Tilt, WeightedPoints, systematic};
@@ -45,7 +47,7 @@ impl Population {
         let shares = context.rule.share() > 0.0;
         let recent = shares.then(|| RecentRestarts::new(context, 0, &mut rng, &mut work));
         Ok(Self {
-            cohorts: vec![Cohort { restarts: 0..=0, samples, explored: Vec::new() }],
+            cohorts: vec![Cohort::new(0..=0, samples)],
             recent: recent.transpose()?,
             log_weights: vec![Vec::new(); context.replicates],
             work,
@@ -71,12 +73,45 @@ impl Population {
         sample.point(systematic(&sample.weights, 1, rng)[0]).collect()
     }
 
-    /// Puts proposed points into each cohort that misses their region.
-    pub fn explore(&mut self, proposer: &mut Proposer) -> Result<()> {
-        for cohort in &mut self.cohorts {
-            proposer.complete(cohort, &self.log_weights)?;
+    /// The mean over the replicates of the logarithm of the total mass. It is 0 but for what has
+    /// been found since the last round.
+    pub fn log_excess(&self) -> f64 {
+        (0..self.log_weights.len()).map(|replicate| self.log_mass(replicate)).mean()
+    }
+
+    /// The weight that lies in a region.
+    pub fn share_of(&self, region: &Region) -> f64 {
+        self.cohorts().map(|cohort| cohort.mass() * region.holding(cohort).share).sum()
+    }
+
+    /// The weight of the cohorts whose points have never moved.
+    pub fn unmoved_share(&self) -> f64 {
+        self.cohorts().filter(|cohort| !cohort.has_moved).map(Cohort::mass).sum::<f64>().min(1.0)
+    }
+
+    pub fn log_weights(&self) -> &[Vec<f64>] {
+        &self.log_weights
+    }
+
+    /// Lets `search` propose points for each cohort in turn.
+    pub fn explore(
+        &mut self,
+        context: &Context,
+        regions: &mut UniformRegions,
+        rng: &mut Rng,
+        mut search: impl FnMut(&mut Proposer, &mut Cohort) -> Result<()>,
+    ) -> Result<()> {
+        let rejuvenation =
+            Rejuvenation { context, log_weights: &self.log_weights, rng, work: &mut self.work };
+        let mut proposer = Proposer { rejuvenation, regions, past: None };
+        self.cohorts.iter_mut().try_for_each(|cohort| search(&mut proposer, cohort))?;
+        match &mut self.recent {
+            Some(recent) if !recent.cohort.restarts.is_empty() => {
+                proposer.past = Some(&mut recent.pasts);
+                search(&mut proposer, &mut recent.cohort)
+            }
+            _ => Ok(()),
         }
-        self.recent.iter_mut().try_for_each(|recent| recent.complete(proposer, &self.log_weights))
     }
 
     /// The latest payoff on each cohort, unless it must be refused.

@@ -5,7 +5,7 @@ use statrs::statistics::Statistics;
 
 use super::cohort::{Cohort, EVENNESS, Evaluation};
 use super::context::Context;
-use super::proposing::Proposer;
+use super::proposing::joined;
 use crate::base::lanes::{Lanes, sum};
 use crate::base::simd::{Aligned, dot};
 use crate::base::{Result, Rng, Work};
@@ -25,13 +25,13 @@ pub(super) struct RecentRestarts {
     /// shift.
     exposure: f64,
     /// One for each replicate.
-    pasts: Vec<Past>,
+    pub pasts: Vec<Past>,
     blends: Blends,
 }
 
 /// Other weights on the cohort's points.
 #[derive(Clone)]
-struct Past {
+pub(super) struct Past {
     /// Those under which the points represent q.
     inflow: Vec<f64>,
     /// Those under which each doubling of the round number is represented alike. The early
@@ -49,7 +49,7 @@ impl RecentRestarts {
             exposure: 0.0,
             pasts: vec![Past { inflow: even.clone(), heritage: even.clone() }; samples.len()],
             blends: context.rule.blends(),
-            cohort: Cohort { restarts: round + 1..=round, samples, explored: Vec::new() },
+            cohort: Cohort::new(round + 1..=round, samples),
         })
     }
 
@@ -85,7 +85,7 @@ impl RecentRestarts {
             ..sample.select(&past.thin(2 * context.particles, rng))
         };
         let samples = self.pasts.iter_mut().zip(&cohort.samples).map(thin).collect();
-        self.cohort = Cohort { restarts: round + 1..=round, samples, explored: Vec::new() };
+        self.cohort = Cohort::new(round + 1..=round, samples);
         self.exposure = 0.0;
         Ok(Some(cohort))
     }
@@ -108,21 +108,6 @@ impl RecentRestarts {
             }
         }
     }
-
-    /// Puts points into a thin region, for p and for q alike.
-    pub fn complete(&mut self, proposer: &mut Proposer, log_weights: &[Vec<f64>]) -> Result<()> {
-        if self.cohort.restarts.is_empty() {
-            return Ok(());
-        }
-        let replacements = proposer.complete(&mut self.cohort, log_weights)?;
-        for (past, replacement) in self.pasts.iter_mut().zip(replacements) {
-            past.inflow = replacement.past_weights(&past.inflow);
-            let old = replacement.kept.iter().map(|&index| past.heritage[index]);
-            past.heritage =
-                old.chain(past.inflow[replacement.kept.len()..].iter().copied()).collect();
-        }
-        Ok(())
-    }
 }
 
 /// Points drawn systematically from the sum of some measures of total mass 1.
@@ -137,6 +122,13 @@ fn draw_points(samples: &[&WeightedPoints], count: f64, rng: &mut Rng) -> Vec<Ve
 }
 
 impl Past {
+    /// Keeps some of the points, and adds others that stand for these log-masses under q.
+    pub fn replace(&mut self, kept: &[usize], added: &[f64]) {
+        self.inflow = joined(0.0, &self.inflow, kept, added).1;
+        let old = kept.iter().map(|&index| self.heritage[index]);
+        self.heritage = old.chain(self.inflow[kept.len()..].iter().copied()).collect();
+    }
+
     /// The standard deviation of a function under q.
     fn deviation(&self, values: &Aligned<Lanes>) -> f64 {
         let values = &values.as_flattened()[..self.inflow.len()];

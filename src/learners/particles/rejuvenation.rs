@@ -1,5 +1,7 @@
 //! Resamples a cohort and moves its points until they have forgotten where they were.
 
+use std::ops::RangeInclusive;
+
 use itertools::izip;
 use nalgebra::DMatrix;
 use rand::RngExt;
@@ -9,6 +11,7 @@ use super::axes::{Axes, between_cuts, principal};
 use super::cohort::Cohort;
 use super::context::Context;
 use super::path::Paths;
+use super::region::Region;
 use super::walker::{Advance, Sweep, Walker};
 use crate::base::lanes::LANES;
 use crate::base::{Result, Rng, Seed, SimdLevel, Work};
@@ -17,6 +20,9 @@ use crate::payoff::history::{Chord, Rates, Window};
 
 /// Moves go on until the points' mean correlation with their starts is below this.
 const MEMORY: f64 = 0.2;
+/// Axes are given up once a sweep lowers that correlation by less than this. Points in peaks that
+/// no axis joins never forget which peak they are in.
+const LEAST_PROGRESS: f64 = 0.01;
 /// The length of a bracket, in standard deviations of the cohort.
 const BRACKET: f64 = 6.0;
 /// The sweeps that any set of axes gets before the next is tried.
@@ -32,48 +38,75 @@ pub(super) struct Rejuvenation<'a> {
     pub work: &'a mut Work,
 }
 
-/// The density that a cohort's moves preserve.
-struct Target {
+/// The density that some moves preserve.
+pub(super) struct Target<'a> {
     /// One for each replicate.
-    paths: Vec<Paths>,
-    /// The share of the latest payoff that the cohort has been multiplied by.
-    taken: f64,
+    pub paths: Vec<Paths>,
+    /// The share of the latest payoff that the points have been multiplied by.
+    pub taken: f64,
+    /// The points stay inside it.
+    pub region: &'a Region,
+}
+
+impl Target<'_> {
+    /// The rounds that the paths can have seen, in a frame that has the region's sides as walls.
+    pub fn window<'a>(&self, context: &'a Context) -> Window<'a> {
+        let mut window = context.history.window(self.paths[0].rounds.start);
+        self.region.sides.iter().for_each(|side| window.add_wall(side));
+        window
+    }
 }
 
 impl Rejuvenation<'_> {
+    /// The paths of a span of restarts, for each replicate.
+    pub fn paths(&self, restarts: &RangeInclusive<usize>, coldness: f64) -> Vec<Paths> {
+        let rule = self.context.rule;
+        let paths = |logs: &Vec<f64>| Paths::new(rule, restarts.clone(), logs, coldness);
+        self.log_weights.iter().map(paths).collect()
+    }
+
     /// `taken` is the share of the latest payoff that the cohort has been multiplied by.
+    pub fn rejuvenate(&mut self, cohort: &mut Cohort, taken: f64) -> Result<()> {
+        let paths = self.paths(&cohort.restarts, 1.0);
+        let target = Target { paths, taken, region: &Region::default() };
+        let window = target.window(self.context);
+        cohort.explored.clear();
+        cohort.has_moved = true;
+        self.renew(&mut cohort.samples, self.context.particles, &target, &window, usize::MAX)
+    }
+
+    /// Resamples to `count` points and moves them, for at most `limit` sweeps on any set of axes.
     ///
     /// It tries the cheapest axes first: those that cross few cuts, then a box's own, along which
     /// chords are longest, and last the principal axes of the points.
-    pub fn rejuvenate(&mut self, cohort: &mut Cohort, taken: f64) -> Result<()> {
-        let Context { rule, ref history, particles, .. } = *self.context;
-        let paths = |logs: &Vec<f64>| Paths::new(rule, cohort.restarts.clone(), logs);
-        let target = Target { paths: self.log_weights.iter().map(paths).collect(), taken };
-        let first = target.paths[0].rounds.start;
+    pub fn renew(
+        &mut self,
+        samples: &mut [WeightedPoints],
+        count: usize,
+        target: &Target,
+        window: &Window,
+        limit: usize,
+    ) -> Result<()> {
         let dimension = self.context.dimension();
-        let samples = &mut cohort.samples;
         let seed = Seed(self.rng.random());
         samples.par_iter_mut().enumerate().for_each(|(replicate, sample)| {
-            *sample = sample.resampled(particles, &mut seed.index(replicate).rng());
+            *sample = sample.resampled(count, &mut seed.index(replicate).rng());
         });
-        cohort.explored.clear();
 
-        let mut window = history.window(first);
-        let axes = between_cuts(&window);
-        if let Some(Axes::Oblique(axes)) = &axes {
-            if self.walk_along(axes, samples, window, &target, PATIENCE)? {
-                return Ok(());
-            }
-            window = history.window(first);
+        let axes = between_cuts(window);
+        if let Some(Axes::Oblique(axes)) = &axes
+            && self.walk_along(axes, samples, target, limit.min(PATIENCE))?
+        {
+            return Ok(());
         }
         // Any other axes need a number of sweeps that grows with the dimension.
         if (self.context.is_box() || matches!(axes, Some(Axes::Own)))
-            && self.walk(samples, &window, &target, PATIENCE + dimension / 4)?
+            && self.walk(samples, window, target, limit.min(PATIENCE + dimension / 4))?
         {
             return Ok(());
         }
         let axes = principal(samples);
-        self.walk_along(&axes, samples, window, &target, PATIENCE + 2 * dimension).map(drop)
+        self.walk_along(&axes, samples, target, limit.min(PATIENCE + 2 * dimension)).map(drop)
     }
 
     /// [`walk`](Self::walk) along the columns of `axes`.
@@ -81,12 +114,12 @@ impl Rejuvenation<'_> {
         &mut self,
         axes: &DMatrix<f64>,
         samples: &mut [WeightedPoints],
-        mut window: Window,
         target: &Target,
         sweeps: usize,
     ) -> Result<bool> {
         let Some(inverse) = axes.clone().try_inverse() else { return Ok(false) };
         let simd = self.context.simd;
+        let mut window = target.window(self.context);
         window.transform(axes);
         samples.par_iter_mut().for_each(|sample| sample.transform(&inverse, simd));
         let has_forgotten = self.walk(samples, &window, target, sweeps);
@@ -99,11 +132,11 @@ impl Rejuvenation<'_> {
         &mut self,
         samples: &mut [WeightedPoints],
         window: &Window,
-        Target { paths, taken }: &Target,
+        Target { paths, taken, .. }: &Target,
         sweeps: usize,
     ) -> Result<bool> {
-        let Context { rule, particles, replicates, simd, .. } = *self.context;
-        let round_weights = [rule.learning_rate(), taken * rule.learning_rate()];
+        let simd = self.context.simd;
+        let round_weights = [paths[0].rate, taken * paths[0].rate];
         let dimension = self.context.dimension();
         let walls = &Rates::of(&window.frame.normals.transpose());
         let cost = Work::rows(3 * LANES * walls.len())
@@ -112,6 +145,7 @@ impl Rejuvenation<'_> {
         let starts = samples.to_vec();
         let start_variances = covariances(&starts, &starts, simd);
         let mut variances = start_variances.clone();
+        let mut last_memory = f64::INFINITY;
         for _ in 0..sweeps {
             let brackets: &Vec<f64> = &variances.iter().map(|v| BRACKET * v.sqrt()).collect();
             let seed = Seed(self.rng.random());
@@ -124,14 +158,16 @@ impl Rejuvenation<'_> {
                 );
             });
             window.check()?;
-            *self.work += cost.times(replicates * particles / LANES);
+            *self.work += cost.times(samples.len() * samples[0].len() / LANES);
 
             variances = covariances(samples, samples, simd);
             let axes = izip!(covariances(samples, &starts, simd), &variances, &start_variances);
             let memory: f64 = axes.map(|(shared, now, then)| shared / (now * then).sqrt()).sum();
-            if memory < MEMORY * dimension as f64 {
-                return Ok(true);
+            let memory = memory / dimension as f64;
+            if memory < MEMORY || memory > last_memory - LEAST_PROGRESS {
+                return Ok(memory < MEMORY);
             }
+            last_memory = memory;
         }
         Ok(false)
     }

@@ -70,6 +70,10 @@ impl Engine for Flat {
         Ok(round)
     }
 
+    fn check(&self, payoff: Payoff<'_>) -> Result<()> {
+        self.state.check(payoff).map(drop)
+    }
+
     fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
         self.state.measure_by(ruler)
     }

@@ -96,8 +96,9 @@ impl RuleState {
         if point < end { point } else { end.next_down() }
     }
 
+    /// A payoff's pieces, its greatest value, and λ times its range, unless it must be refused.
     #[inline(always)]
-    fn open<'a>(&mut self, payoff: Payoff<'a>) -> Result<Update<'a>> {
+    fn check<'a>(&self, payoff: Payoff<'a>) -> Result<(&'a [Piece], f64, f64)> {
         let Payoff::Steps(pieces) = payoff else {
             return Err(invalid!("this engine takes only step functions: use `particles`"));
         };
@@ -107,6 +108,12 @@ impl RuleState {
             swing <= Rule::MAX_SWING,
             "lambda times the payoffs' range is past the limit of 1e9"
         );
+        Ok((pieces, highest, swing))
+    }
+
+    #[inline(always)]
+    fn open<'a>(&mut self, payoff: Payoff<'a>) -> Result<Update<'a>> {
+        let (pieces, highest, swing) = self.check(payoff)?;
         for piece in pieces.iter().filter(|piece| piece.start != 0.0) {
             self.finest = least(self.finest, piece.start.abs());
         }

@@ -229,6 +229,10 @@ impl Engine for Tree {
         self.play::<false>(payoff)
     }
 
+    fn check(&self, payoff: Payoff<'_>) -> Result<()> {
+        self.state.check(payoff).map(drop)
+    }
+
     fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
         self.state.measure_by(ruler)
     }

@@ -51,3 +51,48 @@ fn a_mixture_draws_from_the_density_that_it_scores() {
     let cdf = |x: f64| left * (x / 0.3).min(1.0) + (1.0 - left) * ((x - 0.3) / 0.7).max(0.0);
     assert_follows(&draws, 1.0, cdf);
 }
+
+/// The second member refuses a closure or a large payoff that the first would take.
+#[test]
+fn a_refused_payoff_leaves_every_member_as_it_was() {
+    let square = Polytope::cube(2, 0.0, 1.0).unwrap();
+    let [gentle, steep] = [1e-9, 1.0].map(|rate| Rule::exponential(rate).unwrap());
+    let grid = |rule| -> Box<dyn Engine> {
+        let options = GridOptions { points: 256, ..Default::default() };
+        Box::new(Grid::new(&square, rule, &options).unwrap())
+    };
+    let cells = Cells::new(&square, steep, &Default::default()).unwrap();
+    let particles = Particles::new(&square, steep, &Default::default()).unwrap();
+    let ramp = |slope| [Term { linear: vec![slope, 0.0], ..Term::default() }];
+    let closure = crate::payoff::Function::new(|x| 1e10 * x[0]);
+    let assert_unmoved = |members, refused: Payoff, next: Payoff| {
+        let mut mixture = Mixture::new(members).unwrap();
+        assert!(mixture.update(refused).is_err());
+        // Had the first member moved, the mixture would earn 0.67 or more.
+        assert_close(mixture.update(next).unwrap().expected_payoff, 0.5, 0.05);
+    };
+    let next = Payoff::Terms(&ramp(1.0));
+    assert_unmoved(vec![grid(gentle), Box::new(cells)], Payoff::Function(&closure), next);
+    assert_unmoved(vec![grid(gentle), Box::new(particles)], Payoff::Terms(&ramp(1e10)), next);
+    let [large, next] = [sides(1e10, 0.0), sides(0.85, 0.35)];
+    assert_unmoved(vec![tree(gentle), tree(steep)], Payoff::Steps(&large), Payoff::Steps(&next));
+}
+
+#[test]
+fn a_mixture_keeps_the_error_bars_and_warnings_of_its_members() {
+    let square = Polytope::cube(2, 0.0, 1.0).unwrap();
+    let member = || -> Box<dyn Engine> {
+        Box::new(
+            Particles::new(&square, Rule::exponential(1.0).unwrap(), &Default::default()).unwrap(),
+        )
+    };
+    let mut alone = member();
+    let mut mixture = Mixture::new(vec![member(), member()]).unwrap();
+    let closure = crate::payoff::Function::new(|x| x[0]);
+    for engine in [&mut *alone, &mut mixture] {
+        engine.update(Payoff::Function(&closure)).unwrap();
+    }
+    let bars = mixture.error_bars().unwrap();
+    assert_close(bars.expected_payoff, alone.error_bars().unwrap().expected_payoff, 1e-12);
+    assert!(bars.warning.unwrap().contains("closure"));
+}

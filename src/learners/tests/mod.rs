@@ -1,10 +1,10 @@
 //! Each engine against the rule applied literally.
 
+mod hidden_weight;
+mod lattice;
 mod mixture;
 mod steps;
-
 mod terms;
-mod thin_regions;
 
 use rand::RngExt;
 

@@ -9,7 +9,7 @@ use crate::payoff::Function;
 const SIDE: usize = 300;
 
 /// Bowls and ramps on random wedges of the unit square.
-fn random_terms(rounds: usize) -> Stream {
+pub(super) fn random_terms(rounds: usize) -> Stream {
     let mut stream = Stream::piecewise(Polytope::cube(2, 0.0, 1.0).unwrap()).unwrap();
     let mut rng = Seed(12).rng();
     let mut next = || rng.random_range(-1.0..1.0);
@@ -30,14 +30,14 @@ fn random_terms(rounds: usize) -> Stream {
 }
 
 /// The rule on the middles of a fine grid on the unit square.
-fn quadrature(rule: Rule) -> Literal {
+pub(super) fn quadrature(rule: Rule) -> Literal {
     let middle = |index: usize| (index as f64 + 0.5) / SIDE as f64;
     let atom =
         |index| (vec![middle(index / SIDE), middle(index % SIDE)], 1.0 / (SIDE * SIDE) as f64);
     Literal::new(rule, (0..SIDE * SIDE).map(atom).collect())
 }
 
-fn assert_draws_follow(engine: &mut dyn Engine, literal: &Literal, count: usize) {
+pub(super) fn assert_draws_follow(engine: &mut dyn Engine, literal: &Literal, count: usize) {
     let points = draws(engine, count, 2);
     for axis in 0..2 {
         let mut strips = [0.0; SIDE];
@@ -141,7 +141,7 @@ fn particles_agree_with_quadrature_and_draw_from_the_density() {
 
 /// A price for each coordinate of the unit cube, with values that change halfway. They lie on the
 /// edges of the quadrature's grid.
-fn posted_prices(dimension: usize, rounds: usize) -> Stream {
+pub(super) fn posted_prices(dimension: usize, rounds: usize) -> Stream {
     let mut stream = Stream::piecewise(Polytope::cube(dimension, 0.0, 1.0).unwrap()).unwrap();
     let mut rng = Seed(4).rng();
     for round in 0..rounds {

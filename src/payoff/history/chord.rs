@@ -23,6 +23,8 @@ pub(crate) struct Chord<'a> {
     projections: Aligned<Lanes>,
     /// For each group: its total weight, its value as if the point were inside, and its gradient.
     groups: Aligned<Lanes>,
+    /// For each axis, the groups that vary along it.
+    varying: Vec<Vec<usize>>,
 }
 
 impl<'a> Chord<'a> {
@@ -30,7 +32,9 @@ impl<'a> Chord<'a> {
         let groups = Aligned::zeros(window.groups.len() * (window.frame.dimension() + 2));
         let weights = Aligned::zeros(window.rounds);
         let projections = Aligned::zeros(window.normals.ncols());
-        Self { window, weights, projections, groups }
+        let axes = 0..window.frame.dimension();
+        let varying = axes.map(|axis| window.groups_along(axis).collect()).collect();
+        Self { window, weights, projections, groups, varying }
     }
 
     /// Takes up a block of points, and writes the payoffs there of the first few rounds.
@@ -94,8 +98,9 @@ impl<'a> Chord<'a> {
                 sums[candidate].store(&mut heights[candidate], vector);
             }
         }
-        let states = self.groups.chunks_exact(dimension + 2);
-        for ((group, _), state) in window.groups.iter().zip(states) {
+        for &index in &self.varying[axis] {
+            let (group, _) = &window.groups[index];
+            let state = &self.groups[index * (dimension + 2)..][..dimension + 2];
             let (mut from, mut to) = ([f64::NEG_INFINITY; LANES], [f64::INFINITY; LANES]);
             for &(normal, offset) in &group.sides {
                 let rate = rates[normal * dimension];
@@ -198,8 +203,9 @@ impl<'a> Chord<'a> {
         for &(normal, rate) in self.window.rates.along(axis) {
             add_scaled::<S, LANES>(&mut projections[normal], rate, &moved);
         }
-        let states = self.groups.chunks_exact_mut(dimension + 2);
-        for ((group, _), state) in self.window.groups.iter().zip(states) {
+        for &index in &self.varying[axis] {
+            let (group, _) = &self.window.groups[index];
+            let state = &mut self.groups[index * (dimension + 2)..][..dimension + 2];
             let [weight, value, gradient @ ..] = state else { continue };
             let before = gradient[axis];
             let mut push = *weight;
@@ -225,8 +231,9 @@ impl<'a> Chord<'a> {
         let dimension = window.frame.dimension();
         let rates = (0..dimension).flat_map(|axis| window.rates.along(axis));
         let crossings = rates.map(|&(normal, _)| window.ridges(normal).len());
-        let everywhere = window.groups.len() + window.functions();
-        let mut terms = CANDIDATES * (crossings.sum::<usize>() + dimension * everywhere);
+        let others =
+            (0..dimension).map(|axis| window.groups_along(axis).count() + window.functions());
+        let mut terms = CANDIDATES * crossings.chain(others).sum::<usize>();
         for (group, planes) in &window.groups {
             let bends = group.curvature.as_ref().map_or(0, |bend| 2 * bend.len());
             terms += bends + dimension * (planes.len() + group.sides.len());

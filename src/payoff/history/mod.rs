@@ -5,6 +5,7 @@
 //! which is a region and a curvature, and planes on one group add up before a chord meets them.
 
 mod chord;
+mod profile;
 mod rates;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use std::collections::HashMap;
 
 pub(crate) use chord::{CANDIDATES, Chord};
 use nalgebra::{DMatrix, DVector};
+pub(crate) use profile::{Profile, SLIVER};
 pub(crate) use rates::Rates;
 pub(crate) use window::Window;
 
@@ -218,7 +220,7 @@ impl History {
 }
 
 /// Work is skipped wherever a normal has a zero, which a change of coordinates would hide.
-fn clear_rounding_errors(normal: &mut [f64]) {
+pub(crate) fn clear_rounding_errors(normal: &mut [f64]) {
     let noise = 1e-12 * normal.iter().fold(0.0, |largest, entry| entry.abs().max(largest));
     normal.iter_mut().filter(|entry| entry.abs() < noise).for_each(|entry| *entry = 0.0);
 }

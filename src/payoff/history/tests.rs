@@ -128,3 +128,36 @@ fn streams_of_ridges_alone_match_the_payoffs() {
         SimdLevel::available().iter().for_each(|simd| simd.run(Check(&window, &payoffs)));
     }
 }
+
+#[test]
+fn a_profile_has_the_integral_of_the_payoffs_along_its_chord() {
+    const NODES: u32 = 100_000;
+    let mut rng = Seed(4).rng();
+    let rounds: Vec<_> = (0..5).map(|_| every_kind_of_term(&mut rng)).collect();
+    let cube = Polytope::cube(DIMENSION, -1.0, 1.0).unwrap().as_unit_cube().unwrap();
+    let mut history = History::new(cube.clone(), true);
+    rounds.iter().for_each(|terms| history.push(Payoff::Terms(terms)).unwrap());
+    let weights: Vec<_> = rounds.iter().map(|_| numbers(&mut rng).map(f64::abs)).collect();
+    for (axis, density) in [(0, 0), (1, 1), (2, 0)] {
+        let height = |distance: f64| {
+            let mut local = [0.5; DIMENSION];
+            let mut point = local;
+            local[axis] += distance;
+            cube.locate(&local, &mut point);
+            let parts = rounds.iter().zip(&weights);
+            parts.map(|(terms, w)| w[density] * Payoff::Terms(terms).at(&point)).sum::<f64>()
+        };
+        let log_integral = |from: f64, to: f64| {
+            let step = (to - from) / f64::from(NODES);
+            let nodes = (0..NODES).map(|node| from + (f64::from(node) + 0.5) * step);
+            (step * nodes.map(|at| height(at).exp()).sum::<f64>()).ln()
+        };
+        let marks = [-0.1, 0.2];
+        let profile =
+            history.window(0).profile(&[0.5; DIMENSION], axis, [-0.5, 0.5], &marks, &weights);
+        let share = profile.log_mass(density, profile.between(marks))
+            - profile.log_mass(density, 0..profile.segments.len());
+        // A straightened segment is within 0.01 of its curve, and has the same mean.
+        assert_close(share, log_integral(-0.1, 0.2) - log_integral(-0.5, 0.5), 2e-3);
+    }
+}

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use itertools::Itertools;
 use nalgebra::DMatrix;
 use pulp::{Simd, WithSimd};
 
@@ -11,7 +12,7 @@ use super::{History, Plane, PlaneGroup, Rates, Ridge, clear_rounding_errors};
 use crate::base::lanes::{LANES, Lanes, add_scaled, combine};
 use crate::base::simd::{Aligned, multiply_add};
 use crate::base::{Result, SimdLevel, Work, invalid};
-use crate::geometry::AffineFrame;
+use crate::geometry::{AffineFrame, HalfSpace};
 use crate::payoff::Function;
 
 /// The rounds from some first one on. Rounds, normals and groups are numbered afresh from 0.
@@ -133,6 +134,24 @@ impl Window<'_> {
         self.has_lone_ridges.then_some(&self.ridges)
     }
 
+    /// The groups whose payoff can change along an axis.
+    pub(super) fn groups_along(&self, axis: usize) -> impl Iterator<Item = usize> {
+        self.groups.iter().positions(move |(group, planes)| {
+            group.curvature.is_some()
+                || group.sides.iter().any(|side| self.normals[(axis, side.0)] != 0.0)
+                || planes.iter().any(|plane| plane.slope[axis] != 0.0)
+        })
+    }
+
+    /// Confines the domain to a half-space of the frame's coordinates.
+    pub fn add_wall(&mut self, side: &HalfSpace) {
+        let frame = self.frame.to_mut();
+        let row = frame.rows();
+        frame.normals.resize_vertically_mut(row + 1, 0.0);
+        frame.normals.row_mut(row).copy_from_slice(&side.normal);
+        frame.offsets.resize_vertically_mut(row + 1, side.offset);
+    }
+
     /// Takes the columns of `axes` as the axes.
     pub fn transform(&mut self, axes: &DMatrix<f64>) {
         self.frame.to_mut().transform(axes, 0.0);
@@ -145,7 +164,7 @@ impl Window<'_> {
         }
     }
 
-    /// The last round's payoff at each point of some blocks, each a row for every axis.
+    /// The sum of its rounds' payoffs at each point of some blocks, each a row for every axis.
     pub fn evaluate(&self, blocks: &[Lanes], simd: SimdLevel) -> (Aligned<Lanes>, Work) {
         let count = blocks.len() / self.frame.dimension();
         let mut values = Aligned::zeros(count);
@@ -311,7 +330,7 @@ impl WithSimd for Evaluate<'_> {
         for (block, value) in blocks.chunks_exact(window.frame.dimension()).zip(values) {
             window.project::<S>(block, projections);
             window.replay::<S>(block, projections, payoffs);
-            *value = payoffs[window.rounds - 1];
+            payoffs.iter().for_each(|payoff| add_scaled::<S, LANES>(value, 1.0, payoff));
         }
     }
 }

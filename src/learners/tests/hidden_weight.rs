@@ -1,4 +1,4 @@
-//! Particles on payoffs that lie in regions too thin for uniform points to hit.
+//! Particles on payoffs whose weight grows where none of them is.
 
 use super::terms::{three_learners, total};
 use super::*;
@@ -121,12 +121,95 @@ fn a_small_box_in_a_simplex_is_found() {
     assert_found(&Polytope::simplex(5).unwrap(), &rounds, literal);
 }
 
+/// It falls behind by e^−1000.
+#[test]
+fn a_half_that_comes_back_is_found() {
+    let round = |round| vec![block(2, 1, if round < 200 { 0.0 } else { 0.5 }, 0.5)];
+    let rounds: Vec<_> = (0..600).map(round).collect();
+    assert_found(&square(), &rounds, on_strips(Rule::exponential(5.0).unwrap(), &rounds));
+}
+
+/// No axis leads from one box to the other.
+#[test]
+fn a_far_box_that_comes_back_is_found() {
+    let round = |round| vec![block(3, 3, if round < 60 { 0.1 } else { 0.7 }, 0.1)];
+    let rounds: Vec<_> = (0..200).map(round).collect();
+    let atoms = [(0.15, 1e-3), (0.75, 1e-3), (0.5, 0.998)].map(|(x, share)| (vec![x; 3], share));
+    let literal = Literal::new(Rule::exponential(0.5).unwrap(), atoms.into());
+    assert_found(&Polytope::cube(3, 0.0, 1.0).unwrap(), &rounds, literal);
+}
+
+#[test]
+fn the_overlap_of_two_wide_regions_is_found() {
+    let width = 1e-6;
+    for axes in [1, 2] {
+        let round = |round: i32| vec![block(2, axes, 0.5 * f64::from(round % 2), 0.5 + width)];
+        let rounds: Vec<_> = (0..240).map(round).collect();
+        let parts = [(0.25, 0.5), (0.5 + 0.5 * width, width), (0.75, 0.5 - width)];
+        let atoms = parts.iter().flat_map(|x| parts.map(|y| (vec![x.0, y.0], x.1 * y.1)));
+        for rule in [Rule::exponential(0.5), Rule::fixed_share(0.5, 0.005)] {
+            assert_found(&square(), &rounds, Literal::new(rule.unwrap(), atoms.clone().collect()));
+        }
+    }
+}
+
+/// By chance a few replicates start with a point in it, and the rest with none.
+#[test]
+fn a_strip_that_only_some_replicates_hold_is_found_by_all() {
+    let decoy = Term { constant: 0.3, ..block(2, 1, 0.0, 0.4) };
+    let rounds = vec![vec![block(2, 1, 0.6, 1.5e-3), decoy]; 150];
+    assert_found(&square(), &rounds, on_strips(Rule::exponential(0.15).unwrap(), &rounds));
+}
+
+#[test]
+fn a_large_penalty_on_a_thin_strip_is_counted() {
+    let penalty = Term { constant: -1000.0, ..block(2, 1, 0.3, 1e-4) };
+    let rounds = vec![vec![penalty, block(2, 1, 0.0, 0.7)]; 50];
+    assert_found(&square(), &rounds, on_strips(Rule::exponential(1e-4).unwrap(), &rounds));
+}
+
+/// Each replicate's stratified points put 179 or 180 of 256 in a region that is due 179.05.
+#[test]
+fn replicates_that_all_round_a_share_alike_still_get_an_interval_that_covers() {
+    let ramp = Term { linear: vec![0.0, 1e-3], ..Term::default() };
+    let rounds = vec![vec![block(2, 1, 0.0, 179.05 / 256.0), ramp]; 10];
+    let (particles, found) = play(&square(), Rule::exponential(0.0).unwrap(), &rounds);
+    let miss = found.expected_payoff - 10.0 * (179.05 / 256.0 + 5e-4);
+    assert!(miss.abs() < particles.error_bars().unwrap().expected_payoff, "{miss}");
+}
+
+/// Chords and suspects need terms, so here only annealing can see the weight return.
+#[test]
+fn the_witness_finds_a_comeback_in_a_closure() {
+    let corner =
+        |from: f64| Function::new(move |x| f64::from(x.iter().all(|x| (x - from).abs() < 0.3)));
+    let corners = [corner(0.0), corner(1.0)];
+    let payoffs = || (0..120).map(|round| Payoff::Function(&corners[usize::from(round >= 30)]));
+    let rule = Rule::exponential(1.0).unwrap();
+    let atoms = [(0.1, 0.09), (0.9, 0.09), (0.5, 0.82)].map(|(x, share)| (vec![x; 2], share));
+    let mut literal = Literal::new(rule, atoms.into());
+    let options = ParticlesOptions { particles: 64, ..Default::default() };
+    let mut particles = Particles::new(&square(), rule, &options).unwrap();
+    let found = total(payoffs(), |payoff| particles.update(payoff).unwrap());
+    let exact = total(payoffs(), |payoff| literal.update(payoff));
+    let bars = particles.error_bars().unwrap();
+    let miss = (found.expected_payoff - exact.expected_payoff).abs();
+    assert!(miss < 2.0 * bars.expected_payoff, "{found:?} against {exact:?} with {bars:?}");
+    let point = &draws(&mut particles, 1, 2)[0];
+    assert!(point.iter().all(|&x| x > 0.7), "{point:?}");
+}
+
+/// A chord across one of the two oblique strips leaves the other at once.
 #[test]
 fn regions_past_the_limit_bring_a_warning() {
-    let round = |round| vec![block(60, 1, 0.37 + 1e-9 * f64::from(round), 1e-6)];
-    let rounds: Vec<_> = (0..10).map(round).collect();
+    let round = |round| {
+        let mut term = block(60, 2, 0.37 + 1e-9 * f64::from(round), 1e-6);
+        term.region[2..].iter_mut().for_each(|side| side.normal[0] = 0.5 * side.normal[1]);
+        vec![term]
+    };
+    let rounds: Vec<_> = (0..4).map(round).collect();
     let (particles, _) =
-        play(&Polytope::cube(60, 0.0, 1.0).unwrap(), three_learners(1.0)[1], &rounds);
+        play(&Polytope::cube(60, 0.0, 1.0).unwrap(), three_learners(1.0)[0], &rounds);
     assert!(particles.error_bars().unwrap().warning.unwrap().contains("thin regions"));
 }
 
