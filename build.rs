@@ -17,7 +17,9 @@ fn main() {
     for (name, value) in [("COMPILER", compiler), ("COMMIT", commit)] {
         println!("cargo::rustc-env=SHIFTBENCH_{name}={}", value.as_deref().unwrap_or("unknown"));
     }
-    for path in ["src", ".git/logs/HEAD"].into_iter().filter(|path| Path::new(path).exists()) {
+    for path in
+        ["src", "crates", ".git/logs/HEAD"].into_iter().filter(|path| Path::new(path).exists())
+    {
         println!("cargo::rerun-if-changed={path}");
     }
 }

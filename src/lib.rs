@@ -13,34 +13,12 @@
 //! | find how a cost grows, or judge a claim about it | [`Fit`], [`Series`] |
 //! | measure your own engine | [`Engine`], [`EngineKind`], `Registry` |
 //!
+//! The sampler, the learners and the fits are also crates of their own, which build sooner:
+//! `shiftbench-polytope`, `shiftbench-learn` and `shiftbench-growth`.
+//!
 //! Every random result follows from a [`Seed`], and none depends on the number of threads.
 
-#![forbid(unsafe_code)]
-#![warn(missing_docs)]
-// Without the command, the parts that only it calls are unused.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
 // Each module uses only those listed before it.
-mod base;
-
-mod geometry;
-
-mod sampling;
-
-mod payoff;
-
-mod learners;
-
-mod hindsight;
-
-mod formats;
-
-mod workloads;
-
-mod play;
-
-mod analysis;
-
 #[cfg(feature = "cli")]
 mod harness;
 
@@ -50,34 +28,26 @@ mod report;
 #[cfg(feature = "cli")]
 pub mod cli;
 
-pub use analysis::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
-pub use base::progress::interruptible;
-pub use base::{Error, Parameter, Params, Phase, Result, Rng, Seed, SimdLevel, Value, Work};
-pub use formats::{
-    Loaded, read_losses, read_model, read_polytope, read_stream, write_polytope, write_stream,
-};
-pub use geometry::{
-    Body, Column, Conflict, ConflictMember, Constraint, HalfSpace, Model, Polytope,
-    PresolveOptions, Reduced, Relation, Row,
-};
 #[cfg(feature = "cli")]
 pub use harness::{Better, Measure, Meter, Outcome, Registry, Subject, Trial};
-pub use hindsight::{Comparator, Optimum, Stretch};
-pub use learners::experts::{Forecaster, Noise, Regulariser, Smoothed, Strategy};
-pub use learners::{
-    Cells, CellsOptions, Engine, ErrorBars, Feedback, Flat, Grid, GridOptions, Lattice, Learner,
-    Mixture, Observation, Particles, ParticlesOptions, Round, Rule, SampledLeader, Tree,
-    TunerOptions, Tuning,
+pub use shiftbench_base::{
+    Error, Loaded, Parameter, Params, Phase, Result, Rng, Seed, SimdLevel, Value, Work,
+    interruptible,
 };
-pub use payoff::{
-    Dispersion, Function, Losses, Outlook, Payoff, Piece, Ramps, Ruler, Stream, Term,
+pub use shiftbench_growth::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
+pub use shiftbench_learn::{
+    Cells, CellsOptions, Comparator, Dispersion, Engine, EngineKind, ErrorBars, Feedback, Flat,
+    Forecaster, Function, Game, Grid, GridOptions, Input, Lattice, Learner, Losses, Mixture, Noise,
+    Observation, Optimum, Outlook, Particles, ParticlesOptions, Payoff, Piece, Ramps, Regulariser,
+    Round, Rule, Ruler, SampledLeader, Smoothed, Strategy, Stream, Stretch, Term, Totals, Tree,
+    Tuner, TunerOptions, Tuning, Workload, read_losses, read_stream, write_stream,
 };
-pub use play::{EngineKind, Game, Totals, Tuner};
-pub use sampling::{
-    Density, Diagnostics, FlightCounts, Integral, IntegrateOptions, Sampler, SamplerOptions,
-    Samples, Walk, WarmChains, integrate,
+pub use shiftbench_polytope::{
+    Body, Column, Conflict, ConflictMember, Constraint, Density, Diagnostics, FlightCounts,
+    HalfSpace, Integral, IntegrateOptions, Model, Polytope, PresolveOptions, Reduced, Relation,
+    Row, Sampler, SamplerOptions, Samples, Walk, WarmChains, integrate, read_model, read_polytope,
+    write_polytope,
 };
-pub use workloads::{Input, Workload};
 
 /// Compiles the manual's Rust.
 #[cfg(all(doctest, feature = "cli"))]

@@ -129,13 +129,11 @@ fn constraint_text(member: &ConflictMember, model: &shiftbench::Model) -> String
     let name = match member.constraint {
         Constraint::Column(column) => &model.columns()[column].name,
         Constraint::Row(row) => &model.rows()[row].name,
-        _ => return format!("{member:?}"),
     };
     let relation = match member.relation {
         Relation::AtLeast => ">=",
         Relation::AtMost => "<=",
         Relation::Equal => "=",
-        _ => return format!("{member:?}"),
     };
     // Adding zero turns −0 into 0.
     format!("`{name}` {relation} {}", member.bound + 0.0)

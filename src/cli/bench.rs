@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use clap::Args;
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
+use shiftbench_base::{Locate, Result, Value, ensure, invalid};
 
 use super::options::{Random, assignment, words};
 use super::run::Running;
-use crate::base::{Locate, Result, Value, ensure, invalid};
 use crate::harness::{Manifest, Registry, Study};
 
 /// The name of the study that the flags describe, and of its one experiment.

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use shiftbench_base::{Locate, Result, ensure};
 use tempfile::TempDir;
 
 use super::compare::two_names;
 use super::options::words;
 use super::output::note;
-use crate::base::{Locate, Result, ensure};
 use crate::harness::{Builder, Manifest};
 
 #[derive(Args)]

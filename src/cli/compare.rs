@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use shiftbench_base::{Result, ensure};
 
 use super::output::{note, print, print_tables, warn};
-use crate::base::{Result, ensure};
 use crate::harness::{BUILDS, Better, Run, Study};
 use crate::report::{Comparison, Side, comparison_as_markdown};
 

@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
+use shiftbench_base::{Locate, Result};
+use shiftbench_learn::{Dispersion, Outlook, read_stream};
 
 use super::options::{Parallel, Random, picture};
 use super::output::{note, print_object, print_table, warn};
-use crate::base::{Locate, Result};
-use crate::formats::read_stream;
 use crate::harness::check_outputs;
-use crate::payoff::{Dispersion, Outlook};
 use crate::report::{TextTable, brief, draw_dispersion};
 
 #[derive(Args)]

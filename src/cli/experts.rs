@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
+use shiftbench_base::{Locate, Params, Result, Value, ensure};
+use shiftbench_learn::internal::{
+    Expectation, ExpertGame, STRATEGIES, epsilon_from, rate_from, strategy_from,
+};
+use shiftbench_learn::{Strategy, read_losses};
 
 use super::options::{Parallel, Random};
 use super::output::{print_object, warn};
-use crate::base::{Locate, Params, Result, Value, ensure};
-use crate::formats::read_losses;
-use crate::learners::experts::Strategy;
-use crate::play::{Expectation, ExpertGame, STRATEGIES, epsilon_from, rate_from, strategy_from};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]

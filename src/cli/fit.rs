@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, ValueEnum};
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
+use shiftbench_base::{Locate, Result, ensure, invalid};
+use shiftbench_growth::internal::{labelled, pooled_columns};
+use shiftbench_growth::{Claim, CostColumns, CostModel, Costs, Ruling, Series, read_costs};
 
 use super::options::{assignment, params_from, picture};
 use super::output::{print, print_object, warn};
-use crate::analysis::{Claim, CostModel, Ruling, Series, labelled, pooled_columns};
-use crate::base::{Locate, Result, ensure, invalid};
-use crate::formats::{CostColumns, Costs, read_costs};
 use crate::harness::{COMMON, Measure, check_outputs};
 use crate::report::draw_model;
 
@@ -91,7 +91,7 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
             print("")?;
         }
     }
-    if let Some(Ruling { verdict, reason }) = ruling {
+    if let Some(Ruling { verdict, reason, .. }) = ruling {
         extend(&mut object, json!({ "verdict": verdict, "reason": reason }));
     }
     print_object(&object.into(), arguments.json)

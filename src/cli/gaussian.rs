@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
+use shiftbench_base::{Locate, Result};
+use shiftbench_polytope::{Density, Model, read_covariance};
 
 use super::options::padded;
-use crate::base::{Locate, Result};
-use crate::formats::read_covariance;
-use crate::geometry::Model;
-use crate::sampling::Density;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("spread").args(["deviations", "covariance"]).requires("mean"))]

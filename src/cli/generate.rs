@@ -3,14 +3,14 @@
 use std::io::{self, BufWriter, Write};
 
 use clap::Args;
+use shiftbench_base::{Result, Value, ensure, invalid};
+use shiftbench_learn::internal::CLUSTERING;
+use shiftbench_learn::{Input, write_losses, write_stream};
+use shiftbench_polytope::write_polytope;
 
 use super::options::{Data, NO_DATA, Random, assignment, params_from};
 use super::output::{note, warn};
-use crate::base::{Result, Value, ensure, invalid};
-use crate::formats::{write_losses, write_polytope, write_stream};
 use crate::harness::Registry;
-use crate::workloads::Input;
-use crate::workloads::clustering::CLUSTERING;
 
 #[derive(Args)]
 pub(super) struct Arguments {

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use serde_json::json;
+use shiftbench_base::{Locate, Result};
+use shiftbench_polytope::{IntegrateOptions, Walk, integrate};
 
 use super::options::{Parallel, Random};
 use super::output::{print_object, warn};
 use super::problem::{Prepared, Problem};
-use crate::base::{Locate, Result};
-use crate::sampling::{IntegrateOptions, Walk, integrate};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -36,13 +36,11 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
     let Arguments { problem, error, budget, walk, .. } = arguments;
     let Prepared { body, density, .. } = arguments.parallel.install(|| problem.prepare())?;
     let seed = arguments.random.seed();
-    let options = IntegrateOptions {
-        error: *error,
-        budget: *budget,
-        walk: *walk,
-        seed,
-        ..Default::default()
-    };
+    let mut options = IntegrateOptions::default();
+    options.error = *error;
+    options.budget = *budget;
+    options.walk = *walk;
+    options.seed = seed;
     let integral = arguments
         .parallel
         .install(|| integrate(&body, &density, &options).at(|| problem.path().display()))?;

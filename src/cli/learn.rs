@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressIterator};
 use serde_json::json;
+use shiftbench_base::{Error, Locate, Params, Result, Value};
+use shiftbench_learn::internal::{DensityTrace, Replay, Transcript, payoff_bounds, tuner_on};
+use shiftbench_learn::{
+    Comparator, EngineKind, Feedback, Game, Learner, Optimum, Rule, Stream, Stretch, TunerOptions,
+    Tuning, read_stream,
+};
+use shiftbench_polytope::Walk;
 
 use super::options::{Parallel, Random, assignment, pair, params_from, picture};
 use super::output::{print_object, print_table, warn};
 use super::trace::save_trace;
-use crate::base::{Error, Locate, Params, Result, Value};
-use crate::formats::read_stream;
 use crate::harness::{Registry, check_outputs, format_number};
-use crate::hindsight::{Comparator, Optimum, Stretch};
-use crate::learners::{Feedback, Learner, Rule, TunerOptions, Tuning};
-use crate::payoff::Stream;
-use crate::play::{DensityTrace, EngineKind, Game, Replay, Transcript, payoff_bounds, tuner_on};
 use crate::report::{TextTable, draw_game};
-use crate::sampling::Walk;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -173,14 +173,13 @@ impl Arguments {
 
     fn start_tuner(&self, stream: &Stream, feedback: Feedback) -> Result<(Game, Description)> {
         let payoffs = self.payoffs.map_or_else(|| payoff_bounds(stream), Ok)?;
-        let options = TunerOptions {
-            feedback,
-            payoffs,
-            max_pieces: self.max_pieces,
-            learning_rate: self.lambda,
-            share: self.alpha,
-            seed: self.random.seed(),
-        };
+        let mut options = TunerOptions::default();
+        options.feedback = feedback;
+        options.payoffs = payoffs;
+        options.max_pieces = self.max_pieces;
+        options.learning_rate = self.lambda;
+        options.share = self.alpha;
+        options.seed = self.random.seed();
         let description = Description {
             learner: format!("tuner with {feedback} feedback"),
             engine: "tree",
@@ -195,16 +194,16 @@ impl Arguments {
             (None, None) => Some(stream.range().at(|| self.stream.display())?),
             (given, _) => given,
         };
-        Ok(Tuning {
-            learner: self.learner,
-            learning_rate: self.lambda,
-            share: self.alpha,
-            discount: self.gamma,
-            shifts: self.shifts,
-            sparsity: self.sparsity,
-            dispersion: self.beta,
-            range,
-        })
+        let mut tuning = Tuning::default();
+        tuning.learner = self.learner;
+        tuning.learning_rate = self.lambda;
+        tuning.share = self.alpha;
+        tuning.discount = self.gamma;
+        tuning.shifts = self.shifts;
+        tuning.sparsity = self.sparsity;
+        tuning.dispersion = self.beta;
+        tuning.range = range;
+        Ok(tuning)
     }
 
     fn params(&self, kind: &EngineKind) -> Result<Params> {

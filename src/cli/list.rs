@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use itertools::Itertools;
+use shiftbench_base::Result;
+use shiftbench_learn::Workload;
 
 use super::output::{print, print_table};
-use crate::base::Result;
 use crate::harness::{Registry, Run, Study};
 use crate::report::TextTable;
-use crate::workloads::Workload;
 
 pub(super) fn main(registry: &Registry) -> Result<()> {
     let mut studies = TextTable::new(["name", "about"]);

@@ -11,14 +11,13 @@ use std::time::Duration;
 use clap::Args;
 use nix::sys::signal::{SigSet, Signal, raise};
 use serde_json::{Value as Json, json};
+use shiftbench_base::{Error, Locate, Result, Seed, ensure, invalid};
+use shiftbench_learn::internal::Told;
+use shiftbench_learn::{Feedback, Tuner, TunerOptions};
 
 use super::options::pair;
 use super::output::note;
 use super::state_file::StateFile;
-use crate::base::{Error, Locate, Result, Seed, ensure, invalid};
-use crate::formats::Told;
-use crate::learners::{Feedback, TunerOptions};
-use crate::play::Tuner;
 
 /// The signals by which a service manager, a terminal or a user asks a process to stop.
 const STOP_SIGNALS: [Signal; 4] =
@@ -241,13 +240,13 @@ impl Arguments {
     }
 
     fn options_over(&self, base: TunerOptions) -> TunerOptions {
-        TunerOptions {
-            feedback: self.feedback.unwrap_or(base.feedback),
-            payoffs: self.payoffs.unwrap_or(base.payoffs),
-            max_pieces: self.max_pieces.or(base.max_pieces),
-            learning_rate: self.lambda.or(base.learning_rate),
-            share: self.alpha.or(base.share),
-            seed: self.seed.map_or(base.seed, Seed),
-        }
+        let mut options = TunerOptions::default();
+        options.feedback = self.feedback.unwrap_or(base.feedback);
+        options.payoffs = self.payoffs.unwrap_or(base.payoffs);
+        options.max_pieces = self.max_pieces.or(base.max_pieces);
+        options.learning_rate = self.lambda.or(base.learning_rate);
+        options.share = self.alpha.or(base.share);
+        options.seed = self.seed.map_or(base.seed, Seed);
+        options
     }
 }

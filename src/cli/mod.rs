@@ -36,8 +36,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use shiftbench_base::{Error, Result};
 
-use crate::base::{Error, Result};
 use crate::harness::{self, Registry};
 
 /// Learners for payoffs that jump, a polytope sampler, and studies of the claims made for them.

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use shiftbench_base::numbers::{brief, parse_bound};
+use shiftbench_base::text::{excerpt, some_of};
+use shiftbench_base::{Locate, Result, ensure, invalid, progress};
+use shiftbench_polytope::internal::{Format, read_model_and_format};
+use shiftbench_polytope::{Body, Model, PresolveOptions};
 
 use super::output::warn;
 use super::refusal::explained;
-use crate::base::{Locate, Result, ensure, invalid, progress};
-use crate::formats::models::{Format, read_model_and_format};
-use crate::formats::numbers::{brief, parse_bound};
-use crate::formats::text::{excerpt, some_of};
-use crate::geometry::{Body, Model, PresolveOptions};
 
 #[derive(Args)]
 pub(super) struct ModelSource {
@@ -69,7 +69,9 @@ impl ModelSource {
 
     /// Reduces the model to a body, or says why it has none.
     pub fn presolve(&self, model: &Model, allow_unbounded: bool) -> Result<Body> {
-        let options = PresolveOptions { tolerance: self.tolerance, allow_unbounded };
+        let mut options = PresolveOptions::default();
+        options.tolerance = self.tolerance;
+        options.allow_unbounded = allow_unbounded;
         let changed: Vec<&str> = self.bounds.iter().map(|bounds| &*bounds.name).collect();
         let body = Body::from_model(model, &options)
             .map_err(|error| explained(error, model, &changed, self.tolerance))

@@ -4,8 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
-
-use crate::base::{Params, Result, Seed, Value, ensure, invalid};
+use shiftbench_base::{Params, Result, Seed, Value, ensure, invalid};
 
 #[derive(Args)]
 pub(super) struct Random {

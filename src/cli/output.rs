@@ -4,9 +4,10 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
+use console::Term;
 use serde_json::Value;
+use shiftbench_base::Result;
 
-use crate::base::Result;
 use crate::report::{Answer, TextTable};
 
 /// Longer lines of prose are hard to read.
@@ -54,7 +55,7 @@ fn plain(value: &Value) -> String {
 pub(super) fn print_answer(answer: &Answer) -> Result<()> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-    table.set_width(table.width().unwrap_or(MAX_WIDTH).min(MAX_WIDTH));
+    table.set_width(terminal_width().unwrap_or(MAX_WIDTH).min(MAX_WIDTH));
     table.add_rows(answer.rows());
     table.set_constraints([ColumnConstraint::ContentWidth]);
     print(format!("{}\n{}", answer.heading(), table.trim_fmt()))
@@ -69,6 +70,14 @@ pub(super) fn print_table(heading: &str, table: &TextTable) -> Result<()> {
     printed
         .load_style(presets::UTF8_HORIZONTAL_ONLY)
         .set_content_arrangement(ContentArrangement::Dynamic);
+    if let Some(width) = terminal_width() {
+        printed.set_width(width);
+    }
     printed.set_header(&table.header).add_rows(&table.rows);
     print(format!("{heading}\n{}\n", printed.trim_fmt()))
+}
+
+/// `None` unless standard output is a terminal.
+fn terminal_width() -> Option<u16> {
+    Term::stdout().size_checked().map(|(_, columns)| columns)
 }

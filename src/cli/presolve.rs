@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
+use shiftbench_base::{Locate, Result, progress};
+use shiftbench_polytope::internal::{write_map, write_polytope_as};
 
 use super::model::ModelSource;
 use super::options::Parallel;
 use super::output::print_object;
-use crate::base::{Locate, Result, progress};
-use crate::formats::models::{write_map, write_polytope_as};
 use crate::harness::{check_outputs, save_with};
 
 #[derive(Args)]

@@ -3,16 +3,14 @@
 use std::path::Path;
 
 use clap::Args;
+use shiftbench_base::{Locate, Result, ensure, invalid, numbers};
+use shiftbench_polytope::internal::{Format, numbered_name};
+use shiftbench_polytope::{Body, Density, Model};
 
 use super::gaussian::Gaussian;
 use super::model::{ModelSource, column_named};
 use super::options::padded;
 use super::output::{note, warn};
-use crate::base::{Locate, Result, ensure, invalid};
-use crate::formats::models::{Format, numbered_name};
-use crate::formats::numbers;
-use crate::geometry::{Body, Model};
-use crate::sampling::Density;
 
 #[derive(Args)]
 pub(super) struct Problem {

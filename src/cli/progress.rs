@@ -4,8 +4,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use shiftbench_base::progress;
+
 use super::output::note;
-use crate::base::progress;
 
 const POLL: Duration = Duration::from_millis(100);
 /// The least time between two lines, and before the first, so that a quick command prints none.

@@ -1,9 +1,9 @@
 //! Says which constraints make a model empty, or which columns make it unbounded.
 
-use crate::base::{Error, invalid};
-use crate::formats::numbers::brief;
-use crate::formats::text::some_of;
-use crate::geometry::{Conflict, ConflictMember, Constraint, Model, Relation};
+use shiftbench_base::numbers::brief;
+use shiftbench_base::text::some_of;
+use shiftbench_base::{Error, invalid};
+use shiftbench_polytope::{Conflict, ConflictMember, Constraint, Model, Relation};
 
 /// The most constraints that get a line each.
 const LISTED: usize = 20;

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use shiftbench_base::{Locate, Result, ensure};
 
 use super::options::Parallel;
 use super::output::{note, print, print_answer, print_tables, warn};
-use crate::base::{Locate, Result, ensure};
 use crate::harness::{Folders, Run, Study};
 use crate::report::{Answer, TextTable};
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, Parser};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use shiftbench_base::{Locate, Result, ensure};
 
 use super::builds::Builds;
 use super::compare::Gate;
@@ -13,7 +14,6 @@ use super::options::Parallel;
 use super::output::{note, print, warn};
 use super::report::Summary;
 use super::source::Source;
-use crate::base::{Locate, Result, ensure};
 use crate::harness::{
     self, Durations, Folders, Manifest, Occupied, Progress, Registry, Run, Shard, Status, Store,
 };

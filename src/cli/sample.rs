@@ -3,14 +3,14 @@
 use std::io::{self, BufWriter};
 
 use clap::{Args, value_parser};
+use shiftbench_base::table::write_header;
+use shiftbench_base::{Locate, Result};
+use shiftbench_polytope::internal::StoredDraws;
+use shiftbench_polytope::{Diagnostics, FlightCounts, Sampler, SamplerOptions, Walk};
 
 use super::options::{Parallel, Random, padded};
 use super::output::{note, warn};
 use super::problem::{Prepared, Problem};
-use crate::base::{Locate, Result};
-use crate::formats::stored::StoredDraws;
-use crate::formats::table::write_header;
-use crate::sampling::{Diagnostics, FlightCounts, Sampler, SamplerOptions, Walk};
 
 /// Without `--count`, `--ess` gives up at this many draws for each effective one.
 const DRAWS_PER_EFFECTIVE: u64 = 1000;
@@ -68,15 +68,14 @@ impl Arguments {
     }
 
     fn options(&self) -> SamplerOptions {
-        SamplerOptions {
-            walk: self.walk,
-            thinning: self.thinning,
-            expected_count: Some(self.expected_draws()),
-            start: self.start.clone(),
-            seed: self.random.seed(),
-            is_printed: true,
-            ..Default::default()
-        }
+        let mut options = SamplerOptions::default();
+        options.walk = self.walk;
+        options.thinning = self.thinning;
+        options.expected_count = Some(self.expected_draws());
+        options.start = self.start.clone();
+        options.seed = self.random.seed();
+        options.is_printed = true;
+        options
     }
 }
 
@@ -117,7 +116,7 @@ struct Summary<'a> {
 }
 
 impl Summary<'_> {
-    fn describe_walk(&self, FlightCounts { flown, rejected }: FlightCounts) {
+    fn describe_walk(&self, FlightCounts { flown, rejected, .. }: FlightCounts) {
         note(format!(
             "{} draws in {} chains by the {} walk, thinned by {}, with seed {}",
             self.count,
@@ -142,7 +141,7 @@ impl Summary<'_> {
             }
             return;
         };
-        let Diagnostics { bulk_ess, tail_ess, r_hat, draws } = mixing;
+        let Diagnostics { bulk_ess, tail_ess, r_hat, draws, .. } = mixing;
         let scale = self.count as f64 / draws as f64;
         let basis =
             if scale > 1.01 { format!(", from {draws} of the draws") } else { String::new() };

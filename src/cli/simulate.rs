@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
+use shiftbench_base::{Locate, Result};
 
 use super::output::print_table;
-use crate::base::{Locate, Result};
 use crate::harness::{Run, ScheduleSimulation, Shard};
 use crate::report::{TextTable, duration};
 

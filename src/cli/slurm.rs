@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf, absolute};
 
 use clap::{Args, value_parser};
+use shiftbench_base::{Locate, Result, ensure, invalid};
 
 use super::output::{print, warn};
 use super::source::Source;
-use crate::base::{Locate, Result, ensure, invalid};
 use crate::harness::{Durations, Folders, Registry, Run, Shard, Study, Submission};
 
 #[derive(Args)]

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use shiftbench_base::{Locate, Result, Value, ensure};
+use shiftbench_learn::internal::CLUSTERING;
 
 use super::options::{Data, NO_DATA, Random};
 use super::output::note;
-use crate::base::{Locate, Result, Value, ensure};
 use crate::harness::{List, Manifest, Registry, Study};
-use crate::workloads::clustering::CLUSTERING;
 
 #[derive(Args)]
 pub(super) struct Source {

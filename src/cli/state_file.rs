@@ -11,9 +11,10 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::base::{Locate, Result, invalid};
+use shiftbench_base::{Locate, Result, invalid};
+use shiftbench_learn::Tuner;
+
 use crate::harness::{lock_file, save};
-use crate::play::Tuner;
 
 /// By default, this many times the length of a save must pass before the next one. So a slow
 /// system is saved in every round, and a fast one spends a tenth of its time saving.

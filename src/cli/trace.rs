@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use itertools::Itertools;
+use shiftbench_base::Result;
+use shiftbench_learn::internal::Transcript;
 
 use super::sample::coordinate_names;
-use crate::base::Result;
 use crate::harness::save_with;
-use crate::play::Transcript;
 
 pub(super) fn save_trace(
     path: &Path,

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use shiftbench_base::testing::fuzz;
+
 use super::*;
-use crate::base::testing::fuzz;
 use crate::report::{Comparison, Findings, Side};
 
 const STUDY: &str = include_str!("../../tests/format-1/study.toml");

@@ -1,6 +1,8 @@
 //! The answer with which a report opens: which claims hold, over which sizes, and at what cost.
 
 use itertools::Itertools;
+use shiftbench_growth::Verdict;
+use shiftbench_growth::internal::span;
 
 use super::figures::capitalised;
 use super::frontier::Contest;
@@ -8,7 +10,6 @@ use super::judgement::Judgement;
 use super::models::Modelled;
 use super::profile::Profiled;
 use super::{Findings, TextTable};
-use crate::analysis::{Verdict, span};
 use crate::harness::{Claim, Frontier};
 
 /// The claims and models that bear on one question.

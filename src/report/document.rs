@@ -4,6 +4,8 @@ use std::path::absolute;
 
 use askama::Template;
 use itertools::Itertools;
+use shiftbench_base::{Result, invalid};
+use shiftbench_growth::internal::{brief, ranged};
 
 use super::answer::{Answer, Standing};
 use super::frontier::Contest;
@@ -14,8 +16,6 @@ use super::profile::Profiled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
 use super::{Comparison, Findings, TextTable, measurements, tables};
-use crate::base::readable::{brief, ranged};
-use crate::base::{Result, invalid};
 use crate::harness::{Folders, Run, file_stem};
 
 pub(super) struct Document<'a> {

@@ -2,6 +2,11 @@
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use shiftbench_base::Result;
+use shiftbench_growth::internal::{
+    Criterion, DegreeTest, Forecast, Polynomial, quantity, size_text,
+};
+use shiftbench_growth::{Estimate, Fit, Law, Verdict};
 
 use super::Findings;
 use super::frontier::Contest;
@@ -11,9 +16,6 @@ use super::plot::{Axis, Chart, Drawing, Panel, Picture, Trace};
 use super::profile::Profiled;
 use super::scaling::Scaling;
 use super::series::{Series, growth, per_unit};
-use crate::analysis::{Criterion, DegreeTest, Estimate, Fit, Forecast, Law, Polynomial, Verdict};
-use crate::base::Result;
-use crate::base::readable::{quantity, size_text};
 use crate::harness::{Figure, MeasureKind, Run};
 
 /// A title that named more laws than this could not be read at a glance.

@@ -1,6 +1,7 @@
 //! What a run's trials say.
 
 use rayon::prelude::*;
+use shiftbench_base::Result;
 
 use super::frontier::Contest;
 use super::judgement::Judgement;
@@ -9,7 +10,6 @@ use super::profile::Profiled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
 use super::{TextTable, measurements};
-use crate::base::Result;
 use crate::harness::{Claim, INSTRUCTIONS, Run, Status};
 
 pub(crate) struct Findings<'a> {

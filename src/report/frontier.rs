@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use shiftbench_base::Value;
+use shiftbench_growth::Estimate;
+use shiftbench_growth::internal::{brief, quantity, size_text};
 
 use super::TextTable;
 use super::measurements::mean_of;
 use super::plot::{Axis, Chart, Drawing, Panel, Trace};
 use super::ranking::trouble;
 use super::series::per_unit;
-use crate::analysis::Estimate;
-use crate::base::Value;
-use crate::base::readable::{brief, quantity, size_text};
 use crate::harness::{Frontier, Measure, Run, Status};
 
 /// A summary names the places of a subject that wins at no more than this many.

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use shiftbench_base::{Result, invalid, t_bound};
+use shiftbench_growth::internal::{Ratio, brief};
 use statrs::statistics::Statistics;
 
 use super::comparison::{Comparison, Match};
-use crate::analysis::Ratio;
-use crate::base::readable::brief;
-use crate::base::{Result, invalid, t_bound};
 use crate::harness::{Better, Record, Study};
 
 /// The chance that noise alone makes any one of a family of differences look clear. It matches the

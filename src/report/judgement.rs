@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use shiftbench_base::{Result, Value};
+use shiftbench_growth::internal::{
+    Affine, Criterion, DegreeTest, Forecast, Formula, Growth, GrowthClaim, Lead, Polynomial, beats,
+    brief, ranged, size_text, with_interval, within,
+};
+use shiftbench_growth::{Estimate, Fit, Ruling, Verdict};
 
 use super::series::{Series, per_unit};
-use crate::analysis::{
-    Affine, Criterion, DegreeTest, Estimate, Fit, Forecast, Formula, Growth, GrowthClaim, Lead,
-    Polynomial, Ruling, Verdict, beats, within,
-};
-use crate::base::readable::{brief, ranged, size_text, with_interval};
-use crate::base::{Result, Value};
 use crate::harness::{
     Better, COMMON, Claim, Experiment, INSTRUCTIONS, Measure, MeasureKind, Record, Run, Setting,
     Status,
@@ -179,7 +179,11 @@ impl<'a> Source<'a> {
         Series::gather(self.run, part, &self.claim.x, self.measure.name, value)
     }
 
-    fn judgement(&self, Ruling { verdict, reason }: Ruling, series: Vec<Series>) -> Judgement<'a> {
+    fn judgement(
+        &self,
+        Ruling { verdict, reason, .. }: Ruling,
+        series: Vec<Series>,
+    ) -> Judgement<'a> {
         Judgement {
             claim: self.claim,
             measure: self.measure,

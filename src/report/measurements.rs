@@ -1,11 +1,11 @@
 //! A row for each setting: its means, its latencies, and what went wrong.
 
 use itertools::Itertools;
+use shiftbench_growth::Estimate;
+use shiftbench_growth::internal::{brief, duration, quantity, ranged, seconds_in};
 use statrs::statistics::{Data, Median};
 
 use super::TextTable;
-use crate::analysis::Estimate;
-use crate::base::readable::{brief, duration, quantity, ranged, seconds_in};
 use crate::harness::{PEAK_BYTES, Record, Run, Setting, Status};
 
 pub(super) fn values_of(trials: &[Record], measure: &str) -> Vec<f64> {

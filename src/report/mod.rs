@@ -20,6 +20,8 @@ mod stream_figures;
 mod tables;
 mod text_table;
 
+use shiftbench_base::Result;
+
 pub(crate) use answer::Answer;
 pub(crate) use comparison::{Comparison, Side};
 use document::Document;
@@ -29,9 +31,8 @@ pub(crate) use model_figures::draw_model;
 pub(crate) use stream_figures::{draw_dispersion, draw_game};
 pub(crate) use text_table::TextTable;
 
-use crate::base::Result;
-pub(crate) use crate::base::readable::{brief, duration};
 use crate::harness::{Folders, Run, file_stem, format_number, save};
+pub(crate) use shiftbench_growth::internal::{brief, duration};
 
 const ALWAYS_WRITTEN: [&str; 2] = ["verdicts.csv", "models.csv"];
 

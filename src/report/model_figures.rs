@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 use std::path::Path;
 
 use itertools::Itertools;
+use shiftbench_base::Result;
+use shiftbench_growth::internal::{Forecast, size_text};
+use shiftbench_growth::{CostModel, Estimate};
 
 use super::models::{Modelled, Trials};
 use super::plot::{Axis, Chart, Drawing, Panel, Trace};
-use crate::analysis::{CostModel, Estimate, Forecast};
-use crate::base::Result;
-use crate::base::readable::size_text;
 
 /// More curves than this could not be told apart by their colours.
 const MAX_CURVES: usize = 7;

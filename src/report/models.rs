@@ -1,12 +1,13 @@
 //! A study's joint cost models: their formulas, their tests and their table.
 
 use itertools::Itertools;
+use shiftbench_base::{Params, Result, Value, invalid};
+use shiftbench_growth::internal::{Forecast, PartsModel, span};
+use shiftbench_growth::{CostModel, Fit};
 
 use super::TextTable;
 use super::judgement::includes_start_up;
 use super::series::{Grouping, per_unit};
-use crate::analysis::{CostModel, Fit, Forecast, PartsModel, span};
-use crate::base::{Params, Result, Value, invalid};
 use crate::harness::{JointModel, Measure, Record, Run, format_number};
 
 pub(super) type Trials = Vec<(Vec<f64>, f64)>;

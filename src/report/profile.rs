@@ -1,14 +1,14 @@
 //! Where the work and the time go: each phase's share at each size, and its own growth.
 
 use itertools::Itertools;
+use shiftbench_base::{Phase, Result};
+use shiftbench_growth::internal::{size_text, two_decimals};
+use shiftbench_growth::{Fit, Law};
 
 use super::TextTable;
 use super::figures::capitalised;
 use super::plot::{Axis, Chart, Drawing, Layer, Panel};
 use super::series::{Series, growth};
-use crate::analysis::{Fit, Law};
-use crate::base::readable::{size_text, two_decimals};
-use crate::base::{Phase, Result};
 use crate::harness::{PROFILED, Profile, Record, Run, format_number, in_phase};
 
 /// The phases that a summary names.

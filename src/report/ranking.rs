@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use shiftbench_growth::internal::{Pairs, Ratio, brief, duration, ranged};
+use shiftbench_learn::EngineKind;
 
 use super::TextTable;
 use super::measurements::{mean_of, values_of};
-use crate::analysis::{Pairs, Ratio};
-use crate::base::readable::{brief, duration, ranged};
 use crate::harness::{Record, Run, Setting, Status};
-use crate::play::EngineKind;
 
 /// One subject among those that compete with it.
 pub(crate) struct RankedSubject<'a> {

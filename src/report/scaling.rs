@@ -1,9 +1,10 @@
 //! Speed-up with threads.
 
+use shiftbench_growth::Estimate;
+use shiftbench_growth::internal::{Amdahl, with_interval};
+
 use super::TextTable;
 use super::series::Series;
-use crate::analysis::{Amdahl, Estimate};
-use crate::base::readable::with_interval;
 use crate::harness::{Experiment, Run};
 
 /// How one series speeds up with threads.

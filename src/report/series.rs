@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::{Fit, Law};
-use crate::base::readable::{size_text, two_decimals};
-use crate::base::{Params, Value};
+use shiftbench_base::{Params, Value};
+use shiftbench_growth::internal::{size_text, two_decimals};
+use shiftbench_growth::{Fit, Law};
+
 use crate::harness::{Experiment, Measure, Record, Run, Status};
 
 /// An experiment's settings, in groups that differ only in some sizes.

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use shiftbench_base::Result;
+use shiftbench_growth::Estimate;
+use shiftbench_learn::internal::DensityTrace;
+use shiftbench_learn::{Dispersion, Stream, Stretch};
+
 use super::plot::{Chart, Drawing, Panel, Trace};
-use crate::analysis::Estimate;
-use crate::base::Result;
-use crate::hindsight::Stretch;
-use crate::payoff::{Dispersion, Stream};
-use crate::play::DensityTrace;
 
 pub(crate) fn draw_game(
     title: String,

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use shiftbench_growth::Estimate;
+use shiftbench_growth::internal::Forecast;
 
 use super::judgement::Judgement;
 use super::measurements::mean_of;
@@ -10,7 +12,6 @@ use super::models::Modelled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
 use super::{Findings, TextTable};
-use crate::analysis::{Estimate, Forecast};
 use crate::harness::{Record, Run, Setting, Status, format_number};
 
 fn ends(interval: Option<[f64; 2]>) -> [String; 2] {

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::base::Result;
-use crate::formats::table::write_row;
+use shiftbench_base::Result;
+use shiftbench_base::table::write_row;
+
 use crate::harness::save_with;
 
 /// Nobody reads more rows than this, and the CSV files have them all.

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use shiftbench_base::{Error, Locate, Result, invalid};
 
 use super::guard::Guard;
-use crate::base::{Error, Locate, Result, invalid};
 
 /// The bytes of standard error that count as a flood. No program's diagnostics come near it.
 const MAX_ERROR_BYTES: u64 = 64 << 20;

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::base::{Locate, Result, ensure};
+use shiftbench_base::{Locate, Result, ensure};
 
 /// The variables that tie git to one repository, whatever folder it runs in. Git gives several of
 /// them to its hooks. They are those of `git rev-parse --local-env-vars`, less the two that carry

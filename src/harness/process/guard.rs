@@ -13,10 +13,10 @@ use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use nix::unistd::{Pid, getpgid};
+use shiftbench_base::{Locate, Result, invalid};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::this_program;
-use crate::base::{Locate, Result, invalid};
 
 const MARK: &str = "SHIFTBENCH_TRIAL";
 

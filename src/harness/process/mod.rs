@@ -9,14 +9,14 @@ mod stopwatch;
 use std::path::PathBuf;
 use std::process::Command;
 
+use shiftbench_base::Result;
+
 pub(super) use conversation::{Exchange, Limits, Script, converse};
 pub(super) use git::{Git, GitSettings, forget_repository};
 pub(super) use guard::Guarded;
 pub(crate) use guard::guard;
 pub(crate) use stopwatch::stopwatch;
 pub(super) use stopwatch::{Timing, time_command};
-
-use crate::base::Result;
 
 /// A command that starts this very build again.
 pub(super) fn this_program() -> Result<Command> {

@@ -17,11 +17,11 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use shiftbench_base::{Result, ensure, invalid};
 
 use super::conversation::failure;
 use super::orphans::{adopt_orphans, end_orphans, wait_for};
 use super::{Limits, converse, forget_repository, this_program};
-use crate::base::{Result, ensure, invalid};
 
 /// The longest last line that is read as JSON.
 const MAX_LINE: usize = 1 << 16;

@@ -8,9 +8,9 @@ use std::path::Path;
 use flate2::CrcWriter;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use shiftbench_base::{Locate, Result, Value};
 
 use super::named_files::NamedFile;
-use crate::base::{Locate, Result, Value};
 use crate::harness::study::Study;
 
 /// The CRC-32 of some files, under the names that the study gives them.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use shiftbench_base::{Params, Result, ensure};
+use shiftbench_growth::CostModel;
 use statrs::statistics::Statistics;
 
 use super::{Record, Run, Status};
-use crate::analysis::CostModel;
-use crate::base::{Params, Result, ensure};
 use crate::harness::study::{Setting, Study};
 use crate::harness::subjects::measure::{COUNTING, ELAPSED};
 

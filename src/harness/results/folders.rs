@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde_json::Value as Json;
+use shiftbench_base::{Locate, Result, ensure, invalid};
 
-use crate::base::{Locate, Result, ensure, invalid};
 use crate::harness::study::{IDENTITY, Shard, Study, file_stem};
 
 pub(super) const MANIFEST: &str = "manifest.json";

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use shiftbench_base::{Result, Seed, SimdLevel, ensure, invalid};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use super::checksums::{Checksums, checksum};
 use super::named_files::NamedFile;
-use crate::base::{Result, Seed, SimdLevel, ensure, invalid};
 use crate::harness::process::path_of_this_program;
 use crate::harness::study::{Shard, Study};
 use crate::harness::subjects::counter::Counting;

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use itertools::Itertools;
+use shiftbench_base::{Locate, Result, ensure};
 
 use super::folders::MANIFEST;
 use super::{Folders, Manifest, Record, Run};
-use crate::base::{Locate, Result, ensure};
 use crate::harness::study::Study;
 
 impl Run {

@@ -5,9 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use shiftbench_base::table::{Column, Row, Table, unescaped};
+use shiftbench_base::{Params, Result, Value, invalid};
 
-use crate::base::{Params, Result, Value, invalid};
-use crate::formats::table::{Column, Row, Table, unescaped};
 use crate::harness::study::{CPU, Experiment, IDENTITY, MESSAGE, Setting, Study};
 use crate::harness::subjects::measure::COMMON;
 

@@ -6,13 +6,12 @@ use std::io;
 use std::path::Path;
 
 use itertools::Itertools;
+use shiftbench_base::table::{Table, write_row};
+use shiftbench_base::{Locate, Result, text};
 
 use super::folders::{MANIFEST, TRIALS};
 use super::record::{self, Columns};
 use super::{Manifest, Record, save};
-use crate::base::{Locate, Result};
-use crate::formats::table::{Table, write_row};
-use crate::formats::text;
 use crate::harness::study::{Setting, SettingGroup, Shard};
 
 #[derive(Clone)]

@@ -7,9 +7,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf, absolute};
 
 use itertools::Itertools;
+use shiftbench_base::{Error, Locate, Result, ensure, invalid};
 use tempfile::NamedTempFile;
-
-use crate::base::{Error, Locate, Result, ensure, invalid};
 
 /// Linux gives up on a path after following this many symbolic links.
 const MAX_LINKS: usize = 40;

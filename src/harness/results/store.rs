@@ -4,11 +4,12 @@ use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::path::PathBuf;
 
+use shiftbench_base::table::write_row;
+use shiftbench_base::{Locate, Result, ensure, invalid};
+
 use super::folders::TRIALS;
 use super::record::Columns;
 use super::{Folders, Manifest, Record, Run};
-use crate::base::{Locate, Result, ensure, invalid};
-use crate::formats::table::write_row;
 use crate::harness::subjects::TimedCommand;
 use crate::harness::subjects::measure::{COUNTING, INSTRUCTIONS};
 

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Stdio};
 
+use shiftbench_base::{Locate, Result, Seed, ensure, invalid};
+
 use super::repository::Repository;
-use crate::base::{Locate, Result, Seed, ensure, invalid};
 use crate::harness::process::{Guarded, forget_repository};
 use crate::harness::results::{Build, checksum};
 use crate::harness::study::BUILDS;

@@ -7,9 +7,10 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use shiftbench_base::{Result, ensure, invalid};
+
 use super::trial::Job;
 use super::worker::ask;
-use crate::base::{Result, ensure, invalid};
 use crate::harness::process::{path_of_this_program, this_program};
 use crate::harness::results::{Record, Status};
 use crate::harness::subjects::counter::{Counting, HardwareCounter, REGION, RESTART};

@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use itertools::Itertools;
+use shiftbench_growth::internal::Ratio;
 
 use super::machine::ThreadPools;
 use super::{ELAPSED, Runner};
-use crate::analysis::Ratio;
 use crate::harness::results::{Interference, Record};
 
 const PAIRS: usize = 12;

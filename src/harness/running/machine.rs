@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use rand::Rng as _;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use shiftbench_base::{Result, Seed, invalid};
 use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, System};
 
 use super::slurm::granted_cores;
-use crate::base::{Result, Seed, invalid};
 use crate::harness::results::{Manifest, Record};
 use crate::harness::study::Study;
 

@@ -18,6 +18,8 @@ use std::path::Path;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use shiftbench_base::Result;
+
 pub(crate) use builds::Builder;
 pub(crate) use machine::hazards;
 use machine::{ThreadPools, probe};
@@ -33,7 +35,6 @@ use super::results::{Manifest, Record, Status, Store};
 use super::study::{BUILD, Setting};
 use super::subjects::measure::{COUNTING, ELAPSED, INSTRUCTIONS, PROBE};
 use super::subjects::{Registry, Subject};
-use crate::base::Result;
 
 /// The longest that a study's `time_limit` may be: about three years.
 const NO_TIME_LIMIT: Duration = Duration::from_secs(100_000_000);

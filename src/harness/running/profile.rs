@@ -5,7 +5,8 @@
 
 use std::time::Duration;
 
-use crate::base::{Phase, Result, Work, ensure};
+use shiftbench_base::{Phase, Result, Work, ensure};
+
 use crate::harness::subjects::measure::{PROFILED, in_phase};
 use crate::harness::subjects::{Meter, Subject, Trial};
 

@@ -9,9 +9,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf, absolute};
 
 use itertools::Itertools;
+use shiftbench_base::{Locate, Result};
 use tempfile::TempDir;
 
-use crate::base::{Locate, Result};
 use crate::harness::process::{Git, GitSettings};
 
 /// The parts of a repository's configuration that say how to reach any server and how to turn

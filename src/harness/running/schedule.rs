@@ -217,8 +217,8 @@ impl Schedule {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::Seed;
     use crate::harness::Manifest;
+    use shiftbench_base::Seed;
 
     fn schedule(top: &str) -> Schedule {
         let text = format!(

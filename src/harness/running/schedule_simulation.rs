@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use shiftbench_base::{Result, ensure};
 
 use super::ELAPSED;
 use super::schedule::{Next, Schedule};
-use crate::base::{Result, ensure};
 use crate::harness::results::{Durations, Run};
 use crate::harness::study::{Setting, Shard};
 

@@ -14,10 +14,10 @@ use std::thread;
 
 use core_affinity::CoreId;
 use serde::{Deserialize, Serialize};
+use shiftbench_base::Result;
 
 use super::machine::pool;
 use super::trial::Job;
-use crate::base::Result;
 use crate::harness::process::{Guarded, this_program};
 use crate::harness::results::Record;
 use crate::harness::subjects::Registry;

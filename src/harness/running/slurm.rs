@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use std::{env, fs};
 
 use core_affinity::CoreId;
+use shiftbench_base::{Result, ensure, invalid};
 
-use crate::base::{Result, ensure, invalid};
 use crate::harness::study::file_stem;
 
 /// Where Linux describes the CPUs.

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use nix::time::ClockId;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use shiftbench_base::{Error, Result, Seed, Work, ensure};
 
 use super::machine::pool;
 use super::profile;
-use crate::base::{Error, Result, Seed, Work, ensure};
 use crate::harness::results::{Measures, Record, Status};
 use crate::harness::study::{Setting, with_base};
 use crate::harness::subjects::counter::Counting;
@@ -218,7 +218,7 @@ fn run_copies(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::Params;
+    use shiftbench_base::Params;
 
     struct Panics;
 

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::process::Command;
 use std::time::Duration;
 
+use shiftbench_base::{Result, invalid};
+
 use super::machine::pool;
 use super::trial::Job;
-use crate::base::{Result, invalid};
 use crate::harness::process::{Limits, converse, this_program};
 use crate::harness::results::Record;
 use crate::harness::subjects::{Registry, Subject};

@@ -1,12 +1,13 @@
 //! Finds the mistakes in a study's claims, models, profiles, figures and frontiers.
 
 use itertools::Itertools;
+use shiftbench_base::{Locate, Params, Result, Value, ensure, invalid};
+use shiftbench_growth::CostModel;
+use shiftbench_growth::internal::{Criterion, Forecast, Formula, Limit};
 
 use super::names::{check_distinct, check_name};
 use super::questions::Degree;
 use super::{Claim, Experiment, Figure, Frontier, JointModel, Profile, Study};
-use crate::analysis::{CostModel, Criterion, Forecast, Formula, Limit};
-use crate::base::{Locate, Params, Result, Value, ensure, invalid};
 use crate::harness::subjects::measure::in_phase;
 
 /// More figures than this at the top of a report bury its answers.

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use shiftbench_base::{Locate, Parameter, ParameterKind, Phase, Result, Value};
 
 use super::{Experiment, List, Setting, Study};
-use crate::base::{Locate, Parameter, ParameterKind, Phase, Result, Value};
 use crate::harness::subjects::measure::{
     COMMON, COUNTING, ELAPSED, INSTRUCTIONS, MeasureKind, PROBE, PROFILED, in_phase,
 };

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-
-use crate::analysis::Formula;
-use crate::base::{Locate, Params, Result, Value, ensure};
-use crate::workloads::NOTHING;
+use shiftbench_base::{Locate, Params, Result, Value, ensure};
+use shiftbench_growth::internal::Formula;
+use shiftbench_learn::internal::NOTHING;
 
 /// The parameter that a run of two builds adds, and its values.
 pub(crate) const BUILD: &str = "build";

@@ -14,6 +14,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use shiftbench_base::{Locate, Result, ensure, invalid, text};
 
 use self::declarations::Declarations;
 use self::experiment::Threads;
@@ -26,8 +27,6 @@ pub(crate) use self::questions::{Claim, Figure, Frontier, JointModel, Profile, S
 pub(crate) use self::shard::Shard;
 use self::source::Lines;
 use super::subjects::{Program, Registry, Subject, TimedCommand};
-use crate::base::{Locate, Result, ensure, invalid};
-use crate::formats::text;
 
 /// The version of the study format that this build writes and the newest that it reads.
 const FORMAT: u32 = 1;

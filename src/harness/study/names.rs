@@ -1,7 +1,7 @@
 //! Names that users choose, and those that are taken.
 
-use crate::base::{Result, Seed, ensure, invalid};
-use crate::formats::text::excerpt;
+use shiftbench_base::text::excerpt;
+use shiftbench_base::{Result, Seed, ensure, invalid};
 
 /// The columns of `trials.csv` that say which trial a row is.
 pub(crate) const IDENTITY: [&str; 7] =

@@ -5,10 +5,11 @@ use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use shiftbench_base::{Params, Seed, Value};
+use shiftbench_learn::Workload;
+use shiftbench_learn::internal::NOTHING;
 
 use super::{BUILD, Experiment, JointModel, Study};
-use crate::base::{Params, Seed, Value};
-use crate::workloads::{NOTHING, Workload};
 
 /// One point of an experiment's grid. A trial is a setting and a repetition.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use shiftbench_base::{Params, Result, Value};
+use shiftbench_growth::CostModel;
+use shiftbench_growth::internal::Criterion;
 
 use super::{Experiment, List, Study};
-use crate::analysis::{CostModel, Criterion};
-use crate::base::{Params, Result, Value};
 
 /// A statement about how an experiment's costs grow with one of its parameters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
+use shiftbench_base::{Error, Locate, Result, ensure, invalid, text};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::{FORMAT, Study};
-use crate::base::{Error, Locate, Result, ensure, invalid};
-use crate::formats::text;
 
 const MAX_BYTES: usize = 4 << 20;
 

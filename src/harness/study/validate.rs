@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use itertools::Itertools;
+use shiftbench_base::{Error, Locate, Parameter, Params, Result, Value, ensure};
+use shiftbench_learn::internal::{CLUSTERING, dataset, file_warnings};
 
 use super::names::{check_distinct, check_name};
 use super::{CPU, Experiment, IDENTITY, MESSAGE, Study, is_word, with_base};
-use crate::base::{Error, Locate, Parameter, Params, Result, Value, ensure};
 use crate::harness::subjects::measure::COMMON;
 use crate::harness::subjects::{Program, Registry, Subject, TimedCommand};
-use crate::workloads::clustering::{CLUSTERING, dataset};
-use crate::workloads::file_warnings;
 
 const MAX_TRIALS: f64 = 1e6;
 

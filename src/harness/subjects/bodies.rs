@@ -1,15 +1,15 @@
 //! The subjects that work on a body.
 
+use shiftbench_base::{Parameter, Phase, Result, Work, invalid};
+use shiftbench_learn::Input;
+use shiftbench_learn::internal::{ERROR, WALK};
+use shiftbench_polytope::internal::{ANNEALING, PREPARING, STARTING, WALKING};
+use shiftbench_polytope::{
+    Body, Density, FlightCounts, IntegrateOptions, Polytope, Sampler, SamplerOptions, integrate,
+};
+
 use super::checks::{INTEGRAL_MEASURES, Quadrature, SAMPLE_MEASURES, score_chains};
 use super::{INTEGRALS, Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
-use crate::base::{Parameter, Phase, Result, Work, invalid};
-use crate::geometry::{Body, Polytope};
-use crate::play::{ERROR, WALK};
-use crate::sampling::phases::{ANNEALING, PREPARING, STARTING, WALKING};
-use crate::sampling::{
-    Density, FlightCounts, IntegrateOptions, Sampler, SamplerOptions, integrate,
-};
-use crate::workloads::Input;
 
 pub(super) const DRAWS: Parameter =
     Parameter::count("draws", 256..=10_000_000).with_default(8192.0).size();
@@ -77,13 +77,11 @@ impl Subject for Sampling {
         let (polytope, density, _) = body_of(trial)?;
         let draws = trial.params.count_of(DRAWS)?.next_multiple_of(16);
         let thinning = trial.params.optional_count(THINNING)?;
-        let options = SamplerOptions {
-            walk: trial.params.text_of(WALK)?.parse()?,
-            thinning,
-            expected_count: Some(draws),
-            seed: trial.seed,
-            ..Default::default()
-        };
+        let mut options = SamplerOptions::default();
+        options.walk = trial.params.text_of(WALK)?.parse()?;
+        options.thinning = thinning;
+        options.expected_count = Some(draws);
+        options.seed = trial.seed;
         let is_whole_job = trial.params.text_of(PREPARATION)? == "timed";
         let mut untimed = Meter::default();
         let setting_up = if is_whole_job { &mut *meter } else { &mut untimed };
@@ -96,7 +94,7 @@ impl Subject for Sampling {
             (if is_whole_job { all_work } else { samples.work() }, meter.cpu().as_secs_f64());
         let outcome = score_chains(samples.chains(), &body, density, cost)?;
         let whole_job = outcome.units / (untimed.cpu() + meter.cpu()).as_secs_f64();
-        let FlightCounts { flown, rejected } = chains.flight_counts();
+        let FlightCounts { flown, rejected, .. } = chains.flight_counts();
         Ok(outcome
             .with_steps_and_integrals()
             .with("job_ess_per_second", whole_job)
@@ -135,7 +133,10 @@ impl Subject for Integration {
         let (polytope, density, exact) = body_of(trial)?;
         let walk = trial.params.text_of(WALK)?.parse()?;
         let error = trial.params.number_of(ERROR)?;
-        let options = IntegrateOptions { walk, error, seed: trial.seed, ..Default::default() };
+        let mut options = IntegrateOptions::default();
+        options.walk = walk;
+        options.error = error;
+        options.seed = trial.seed;
         let (preparing, body) = match trial.params.text_of(PREPARATION)?.as_str() {
             "timed" => meter.time(|| Body::new(polytope)).map(|body| (body.work(), body))?,
             _ => (Work::default(), Body::new(polytope)?),

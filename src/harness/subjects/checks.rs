@@ -1,12 +1,12 @@
 //! Whether an answer is right. Ours and everyone else's go through the same checks.
 
+use shiftbench_base::{Result, Seed, Work, invalid};
+use shiftbench_learn::internal::exact_totals;
+use shiftbench_learn::{Engine, Round, Rule, Stream, Totals, Tree};
+use shiftbench_polytope::internal::GoodnessOfFit;
+use shiftbench_polytope::{Body, Density, Diagnostics};
+
 use super::{Better, Measure, Outcome};
-use crate::base::{Result, Seed, Work, invalid};
-use crate::geometry::Body;
-use crate::learners::{Engine, Round, Rule, Tree, exact_totals};
-use crate::payoff::Stream;
-use crate::play::Totals;
-use crate::sampling::{Density, Diagnostics, GoodnessOfFit};
 
 /// Chance passes this many standard errors in under one test in ten million.
 const SIGMAS: f64 = 6.0;
@@ -181,9 +181,9 @@ impl Quadrature {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::Params;
-    use crate::play::Game;
-    use crate::workloads::{Input, Workload};
+    use shiftbench_base::Params;
+    use shiftbench_learn::Game;
+    use shiftbench_learn::{Input, Workload};
 
     /// The fault found in an account of Fixed Share that was in fact played at these two rates.
     fn fault(of_totals: f64, of_points: f64) -> Option<String> {

@@ -5,12 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use shiftbench_base::{Locate, Parameter, Params, Result, Work};
 
 use super::measure::MeasureKind;
 use super::own_parameter::OwnParameter;
 use super::program::{DEFAULT_TIME_LIMIT, folder_of};
 use super::{Better, Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Locate, Parameter, Params, Result, Work};
 use crate::harness::process::{Limits, Timing, time_command};
 
 pub(crate) const PEAK_BYTES: Measure = Measure::cost("peak_bytes", "bytes").labelled("peak memory");

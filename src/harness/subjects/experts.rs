@@ -2,19 +2,15 @@
 
 use rand::RngExt;
 use rand_distr::Exp1;
+use shiftbench_base::{Parameter, Result, Work, ensure, invalid};
+use shiftbench_learn::internal::{
+    ETA, ExactProbabilities, Expectation, ExpertGame, STRATEGY_PARAMETERS, SubsetSums, Totals,
+    epsilon_from, first_least, rate_from, strategy_from,
+};
+use shiftbench_learn::{Input, Losses, Noise, Regulariser, Rule, Strategy};
 
 use super::checks::HALF_WIDTH;
 use super::{Better, Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Parameter, Result, Work, ensure, invalid};
-use crate::learners::Rule;
-use crate::learners::experts::{
-    ExactProbabilities, Noise, Regulariser, Strategy, SubsetSums, Totals, first_least,
-};
-use crate::payoff::Losses;
-use crate::play::{
-    ETA, Expectation, ExpertGame, STRATEGY_PARAMETERS, epsilon_from, rate_from, strategy_from,
-};
-use crate::workloads::Input;
 
 fn losses_of<'a>(trial: &Trial<'a>) -> Result<&'a Losses> {
     match trial.input {

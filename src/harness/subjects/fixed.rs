@@ -1,9 +1,9 @@
 //! One point played in every round, to show what there is to learn.
 
+use shiftbench_base::{Parameter, Result, Work, ensure, invalid};
+use shiftbench_learn::{Input, Payoff, Piece};
+
 use super::{Better, Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Parameter, Result, Work, ensure, invalid};
-use crate::payoff::{Payoff, Piece};
-use crate::workloads::Input;
 
 const POINT: Parameter = Parameter::number("point");
 

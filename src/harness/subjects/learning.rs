@@ -3,17 +3,15 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use shiftbench_base::{Declared, Parameter, Params, Phase, Result, Work, invalid};
+use shiftbench_learn::internal::{EFFORT, LAST_ROUNDS, Replay, TUNING_PARAMETERS, tuning_from};
+use shiftbench_learn::{
+    Comparator, EngineKind, Game, Input, Optimum, Rule, Stream, Totals, Tuning,
+};
+
 use super::checks::{CHECKED, COVERED, HALF_WIDTH, LOG_ERROR, ReportedGame};
 use super::reference::{REFERENCE, Reference};
 use super::{Better, INTEGRALS, Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
-use crate::base::{Declared, Parameter, Params, Phase, Result, Work, invalid};
-use crate::hindsight::{Comparator, Optimum};
-use crate::learners::{Rule, Tuning};
-use crate::payoff::Stream;
-use crate::play::{
-    EFFORT, EngineKind, Game, LAST_ROUNDS, Replay, TUNING_PARAMETERS, Totals, tuning_from,
-};
-use crate::workloads::Input;
 
 pub(super) const COMPARATOR: Parameter =
     Parameter::word("comparator", &["none", "static", "shifted", "sparse"]);

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 use nix::time::ClockId;
+use shiftbench_base::{Profile, Result};
 
 use super::counter::{Counting, HardwareCounter, restart_the_count, run_counted_region};
-use crate::base::{Profile, Result};
 
 /// Rounds that average this long can be clocked one by one for about 1% of their time.
 const SLOW_ROUND: Duration = Duration::from_micros(5);

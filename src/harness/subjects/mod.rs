@@ -23,6 +23,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
+use shiftbench_base::{Parameter, Params, Phase, Result, Seed, Work};
+use shiftbench_learn::Input;
+use shiftbench_learn::internal::{LAST_ROUNDS, measured_rounds};
+
 pub(crate) use command::PEAK_BYTES;
 pub(super) use command::TimedCommand;
 pub use measure::{Better, Measure};
@@ -31,10 +35,6 @@ pub use meter::Meter;
 pub(super) use meter::cpu_time;
 pub(super) use program::Program;
 pub use registry::Registry;
-
-use crate::base::{Parameter, Params, Phase, Result, Seed, Work};
-use crate::play::{LAST_ROUNDS, measured_rounds};
-use crate::workloads::Input;
 
 /// Something whose cost a study can measure: a learner, a sampler, an integrator.
 ///

@@ -1,11 +1,11 @@
 //! Scores a learner that follows a rule of its own, on nothing but the points that it played.
 
+use shiftbench_base::{Result, Work};
+use shiftbench_learn::internal::{Candidates, tuning_from};
+use shiftbench_learn::{Comparator, Optimum, Stream, Totals};
+
 use super::checks::outside_domain;
 use super::{Outcome, Trial, learning};
-use crate::base::{Result, Work};
-use crate::hindsight::{Comparator, Optimum};
-use crate::payoff::Stream;
-use crate::play::{Candidates, Totals, tuning_from};
 
 /// `payoff` is what the points were paid. With no density to take an expectation over, the regret
 /// is that of those points. It is against the shifted optimum unless the study sets `comparator`.

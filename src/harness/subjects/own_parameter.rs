@@ -1,8 +1,7 @@
 //! The parameters that a study declares for an outside program.
 
 use serde::{Deserialize, Serialize};
-
-use crate::base::{Parameter, Value};
+use shiftbench_base::{Parameter, Value};
 
 /// A name alone, or a table such as `{ name = "n", type = "count", size = true }`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use shiftbench_base::{Parameter, Result, ensure, invalid};
+use shiftbench_learn::internal::{ERROR, TUNING_PARAMETERS, tuning_from};
+use shiftbench_learn::{Input, Totals};
+use shiftbench_polytope::{Body, Diagnostics};
 
 use super::bodies::{DRAWS, body_of};
 use super::checks::{INTEGRAL_MEASURES, Quadrature, ReportedGame, SAMPLE_MEASURES, score_chains};
@@ -15,12 +19,7 @@ use super::own_parameter::OwnParameter;
 use super::protocol::{IN_TURNS, Reply, WHOLE, check_points, request, required};
 use super::reference::Reference;
 use super::{Measure, Meter, Outcome, Subject, Trial, learning, new_algorithm};
-use crate::base::{Parameter, Result, ensure, invalid};
-use crate::geometry::Body;
 use crate::harness::process::{Exchange, Limits, Script, converse};
-use crate::play::{ERROR, TUNING_PARAMETERS, Totals, tuning_from};
-use crate::sampling::Diagnostics;
-use crate::workloads::Input;
 
 /// So that a program that hangs cannot hold up a study that sets no limit.
 pub(super) const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);

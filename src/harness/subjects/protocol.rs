@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
+use shiftbench_base::text::excerpt;
+use shiftbench_base::{Result, Value, Work, ensure, invalid};
+use shiftbench_learn::Stream;
+use shiftbench_learn::internal::{Region, decode, write_line, write_round};
+use shiftbench_polytope::Polytope;
 
 use super::Trial;
-use crate::base::{Result, Value, Work, ensure, invalid};
-use crate::formats::piecewise::{Region, decode, write_line, write_round};
-use crate::formats::text::excerpt;
-use crate::geometry::Polytope;
 use crate::harness::process::Script;
-use crate::payoff::Stream;
 
 /// In protocol 1 a program reads all its input and then replies. In protocol 2 a learner plays
 /// each round before it is shown it.
@@ -130,7 +130,7 @@ impl Reply {
     }
 
     pub fn work(&self) -> Work {
-        Work { terms: self.work.unwrap_or(0), ..Work::default() }
+        Work::terms(self.work.unwrap_or(0) as usize)
     }
 }
 

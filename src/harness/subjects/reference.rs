@@ -1,12 +1,10 @@
 //! The answers that approximate engines are checked against.
 
+use shiftbench_base::{Locate, Parameter, Result, Seed, invalid};
+use shiftbench_learn::internal::{Cache, exact_totals, separable_optimum, tuning_from};
+use shiftbench_learn::{Cells, CellsOptions, Engine, Input, Lattice, Round, Rule, Stream};
+
 use super::Trial;
-use crate::base::{Cache, Locate, Parameter, Result, Seed, invalid};
-use crate::hindsight::separable_optimum;
-use crate::learners::{Cells, CellsOptions, Engine, Lattice, Round, Rule, exact_totals};
-use crate::payoff::Stream;
-use crate::play::tuning_from;
-use crate::workloads::Input;
 
 pub(super) const REFERENCE: Parameter = Parameter::text("reference");
 
@@ -39,7 +37,9 @@ impl Reference {
     }
 
     fn by_cells(stream: &Stream, rule: Rule, seed: Seed) -> Result<Self> {
-        let options = CellsOptions { error: 0.005, seed, ..Default::default() };
+        let mut options = CellsOptions::default();
+        options.error = 0.005;
+        options.seed = seed;
         let cells = Cells::new(stream.domain(), rule, &options)?;
         Ok(Self { totals: play(cells, stream)?, regret: None })
     }

@@ -1,5 +1,8 @@
 //! Everything that a study or a command can name.
 
+use shiftbench_base::{Declared, Parameter, Phase, Result, invalid};
+use shiftbench_learn::{Cells, EngineKind, Feedback, Tree, Workload};
+
 use super::Subject;
 use super::bodies::{Integration, Preparation, Sampling};
 use super::experts::{Experts, GumbelLemma, SmallBall};
@@ -8,10 +11,6 @@ use super::learning::EngineSubject;
 use super::rejection::Rejection;
 use super::tuner::TunerSubject;
 use super::yardsticks::{OrderedMap, SquareRootBlocks};
-use crate::base::{Declared, Parameter, Phase, Result, invalid};
-use crate::learners::{Cells, Feedback, Tree};
-use crate::play::EngineKind;
-use crate::workloads::Workload;
 
 /// The engines, subjects and workloads on offer. The default holds the built-in ones.
 ///

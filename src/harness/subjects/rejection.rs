@@ -1,14 +1,14 @@
 //! Rejection sampling: a control whose cost is exponential in d, at whatever rate a study sets.
 
 use rand::RngExt;
+use shiftbench_base::simd::dot;
+use shiftbench_base::{Error, Parameter, Result, Rng, Work, ensure};
+use shiftbench_polytope::internal::Target;
+use shiftbench_polytope::{Body, Density, Polytope};
 
 use super::bodies::{DRAWS, body_of};
 use super::checks::{SAMPLE_MEASURES, score_chains};
 use super::{Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
-use crate::base::simd::dot;
-use crate::base::{Error, Parameter, Result, Rng, Work, ensure};
-use crate::geometry::{Body, Polytope};
-use crate::sampling::{Density, Target};
 
 /// The share of each side of the proposals' box that the body's bounding box takes up. A cube along
 /// the axes then accepts fillᵈ of the proposals.

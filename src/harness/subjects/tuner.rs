@@ -1,12 +1,13 @@
 //! The tuner as a subject, under each kind of feedback.
 
+use shiftbench_base::{Parameter, Result, invalid};
+use shiftbench_learn::internal::{
+    Replay, SHIFTS, SPARSITY, TUNER_PARAMETERS, tuner_on, tuner_options_from, tuning_from,
+};
+use shiftbench_learn::{Feedback, Game, Input, Stream};
+
 use super::learning::{self, COMPARATOR};
 use super::{Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Parameter, Result, invalid};
-use crate::learners::Feedback;
-use crate::payoff::Stream;
-use crate::play::{Game, Replay, TUNER_PARAMETERS, tuner_on, tuner_options_from, tuning_from};
-use crate::workloads::{Input, SHIFTS, SPARSITY};
 
 const RUNS: Measure = Measure::cost("runs", "").labelled("runs of the algorithm being tuned");
 const MERGE_ERROR: Measure = Measure::cost("merge_error", "").labelled("greatest error of a merge");

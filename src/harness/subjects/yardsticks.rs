@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::ops::Range;
 
+use shiftbench_base::{Parameter, Result, Work, invalid};
+use shiftbench_learn::{Input, Piece, Stream};
+
 use super::{Measure, Meter, Outcome, Subject, Trial};
-use crate::base::{Parameter, Result, Work, invalid};
-use crate::payoff::{Piece, Stream};
-use crate::workloads::Input;
 
 fn step_stream<'a>(trial: &Trial<'a>) -> Result<&'a Stream> {
     match trial.input {
@@ -166,7 +166,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::base::Seed;
+    use shiftbench_base::Seed;
 
     #[test]
     fn blocks_sum_as_a_scan_does_and_integers_sort_as_their_numbers() {

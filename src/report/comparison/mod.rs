@@ -6,10 +6,11 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use shiftbench_base::{Result, Value, ensure};
+use shiftbench_growth::Fit;
+use shiftbench_growth::internal::{Pairs, Ratio, rise};
 
 use super::ranking::{pair, trouble};
-use crate::analysis::{Fit, Pairs, Ratio, rise};
-use crate::base::{Result, Value, ensure};
 use crate::harness::{BUILD, Measure, MeasureKind, PROBE, Record, Run, Setting, Status};
 
 /// A change of exponent that is less than this is not called one, however sure it is.

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
+use shiftbench_growth::internal::{Ratio, brief, ranged, rise, two_decimals, with_interval};
 
 use super::{CPU_TIME, Comparison, Growth, WALL_TIME};
-use crate::analysis::{Ratio, rise};
-use crate::base::readable::{brief, ranged, two_decimals, with_interval};
 use crate::report::TextTable;
 
 impl Comparison<'_> {

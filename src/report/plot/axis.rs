@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use kuva::prelude::TickFormat;
-
-use crate::base::readable::{in_short_unit, seconds_in};
+use shiftbench_growth::internal::{in_short_unit, seconds_in};
 
 /// The digits of a tick. Ticks are round numbers, but they may be close together.
 const DIGITS: usize = 8;

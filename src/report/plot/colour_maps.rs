@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use kuva::prelude::*;
 use kuva::render::render::Scene;
+use shiftbench_learn::Stretch;
+use shiftbench_learn::internal::DensityTrace;
 
 use super::{Axis, Drawn, HEIGHT, Trace, WIDTH, colour, printable};
-use crate::hindsight::Stretch;
-use crate::play::DensityTrace;
 
 /// The round numbers in a factor of ten. A colour scale puts them one unit apart, which is nearly
 /// logarithmic, because the crate puts its ticks at round numbers of units.

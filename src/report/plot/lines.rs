@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use kuva::prelude::*;
+use shiftbench_growth::Estimate;
 
 use super::{Axis, Drawn, colour, printable};
-use crate::analysis::Estimate;
 
 const MARKERS: [MarkerShape; 4] =
     [MarkerShape::Circle, MarkerShape::Square, MarkerShape::Triangle, MarkerShape::Diamond];

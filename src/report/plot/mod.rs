@@ -11,14 +11,14 @@ use kuva::backend::png::PngBackend;
 use kuva::backend::svg::SvgBackend;
 use kuva::prelude::*;
 use kuva::render::render::{Primitive, Scene, TextAnchor};
+use shiftbench_base::{Result, invalid};
+use shiftbench_learn::Stretch;
+use shiftbench_learn::internal::DensityTrace;
 
 pub(super) use self::axis::Axis;
 pub(super) use self::lines::Trace;
 pub(super) use self::shares::Layer;
-use crate::base::{Result, invalid};
 use crate::harness::save;
-use crate::hindsight::Stretch;
-use crate::play::DensityTrace;
 
 /// Okabe and Ito's colours, which readers with any common colour blindness can tell apart, and then
 /// two greys.

@@ -1,9 +1,9 @@
 //! The parts of a whole, as a stacked bar for each size.
 
 use kuva::prelude::*;
+use shiftbench_growth::internal::size_text;
 
 use super::{Axis, Drawn, colour, printable};
-use crate::base::readable::size_text;
 
 /// The most sizes whose labels fit side by side.
 const MAX_LEVEL_LABELS: usize = 6;

@@ -1,0 +1,38 @@
+//! What the shiftbench libraries have in common: errors, seeds, work counters, parameters, SIMD
+//! dispatch and the table reader.
+//!
+//! Depend on `shiftbench-polytope`, `shiftbench-learn` or `shiftbench-growth` instead. Each
+//! re-exports what its users need from here, and the rest may change in any release.
+
+mod error;
+pub mod json;
+#[cfg(feature = "simd")]
+pub mod lanes;
+mod loading;
+pub mod logs;
+pub mod numbers;
+mod parameter;
+mod params;
+mod phase;
+pub mod progress;
+mod seed;
+#[cfg(feature = "simd")]
+pub mod simd;
+mod student;
+pub mod table;
+pub mod testing;
+pub mod text;
+mod utf8;
+mod work;
+
+pub use error::{Error, Locate, Result};
+pub use loading::{Loaded, has_extension, load};
+pub use parameter::{Declared, Parameter, ParameterKind};
+pub use params::{Params, Value};
+pub use phase::{Account, Phase, Profile};
+pub use progress::interruptible;
+pub use seed::{Rng, Seed};
+#[cfg(feature = "simd")]
+pub use simd::SimdLevel;
+pub use student::{t_bound, t_quantile};
+pub use work::Work;

@@ -1,0 +1,112 @@
+//! From a path to text.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use flate2::bufread::MultiGzDecoder;
+
+use crate::utf8::as_utf8;
+use crate::{Error, Locate, Result};
+
+const MAX_BYTES: u64 = 1_000_000_000;
+/// Less, because a file's size is known at once and its unpacked size only by unpacking it.
+const MAX_UNPACKED: u64 = 200_000_000;
+/// The most bytes in one line of any input.
+pub const MAX_LINE: usize = 32_000_000;
+const TOO_LARGE: &str = "the file is past the limit of 1 GB";
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// Reads a file, or standard input for `-`. It may be gzipped, and may have a byte-order mark.
+pub fn read(path: &Path) -> Result<String> {
+    open(path).and_then(decode).at(|| path.display())
+}
+
+/// A file's bytes, unpacked.
+pub fn open(path: &Path) -> Result<Box<dyn BufRead>> {
+    let mut source: Box<dyn BufRead> = if path == "-" {
+        Box::new(io::stdin().lock())
+    } else if path.metadata()?.len() > MAX_BYTES {
+        return Err(Error::Limit(TOO_LARGE.into()));
+    } else {
+        Box::new(BufReader::new(File::open(path)?))
+    };
+    let capped = if source.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        let complaint = "the file unpacks to more than the limit of 200 MB: unpack it first";
+        Capped { source: Box::new(MultiGzDecoder::new(source)), left: MAX_UNPACKED, complaint }
+    } else {
+        Capped { source, left: MAX_BYTES, complaint: TOO_LARGE }
+    };
+    Ok(Box::new(BufReader::new(capped)))
+}
+
+/// A source that fails past a size, where `take` would pretend that it had ended.
+struct Capped {
+    source: Box<dyn Read>,
+    left: u64,
+    complaint: &'static str,
+}
+
+impl Read for Capped {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                io::Error::other(format!("the file is truncated: {error}"))
+            }
+            _ => error,
+        })?;
+        self.left =
+            self.left.checked_sub(count as u64).ok_or_else(|| io::Error::other(self.complaint))?;
+        Ok(count)
+    }
+}
+
+/// The text of a source, in UTF-8 or in the encoding that its byte-order mark names.
+pub fn decode(source: impl Read) -> Result<String> {
+    let mut source = as_utf8(source)?;
+    let mut bytes = Vec::new();
+    let mut line_start = 0;
+    // In parts, so that an endless line is refused early.
+    while let count @ 1.. = source.by_ref().take(1 << 16).read_to_end(&mut bytes)? {
+        let start = bytes.len() - count;
+        let last_end = bytes[start..].iter().rposition(|byte| matches!(byte, b'\n' | b'\r'));
+        line_start = last_end.map_or(line_start, |end| start + end + 1);
+        if bytes.len() - line_start > MAX_LINE {
+            let line = 1 + bytes[..line_start].iter().filter(|&&byte| byte == b'\n').count();
+            return Err(Error::Limit(format!("line {line} is past the limit of 32 MB")));
+        }
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The lines of a text, numbered from 1, whichever of LF, CRLF and CR ends them.
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
+    (1..).zip(text.lines().flat_map(|line| line.split('\r')))
+}
+
+/// The number and the text of the line that holds a byte.
+pub fn line_around(text: &str, offset: usize) -> (usize, &str) {
+    let number = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    (number + 1, text.lines().nth(number).unwrap_or_default().trim())
+}
+
+/// A user's text, made short and printable for a message.
+pub fn excerpt(text: &str) -> String {
+    let mut shown: String =
+        text.chars().take(40).map(|c| if c.is_control() { '?' } else { c }).collect();
+    if text.chars().nth(40).is_some() {
+        shown.push('…');
+    }
+    shown
+}
+
+/// The first few of some names, and how many more there are, for a message.
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 8;
+    let quoted = names.iter().take(SHOWN).map(|name| format!("`{}`", excerpt(name.as_ref())));
+    let shown = quoted.collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}

@@ -1,0 +1,207 @@
+//! The laws of growth, and the choice between them.
+
+mod staircase;
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use self::staircase::is_staircase;
+use super::curve::{Curve, EXPONENTS, Shape};
+use super::observations::{Noise, Observations};
+use super::sums::profile;
+
+/// The lead in BIC by which a richer law must beat a simpler one.
+pub(super) const DECISIVE: f64 = 6.0;
+
+/// A law of growth. Each allows a constant overhead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Law {
+    /// a.
+    Constant,
+    /// a + b ln n.
+    Log,
+    /// a + b n.
+    Linear,
+    /// a + b n ln n.
+    NLogN,
+    /// a + b (nᶜ − 1)/c.
+    Power,
+    /// a + b exp(r n), with a, b ≥ 0, at least doubling across the sizes.
+    Exponential,
+    /// No law fits the costs, or they cannot tell a logarithm from a line.
+    Inconclusive,
+}
+
+/// How far a law's own exponent may lie outside the fitted exponent's interval.
+const SLACK: f64 = 0.05;
+/// Misses that noise alone gives with a smaller chance than this call for a richer formula.
+const LEAST_CHANCE: f64 = 0.01;
+/// With fewer sizes than this, a pattern in the misses cannot be told from chance.
+const SIZES_FOR_A_PATTERN: usize = 30;
+
+impl Law {
+    pub(super) fn parameters(self) -> usize {
+        match self {
+            Self::Constant => 1,
+            Self::Log | Self::Linear | Self::NLogN => 2,
+            Self::Power | Self::Exponential | Self::Inconclusive => 3,
+        }
+    }
+
+    /// The least and the greatest exponent that the law implies over some sizes, if it implies any.
+    fn exponents(self, (first, last): (f64, f64)) -> Option<[f64; 2]> {
+        match self {
+            Self::Constant | Self::Log => Some([0.0; 2]),
+            Self::Linear => Some([1.0; 2]),
+            // The slope of n ln n on log axes is 1 + 1 / ln n, and c is a little less.
+            Self::NLogN => {
+                Some([1.0 + 1.0 / (1.0 + last.ln().max(0.0)), 1.0 + 1.0 / first.ln().max(1.0)])
+            }
+            Self::Power | Self::Exponential | Self::Inconclusive => None,
+        }
+    }
+
+    /// An interval of exponents, stretched to reach one that the law implies.
+    pub(super) fn widen(self, [low, high]: [f64; 2], sizes: (f64, f64)) -> [f64; 2] {
+        self.exponents(sizes).map_or([low, high], |[least, most]| [low.min(most), high.max(least)])
+    }
+}
+
+impl fmt::Display for Law {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Constant => "constant",
+            Self::Log => "log",
+            Self::Linear => "linear",
+            Self::NLogN => "n-log-n",
+            Self::Power => "power",
+            Self::Exponential => "exponential",
+            Self::Inconclusive => "inconclusive",
+        })
+    }
+}
+
+/// Every law, fitted to the same costs.
+pub(super) struct Ranking {
+    /// The laws that no other beats decisively, the simplest first.
+    survivors: Vec<(Law, Curve)>,
+    power: Curve,
+    polynomial_lead: f64,
+}
+
+impl Ranking {
+    pub fn new(costs: &Observations) -> Self {
+        let power = Curve::fit_power(costs);
+        let laws = [
+            (Law::Constant, Curve::fit(costs, Shape::Constant)),
+            (Law::Log, Curve::fit(costs, Shape::Log)),
+            (Law::Linear, Curve::fit(costs, Shape::Power(1.0))),
+            (Law::NLogN, Curve::fit(costs, Shape::NLogN)),
+            (Law::Power, power),
+            (Law::Exponential, Curve::fit_exponential(costs)),
+        ];
+        // Where every law lacks fit, repetitions share the miss, and only the sizes are independent.
+        let lacks_fit =
+            laws.iter().all(|(law, curve)| costs.noise(curve.misfit, law.parameters()).lacks_fit);
+        let bics = laws.map(|(law, curve)| {
+            let (count, squares) = match lacks_fit {
+                true => (costs.groups.len() as f64, curve.misfit),
+                false => (costs.trials(), costs.squares(curve.misfit)),
+            };
+            count * squares.ln() + law.parameters() as f64 * count.ln()
+        });
+        let [polynomials @ .., exponential] = bics;
+        let best_polynomial = polynomials.into_iter().fold(f64::INFINITY, f64::min);
+        let ceiling = best_polynomial.min(exponential) + DECISIVE;
+        let survivors = laws.into_iter().zip(bics).filter(|(_, bic)| *bic <= ceiling);
+        Self {
+            survivors: survivors.map(|(law, _)| law).collect(),
+            power,
+            polynomial_lead: exponential - best_polynomial,
+        }
+    }
+
+    pub fn simplest(&self) -> (Law, Curve) {
+        self.survivors.first().copied().unwrap_or((Law::Power, self.power))
+    }
+}
+
+/// The simplest law that neither another law nor the exponent rules out.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Choice {
+    pub law: Law,
+    pub curve: Curve,
+    /// The other laws that are not ruled out, except the power, which contains most of them.
+    pub rivals: Vec<Law>,
+    /// The best power, its exponent, the interval of that, and the noise about it.
+    pub power: Curve,
+    pub exponent: f64,
+    pub interval: [f64; 2],
+    pub noise: Noise,
+    pub polynomial_lead: f64,
+    /// Whether noise or the steps of a logarithm explain the curve's misses, so that no richer
+    /// formula need be sought.
+    pub suffices: bool,
+    pub misses_grossly: bool,
+}
+
+impl Choice {
+    pub fn new(costs: &Observations) -> Self {
+        let Ranking { survivors, power, polynomial_lead } = Ranking::new(costs);
+        let exponent = if let Shape::Power(exponent) = power.shape { exponent } else { 0.0 };
+        let noise = costs.noise(power.misfit, Law::Power.parameters());
+        let misfit = |exponent| Curve::fit(costs, Shape::with_exponent(exponent)).misfit;
+        let interval = profile(misfit, exponent, EXPONENTS, noise);
+
+        // A constant has no growing term, so no exponent can contradict it.
+        let agrees = |(law, _): &(Law, Curve)| {
+            let [low, high] = law.widen(interval, power.sizes);
+            *law == Law::Constant || (interval[0] - low).max(high - interval[1]) <= SLACK
+        };
+        let mut plausible = survivors.into_iter().filter(agrees);
+        let (law, curve) = plausible.next().unwrap_or((Law::Power, power));
+        let smooth = Self {
+            law,
+            curve,
+            rivals: plausible.map(|(law, _)| law).filter(|&law| law != Law::Power).collect(),
+            power,
+            exponent,
+            interval,
+            noise,
+            polynomial_lead,
+            suffices: misses_are_noise(costs, &curve, law),
+            misses_grossly: costs.is_gross(curve.misfit),
+        };
+        if smooth.suffices || !is_staircase(costs, power.misfit) {
+            return smooth;
+        }
+        Self {
+            law: Law::Log,
+            curve: Curve::fit(costs, Shape::Log),
+            rivals: Vec::new(),
+            suffices: true,
+            misses_grossly: false,
+            ..smooth
+        }
+    }
+
+    /// Whether the law is worth naming. A logarithm is not, if a line fits too.
+    pub fn is_conclusive(&self) -> bool {
+        let is_ambiguous = self.law == Law::Log && self.rivals.contains(&Law::Linear);
+        !(is_ambiguous || self.misses_grossly)
+    }
+}
+
+/// Without repetitions this is von Neumann's test: the variance of independent misses is half that
+/// of their successive differences, with a relative standard error of 1/√sizes.
+fn misses_are_noise(costs: &Observations, curve: &Curve, law: Law) -> bool {
+    if costs.scatter_freedom > 0.0 {
+        return costs.chance_of(curve.misfit, law.parameters()) > LEAST_CHANCE;
+    }
+    let misses = costs.over(|size| curve.log_at(size[0])).groups;
+    let steps = misses.iter().tuple_windows().map(|(a, b)| (a.mean_log - b.mean_log).powi(2));
+    let expected = costs.squares(steps.sum::<f64>() / 2.0);
+    let margin = 3.0 / (misses.len() as f64).sqrt();
+    misses.len() >= SIZES_FOR_A_PATTERN && curve.misfit < expected * (1.0 + margin)
+}

@@ -1,0 +1,75 @@
+//! A plain power fitted to means, for measures such as regret that one trial can make negative.
+
+use itertools::Itertools;
+use rand::RngExt;
+use shiftbench_base::{Result, Seed, ensure, t_quantile};
+use statrs::statistics::{Data, OrderStatistics, Statistics};
+
+use super::curve::{Curve, EXPONENTS, Shape};
+use super::observations::Observations;
+use super::summary::hull;
+use super::trend::Trend;
+
+const RESAMPLES: usize = 2000;
+
+/// The line through the means on log axes.
+pub(super) struct Power {
+    pub exponent: f64,
+    pub interval: [f64; 2],
+    pub curve: Curve,
+    /// Whether the means miss it by more than their own noise explains.
+    pub lacks_fit: bool,
+}
+
+impl Power {
+    /// Each size, in order, comes with its trials. The interval is a percentile bootstrap within
+    /// the sizes. If the line lacks fit, it is widened to that of a regression on the means.
+    pub fn fit(groups: &[(f64, Vec<f64>)]) -> Result<Self> {
+        for (size, values) in groups {
+            ensure!(values.len() > 1, "a fit of means needs at least 2 repetitions");
+            ensure!(
+                values.mean() > 0.0,
+                "the mean at {size} is {:.3}, not positive",
+                values.mean()
+            );
+        }
+        let line = |height: &mut dyn FnMut(&[f64]) -> f64| {
+            let heights = groups.iter().map(|(size, values)| (*size, height(values)));
+            Trend::new(&Observations::of_logs(&heights.collect_vec()))
+        };
+        let trend = line(&mut |values| values.mean().ln());
+        let exponent = trend.slope(0);
+
+        let mut rng = Seed(0).child("bootstrap").rng();
+        // The error in the logarithm of a mean.
+        let mut resample = |values: &[f64]| {
+            let count = values.len() as f64;
+            let mean = values.mean();
+            let drawn = values.iter().map(|_| values[rng.random_range(0..values.len())]).mean();
+            // Few trials understate their own spread, and the bootstrap inherits that.
+            // The two end sizes carry most of a slope, so theirs are the degrees of freedom.
+            let freedom = (count - 1.0) * 2.0;
+            let stretch = (count / (count - 1.0)).sqrt() * t_quantile(freedom) / 1.96;
+            (1.0 + stretch * (drawn / mean - 1.0)).max(f64::MIN_POSITIVE).ln()
+        };
+        let errors = (0..RESAMPLES).map(|_| line(&mut resample));
+        let (slopes, misfits): (Vec<_>, Vec<_>) =
+            errors.map(|error| (exponent + error.slope(0), error.misfit())).unzip();
+        let mut slopes = Data::new(slopes);
+        let mut interval = [0.025, 0.975].map(|level| slopes.quantile(level));
+        let lacks_fit = trend.misfit() > Data::new(misfits).quantile(0.95);
+        if lacks_fit {
+            interval = hull(interval, trend.slope_interval(0));
+        }
+
+        let sizes = (groups[0].0, groups[groups.len() - 1].0);
+        let curve = Curve {
+            shape: Shape::with_exponent(exponent),
+            sizes,
+            costs: (trend.cost_at(sizes.0), trend.cost_at(sizes.1)),
+            misfit: trend.misfit(),
+        };
+        let interval = interval.map(|end| end.clamp(EXPONENTS.0, EXPONENTS.1));
+        Ok(Self { exponent, interval, curve, lacks_fit })
+    }
+}

@@ -1,0 +1,97 @@
+//! The ratio of two costs, from trials that were paired.
+
+use itertools::Itertools;
+use shiftbench_base::t_bound;
+use statrs::statistics::Statistics;
+
+/// For one setting: each block of repetitions, and the logarithm of the ratio in it.
+pub type Pairs = Vec<(usize, f64)>;
+
+/// The geometric mean of some settings' ratios.
+#[derive(Clone, Copy, Debug)]
+pub struct Ratio {
+    log: f64,
+    /// The standard error and its degrees of freedom, given two blocks or more.
+    error: Option<(f64, f64)>,
+    /// The part of `log` that may be the machine's doing.
+    drift: f64,
+}
+
+impl Ratio {
+    /// The trials of one block met the same load, so it is the blocks that count as independent.
+    pub fn of(settings: &[impl AsRef<[(usize, f64)]>]) -> Option<Self> {
+        let settings =
+            settings.iter().map(AsRef::as_ref).filter(|pairs| !pairs.is_empty()).collect_vec();
+        let means =
+            settings.iter().map(|pairs| pairs.iter().map(|pair| pair.1).mean()).collect_vec();
+        // Each block's share of the overall mean's error, which allows for missing pairs.
+        let weight = (settings.len() as f64).recip();
+        let shares = settings.iter().zip(&means).flat_map(|(pairs, mean)| {
+            pairs
+                .iter()
+                .map(move |&(block, log)| (block, weight * (log - mean) / pairs.len() as f64))
+        });
+        let shares = shares.into_grouping_map().sum().into_iter().sorted_by_key(|share| share.0);
+        let blocks = shares.len() as f64;
+        let squares = shares.map(|s| s.1 * s.1).sum::<f64>();
+        let is_repeated = settings.iter().any(|pairs| pairs.len() > 1);
+        let error = is_repeated.then(|| ((squares * blocks / (blocks - 1.0)).sqrt(), blocks - 1.0));
+        (!settings.is_empty()).then(|| Self { log: means.mean(), error, drift: 0.0 })
+    }
+
+    /// Widens the interval to hold what the ratio would be without a change in the machine's pace.
+    pub fn allowing_for(self, pace: f64) -> Self {
+        Self { drift: pace.ln(), ..self }
+    }
+
+    /// The ratio itself, without its interval.
+    pub fn estimate(&self) -> f64 {
+        self.log.exp()
+    }
+
+    /// With 95% confidence.
+    pub fn interval(&self) -> Option<[f64; 2]> {
+        self.interval_among(1)
+    }
+
+    /// An interval that, with this many like it, holds every time with 95% confidence.
+    pub fn interval_among(&self, count: usize) -> Option<[f64; 2]> {
+        let (error, freedom) = self.error?;
+        let margin = error * t_bound(freedom, 0.05 / count as f64);
+        let ends = [-margin - self.drift.max(0.0), margin - self.drift.min(0.0)];
+        Some(ends.map(|end| (self.log + end).exp()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+    use rand_distr::StandardNormal;
+
+    use super::*;
+    use shiftbench_base::Seed;
+
+    #[test]
+    fn one_setting_gets_students_interval() {
+        let ratio = Ratio::of(&[[(1, 0.1), (2, 0.2), (3, 0.3)]]).unwrap();
+        let margin = 4.302_652_73 * 0.1 / 3f64.sqrt();
+        assert!((ratio.interval().unwrap()[1].ln() - 0.2 - margin).abs() < 1e-6);
+        assert!(Ratio::of(&[[(1, 0.1)], [(2, 0.2)]]).unwrap().interval().is_none());
+    }
+
+    #[test]
+    fn load_that_a_whole_block_shares_does_not_pass_for_a_difference() {
+        let mut rng = Seed(0).rng();
+        let mut noise = |size: f64| size * rng.sample::<f64, _>(StandardNormal);
+        let mut is_called_different = || {
+            let loads = [(); 8].map(|()| noise(0.2));
+            let mut setting = || loads.iter().map(|load| load + noise(0.05)).enumerate().collect();
+            let settings: [Pairs; 6] = [(); 6].map(|()| setting());
+            let [low, high] = Ratio::of(&settings).unwrap().interval().unwrap();
+            low > 1.0 || high < 1.0
+        };
+        // 200 are expected, with a standard deviation of 14.
+        let alarms = (0..4000).filter(|_| is_called_different()).count();
+        assert!((150..250).contains(&alarms), "{alarms}");
+    }
+}

@@ -1,0 +1,24 @@
+//! The rules that turn measurements into verdicts. They are fixed before anything is measured.
+//!
+//! No finite table proves an asymptotic claim. So a claim is consistent only if the data rule out
+//! stated alternatives, and never because they were too noisy to object.
+
+mod affine;
+mod bound;
+mod criterion;
+mod degree;
+mod exponent;
+mod means;
+mod pace;
+mod polynomial;
+mod ruling;
+#[cfg(test)]
+mod tests;
+
+pub use affine::Affine;
+pub(crate) use bound::{Bound, Side};
+pub use criterion::{Criterion, Growth, GrowthClaim, Limit};
+pub use degree::DegreeTest;
+pub use exponent::rise;
+pub use means::{Lead, beats, within};
+pub use ruling::{Ruling, Verdict, span};

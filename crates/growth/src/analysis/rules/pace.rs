@@ -1,0 +1,89 @@
+//! Keeping pace with a yardstick.
+//!
+//! Time cannot confirm a logarithm, because every structure slows as it leaves the caches. What it
+//! can show is that one structure slows no more than another that is known to be logarithmic.
+
+use itertools::Itertools;
+use statrs::statistics::{Data, Median};
+
+use super::ruling::{Ruling, Undecided, Verdict, span};
+use crate::analysis::observations::{Group, Noise, Observations};
+use crate::readable::{brief, ranged};
+
+/// The most by which the ratio to the yardstick may grow across the sizes.
+const FACTOR: f64 = 2.0;
+
+/// The ratio to the yardstick at one size.
+struct Point {
+    size: f64,
+    log_ratio: f64,
+    variance: f64,
+}
+
+pub(super) fn keeps_pace(
+    costs: &Observations,
+    yardstick: &Observations,
+    name: &str,
+    x: &str,
+) -> Ruling {
+    let point = |own: &Group| {
+        let place = yardstick.groups.binary_search_by(|g| g.sizes[0].total_cmp(&own.sizes[0]));
+        let other = &yardstick.groups[place.ok()?];
+        let variance =
+            costs.pure_variance() / own.trials + yardstick.pure_variance() / other.trials;
+        Some(Point { size: own.sizes[0], log_ratio: own.mean_log - other.mean_log, variance })
+    };
+    let mut points = costs.groups.iter().filter_map(point).collect_vec();
+    let count = points.len();
+    if count < 4 {
+        return Ruling::inconclusive(format!(
+            "It shares only {count} sizes with {name}. Measure both at the same 4 sizes or more."
+        ));
+    }
+    let mut freedom = costs.scatter_freedom.min(yardstick.scatter_freedom);
+    if freedom == 0.0 {
+        // Without repetitions, the roughness of the ratio from size to size stands for the noise.
+        freedom = (count - 2) as f64;
+        let bends =
+            points.array_windows().map(|[a, b, c]| a.log_ratio - 2.0 * b.log_ratio + c.log_ratio);
+        let variance = bends.map(|bend| bend * bend / 6.0).sum::<f64>() / freedom;
+        points.iter_mut().for_each(|point| point.variance = variance);
+    }
+
+    let quarter = count.div_ceil(4);
+    let [(before, early), (after, late)] =
+        [&points[..quarter], &points[count - quarter..]].map(median);
+    let margin = Noise { variance: early + late, freedom, lacks_fit: false }.margin(1.0);
+    let estimate = after - before;
+    let interval = [estimate - margin, estimate + margin];
+    let verdict = Verdict::below(interval, FACTOR.ln());
+    let finding = format!(
+        "For {}, it costs {} times as much as {name} at the smallest sizes and {} times at the \
+         largest. That is a change by a factor of {}",
+        span(x, (points[0].size, points[count - 1].size)),
+        brief(before.exp()),
+        brief(after.exp()),
+        ranged(estimate.exp(), Some(interval.map(f64::exp)), brief)
+    );
+    let reason = match verdict {
+        Verdict::Consistent => {
+            format!("{finding}, which rules out falling behind by a factor of {FACTOR}.")
+        }
+        Verdict::Refuted => {
+            format!("{finding}, so it falls behind by more than a factor of {FACTOR}.")
+        }
+        Verdict::Inconclusive => {
+            let open = Undecided { estimate, interval, threshold: FACTOR.ln() };
+            let remedy = open.remedy(costs, (0, x), false);
+            format!("{finding}, which may be on either side of {FACTOR}. {remedy}")
+        }
+    };
+    Ruling { verdict, reason }
+}
+
+/// The median log-ratio, and its variance, which is at most π/2 times that of the mean.
+fn median(points: &[Point]) -> (f64, f64) {
+    let median = Data::new(points.iter().map(|point| point.log_ratio).collect_vec()).median();
+    let total: f64 = points.iter().map(|point| point.variance).sum();
+    (median, std::f64::consts::FRAC_PI_2 * total / (points.len() as f64).powi(2))
+}

@@ -1,0 +1,164 @@
+//! A verdict with its reason, and the phrases that reasons share.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::observations::Observations;
+use crate::readable::size_text;
+
+/// What the measurements say of a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The data rule out the alternatives to the claim, over the sizes that were measured.
+    Consistent,
+    /// The data rule out neither the claim nor its alternatives.
+    Inconclusive,
+    /// The data rule out the claim.
+    Refuted,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl Verdict {
+    /// On the claim that the quantity with this interval is below a threshold.
+    pub(super) fn below([low, high]: [f64; 2], threshold: f64) -> Self {
+        if high < threshold {
+            Self::Consistent
+        } else if low > threshold {
+            Self::Refuted
+        } else {
+            Self::Inconclusive
+        }
+    }
+
+    pub(super) fn above([low, high]: [f64; 2], threshold: f64) -> Self {
+        Self::below([-high, -low], -threshold)
+    }
+}
+
+/// A verdict with its reason.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Ruling {
+    /// The verdict.
+    pub verdict: Verdict,
+    /// Whole sentences: what the data rule out and over which sizes, or what would settle the claim.
+    pub reason: String,
+}
+
+/// More reasons than this are not read.
+const MAX_REASONS: usize = 4;
+
+impl Ruling {
+    /// A ruling that settles nothing, for this reason.
+    pub fn inconclusive(reason: String) -> Self {
+        Self { verdict: Verdict::Inconclusive, reason }
+    }
+
+    /// On a claim that must hold in each of some named cases. The reasons are those of the cases
+    /// that decide it.
+    pub fn of_each(cases: Vec<(String, Self)>) -> Self {
+        let Some(verdict) = cases.iter().map(|(_, ruling)| ruling.verdict).max() else {
+            return Self::inconclusive("No trial succeeded.".into());
+        };
+        let is_named = cases.len() > 1;
+        let deciding = cases.into_iter().filter(|(_, ruling)| ruling.verdict == verdict);
+        let mut reasons =
+            deciding.map(|(name, Self { reason, .. })| match is_named && !name.is_empty() {
+                true => format!("({name}) {reason}"),
+                false => reason,
+            });
+        let mut reason = reasons.by_ref().take(MAX_REASONS).join(" ");
+        if let more @ 1.. = reasons.count() {
+            reason += &format!(" The verdict is the same in {more} more cases.");
+        }
+        Self { verdict, reason }
+    }
+
+    /// On a claim that must hold in each of some cases, whose reasons say which they are.
+    pub fn of_all(cases: impl Iterator<Item = Self>) -> Self {
+        Self::of_each(cases.map(|ruling| (String::new(), ruling)).collect())
+    }
+
+    /// On a claim that needs both this and the other to hold.
+    pub(super) fn and(self, other: Self) -> Self {
+        if self.verdict == other.verdict {
+            Self { reason: format!("{} {}", self.reason, other.reason), ..self }
+        } else if self.verdict > other.verdict {
+            self
+        } else {
+            other
+        }
+    }
+
+    /// Withholds a verdict of consistent, if there is this doubt about it.
+    pub(crate) fn unless(self, doubt: Option<String>) -> Self {
+        doubt.filter(|_| self.verdict == Verdict::Consistent).map_or(self, Self::inconclusive)
+    }
+
+    /// Withholds a verdict of consistent, if any trials are missing.
+    pub fn unless_missing(self, trials: usize) -> Self {
+        self.unless((trials > 0).then(|| {
+            format!(
+                "{trials} of its trials failed or have no cost, and they might have refuted it. \
+                 Measure them again, or leave out their sizes."
+            )
+        }))
+    }
+}
+
+/// "T from 256 to 65,536".
+pub fn span(name: &str, (first, last): (f64, f64)) -> String {
+    format!("{name} from {} to {}", size_text(first), size_text(last))
+}
+
+/// An estimate whose interval holds the threshold that it is to be compared with.
+pub(super) struct Undecided {
+    pub estimate: f64,
+    pub interval: [f64; 2],
+    pub threshold: f64,
+}
+
+impl Undecided {
+    /// The repetitions that would decide it if the estimate stayed where it is, unless they are
+    /// more than 50 times those that there are.
+    pub fn repetitions_needed(&self, present: f64) -> Option<f64> {
+        let end = self.interval[usize::from(self.estimate < self.threshold)];
+        let factor = ((end - self.estimate) / (self.threshold - self.estimate)).powi(2);
+        (factor < 25.0).then(|| (2.0 * factor.max(1.0) * present).ceil())
+    }
+
+    /// A sentence on what would decide it. Repetitions do not help where a curve lacks fit.
+    pub fn remedy(
+        &self,
+        observations: &Observations,
+        size: (usize, &str),
+        lacks_fit: bool,
+    ) -> String {
+        let present = observations.trials() / observations.groups.len() as f64;
+        let wider = format!("{} up to {}", size.1, size_text(16.0 * observations.range(size.0).1));
+        match self.repetitions_needed(present).filter(|_| !lacks_fit) {
+            Some(count) => {
+                format!("About {count} repetitions at each size should settle it, or {wider}.")
+            }
+            None => format!("Repetitions alone are unlikely to settle it: measure {wider}."),
+        }
+    }
+}
+
+/// The doubt that is raised when the largest size is this factor away from the fitted curve.
+pub(super) fn broken_trend(factor: f64, x: &str, largest: f64) -> String {
+    format!(
+        "At the largest size, {x} = {}, the cost is {factor:.2} times the fitted curve, so the trend \
+         may be changing there. Measure {x} up to {} to settle it.",
+        size_text(largest),
+        size_text(4.0 * largest)
+    )
+}

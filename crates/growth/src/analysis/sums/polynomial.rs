@@ -1,0 +1,79 @@
+//! A polynomial in one size, fitted in order to forecast larger sizes.
+//!
+//! The search for a general formula spends steep terms on small bumps, which describes the measured
+//! sizes well and ruins a forecast. So these forms are few and tame, and a forecast heeds them all.
+
+use itertools::Itertools;
+use statrs::statistics::Median;
+
+use super::change::quantile;
+use super::{Ensemble, Power, Regression, Term};
+use crate::analysis::Estimate;
+use crate::analysis::observations::Observations;
+use crate::analysis::summary::hull;
+use crate::readable::quantity;
+
+/// A constant, one fitted power, or a sum of two powers whose exponents are multiples of ½. The coefficients are positive.
+pub struct Polynomial(Ensemble);
+
+/// A coefficient and its exponent.
+pub(in crate::analysis) type Monomial = (f64, f64);
+
+impl Polynomial {
+    /// A miss by the share `roughness` counts as noise, whatever the repetitions show.
+    pub(in crate::analysis) fn new(costs: &Observations, degree: f64, roughness: f64) -> Self {
+        let regression = Regression::of_forms(costs.as_rough_means(roughness));
+        let fit = |powers: Vec<Power>| {
+            regression.fit(powers.into_iter().map(|power| Term::of_powers([power])).collect())
+        };
+        let halves = (0..=(2.0 * degree) as u32).map(|half| Power::Fixed(f64::from(half) / 2.0));
+        // A lone power is never held, since half a degree would change a forecast by a factor of 2.
+        let held = [vec![Power::Fixed(0.0)]].into_iter().chain(halves.combinations(2));
+        let free = Some(fit(vec![Power::Free(1.0)]))
+            .filter(|sum| (0.0..=degree).contains(&sum.terms[0].powers[0].value()));
+        let forms = held.map(fit).chain(free).collect();
+        Self(Ensemble::among(regression, forms))
+    }
+
+    /// The weighted geometric mean of what the plausible forms predict, and its 95% interval.
+    pub fn predict(&self, size: f64) -> Estimate {
+        let mixture = &self.0.mixtures(&[vec![size]], true)[0];
+        let total: f64 = mixture.iter().map(|(weight, _)| weight).sum();
+        let logs = mixture.iter().map(|(weight, normal)| weight * normal.median());
+        let mean = (logs.sum::<f64>() / total).exp();
+        let interval = [0.025, 0.975].map(|level| quantile(mixture, level).exp());
+        Estimate { mean, interval: Some(hull(interval, [mean; 2])) }
+    }
+
+    /// The least and the greatest size that it was fitted to.
+    pub fn range(&self) -> (f64, f64) {
+        self.0.regression.observations.range(0)
+    }
+
+    /// The terms of the best form, the lowest power first.
+    pub(in crate::analysis) fn terms(&self) -> Vec<Monomial> {
+        // A term's scale is its value at the greatest size.
+        let monomial = |term: &Term| {
+            let power = term.powers[0].value();
+            (term.log_scale.exp() / self.range().1.powf(power), power)
+        };
+        self.0.best().terms.iter().map(monomial).collect()
+    }
+
+    /// The best form, as "200 ns + 3.10 ns · d^2".
+    pub fn expression(&self, x: &str, unit: &str) -> String {
+        let term = |(coefficient, power)| {
+            [quantity(coefficient, unit)].into_iter().chain(Self::power_text(x, power)).join(" · ")
+        };
+        self.terms().into_iter().map(term).join(" + ")
+    }
+
+    /// As "d^2.5", or nothing for a power of 0.
+    pub(in crate::analysis) fn power_text(x: &str, power: f64) -> Option<String> {
+        match (100.0 * power).round() / 100.0 {
+            0.0 => None,
+            1.0 => Some(x.into()),
+            rounded => Some(format!("{x}^{rounded}")),
+        }
+    }
+}

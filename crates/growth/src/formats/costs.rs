@@ -1,0 +1,272 @@
+//! Any table of sizes and costs.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use itertools::Itertools;
+use shiftbench_base::table::{Column, Row, Table, without_summaries};
+use shiftbench_base::{Loaded, Result, Value, ensure, load, numbers};
+
+use super::imports;
+
+/// What to take from a table.
+pub struct CostColumns<'a> {
+    /// The names of the columns of sizes.
+    pub sizes: &'a [String],
+    /// The name of the column of costs.
+    pub cost: &'a str,
+    /// Only the rows that hold each of these values, in the column named beside it, are read.
+    pub filters: &'a [(String, String)],
+    /// The column whose values tell one series from another.
+    pub by: Option<&'a str>,
+    /// A value of `by` whose rows are read even if a filter on that column excludes them.
+    pub yardstick: Option<&'a str>,
+}
+
+/// The costs that a file holds, in one series or several.
+#[derive(Default)]
+pub struct Costs {
+    /// The rows that passed the filters.
+    pub rows: Vec<CostRow>,
+    /// The label of each series, such as "method = heap", in the order in which they first appear.
+    pub series: Vec<String>,
+    /// The yardstick's place among the series.
+    pub yardstick: Option<usize>,
+    pub(crate) others: Vec<OtherColumn>,
+    /// Whether the table is a run's `trials.csv`.
+    pub is_trials: bool,
+    /// Whether each row measures a whole process.
+    pub includes_start_up: bool,
+    /// The number of trials that passed the filters, but failed or have no cost.
+    pub missing: usize,
+    pub(super) series_numbers: HashMap<String, usize>,
+}
+
+/// One measurement.
+pub struct CostRow {
+    /// In the order in which their columns were asked for.
+    pub sizes: Vec<f64>,
+    /// The cost at those sizes.
+    pub cost: f64,
+    /// Its place in [`Costs::series`].
+    pub series: usize,
+}
+
+/// A column that was not asked for.
+pub struct OtherColumn {
+    pub(crate) name: String,
+    /// Its distinct values.
+    pub(crate) values: Vec<String>,
+    /// For each row, the place of its value among those.
+    pub(crate) levels: Vec<usize>,
+    pub(crate) is_text: bool,
+    /// Whether the table's own layout says that it is a parameter.
+    pub(crate) is_parameter: bool,
+    /// Its place among the other columns of the table.
+    index: usize,
+    seen: HashMap<String, usize>,
+}
+
+/// A column with more distinct values than this is no parameter, and is not kept.
+const MAX_LEVELS: usize = 1000;
+
+/// Reads a table or another tool's results. A folder is taken to be Criterion's.
+pub fn read_costs(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
+    if path.is_dir() {
+        return imports::read_folder(path, asked);
+    }
+    load(path, |text, warnings| {
+        let costs = match imports::parse(text, asked, warnings)? {
+            Some(costs) => costs,
+            None => parse_table(text, asked, warnings)?,
+        };
+        let conditions = asked.filters.iter().map(|(name, value)| format!("{name}={value}"));
+        ensure!(
+            !costs.rows.is_empty() || costs.missing > 0 || asked.filters.is_empty(),
+            "no row has {}",
+            conditions.format(" and ")
+        );
+        Ok(costs)
+    })
+}
+
+fn parse_table(text: &str, asked: &CostColumns, warnings: &mut Vec<String>) -> Result<Costs> {
+    let names = asked.names();
+    let table = Table::new(text);
+    let (header, rows) = table.below_header(&names)?;
+    let columns: Vec<Column> = names.iter().map(|name| header.column(name)).try_collect()?;
+    let numeric = &columns[..=asked.sizes.len()];
+    let mut run = TrialsFile::of(&header);
+
+    let mut indices = columns.iter().map(|column| column.index).collect_vec();
+    let others = run.as_ref().map_or((0..header.width()).collect(), |run| run.parameters.clone());
+    let others = others.into_iter().filter(|index| !indices.contains(index)).collect_vec();
+    let mut costs = Costs::with_others(others.iter().map(|&at| header.field(at)), run.is_some());
+    indices.extend(others);
+
+    let rows: Box<dyn Iterator<Item = Result<Row>>> = match run {
+        Some(_) => Box::new(rows),
+        None => Box::new(without_summaries(rows, numeric, None, warnings)),
+    };
+    for row in rows {
+        let row = row?;
+        let fields = indices.iter().map(|&index| row.field(index)).collect_vec();
+        if asked.admits(&fields) && run.as_mut().is_none_or(|run| run.has_cost(&row, numeric)) {
+            let numbers = numeric.iter().map(|column| row.number(column)).try_collect()?;
+            costs.add(asked, &fields, asked.row(numbers).map_err(|error| row.locate(error))?);
+        }
+    }
+    let Some(run) = run else { return Ok(costs) };
+    if run.left_out > 0 {
+        warnings.push(format!(
+            "{} trials that did not succeed, or have no size or no `{}`, are left out",
+            run.left_out, asked.cost
+        ));
+    }
+    let includes_start_up = run.has_commands;
+    Ok(Costs { is_trials: true, includes_start_up, missing: run.missing(), ..costs })
+}
+
+impl CostColumns<'_> {
+    /// The sizes, the cost, the filters and `by`. A row's `fields` are these, and then the others.
+    pub(super) fn names(&self) -> Vec<&str> {
+        let sizes = self.sizes.iter().map(String::as_str);
+        let filters = self.filters.iter().map(|(name, _)| name.as_str());
+        sizes.chain([self.cost]).chain(filters).chain(self.by).collect()
+    }
+
+    /// The column `by` and its value in a row.
+    fn series<'a>(&self, fields: &[&'a str]) -> Option<(&str, &'a str)> {
+        self.by.map(|by| (by, fields[self.sizes.len() + 1 + self.filters.len()]))
+    }
+
+    fn is_yardstick(&self, fields: &[&str]) -> bool {
+        self.series(fields).zip(self.yardstick).is_some_and(|((_, own), value)| is_same(own, value))
+    }
+
+    pub(super) fn admits(&self, fields: &[&str]) -> bool {
+        let is_waived = |name: &str| {
+            self.by.is_some_and(|by| by.eq_ignore_ascii_case(name)) && self.is_yardstick(fields)
+        };
+        let mut filters = self.filters.iter().zip(&fields[self.sizes.len() + 1..]);
+        filters.all(|((name, value), field)| is_same(field, value) || is_waived(name))
+    }
+
+    /// Checks a trial's sizes and then its cost. A coarse clock can read 0.
+    pub(super) fn row(&self, mut numbers: Vec<f64>) -> Result<CostRow> {
+        let cost = numbers.pop().unwrap_or_default();
+        ensure!(cost >= 0.0, "column `{}` must be positive or 0, not {cost}", self.cost);
+        for (name, size) in self.sizes.iter().zip(&numbers) {
+            ensure!(*size > 0.0, "column `{name}` must be positive, not {size}");
+        }
+        Ok(CostRow { sizes: numbers, cost, series: 0 })
+    }
+}
+
+impl Costs {
+    pub(super) fn with_others<'a>(
+        names: impl Iterator<Item = &'a str>,
+        are_parameters: bool,
+    ) -> Self {
+        let column = |(index, name): (usize, &str)| OtherColumn {
+            name: name.into(),
+            values: Vec::new(),
+            levels: Vec::new(),
+            is_text: false,
+            is_parameter: are_parameters,
+            index,
+            seen: HashMap::new(),
+        };
+        Self { others: names.enumerate().map(column).collect(), ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, asked: &CostColumns, fields: &[&str], row: CostRow) {
+        let label = asked.series(fields).map(|(by, value)| format!("{by} = {value}"));
+        let series =
+            level_of(&label.unwrap_or_default(), &mut self.series, &mut self.series_numbers);
+        self.yardstick = asked.is_yardstick(fields).then_some(series).or(self.yardstick);
+        self.rows.push(CostRow { series, ..row });
+        let others = &fields[asked.names().len()..];
+        self.others.retain_mut(|column| column.note(others[column.index]));
+    }
+}
+
+/// Whether two fields are the same text or the same number.
+pub(super) fn is_same(field: &str, value: &str) -> bool {
+    Value::parse(field) == Value::parse(value.trim())
+}
+
+/// The place of a field among some distinct values, to which it is added if it is new.
+fn level_of(field: &str, values: &mut Vec<String>, places: &mut HashMap<String, usize>) -> usize {
+    places.get(field).copied().unwrap_or_else(|| {
+        places.insert(field.into(), values.len());
+        values.push(field.into());
+        values.len() - 1
+    })
+}
+
+impl OtherColumn {
+    /// Adds a row's value, and says whether the column is still worth keeping.
+    fn note(&mut self, field: &str) -> bool {
+        self.is_text |= !field.is_empty() && numbers::parse(&field.replace(',', ".")).is_err();
+        self.levels.push(level_of(field, &mut self.values, &mut self.seen));
+        self.values.len() <= MAX_LEVELS
+    }
+}
+
+/// Where a run's `trials.csv` keeps what, and what its rows have shown so far.
+struct TrialsFile {
+    status: usize,
+    unit: usize,
+    /// The experiment, the subject, the workload, and all that lie between `unit` and `work`.
+    parameters: Vec<usize>,
+    has_commands: bool,
+    left_out: usize,
+    failures: usize,
+    /// Whether each setting has a cost. Instructions may be counted in only one of its trials.
+    is_measured: HashMap<Vec<String>, bool>,
+}
+
+/// The unit of a trial that runs a command once.
+const UNIT_OF_COMMANDS: &str = "run";
+
+impl TrialsFile {
+    fn of(header: &Row) -> Option<Self> {
+        let index = |name| header.column(name).ok().map(|column| column.index);
+        let mut parameters = vec![index("experiment")?, index("subject")?, index("workload")?];
+        parameters.extend(index("unit")? + 1..index("work")?);
+        Some(Self {
+            status: index("status")?,
+            unit: index("unit")?,
+            parameters,
+            has_commands: false,
+            left_out: 0,
+            failures: 0,
+            is_measured: HashMap::new(),
+        })
+    }
+
+    /// Notes a trial, and says whether it can be fitted. `numeric` has the sizes and then the cost.
+    fn has_cost(&mut self, row: &Row, numeric: &[Column]) -> bool {
+        let is_filled = |column: &Column| !row.field(column.index).is_empty();
+        let has_succeeded = row.field(self.status).eq_ignore_ascii_case("ok");
+        let has_cost = has_succeeded && numeric.iter().all(is_filled);
+        self.left_out += usize::from(!has_cost);
+        self.has_commands |= has_cost && row.field(self.unit) == UNIT_OF_COMMANDS;
+
+        // A trial that lacks one of these parameters belongs to another experiment.
+        let mut sizes = numeric.iter().filter(|column| self.parameters.contains(&column.index));
+        if sizes.all(is_filled) {
+            if has_succeeded {
+                let setting = self.parameters.iter().map(|&index| row.field(index).to_owned());
+                *self.is_measured.entry(setting.collect()).or_default() |= has_cost;
+            }
+            self.failures += usize::from(!has_succeeded);
+        }
+        has_cost
+    }
+
+    fn missing(&self) -> usize {
+        self.failures + self.is_measured.values().filter(|&&is_measured| !is_measured).count()
+    }
+}

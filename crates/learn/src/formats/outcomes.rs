@@ -1,0 +1,88 @@
+//! The lines that `live` reads: one JSON object for the outcome of each round.
+
+use std::io::{BufRead, Read};
+
+use serde::Deserialize;
+use shiftbench_base::text::MAX_LINE;
+use shiftbench_base::{Error, Result, ensure, invalid};
+
+use super::piecewise::{TermEntry, decode};
+use crate::learners::Observation;
+use crate::payoff::{Payoff, Piece, Term};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    round: Option<f64>,
+    payoff: Option<f64>,
+    start: Option<f64>,
+    end: Option<f64>,
+    starts: Option<Vec<f64>>,
+    payoffs: Option<Vec<f64>>,
+    terms: Option<Vec<TermEntry>>,
+}
+
+/// What one line says.
+pub struct Told {
+    /// The round that it answers, counted from 1, if it says.
+    pub round: Option<f64>,
+    outcome: Outcome,
+}
+
+enum Outcome {
+    Steps(Vec<Piece>),
+    Terms(Vec<Term>),
+    Partial(Observation<'static>),
+}
+
+impl Told {
+    /// The next line, or `None` at the end. A line past the limit ends the reading.
+    pub fn read_line(input: &mut impl BufRead) -> Result<Option<String>> {
+        let mut line = Vec::new();
+        input.take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line)?;
+        if line.len() > MAX_LINE {
+            return Err(Error::Limit("the line is past the limit of 32 MB".into()));
+        }
+        let text = String::from_utf8_lossy(&line);
+        Ok((!line.is_empty()).then(|| text.trim_start_matches('\u{feff}').trim_end().into()))
+    }
+
+    /// Reads one line of JSON.
+    pub fn parse(line: &str) -> Result<Self> {
+        ensure!(line.trim_start().starts_with('{'), "the line is not a JSON object");
+        let Line { round, payoff, start, end, starts, payoffs, terms } = decode(line)?;
+        let outcome = match (payoff, start, end, starts, payoffs, terms) {
+            (Some(payoff), None, None, None, None, None) => {
+                Outcome::Partial(Observation::Value(payoff))
+            }
+            (Some(payoff), Some(start), Some(end), None, None, None) => {
+                Outcome::Partial(Observation::Interval { start, end, payoff })
+            }
+            (None, None, None, Some(starts), Some(payoffs), None) => {
+                let (pieces, values) = (starts.len(), payoffs.len());
+                ensure!(pieces == values, "there are {pieces} `starts` but {values} `payoffs`");
+                let piece = |(start, payoff)| Piece { start, payoff };
+                Outcome::Steps(starts.into_iter().zip(payoffs).map(piece).collect())
+            }
+            (None, None, None, None, None, Some(terms)) => {
+                Outcome::Terms(terms.into_iter().map(TermEntry::into_term).collect::<Result<_>>()?)
+            }
+            _ => {
+                return Err(invalid!(
+                    "an outcome has `payoff` alone, or `start`, `end` and `payoff`, or `starts` and \
+                     `payoffs`, or `terms`"
+                ));
+            }
+        };
+        Ok(Self { round, outcome })
+    }
+
+    /// The outcome, in the form that a tuner takes.
+    pub fn observation(&self) -> Observation<'_> {
+        match &self.outcome {
+            Outcome::Steps(pieces) => Observation::Function(Payoff::Steps(pieces)),
+            Outcome::Terms(terms) => Observation::Function(Payoff::Terms(terms)),
+            Outcome::Partial(observation) => *observation,
+        }
+    }
+}

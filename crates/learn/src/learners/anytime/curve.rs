@@ -1,0 +1,47 @@
+//! A Z-order curve, which lays a box along a line so that halving the line halves the box.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use shiftbench_base::Rng;
+
+/// The binary digits of a position that every `f64` from 0 to 1 can hold.
+const DIGITS: usize = 52;
+
+/// A map from a line onto a box that takes the uniform distribution to the uniform distribution.
+/// The digits of a position go to the axes in turn. An interval is its own line.
+pub(super) struct Curve {
+    bounds: Vec<[f64; 2]>,
+}
+
+impl Curve {
+    pub fn new(bounds: &[[f64; 2]]) -> Self {
+        Self { bounds: bounds.to_vec() }
+    }
+
+    pub fn line(&self) -> Range<f64> {
+        if let [[start, end]] = self.bounds[..] { start..end } else { 0.0..1.0 }
+    }
+
+    /// Writes a uniform point of the least box that holds a position.
+    pub fn locate(&self, position: f64, rng: &mut Rng, point: &mut [f64]) {
+        if let [only] = point {
+            *only = position;
+            return;
+        }
+        let digits = (position * (1u64 << DIGITS) as f64) as u64;
+        for (axis, (coordinate, [low, high])) in point.iter_mut().zip(&self.bounds).enumerate() {
+            let places = (axis..DIGITS).step_by(self.bounds.len()).rev();
+            let prepend =
+                |rest: f64, place| 0.5 * (rest + (digits >> (DIGITS - 1 - place) & 1) as f64);
+            let fraction = places.fold(rng.random(), prepend);
+            *coordinate = (low + fraction * (high - low)).min(high.next_down());
+        }
+    }
+}
+
+/// The two halves of a span of the line, unless `f64` cannot tell them apart.
+pub(super) fn halves(span: &Range<f64>) -> Option<[Range<f64>; 2]> {
+    let middle = span.start.midpoint(span.end);
+    (span.start < middle && middle < span.end).then_some([span.start..middle, middle..span.end])
+}

@@ -1,0 +1,77 @@
+//! Approximates a piecewise-constant density by one with fewer pieces.
+
+use shiftbench_base::logs::log_sum_exp;
+
+use crate::payoff::Piece;
+
+/// Each pass merges at most one pair for this many pieces, so that only the cheapest pairs merge.
+const PIECES_PER_MERGE: usize = 8;
+
+/// Merges neighbouring pieces of a log-density that runs up to `end`, until at most `most` are
+/// left. A merged piece has the mass of its parts, and the merges that move the least probability
+/// come first. Returns the total variation distance from the density that was given.
+pub(super) fn merge_pieces(log_density: &mut Vec<Piece>, end: f64, most: usize) -> f64 {
+    if log_density.len() <= most {
+        return 0.0;
+    }
+    let ends = log_density.iter().skip(1).map(|piece| piece.start).chain([end]);
+    let span =
+        |(piece, end): (&Piece, f64)| Span { start: piece.start, end, log_density: piece.payoff };
+    let original: Vec<Span> = log_density.iter().zip(ends).map(span).collect();
+    let mut merged = original.clone();
+    while merged.len() > most {
+        let count = (merged.len() - most).min(merged.len().div_ceil(PIECES_PER_MERGE));
+        merged = merge_cheapest(&merged, count);
+    }
+    *log_density =
+        merged.iter().map(|span| Piece { start: span.start, payoff: span.log_density }).collect();
+    let holder = |part: &Span| &merged[merged.partition_point(|whole| whole.end <= part.start)];
+    0.5 * original.iter().map(|part| part.mass_moved_by(holder(part))).sum::<f64>()
+}
+
+/// Merges the `count` cheapest pairs, but for those that overlap a pair to their left.
+fn merge_cheapest(spans: &[Span], count: usize) -> Vec<Span> {
+    let cost = |[left, right]: &[Span; 2]| left.mass_moved_by(&left.joined_to(right));
+    let mut pairs: Vec<(f64, usize)> = spans.array_windows().map(cost).zip(0..).collect();
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut joins_next = vec![false; spans.len()];
+    for &(_, left) in &pairs[..count] {
+        joins_next[left] = true;
+    }
+    let mut rest = spans.iter().zip(joins_next);
+    let mut merged = Vec::with_capacity(spans.len());
+    while let Some((span, joins)) = rest.next() {
+        let next = if joins { rest.next() } else { None };
+        merged.push(next.map_or(*span, |(next, _)| span.joined_to(next)));
+    }
+    merged
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    start: f64,
+    end: f64,
+    log_density: f64,
+}
+
+impl Span {
+    fn log_width(&self) -> f64 {
+        (self.end - self.start).ln()
+    }
+
+    fn joined_to(&self, next: &Self) -> Self {
+        let log_masses = [self, next].map(|span| span.log_density + span.log_width());
+        let log_width = (next.end - self.start).ln();
+        Self {
+            start: self.start,
+            end: next.end,
+            log_density: log_sum_exp(log_masses.into_iter()) - log_width,
+        }
+    }
+
+    /// How much this span's mass changes when it takes the density of a span that holds it.
+    fn mass_moved_by(&self, holder: &Self) -> f64 {
+        let mass = |log_density: f64| (log_density + self.log_width()).exp();
+        (mass(self.log_density) - mass(holder.log_density)).abs()
+    }
+}

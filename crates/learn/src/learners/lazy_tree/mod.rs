@@ -1,0 +1,342 @@
+//! A B-tree of intervals with lazy tags, which grows by cutting its intervals.
+
+mod algebra;
+mod arena;
+mod node;
+mod operations;
+mod reading;
+mod scaled;
+
+use std::marker::PhantomData;
+
+pub(super) use algebra::{Algebra, Packed, Weighted};
+use algebra::{first, splat, total};
+use arena::Arena;
+use node::{Branch, Intervals, Rows, SLOTS, Split, vectors};
+pub(super) use operations::{DRAWING, Operations};
+use operations::{PUSHING, SEARCHING, SPLITTING, SUMMING, in_phase};
+use pulp::{Scalar, Simd};
+pub(super) use scaled::{ScaledTree, Shares};
+
+use crate::support::vector::Vector;
+
+/// Half-full nodes reach 2³² leaves in fewer levels of branches than this.
+const MAX_HEIGHT: usize = 12;
+
+/// A partition of an interval into smaller ones with masses. Every operation visits one node on
+/// each of O(log n) levels.
+///
+/// The methods that take `simd` must be inlined into a kernel for that level.
+pub(super) struct LazyTree<A, const M: usize, const T: usize> {
+    leaves: Arena<Intervals<M>>,
+    /// Few enough to be copied as they grow, which saves an indirection on every level.
+    branches: Vec<Branch<M, T>>,
+    root: u32,
+    /// The levels of branches.
+    height: usize,
+    /// What has yet to be applied within the root.
+    tag: [f64; T],
+    total: [f64; M],
+    width: f64,
+    /// The branch and slot that the latest descent took on each level, lowest first.
+    path: [(u32, usize); MAX_HEIGHT],
+    operations: Operations,
+    algebra: PhantomData<A>,
+}
+
+/// How a mass is shared out when its interval is cut.
+pub(super) trait Divider<const M: usize> {
+    fn divide(&self, start: f64, cut: f64, end: f64, mass: [f64; M]) -> [[f64; M]; 2];
+}
+
+impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
+    pub fn new(start: f64, end: f64, mass: [f64; M]) -> Self {
+        let mut leaves = Arena::new();
+        let root = leaves.push(Intervals::single(start, end, mass, A::ZERO));
+        Self {
+            leaves,
+            branches: Vec::new(),
+            root,
+            height: 0,
+            tag: A::IDENTITY,
+            total: mass,
+            width: end - start,
+            path: [(0, 0); MAX_HEIGHT],
+            operations: Operations::default(),
+            algebra: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    pub fn total(&self) -> [f64; M] {
+        self.total
+    }
+
+    pub fn operations(&self) -> Operations {
+        self.operations
+    }
+
+    /// The memory reserved.
+    pub fn bytes(&self) -> usize {
+        self.leaves.bytes() + self.branches.capacity() * size_of::<Branch<M, T>>()
+    }
+
+    /// Applies a tag everywhere, in O(1).
+    #[inline(always)]
+    pub fn apply(&mut self, tag: [f64; T]) {
+        let (tag, width) = (splat(Scalar, tag), Vector::splat(Scalar, self.width));
+        self.tag = first(A::compose(tag, splat(Scalar, self.tag)));
+        self.total = first(A::apply(tag, splat(Scalar, self.total), width));
+        self.operations.pushing += A::COST * 2;
+    }
+
+    /// Applies a tag to everything below `key`, and returns the mass from `key` on. If `key` falls
+    /// within an interval, that is cut in two. It must lie in the tree's half-open domain.
+    #[inline(always)]
+    pub fn apply_below<S: Simd, const IS_PROFILED: bool>(
+        &mut self,
+        simd: S,
+        key: f64,
+        tag: [f64; T],
+        divider: &impl Divider<M>,
+    ) -> [f64; M] {
+        let cut = Vector::splat(simd, key);
+        let tag = splat(simd, tag);
+        if IS_PROFILED {
+            in_phase!(SEARCHING, simd, self.descend(simd, cut));
+        }
+
+        let mut pending = splat(simd, std::mem::replace(&mut self.tag, A::IDENTITY));
+        let mut above = splat(simd, A::ZERO);
+        let mut node = self.root;
+        in_phase!(PUSHING, simd, {
+            for level in (0..self.height).rev() {
+                let branch = &mut self.branches[node as usize];
+                let slot = branch.step::<S, IS_PROFILED>(simd, cut, node, &mut self.path[level]);
+                node = branch.children[slot];
+                let inner = branch.pending_in::<A, S>(simd, slot, pending);
+                let tags = [A::compose(tag, pending), pending];
+                above = Self::push_beside(simd, branch, cut, tags, above);
+                branch.tags.set(slot, A::IDENTITY);
+                pending = inner;
+            }
+        });
+
+        let leaf = &mut self.leaves[node];
+        let end = leaf.end();
+        in_phase!(SPLITTING, simd, {
+            let slot = leaf.locate(simd, cut);
+            let (start, stop) = leaf.interval(slot);
+            if start < key {
+                let masses = divider.divide(start, key, stop, leaf.masses.get(slot));
+                leaf.divide(simd, slot, key, masses);
+                self.operations.splitting += A::COST * SLOTS;
+            }
+        });
+        let is_full = leaf.end() < end;
+        let tags = [A::compose(tag, pending), pending];
+        above = in_phase!(PUSHING, simd, Self::push_into(simd, leaf, end, cut, tags, above));
+
+        in_phase!(SUMMING, simd, {
+            let mut sums = leaf.sums::<A, S, T>(simd);
+            for &(node, slot) in &self.path[..self.height] {
+                let intervals = &mut self.branches[node as usize].intervals;
+                let beside = intervals.sums::<A, S, T>(simd);
+                intervals.masses.set(slot % SLOTS, total::<A, S, M, T>(sums));
+                sums = A::add(sums, beside);
+            }
+            self.total = total::<A, S, M, T>(sums);
+        });
+        self.operations.searching += SLOTS * (self.height + 1);
+        self.operations.pushing += A::COST * SLOTS * (2 * self.height + 1);
+        self.operations.summing += A::COST * 2 * SLOTS * (self.height + 1);
+
+        if is_full {
+            in_phase!(SPLITTING, simd, {
+                let mut split = Some(self.split_leaf(simd, node, end));
+                while let Some(halves) = split {
+                    let end = self.adopt(simd, halves);
+                    split = self.split_branch(simd, halves.level, end);
+                }
+            });
+        }
+        total::<A, S, M, T>(above)
+    }
+
+    /// Records the path to the leaf that holds a cut, and returns that leaf.
+    #[inline(always)]
+    fn descend<S: Simd>(&mut self, simd: S, cut: Vector<S>) -> u32 {
+        let mut node = self.root;
+        for step in self.path[..self.height].iter_mut().rev() {
+            let branch = &self.branches[node as usize];
+            node = branch.children[branch.step::<S, false>(simd, cut, node, step)];
+        }
+        node
+    }
+
+    /// The intervals of a leaf, on level 0, or of a branch.
+    fn intervals(&self, level: usize, node: u32) -> &Intervals<M> {
+        if level == 0 { &self.leaves[node] } else { &self.branches[node as usize].intervals }
+    }
+
+    /// Applies one tag to the children below the cut and another to those above it, and adds the
+    /// latter's masses to `above`. The child that holds the cut is left with no mass.
+    #[inline(always)]
+    fn push_beside<S: Simd>(
+        simd: S,
+        branch: &mut Branch<M, T>,
+        cut: Vector<S>,
+        [lower, upper]: [Packed<S, T>; 2],
+        mut above: Packed<S, M>,
+    ) -> Packed<S, M> {
+        let zero = splat(simd, A::ZERO);
+        let end = branch.intervals.end();
+        for vector in 0..vectors::<S>() {
+            let [starts, ends] = branch.intervals.bounds(simd, vector, end);
+            let (is_below, is_above) = (ends.at_most(cut), cut.less(starts));
+            let own = is_below.select_each(lower, upper);
+            let masses = A::apply(own, branch.intervals.masses.load(simd, vector), ends - starts);
+            let tags = A::compose(own, branch.tags.load(simd, vector));
+            let masses_above = is_above.select_each(masses, zero);
+            branch.intervals.masses.store(vector, is_below.select_each(masses, masses_above));
+            branch.tags.store(vector, tags);
+            above = A::add(above, masses_above);
+        }
+        above
+    }
+
+    /// The same for a leaf that ends at `end`, in which an interval starts at the cut.
+    #[inline(always)]
+    fn push_into<S: Simd>(
+        simd: S,
+        leaf: &mut Intervals<M>,
+        end: f64,
+        cut: Vector<S>,
+        [lower, upper]: [Packed<S, T>; 2],
+        mut above: Packed<S, M>,
+    ) -> Packed<S, M> {
+        for vector in 0..vectors::<S>() {
+            let [starts, ends] = leaf.bounds(simd, vector, end);
+            let is_below = starts.less(cut);
+            let own = is_below.select_each(lower, upper);
+            let masses = A::apply(own, leaf.masses.load(simd, vector), ends - starts);
+            leaf.masses.store(vector, masses);
+            above = A::add(above, is_below.select_each(splat(simd, A::ZERO), masses));
+        }
+        above
+    }
+
+    /// Splits the full leaf at the end of the path, which ends at `end`.
+    #[inline(always)]
+    fn split_leaf<S: Simd>(&mut self, simd: S, leaf: u32, end: f64) -> Split<M> {
+        let lower = &mut self.leaves[leaf];
+        let upper = lower.split_off(end, A::ZERO);
+        let masses = [lower.total::<A, S, T>(simd), upper.total::<A, S, T>(simd)];
+        Split { level: 0, key: upper.starts[0], masses, numbers: [leaf, self.leaves.push(upper)] }
+    }
+
+    /// Enters a split in the parent on the path, and returns where that parent ends.
+    #[inline(always)]
+    fn adopt<S: Simd>(&mut self, simd: S, split: Split<M>) -> f64 {
+        if split.level == self.height {
+            self.deepen(split.numbers);
+        }
+        // Half a node has moved, both halves were added up, and the parent's entries move.
+        self.operations.splitting += A::COST * (SLOTS / 2 + 2 * SLOTS + SLOTS);
+        let (node, slot) = self.path[split.level];
+        let parent = &mut self.branches[node as usize];
+        let end = parent.intervals.end();
+        parent.adopt(simd, slot, split);
+        end
+    }
+
+    /// Splits the branch at one step of the path, which ends at `end`, if it is full.
+    #[inline(always)]
+    fn split_branch<S: Simd>(&mut self, simd: S, step: usize, end: f64) -> Option<Split<M>> {
+        let (node, _) = self.path[step];
+        let lower = &mut self.branches[node as usize];
+        if lower.intervals.end() == end {
+            return None;
+        }
+        let upper = lower.split_off(end, A::ZERO);
+        let masses =
+            [lower.intervals.total::<A, S, T>(simd), upper.intervals.total::<A, S, T>(simd)];
+        let key = upper.intervals.starts[0];
+        Some(Split { level: step + 1, key, masses, numbers: [node, self.add_branch(upper)] })
+    }
+
+    fn add_branch(&mut self, branch: Branch<M, T>) -> u32 {
+        if self.branches.len() == self.branches.capacity() {
+            self.branches.reserve_exact(self.branches.len() / 4 + 4);
+        }
+        self.branches.push(branch);
+        self.branches.len() as u32 - 1
+    }
+
+    /// Puts a new root above the old one, which has split in these halves, and on the path.
+    #[cold]
+    fn deepen(&mut self, [lower, upper]: [u32; 2]) {
+        let start = self.intervals(self.height, lower).starts[0];
+        let end = self.intervals(self.height, upper).end();
+        let intervals = Intervals::single(start, end, self.total, A::ZERO);
+        self.root = self.add_branch(Branch::above(self.root, intervals, A::IDENTITY));
+        self.path[self.height] = (self.root, 0);
+        self.height += 1;
+    }
+
+    /// Calls `visit` with the ends and the mass of every interval, from left to right, in O(n).
+    pub fn for_each(&mut self, mut visit: impl FnMut((f64, f64), [f64; M])) {
+        let mut stack = vec![(self.root, self.height, splat(Scalar, self.tag))];
+        while let Some((node, height, pending)) = stack.pop() {
+            self.operations.pushing += A::COST * SLOTS;
+            let intervals = self.intervals(height, node);
+            let used = 0..intervals.starts.partition_point(|&start| start < intervals.end());
+            if height > 0 {
+                let branch = &self.branches[node as usize];
+                let within = |slot| branch.pending_in::<A, _>(Scalar, slot, pending);
+                stack.extend(used.rev().map(|i| (branch.children[i], height - 1, within(i))));
+                continue;
+            }
+            for slot in used {
+                let (start, end) = intervals.interval(slot);
+                let mass = splat(Scalar, intervals.masses.get(slot));
+                let width = Vector::splat(Scalar, end - start);
+                visit((start, end), first(A::apply(pending, mass, width)));
+            }
+        }
+    }
+
+    /// The same tree over another algebra. `mass` is also given the interval's width.
+    pub fn map<B: Algebra<N, U>, const N: usize, const U: usize>(
+        self,
+        mass: impl Fn([f64; M], f64) -> [f64; N],
+        tag: impl Fn([f64; T]) -> [f64; U],
+    ) -> LazyTree<B, N, U> {
+        let convert = |old, width| if width > 0.0 { mass(old, width) } else { B::ZERO };
+        let branch = |old: &Branch<M, T>| {
+            let mut tags = Rows::filled([0.0; U]);
+            (0..SLOTS).for_each(|slot| tags.set(slot, tag(old.tags.get(slot))));
+            Branch { children: old.children, intervals: old.intervals.map(convert), tags }
+        };
+        let (leaves, branches) = (
+            self.leaves.map(|leaf| leaf.map(convert)),
+            self.branches.iter().map(branch).collect::<Vec<_>>(),
+        );
+        let pushing = self.operations.pushing + B::COST * SLOTS * (leaves.len() + branches.len());
+        LazyTree {
+            leaves,
+            branches,
+            root: self.root,
+            height: self.height,
+            tag: tag(self.tag),
+            total: mass(self.total, self.width),
+            width: self.width,
+            path: self.path,
+            operations: Operations { pushing, ..self.operations },
+            algebra: PhantomData,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

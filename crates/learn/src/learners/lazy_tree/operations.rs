@@ -1,0 +1,70 @@
+//! The phases of the tree's operations, and the work counted in each.
+
+use pulp::Simd;
+use shiftbench_base::{Phase, Work};
+
+pub(in crate::learners) const SEARCHING: Phase = Phase::new("searching");
+pub(in crate::learners) const PUSHING: Phase = Phase::new("pushing tags");
+pub(in crate::learners) const SUMMING: Phase = Phase::new("summing");
+pub(in crate::learners) const SPLITTING: Phase = Phase::new("splitting");
+pub(in crate::learners) const DRAWING: Phase = Phase::new("drawing");
+
+/// What a tree has done. Vector instructions treat all the slots of a node alike, used or not, so
+/// all are counted, and the counts are the same at every SIMD level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::learners) struct Operations {
+    /// Keys compared with a cut.
+    pub searching: usize,
+    /// Masses and tags that a tag was applied to.
+    pub pushing: usize,
+    /// Masses added up after a change.
+    pub summing: usize,
+    /// Entries moved to cut an interval, and those moved or added up to split a node.
+    pub splitting: usize,
+    /// Masses that a descent by weight brought up to date, added up, and compared with its target.
+    pub drawing: usize,
+}
+
+impl Operations {
+    pub const PHASES: [Phase; 5] = [SEARCHING, PUSHING, SUMMING, SPLITTING, DRAWING];
+
+    fn by_phase(self) -> [usize; 5] {
+        [self.searching, self.pushing, self.summing, self.splitting, self.drawing]
+    }
+
+    pub fn total(self) -> usize {
+        self.by_phase().iter().sum()
+    }
+
+    /// Charges to each phase what it has done since an earlier count.
+    pub fn charge_since(self, earlier: Self) {
+        let counts = self.by_phase().into_iter().zip(earlier.by_phase());
+        for (phase, (now, before)) in Self::PHASES.into_iter().zip(counts) {
+            phase.count(Work::nodes(now - before));
+        }
+    }
+}
+
+/// Runs part of a kernel as a phase. Only the copy of the kernel that is compiled for profiles has
+/// the marks, because a call in the middle of a kernel costs it its registers.
+macro_rules! in_phase {
+    ($phase:expr, $simd:expr, $body:expr) => {
+        if IS_PROFILED {
+            $crate::learners::lazy_tree::operations::run_marked(
+                $phase,
+                $simd,
+                #[inline(always)]
+                || $body,
+            )
+        } else {
+            $body
+        }
+    };
+}
+pub(super) use in_phase;
+
+/// The task enters the SIMD level afresh, so it has those instructions even if it is not inlined.
+#[inline(always)]
+pub(super) fn run_marked<S: Simd, R>(phase: Phase, simd: S, task: impl FnOnce() -> R) -> R {
+    phase.run(|| simd.vectorize(task))
+}

@@ -1,0 +1,90 @@
+//! The tree against a plain array, on whole numbers, so that the two must agree exactly.
+
+use pulp::WithSimd;
+use rand::RngExt;
+use shiftbench_base::{Seed, SimdLevel};
+
+use super::*;
+
+/// A tag adds that much density.
+struct Deposits;
+
+impl Algebra<1, 1> for Deposits {
+    const ZERO: [f64; 1] = [0.0];
+    const IDENTITY: [f64; 1] = [0.0];
+
+    fn add<S: Simd>([a]: Packed<S, 1>, [b]: Packed<S, 1>) -> Packed<S, 1> {
+        [a + b]
+    }
+
+    fn apply<S: Simd>([tag]: Packed<S, 1>, [mass]: Packed<S, 1>, width: Vector<S>) -> Packed<S, 1> {
+        [mass + tag * width]
+    }
+
+    fn compose<S: Simd>(outer: Packed<S, 1>, inner: Packed<S, 1>) -> Packed<S, 1> {
+        Self::add(outer, inner)
+    }
+}
+
+impl Weighted<1, 1> for Deposits {
+    fn weight<S: Simd>([mass]: Packed<S, 1>) -> Vector<S> {
+        mass
+    }
+}
+
+impl Divider<1> for Deposits {
+    fn divide(&self, start: f64, cut: f64, end: f64, [mass]: [f64; 1]) -> [[f64; 1]; 2] {
+        let density = mass / (end - start);
+        [[density * (cut - start)], [density * (end - cut)]]
+    }
+}
+
+const LENGTH: usize = 2500;
+
+/// Plays these cuts on the tree and on an array of unit intervals.
+struct Compare<'a>(&'a [usize]);
+
+impl WithSimd for Compare<'_> {
+    type Output = Operations;
+
+    fn with_simd<S: Simd>(self, simd: S) -> Operations {
+        let mut tree = LazyTree::<Deposits, 1, 1>::new(0.0, LENGTH as f64, [LENGTH as f64]);
+        let (mut array, mut rng) = (vec![1.0; LENGTH], Seed(2).rng());
+        for &cut in self.0 {
+            let deposit = f64::from(rng.random_range(0..4));
+            array[..cut].iter_mut().for_each(|mass| *mass += deposit);
+            let above = tree.apply_below::<S, false>(simd, cut as f64, [deposit], &Deposits);
+            assert_eq!(above, [array[cut..].iter().sum::<f64>()]);
+            array.iter_mut().for_each(|mass| *mass += 1.0);
+            tree.apply([1.0]);
+            assert_eq!(tree.total(), [array.iter().sum::<f64>()]);
+
+            let place = rng.random_range(0..LENGTH);
+            let (start, end) = tree.search(simd, array[..place].iter().sum());
+            assert!((start..end).contains(&(place as f64)));
+            let (start, end) = tree.search(simd, 2.0 * tree.total()[0]);
+            assert!(start < end && end == LENGTH as f64);
+        }
+        let mut listed = Vec::new();
+        tree.for_each(|(start, end), [mass]| {
+            listed.extend(vec![mass / (end - start); (end - start) as usize])
+        });
+        assert_eq!(listed, array);
+        assert!(tree.height >= 2);
+        // Every node but the root holds from 8 to 15 entries.
+        let pieces = std::collections::HashSet::<_>::from_iter(self.0).len();
+        assert!((pieces / 15..=pieces / 8).contains(&tree.leaves.len()));
+        tree.operations()
+    }
+}
+
+#[test]
+fn every_level_agrees_with_an_array_and_counts_the_same_work() {
+    let mut rng = Seed(1).rng();
+    let random: Vec<_> = (0..LENGTH).map(|_| rng.random_range(0..LENGTH)).collect();
+    for cuts in [random, (0..LENGTH).collect(), (0..LENGTH).rev().collect()] {
+        let run = |level: SimdLevel| level.run(Compare(&cuts));
+        let counts: Vec<_> = SimdLevel::available().into_iter().map(run).collect();
+        assert!(counts.iter().all(|count| *count == counts[0]));
+    }
+}

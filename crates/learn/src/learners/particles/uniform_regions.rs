@@ -1,0 +1,214 @@
+//! Uniform points in a region, and its volume.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use nalgebra::{DMatrix, DVector};
+use rand::RngExt;
+use rayon::prelude::*;
+use shiftbench_base::{Error, Result, Seed, Work};
+use shiftbench_polytope::{
+    Body, Density, IntegrateOptions, Polytope, Sampler, SamplerOptions, integrate,
+};
+
+use super::context::Context;
+use super::region::{Region, narrow};
+use crate::learners::weighted_points::WeightedPoints;
+use crate::payoff::history::SLIVER;
+
+/// The points that each replicate gets.
+const POINTS: usize = 32;
+/// Where chords differ, this many times as many are tried: for a new region, and for one that has
+/// recurred. The error in that one's volume is repeated in every round, so it must be smaller.
+const TRIES: [usize; 2] = [8, 256];
+/// Chords have found a region once their effective number in each replicate is this.
+const ENOUGH_CHORDS: f64 = 4.0;
+/// The most regions that are ever integrated, of those that recur and of those that do not.
+const MAX_INTEGRATED: f64 = 4096.0;
+/// The error of each replicate's own integral for a region's log-volume.
+const VOLUME_ERROR: f64 = 0.25;
+
+/// For each replicate, uniform points whose mass is the region's share of the domain's volume.
+/// Each has its own estimate of that, so that the error shows in the intervals.
+pub(super) type Uniform = Arc<[WeightedPoints]>;
+
+#[derive(Clone)]
+pub(super) enum Sampled {
+    Points(Uniform),
+    NoVolume,
+    /// It would take an integral, which could not be afforded or has failed.
+    Unknown,
+}
+
+pub(super) struct UniformRegions {
+    /// The number of each region seen so far, by the digits of its sides.
+    numbers: HashMap<Vec<u64>, usize>,
+    recurring: HashMap<usize, Sampled>,
+    /// How many more regions may be integrated at first sight, and how many that recur.
+    allowances: [usize; 2],
+    seed: Seed,
+    sampled: usize,
+    pub work: Work,
+}
+
+impl UniformRegions {
+    pub fn new(context: &Context, seed: Seed) -> Self {
+        // An integral costs about d⁴, so high dimensions can afford few.
+        let affordable = 1e7 / (context.dimension() as f64 + 4.0).powi(4);
+        Self {
+            numbers: HashMap::new(),
+            recurring: HashMap::new(),
+            allowances: [affordable, 8.0 + 10.0 * affordable]
+                .map(|n| n.min(MAX_INTEGRATED) as usize),
+            seed,
+            sampled: 0,
+            work: Work::default(),
+        }
+    }
+
+    /// A number that is the same whenever the region recurs, and its points.
+    pub fn of(&mut self, context: &Context, region: &Region) -> Result<(usize, Sampled)> {
+        let digits = region.sides.iter().flat_map(|side| side.normal.iter().chain([&side.offset]));
+        let unused = self.numbers.len();
+        let number = *self.numbers.entry(digits.map(|x| x.to_bits()).collect()).or_insert(unused);
+        if let Some(known) = self.recurring.get(&number) {
+            return Ok((number, known.clone()));
+        }
+        let recurs = number != unused;
+        let sampled = match self.along_chords(context, region, recurs)? {
+            Some(points) => Sampled::Points(points),
+            None => self.by_integrals(context, region, recurs).unwrap_or(Sampled::Unknown),
+        };
+        if recurs {
+            self.recurring.insert(number, sampled.clone());
+        }
+        Ok((number, sampled))
+    }
+
+    fn next_seed(&mut self) -> Seed {
+        self.sampled += 1;
+        self.seed.index(self.sampled)
+    }
+
+    /// The cheap way, which is exact for a box that is parallel to the domain, and which finds any
+    /// slab. `None` if too few chords meet the region.
+    pub fn along_chords(
+        &mut self,
+        context: &Context,
+        region: &Region,
+        recurs: bool,
+    ) -> Result<Option<Uniform>> {
+        let seed = self.next_seed();
+        for (tries, enough) in
+            [(1, 0.99 * POINTS as f64), (TRIES[usize::from(recurs)], ENOUGH_CHORDS)]
+        {
+            let squeeze = |replicate| {
+                squeeze(context, region, tries * POINTS, seed.index(tries).index(replicate))
+            };
+            let made: Vec<_> =
+                (0..context.replicates).into_par_iter().map(squeeze).collect::<Result<_>>()?;
+            self.work += made.iter().map(|made| made.1).sum();
+            if made.iter().all(|made| made.0.log_mass.is_finite() && made.0.effective() >= enough) {
+                let mut rng = seed.rng();
+                return Ok(Some(
+                    made.iter().map(|made| made.0.resampled(POINTS, &mut rng)).collect(),
+                ));
+            }
+        }
+        Ok(None)
+    }
+
+    fn by_integrals(
+        &mut self,
+        context: &Context,
+        region: &Region,
+        recurs: bool,
+    ) -> Result<Sampled> {
+        let sides = context.domain.sides.iter().chain(&region.sides).cloned();
+        let body = match Body::new(&Polytope::new(sides.collect())?) {
+            Ok(body) if body.dimension() == context.dimension() => body,
+            Ok(_) | Err(Error::Empty) => return Ok(Sampled::NoVolume),
+            Err(error) => return Err(error),
+        };
+        self.work += body.work();
+        let allowance = &mut self.allowances[usize::from(recurs)];
+        let Some(left) = allowance.checked_sub(1) else { return Ok(Sampled::Unknown) };
+        *allowance = left;
+        let whole = || Body::new(&Polytope::new(context.domain.sides.clone())?);
+        let domain = (!context.is_box()).then(whole).transpose()?;
+
+        let seed = self.next_seed();
+        let simd = context.simd;
+        let mut options = SamplerOptions::default();
+        options.seed = seed;
+        options.simd = simd;
+        let sampler = Sampler::new(&body, &Density::uniform(), &options)?;
+        let sample = |replicate: usize| {
+            let seed = seed.index(replicate);
+            let volume = |body: &Body, name: &str| {
+                let seed = seed.child(name);
+                let mut options = IntegrateOptions::default();
+                options.error = VOLUME_ERROR;
+                options.seed = seed;
+                options.simd = simd;
+                integrate(body, &Density::uniform(), &options)
+            };
+            let draws = sampler.sample(POINTS, 16, seed)?;
+            let part = volume(&body, "region")?;
+            let whole = domain.as_ref().map(|domain| volume(domain, "domain")).transpose()?;
+            let log_share = part.log_value - whole.map_or(0.0, |whole| whole.log_value);
+            let work = draws.work() + part.work + whole.map_or(Work::default(), |whole| whole.work);
+            Ok((WeightedPoints::of(context.dimension(), draws.points(), log_share), work))
+        };
+        let made: Vec<_> =
+            (0..context.replicates).into_par_iter().map(sample).collect::<Result<_>>()?;
+        self.work += sampler.pilot_work() + made.iter().map(|made| made.1).sum();
+        Ok(Sampled::Points(made.into_iter().map(|made| made.0).collect()))
+    }
+}
+
+/// Imposes a region's sides on uniform points, one at a time. Each point moves along the side's
+/// normal to a uniform place in what the side leaves of its chord, and its weight shrinks as the
+/// chord does. The weighted points are then uniform in the region, and their mass is its volume.
+fn squeeze(
+    context: &Context,
+    region: &Region,
+    count: usize,
+    seed: Seed,
+) -> Result<(WeightedPoints, Work)> {
+    let (start, work) = context.uniform_sample(count, seed)?;
+    let mut rng = seed.child("chords").rng();
+    let sides = context.domain.sides.iter().chain(&region.sides).collect_vec();
+    let normals =
+        DMatrix::from_fn(sides.len(), start.dimension, |row, axis| sides[row].normal[axis]);
+    let mut points = start.matrix().transpose();
+    let mut heights = &normals * &points;
+    let mut weights = start.weights;
+    let mut log_mass = 0.0;
+    for row in context.domain.sides.len()..sides.len() {
+        let direction = DVector::from_column_slice(&sides[row].normal);
+        let rates = &normals * &direction;
+        let crossed = (0..row).filter(|&other| rates[other] != 0.0).collect_vec();
+        for (index, weight) in weights.iter_mut().enumerate().filter(|pair| *pair.1 > 0.0) {
+            let mut heights = heights.column_mut(index);
+            let slack = |row: usize| sides[row].offset - heights[row];
+            let mut span = [f64::NEG_INFINITY, f64::INFINITY];
+            crossed.iter().for_each(|&other| narrow(&mut span, slack(other), rates[other]));
+            let whole = span[1] - span[0];
+            narrow(&mut span, slack(row), rates[row]);
+            let left = span[1] - span[0];
+            *weight *= if left > SLIVER { left / whole } else { 0.0 };
+            let distance = span[0] + left.max(0.0) * rng.random::<f64>();
+            heights.axpy(distance, &rates, 1.0);
+            points.column_mut(index).axpy(distance, &direction, 1.0);
+        }
+        let total: f64 = weights.iter().sum();
+        log_mass += total.ln();
+        weights.iter_mut().for_each(|weight| *weight /= total);
+    }
+    let points = points.as_slice().chunks_exact(start.dimension);
+    let sample =
+        WeightedPoints { weights, ..WeightedPoints::of(start.dimension, points, log_mass) };
+    Ok((sample, work + Work::rows(count * sides.len() * (start.dimension + region.sides.len()))))
+}

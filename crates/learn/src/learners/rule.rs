@@ -1,0 +1,263 @@
+//! The one rule that all three learners follow, and its default tuning.
+
+use std::fmt;
+use std::str::FromStr;
+
+use itertools::Itertools;
+use shiftbench_base::{Error, Result, ensure, invalid};
+use shiftbench_polytope::Polytope;
+
+use crate::payoff::Stream;
+
+/// Which density a share of the weight returns to after each round.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Learner {
+    /// None: the exponential forecaster of Balcan, Dick and Vitercik (2018).
+    Exponential,
+    /// The uniform density, which lets the learner follow an optimum that shifts.
+    #[default]
+    FixedShare,
+    /// A discounted mean of its own past densities, which favours optima that recur.
+    GeneralizedShare,
+    /// Fixed Share at many values of λ and α at once, in a [`Mixture`](super::Mixture).
+    TuningFree,
+    /// The control, which never moves from the uniform density.
+    Uniform,
+}
+
+impl Learner {
+    /// The three published learners.
+    pub const ALL: [Self; 3] = [Self::Exponential, Self::FixedShare, Self::GeneralizedShare];
+}
+
+impl fmt::Display for Learner {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Exponential => "exponential",
+            Self::FixedShare => "fixed-share",
+            Self::GeneralizedShare => "generalized-share",
+            Self::TuningFree => "tuning-free",
+            Self::Uniform => "uniform",
+        })
+    }
+}
+
+impl FromStr for Learner {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let all = || Self::ALL.into_iter().chain([Self::TuningFree, Self::Uniform]);
+        let known = || all().join(", ");
+        let found = all().find(|learner| learner.to_string() == name);
+        found.ok_or_else(|| invalid!("no learner `{name}`: try {}", known()))
+    }
+}
+
+/// The update pₜ₊₁ = (1 − α) exp(λ uₜ) pₜ / Zₜ + α qₜ, starting from the uniform density.
+///
+/// qₜ is the mean of p₁…pₜ with weights exp(−γ (t − i)) for Generalized Share, and uniform for
+/// Fixed Share. Both are from Sharma, Balcan and Dick's work on learning piecewise-Lipschitz
+/// functions in changing environments.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rule {
+    learning_rate: f64,
+    share: f64,
+    discount: Option<f64>,
+}
+
+impl Rule {
+    /// The most that λ times a round's range may be. It keeps wide exponents far from overflow.
+    pub(crate) const MAX_SWING: f64 = 1e9;
+
+    /// The exponential forecaster with learning rate λ ≥ 0.
+    pub fn exponential(learning_rate: f64) -> Result<Self> {
+        Self::fixed_share(learning_rate, 0.0)
+    }
+
+    /// Fixed Share with learning rate λ ≥ 0 and share α from 0 to 1.
+    pub fn fixed_share(learning_rate: f64, share: f64) -> Result<Self> {
+        ensure!(
+            learning_rate >= 0.0 && learning_rate.is_finite(),
+            "lambda must be finite and not negative, not {learning_rate}"
+        );
+        ensure!((0.0..=1.0).contains(&share), "alpha must be from 0 to 1, not {share}");
+        Ok(Self { learning_rate, share, discount: None })
+    }
+
+    /// Generalized Share, which also has a discount γ from 0 to 10⁶.
+    pub fn generalized_share(learning_rate: f64, share: f64, discount: f64) -> Result<Self> {
+        ensure!((0.0..=1e6).contains(&discount), "gamma must be from 0 to 1e6, not {discount}");
+        Ok(Self { discount: Some(discount), ..Self::fixed_share(learning_rate, share)? })
+    }
+
+    /// The members of a [`Mixture`](super::Mixture) for payoffs of this range.
+    pub(super) fn for_every_horizon(range: f64) -> Result<Vec<Self>> {
+        let rates =
+            (0..8).map(|step| if range == 0.0 { 0.0 } else { 4.0 / 3f64.powi(step) / range });
+        let shares = [0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1];
+        rates.flat_map(|rate| shares.map(|share| Self::fixed_share(rate, share))).collect()
+    }
+
+    /// λ.
+    pub fn learning_rate(&self) -> f64 {
+        self.learning_rate
+    }
+
+    /// α.
+    pub fn share(&self) -> f64 {
+        self.share
+    }
+
+    /// γ, for Generalized Share.
+    pub fn discount(&self) -> Option<f64> {
+        self.discount
+    }
+
+    pub(crate) fn blends(&self) -> Blends {
+        Blends { discount: self.discount, history: 1.0 }
+    }
+}
+
+/// For each round, the logarithms of the weights of pₜ₊₁ and of qₜ in qₜ₊₁. It is empty unless the
+/// learner is Generalized Share.
+#[derive(Clone)]
+pub(crate) struct Blends {
+    discount: Option<f64>,
+    /// S, the total weight of the past densities in q.
+    history: f64,
+}
+
+impl Iterator for Blends {
+    type Item = [f64; 2];
+
+    fn next(&mut self) -> Option<[f64; 2]> {
+        let kept = self.history.ln() - self.discount?;
+        self.history = kept.exp() + 1.0;
+        Some([-self.history.ln(), kept - self.history.ln()])
+    }
+}
+
+/// A learner and what is known of its environment. Whatever is left out takes the value for which
+/// the regret bounds are proved.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The learner.
+    pub learner: Learner,
+    /// λ.
+    pub learning_rate: Option<f64>,
+    /// α.
+    pub share: Option<f64>,
+    /// γ.
+    pub discount: Option<f64>,
+    /// s, the most stretches that the comparator plays. The default is 2.
+    pub shifts: Option<usize>,
+    /// m, the most distinct points among them. The default is s.
+    pub sparsity: Option<usize>,
+    /// β, the dispersion exponent. The default is ½.
+    pub dispersion: Option<f64>,
+    /// H, the range of a round's payoffs. The default is [`Stream::range`].
+    pub range: Option<f64>,
+}
+
+impl Tuning {
+    /// The rule for a stream.
+    pub fn rule(&self, stream: &Stream) -> Result<Rule> {
+        self.tune(stream, stream.rounds(), stream.radius())
+    }
+
+    /// The rule, or a mixture's rules, for a stream whose true radius is given.
+    pub fn rules(&self, stream: &Stream, radius: f64) -> Result<Vec<Rule>> {
+        if self.learner != Learner::TuningFree {
+            return Ok(vec![self.tune(stream, stream.rounds(), radius)?]);
+        }
+        self.check()?;
+        Rule::for_every_horizon(self.range.map_or_else(|| stream.range(), Ok)?)
+    }
+
+    /// The rule for a game of this many rounds whose payoffs are not yet known. It needs `range`
+    /// or `learning_rate`.
+    pub fn rule_for(&self, domain: &Polytope, rounds: usize) -> Result<Rule> {
+        ensure!(
+            self.range.or(self.learning_rate).is_some(),
+            "without a stream, the tuning needs a `range` or a `learning_rate`"
+        );
+        let empty = Stream::piecewise(domain.clone())?;
+        self.tune(&empty, rounds, empty.radius())
+    }
+
+    fn tune(&self, stream: &Stream, rounds: usize, radius: f64) -> Result<Rule> {
+        self.check()?;
+        ensure!(rounds > 0, "the stream has no rounds");
+        let horizon = rounds as f64;
+        let dimension = stream.domain().dimension() as f64;
+        let (shifts, sparsity) = self.comparator(horizon);
+        let dispersion = self.dispersion.unwrap_or(0.5);
+        // The cost of naming one point closely enough, and of naming the round of one shift.
+        let place = dimension * (radius.ln() + dispersion * horizon.ln()).max(1.0);
+        let moment = (horizon / shifts).ln();
+        let complexity = match self.learner {
+            Learner::Exponential => place,
+            Learner::FixedShare => shifts * (place + moment),
+            Learner::GeneralizedShare => sparsity * place + shifts * moment,
+            Learner::Uniform => return Rule::exponential(0.0),
+            Learner::TuningFree => {
+                return Err(invalid!("tuning-free has many rules: see `Mixture`"));
+            }
+        };
+        let learning_rate = match self.learning_rate {
+            Some(rate) => rate,
+            None => match self.range.map_or_else(|| stream.range(), Ok)? {
+                0.0 => 0.0,
+                range => (complexity / horizon).sqrt() / range,
+            },
+        };
+        self.rule_at(learning_rate, rounds)
+    }
+
+    /// s and m, neither above T.
+    fn comparator(&self, horizon: f64) -> (f64, f64) {
+        let shifts = (self.shifts.unwrap_or(2) as f64).min(horizon);
+        (shifts, self.sparsity.map_or(shifts, |sparsity| (sparsity as f64).min(shifts)))
+    }
+
+    /// The rule with this λ. The default α and γ need only T, so finite experts have them too.
+    pub(crate) fn rule_at(&self, learning_rate: f64, rounds: usize) -> Result<Rule> {
+        let horizon = rounds as f64;
+        let (shifts, sparsity) = self.comparator(horizon);
+        let share = self.share.unwrap_or(match self.learner {
+            Learner::FixedShare if rounds > 1 => (shifts - 1.0) / (horizon - 1.0),
+            Learner::GeneralizedShare if rounds > 1 => shifts / horizon,
+            _ => 0.0,
+        });
+        if self.learner == Learner::GeneralizedShare {
+            let discount = self.discount.unwrap_or(shifts / (sparsity * horizon));
+            return Rule::generalized_share(learning_rate, share, discount);
+        }
+        Rule::fixed_share(learning_rate, share)
+    }
+
+    fn check(&self) -> Result<()> {
+        let learner = self.learner;
+        ensure!(
+            self.learning_rate.or(self.share).is_none() || Learner::ALL.contains(&learner),
+            "the {learner} learner takes no lambda and no alpha"
+        );
+        ensure!(
+            self.share.is_none_or(|share| share == 0.0) || learner != Learner::Exponential,
+            "the exponential learner shares nothing, so it takes no alpha"
+        );
+        ensure!(
+            self.discount.is_none() || learner == Learner::GeneralizedShare,
+            "only generalized-share takes a gamma, not {learner}"
+        );
+        ensure!(self.shifts != Some(0), "shifts counts stretches, so it is at least 1");
+        ensure!(self.sparsity != Some(0), "sparsity must be at least 1");
+        let is_range = |range: f64| range >= 0.0 && range.is_finite();
+        ensure!(self.range.is_none_or(is_range), "the range must be finite and not negative");
+        let is_exponent = |beta: f64| (0.0..=1.0).contains(&beta);
+        ensure!(self.dispersion.is_none_or(is_exponent), "beta must be from 0 to 1");
+        Ok(())
+    }
+}

@@ -1,0 +1,363 @@
+//! The engine behind the O(log T) claim.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use pulp::{Scalar, Simd, WithSimd};
+use rand::RngExt;
+use shiftbench_base::{Phase, Result, Rng, SimdLevel, Work};
+
+use super::masses::{Affine, Masses, Mixed, WideMixed};
+use super::{RuleState, Update};
+use crate::learners::lazy_tree::{
+    DRAWING, Divider, LazyTree, Operations, ScaledTree, Shares, Weighted,
+};
+use crate::learners::{Engine, Round, Rule};
+use crate::payoff::{Payoff, Piece, Ruler};
+use crate::support::wide::{Magnitude, Wide};
+
+/// The lengths of domain for which a density times a width is as exact as a mass.
+const PLAIN_LENGTHS: Range<f64> = 1e-30..1e30;
+
+/// All three learners on step functions, exactly, in a B-tree with lazy tags.
+///
+/// Round t costs O(k log kt) for k pieces. No region underflows, however far it falls behind.
+///
+/// ```
+/// use shiftbench_learn::{Engine, Payoff, Piece, Rule, Seed, Tree};
+///
+/// let mut learner = Tree::new(0.0..1.0, Rule::fixed_share(0.5, 0.001)?)?;
+/// let (mut rng, mut point) = (Seed(1).rng(), [0.0]);
+/// let pieces = [Piece { start: 0.0, payoff: 0.0 }, Piece { start: 0.9, payoff: 1.0 }];
+/// for _ in 0..100 {
+///     learner.draw(&mut rng, &mut point);
+///     learner.update(Payoff::Steps(&pieces))?;
+/// }
+/// assert!(learner.update(Payoff::Steps(&pieces))?.expected_payoff > 0.99);
+/// # Ok::<(), shiftbench_learn::Error>(())
+/// ```
+pub struct Tree {
+    state: RuleState,
+    storage: Storage,
+    simd: SimdLevel,
+}
+
+/// Checking a round's payoffs, and turning them into factors. It touches no node.
+const EXPONENTIATING: Phase = Phase::new("exponentiating");
+
+/// Each learner starts in the cheapest form that holds it.
+///
+/// With no share, regions fall behind without limit, and the tree widens single entries. A share
+/// keeps every mass in range unless the tuning or the payoffs are extreme. Its tags do not commute,
+/// and what underflows in one could matter anywhere below it, so the whole tree then widens, once.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "an engine has only one, and a box would slow its rounds"
+)]
+enum Storage {
+    Scaled(ScaledTree),
+    Affine(LazyTree<Affine, 1, 2>),
+    Mixed(LazyTree<Mixed, 2, 4>),
+    WideMixed(LazyTree<WideMixed, 4, 8>),
+}
+
+/// Evaluates the first body on a tree that shares, and the second on one that does not.
+macro_rules! with_tree {
+    ($storage:expr, $tree:ident => $body:expr, $scaled:pat => $unshared:expr) => {
+        match $storage {
+            Storage::Scaled($scaled) => $unshared,
+            Storage::Affine($tree) => $body,
+            Storage::Mixed($tree) => $body,
+            Storage::WideMixed($tree) => $body,
+        }
+    };
+    ($storage:expr, $tree:ident => $body:expr) => {
+        with_tree!($storage, $tree => $body, ScaledTree { plain: $tree, .. } => $body)
+    };
+}
+
+impl Tree {
+    /// The phases that a round marks. All of its counted work is in them.
+    pub const PHASES: [Phase; 6] = {
+        let [searching, pushing, summing, splitting, drawing] = Operations::PHASES;
+        [EXPONENTIATING, searching, pushing, summing, splitting, drawing]
+    };
+
+    /// The uniform density on an interval.
+    pub fn new(domain: Range<f64>, rule: Rule) -> Result<Self> {
+        let Range { start, end } = domain;
+        let state = RuleState::new(domain, rule)?;
+        let storage = if rule.share() == 0.0 {
+            Storage::Scaled(ScaledTree::new(start, end))
+        } else if rule.discount().is_none() && PLAIN_LENGTHS.contains(&(end - start)) {
+            Storage::Affine(LazyTree::new(start, end, [1.0]))
+        } else {
+            Storage::Mixed(LazyTree::new(start, end, [1.0; 2]))
+        };
+        Ok(Self { state, storage, simd: SimdLevel::best() })
+    }
+
+    /// The same learner on another instruction set. The default is the widest that the CPU has.
+    #[must_use]
+    pub fn with_simd(self, simd: SimdLevel) -> Self {
+        Self { simd, ..self }
+    }
+
+    /// The memory reserved for the pieces.
+    pub fn bytes(&self) -> usize {
+        with_tree!(&self.storage, tree => tree.bytes(), scaled => scaled.bytes())
+    }
+
+    /// Follows another λ and α of Fixed Share from now on. A tree that began with no share has no
+    /// room for one.
+    pub(in crate::learners) fn retune(&mut self, rule: Rule) {
+        self.state.rule = rule;
+    }
+
+    /// The distribution function of the current density.
+    pub(in crate::learners) fn probability_below(&mut self, point: f64) -> f64 {
+        if point >= self.state.domain.end {
+            return 1.0;
+        }
+        with_tree!(&mut self.storage, tree => tree.weight_below(point))
+    }
+
+    /// The logarithm of the current density, as a step function.
+    pub(in crate::learners) fn log_density(&mut self) -> Vec<Piece> {
+        fn visit<A: Masses<M, T>, const M: usize, const T: usize>(
+            tree: &mut LazyTree<A, M, T>,
+            mut add: impl FnMut((f64, f64), f64),
+        ) {
+            tree.for_each(|interval, mass| add(interval, A::current(mass).ln()));
+        }
+        let mut pieces = Vec::new();
+        let mut add = |(start, end): (f64, f64), log_mass: f64| {
+            pieces.push(Piece { start, payoff: log_mass - (end - start).ln() });
+        };
+        with_tree!(
+            &mut self.storage,
+            tree => visit(tree, add),
+            scaled => scaled.for_each(|interval, mass| add(interval, mass.ln()))
+        );
+        pieces
+    }
+
+    /// Whether any number in the tree is wide.
+    #[cfg(test)]
+    pub(in crate::learners) fn is_wide(&self) -> bool {
+        match &self.storage {
+            Storage::Scaled(tree) => tree.wide_nodes() > 0,
+            other => matches!(other, Storage::WideMixed(_)),
+        }
+    }
+
+    /// Changes a tree that shares to wide numbers.
+    #[cold]
+    fn widen(&mut self) {
+        let density = self.state.uniform_density;
+        let mass = |pair: [f64; 2]| WideMixed::mass(pair.map(Wide::of));
+        let tag = |matrix: [f64; 4]| WideMixed::tag(matrix.map(Wide::of));
+        let placeholder = Storage::Affine(LazyTree::new(0.0, 1.0, [1.0]));
+        self.storage = match std::mem::replace(&mut self.storage, placeholder) {
+            Storage::Affine(tree) => Storage::WideMixed(tree.map(
+                |[p], width| mass([p, width * density]),
+                |[a, b]| tag([a, 0.0, b / density, 1.0]),
+            )),
+            Storage::Mixed(tree) => Storage::WideMixed(tree.map(|pair, _| mass(pair), tag)),
+            other => other,
+        };
+    }
+
+    fn operations(&self) -> Operations {
+        with_tree!(&self.storage, tree => tree.operations())
+    }
+
+    /// Runs a task, and charges the work that it counts to the phases.
+    #[cold]
+    fn charged<R>(&mut self, task: impl FnOnce(&mut Self) -> R) -> R {
+        let before = self.operations();
+        let result = task(self);
+        self.operations().charge_since(before);
+        result
+    }
+
+    #[inline(always)]
+    fn draw_point(&mut self, rng: &mut Rng) -> f64 {
+        let uniform = rng.random();
+        let piece = with_tree!(&mut self.storage, tree => run(self.simd, Choose(tree, uniform)));
+        self.state.uniform_in(piece, rng)
+    }
+
+    #[inline(always)]
+    fn play<const IS_PROFILED: bool>(&mut self, payoff: Payoff<'_>) -> Result<Round> {
+        let mut open = || self.state.open(payoff);
+        let update = if IS_PROFILED { EXPONENTIATING.run(open) } else { open() }?;
+        // A tree with no share watches its own masses, and has no past densities to weigh.
+        if !matches!(self.storage, Storage::Scaled(_)) {
+            let is_plain = !matches!(self.storage, Storage::WideMixed(_));
+            if is_plain && self.state.needs_wide_numbers(&update) {
+                self.widen();
+            }
+            self.state.close(&update);
+        }
+        Ok(with_tree!(
+            &mut self.storage,
+            tree => run(self.simd, Play::<_, IS_PROFILED>(tree, &self.state, &update)),
+            scaled => if update.shrink * ScaledTree::PLAIN_FACTOR < 1.0 {
+                play_wide_factors(scaled, &self.state, &update)
+            } else {
+                run(self.simd, Play::<_, IS_PROFILED>(scaled, &self.state, &update))
+            }
+        ))
+    }
+}
+
+impl Engine for Tree {
+    fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
+        let drawn = if Phase::is_profiling() {
+            self.charged(|tree| DRAWING.run(|| tree.draw_point(rng)))
+        } else {
+            self.draw_point(rng)
+        };
+        if let [only] = point { *only = drawn } else { point.fill(drawn) }
+    }
+
+    fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
+        if Phase::is_profiling() {
+            return self.charged(|tree| tree.play::<true>(payoff));
+        }
+        self.play::<false>(payoff)
+    }
+
+    fn check(&self, payoff: Payoff<'_>) -> Result<()> {
+        self.state.check(payoff).map(drop)
+    }
+
+    fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
+        self.state.measure_by(ruler)
+    }
+
+    fn work(&self) -> Work {
+        Work::nodes(self.operations().total())
+    }
+}
+
+/// Runs a kernel. The scalar one is kept out of line, or every call would pay for its stack frame.
+#[inline(always)]
+fn run<K: WithSimd>(simd: SimdLevel, kernel: K) -> K::Output {
+    struct Apart<K>(K);
+
+    #[inline(never)]
+    fn scalar<K: WithSimd>(kernel: K) -> K::Output {
+        kernel.with_simd(Scalar)
+    }
+
+    impl<K: WithSimd> WithSimd for Apart<K> {
+        type Output = K::Output;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> K::Output {
+            if S::IS_SCALAR { scalar(self.0) } else { self.0.with_simd(simd) }
+        }
+    }
+    simd.run(Apart(kernel))
+}
+
+/// Finds the piece in which p's distribution function passes a uniform number.
+struct Choose<'a, A, const M: usize, const T: usize>(&'a mut LazyTree<A, M, T>, f64);
+
+impl<A: Weighted<M, T>, const M: usize, const T: usize> WithSimd for Choose<'_, A, M, T> {
+    type Output = (f64, f64);
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> (f64, f64) {
+        self.0.search(simd, self.1)
+    }
+}
+
+/// Updates a tree by one round.
+struct Play<'a, Storage, const IS_PROFILED: bool>(&'a mut Storage, &'a RuleState, &'a Update<'a>);
+
+impl<A: Masses<M, T>, const M: usize, const T: usize, const IS_PROFILED: bool> WithSimd
+    for Play<'_, LazyTree<A, M, T>, IS_PROFILED>
+{
+    type Output = Round;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Round {
+        let Self(tree, state, update) = self;
+        let by_width = ByWidth::<A, T>(state, PhantomData);
+        let expected_payoff = take_jumps(
+            update,
+            #[inline(always)]
+            |cut, log_factor| {
+                let scaling = A::scaling(A::Number::exp(log_factor));
+                A::current(tree.apply_below::<S, IS_PROFILED>(simd, cut, scaling, &by_width)).get()
+            },
+        );
+        let total = A::current(tree.total());
+        tree.apply(A::sharing(total, update));
+        outcome(update, expected_payoff, total)
+    }
+}
+
+impl<const IS_PROFILED: bool> WithSimd for Play<'_, ScaledTree, IS_PROFILED> {
+    type Output = Round;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Round {
+        let Self(tree, state, update) = self;
+        let expected_payoff = take_jumps(
+            update,
+            #[inline(always)]
+            |cut, log_factor| {
+                tree.scale_below::<S, IS_PROFILED>(simd, cut, log_factor.exp(), state)
+            },
+        );
+        outcome(update, expected_payoff, tree.normalise())
+    }
+}
+
+/// A round with no share, in which λ times the payoffs' range is too large for plain factors.
+#[cold]
+fn play_wide_factors(tree: &mut ScaledTree, state: &RuleState, update: &Update) -> Round {
+    let mut divided_by = Wide::ONE;
+    let expected_payoff = take_jumps(update, |cut, log_factor| {
+        let [above, divisor] = tree.scale_below_by_wide(cut, Wide::exp(log_factor), state);
+        let above = above * divided_by;
+        divided_by = divided_by * divisor;
+        above.get()
+    });
+    outcome(update, expected_payoff, divided_by * Wide::of(tree.normalise()))
+}
+
+/// Takes the jumps from left to right, and returns the expected payoff. `scale_below` is given a cut
+/// and the logarithm of a factor for all that lies below it, and returns the mass above the cut,
+/// which is still that of pₜ. Every piece ends up weighted relative to the last.
+#[inline(always)]
+fn take_jumps(update: &Update, mut scale_below: impl FnMut(f64, f64) -> f64) -> f64 {
+    let rate = update.rule.learning_rate();
+    let mut expected_payoff = update.pieces[0].payoff;
+    for (cut, jump) in Piece::jumps(update.pieces) {
+        expected_payoff += jump * scale_below(cut, -rate * jump);
+    }
+    expected_payoff
+}
+
+/// The round, given the total mass that [`take_jumps`] left.
+#[inline(always)]
+fn outcome(update: &Update, expected_payoff: f64, total: impl Magnitude) -> Round {
+    let last = update.pieces[update.pieces.len() - 1];
+    Round { expected_payoff, log_weight: total.ln() + update.rule.learning_rate() * last.payoff }
+}
+
+/// The densities are constant on a piece, so its parts share its mass by their widths.
+struct ByWidth<'a, A, const T: usize>(&'a RuleState, PhantomData<A>);
+
+impl<A: Masses<M, T>, const M: usize, const T: usize> Divider<M> for ByWidth<'_, A, T> {
+    #[inline(always)]
+    fn divide(&self, start: f64, cut: f64, end: f64, mass: [f64; M]) -> [[f64; M]; 2] {
+        let [left, right] = self.0.shares(start, cut, end);
+        [A::part(mass, left), A::part(mass, right)]
+    }
+}

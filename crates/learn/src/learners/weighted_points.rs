@@ -1,0 +1,269 @@
+//! A measure as weighted points, stored in SIMD lanes.
+
+use nalgebra::DMatrix;
+use pulp::{Simd, WithSimd};
+use rand::RngExt;
+use shiftbench_base::lanes::{LANES, Lanes, combine, exp_minus, most, sum};
+use shiftbench_base::logs::log_sum_exp;
+use shiftbench_base::simd::{Aligned, dot};
+use shiftbench_base::{Rng, SimdLevel};
+
+use crate::support::vector::Vector;
+
+/// A weight below this is set to 0. Left alone it would stall among the subnormal numbers, and
+/// would come back too early if its point began to gain.
+const LEAST_WEIGHT: f64 = 1e-280;
+
+/// exp(`log_mass`) times a distribution on some points.
+#[derive(Clone)]
+pub(super) struct WeightedPoints {
+    pub dimension: usize,
+    /// Blocks of `LANES` points, each with a row for every axis. Spare lanes repeat a point.
+    pub blocks: Aligned<Lanes>,
+    /// They sum to 1.
+    pub weights: Vec<f64>,
+    pub log_mass: f64,
+}
+
+/// What multiplying a sample by a function would make of it.
+pub(super) struct Tilt {
+    weights: Vec<f64>,
+    /// The logarithm of the function's mean.
+    pub log_gain: f64,
+}
+
+impl WeightedPoints {
+    /// No points and no mass.
+    pub fn empty(dimension: usize) -> Self {
+        let blocks = Aligned::zeros(0);
+        let log_mass = f64::NEG_INFINITY;
+        Self { dimension, blocks, weights: Vec::new(), log_mass }
+    }
+
+    /// Points of equal weight.
+    pub fn of<'a>(
+        dimension: usize,
+        points: impl Iterator<Item = &'a [f64]>,
+        log_mass: f64,
+    ) -> Self {
+        let mut sample = Self { log_mass, ..Self::empty(dimension) };
+        points.for_each(|point| sample.push(point.iter().copied(), 0.0));
+        sample.weights = vec![1.0 / sample.len() as f64; sample.len()];
+        sample
+    }
+
+    /// Points of total mass 1, a whole number of blocks of them. `fill` is called for each axis in
+    /// turn, and writes that coordinate of every point.
+    pub fn by_axis(dimension: usize, count: usize, mut fill: impl FnMut(&mut [f64])) -> Self {
+        debug_assert!(count.is_multiple_of(LANES));
+        let mut blocks = Aligned::<Lanes>::zeros(count / LANES * dimension);
+        let mut coordinates = vec![[0.0; LANES]; count / LANES];
+        for axis in 0..dimension {
+            fill(coordinates.as_flattened_mut());
+            let rows = blocks[axis..].iter_mut().step_by(dimension);
+            rows.zip(&coordinates).for_each(|(row, lanes)| *row = *lanes);
+        }
+        Self { dimension, blocks, weights: vec![1.0 / count as f64; count], log_mass: 0.0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.weights.len()
+    }
+
+    pub fn point(&self, index: usize) -> impl Iterator<Item = f64> {
+        let block = &self.blocks[index / LANES * self.dimension..][..self.dimension];
+        block.iter().map(move |axis| axis[index % LANES])
+    }
+
+    /// Adds a point. The caller sees to it that the weights sum to 1.
+    pub fn push(&mut self, point: impl Iterator<Item = f64>, weight: f64) {
+        let block = self.len() / LANES;
+        let lane = self.len() % LANES;
+        if lane == 0 {
+            self.blocks.grow(self.dimension);
+        }
+        let axes = self.blocks[block * self.dimension..].iter_mut();
+        axes.zip(point).for_each(|(axis, coordinate)| axis[lane..].fill(coordinate));
+        self.weights.push(weight);
+    }
+
+    /// The mean of some values, one for each lane.
+    pub fn mean(&self, values: &[Lanes]) -> f64 {
+        dot(&self.weights, &values.as_flattened()[..self.len()])
+    }
+
+    /// Kish's effective number of points.
+    pub fn effective(&self) -> f64 {
+        dot(&self.weights, &self.weights).recip()
+    }
+
+    /// The effect of multiplying by exp(`rate` × `values`), for a `rate` that is not negative.
+    pub fn tilt(&self, rate: f64, values: &[Lanes], simd: SimdLevel) -> Tilt {
+        simd.run(Tilting(&self.weights, rate, &values.as_flattened()[..self.len()]))
+    }
+
+    pub fn apply(&mut self, tilt: Tilt) {
+        self.weights = tilt.weights;
+        self.log_mass += tilt.log_gain;
+    }
+
+    /// Adds exp(`log_mass`) times another distribution on the same points.
+    pub fn add(&mut self, log_mass: f64, weights: &[f64]) {
+        let total = log_sum_exp([self.log_mass, log_mass].into_iter());
+        let (old, new) = ((self.log_mass - total).exp(), (log_mass - total).exp());
+        self.weights
+            .iter_mut()
+            .zip(weights)
+            .for_each(|(own, other)| *own = old * *own + new * other);
+        self.log_mass = total;
+    }
+
+    /// Adds another sample.
+    pub fn absorb(&mut self, other: &Self) {
+        let weights = [&vec![0.0; self.len()], &other.weights[..]].concat();
+        (0..other.len()).for_each(|index| self.push(other.point(index), 0.0));
+        self.add(other.log_mass, &weights);
+    }
+
+    /// The same mass, shared equally among the chosen points.
+    pub fn select(&self, chosen: &[usize]) -> Self {
+        let dimension = self.dimension;
+        let old = &*self.blocks;
+        let mut blocks = Aligned::<Lanes>::zeros(chosen.len().div_ceil(LANES) * dimension);
+        for (block, indices) in blocks.chunks_exact_mut(dimension).zip(chosen.chunks(LANES)) {
+            for lane in 0..LANES {
+                let index = indices[lane.min(indices.len() - 1)];
+                let source = &old[index / LANES * dimension..][..dimension];
+                block.iter_mut().zip(source).for_each(|(to, from)| to[lane] = from[index % LANES]);
+            }
+        }
+        let weights = vec![1.0 / chosen.len() as f64; chosen.len()];
+        Self { dimension, blocks, weights, log_mass: self.log_mass }
+    }
+
+    /// For each axis, the covariance of these points with as many others. Weights are ignored, and
+    /// the points must fill their blocks.
+    pub fn covariances(&self, other: &Self, simd: SimdLevel) -> Vec<f64> {
+        simd.run(Covariances(self, other))
+    }
+
+    pub fn resampled(&self, count: usize, rng: &mut Rng) -> Self {
+        self.select(&systematic(&self.weights, count, rng))
+    }
+
+    /// Multiplies every point by a matrix.
+    pub fn transform(&mut self, matrix: &DMatrix<f64>, simd: SimdLevel) {
+        simd.run(Transform(&matrix.transpose(), &mut self.blocks));
+    }
+
+    /// The points, one in each row.
+    pub fn matrix(&self) -> DMatrix<f64> {
+        let blocks = &*self.blocks;
+        DMatrix::from_fn(self.len(), self.dimension, |index, axis| {
+            blocks[index / LANES * self.dimension + axis][index % LANES]
+        })
+    }
+}
+
+impl Tilt {
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    pub fn effective(&self) -> f64 {
+        dot(&self.weights, &self.weights).recip()
+    }
+}
+
+/// Systematic resampling: each index comes up `count` times its share, rounded up or down.
+pub(super) fn systematic(weights: &[f64], count: usize, rng: &mut Rng) -> Vec<usize> {
+    let gap = weights.iter().sum::<f64>() / count as f64;
+    // Rounding can leave a remainder, which must not land on a point of no weight.
+    let last = weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(0);
+    let offset = rng.random::<f64>();
+    let mut index = 0;
+    let mut passed = 0.0;
+    let next = |draw| {
+        while index < last && passed + weights[index] <= (draw as f64 + offset) * gap {
+            (index, passed) = (index + 1, passed + weights[index]);
+        }
+        index
+    };
+    (0..count).map(next).collect()
+}
+
+struct Tilting<'a>(&'a [f64], f64, &'a [f64]);
+
+impl WithSimd for Tilting<'_> {
+    type Output = Tilt;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Tilt {
+        let Self(old, rate, values) = self;
+        // The top among points that have weight, so that the total cannot vanish.
+        let mut tops = [f64::NEG_INFINITY; LANES];
+        for (weights, values) in old.chunks(LANES).zip(values.chunks(LANES)) {
+            for ((top, &weight), &value) in tops.iter_mut().zip(weights).zip(values) {
+                *top = if weight > 0.0 { most(*top, value) } else { *top };
+            }
+        }
+        let top = tops.into_iter().fold(f64::NEG_INFINITY, most);
+        let mut weights = old.to_vec();
+        for (weight, value) in weights.iter_mut().zip(values) {
+            *weight *= exp_minus::<S>(most(rate * (top - value), 0.0));
+        }
+        let total = sum(&weights);
+        for weight in &mut weights {
+            *weight = if *weight < LEAST_WEIGHT * total { 0.0 } else { *weight / total };
+        }
+        Tilt { weights, log_gain: rate * top + total.ln() }
+    }
+}
+
+struct Covariances<'a>(&'a WeightedPoints, &'a WeightedPoints);
+
+impl WithSimd for Covariances<'_> {
+    type Output = Vec<f64>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
+        let dimension = self.0.dimension;
+        let count = self.0.len() as f64;
+        let (first, second) = (&*self.0.blocks, &*self.1.blocks);
+        let mut covariances = vec![0.0; dimension];
+        for (axis, covariance) in covariances.iter_mut().enumerate() {
+            // Measured from one of the points, so that a narrow sample loses no digits.
+            let origins = [first[axis][0], second[axis][0]];
+            let [mut sum_a, mut sum_b, mut products] = [Vector::splat(simd, 0.0); 3];
+            for row in (axis..first.len()).step_by(dimension) {
+                for vector in 0..LANES / Vector::<S>::LANES {
+                    let a = Vector::load(simd, &first[row], vector) - sum_a.constant(origins[0]);
+                    let b = Vector::load(simd, &second[row], vector) - sum_b.constant(origins[1]);
+                    sum_a = sum_a + a;
+                    sum_b = sum_b + b;
+                    products = a.mul_add(b, products);
+                }
+            }
+            *covariance = (products.sum() - sum_a.sum() * sum_b.sum() / count) / count;
+        }
+        covariances
+    }
+}
+
+struct Transform<'a>(&'a DMatrix<f64>, &'a mut [Lanes]);
+
+impl WithSimd for Transform<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self(columns, blocks) = self;
+        let mut old = Aligned::zeros(columns.nrows());
+        for block in blocks.chunks_exact_mut(old.len()) {
+            old.copy_from_slice(block);
+            for (axis, column) in block.iter_mut().zip(columns.as_slice().chunks_exact(old.len())) {
+                *axis = combine::<S>(column, &old);
+            }
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Numbers, vectors and memory, as the engines and the workloads need them.
+
+mod cache;
+pub(crate) mod memory;
+pub(crate) mod vector;
+pub(crate) mod wide;
+
+pub use cache::Cache;

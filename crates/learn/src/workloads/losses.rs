@@ -1,0 +1,68 @@
+//! Loss tables for the finite-expert learners.
+
+use rand::RngExt;
+use shiftbench_base::{Declared, Parameter, Params, Result, Seed, declared};
+
+use super::{HORIZON, Input, Phases, SHIFTS, SPARSITY, Workload, check_numbers};
+use crate::payoff::Losses;
+
+const EXPERTS: Parameter =
+    Parameter::count("N", 1..=10_000_000).with_default(2.0).size().labelled("experts, N");
+const GAP_WIDTH: Parameter = Parameter::number_in("gap", 0.0..=1.0).with_default(0.2);
+
+pub(super) const ALTERNATING: Declared<Workload> = declared!(Workload {
+    name: "alternating",
+    about: "two experts that take turns to lose, so that the leader always loses next",
+    parameters: [HORIZON],
+    generate: |params, _| {
+        let round = |round: usize| {
+            if round == 0 { [0.5, 0.0] } else { [(1 - round % 2) as f64, (round % 2) as f64] }
+        };
+        Ok(Input::Losses(Losses::numbered(
+            2,
+            (0..params.count_of(HORIZON)?).flat_map(round).collect(),
+        )?))
+    },
+});
+
+pub(super) const COIN_FLIPS: Declared<Workload> = declared!(Workload {
+    name: "coin-flips",
+    about: "N experts that each lose 0 or 1 by a fair coin",
+    parameters: [HORIZON, EXPERTS],
+    generate: |params, seed| coins(params, seed, 0.0, |_| 0),
+});
+
+pub(super) const GAP: Declared<Workload> = declared!(Workload {
+    name: "gap",
+    about: "the last of N experts loses with probability (1 − gap)/2, and the others (1 + gap)/2",
+    parameters: [HORIZON, EXPERTS, GAP_WIDTH],
+    generate: |params, seed| coins(params, seed, params.number_of(GAP_WIDTH)?, |_| 0),
+});
+
+pub(super) const LEADERS: Declared<Workload> = declared!(Workload {
+    name: "leaders",
+    about: "the same, with a favourite that switches among `sparsity` experts in `shifts` phases",
+    parameters: [HORIZON, EXPERTS, GAP_WIDTH, SHIFTS, SPARSITY],
+    generate: |params, seed| {
+        let phases = Phases::new(params, params.count_of(HORIZON)?, seed)?;
+        coins(params, seed, params.number_of(GAP_WIDTH)?, |round| phases.environment(round))
+    },
+});
+
+/// The favourite is counted from the last expert, so that it does not gain from ties.
+fn coins(
+    params: &Params,
+    seed: Seed,
+    gap: f64,
+    favourite: impl Fn(usize) -> usize,
+) -> Result<Input> {
+    let horizon = params.count_of(HORIZON)?;
+    let experts = params.count_of(EXPERTS)?;
+    check_numbers(horizon * experts)?;
+    let mut rng = seed.rng();
+    let loss = |at: usize| {
+        let is_favoured = experts - 1 - at % experts == favourite(at / experts) % experts;
+        f64::from(rng.random_bool(0.5 + if is_favoured { -0.5 * gap } else { 0.5 * gap }))
+    };
+    Ok(Input::Losses(Losses::numbered(experts, (0..horizon * experts).map(loss).collect())?))
+}

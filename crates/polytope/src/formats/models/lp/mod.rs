@@ -1,0 +1,319 @@
+//! Linear programs in CPLEX's LP format, with the additions that Gurobi writes.
+//! Only the feasible set is kept: the objective plays no part in sampling.
+
+mod tokens;
+
+use shiftbench_base::text::excerpt;
+use shiftbench_base::{Error, Locate, Result, ensure, invalid};
+
+use self::tokens::{Kind, Section, Token, Tokens, statements};
+use super::dense::numbered_row;
+use super::draft::Draft;
+use super::program::{self, widened};
+use super::relation::Relation;
+use crate::geometry::Model;
+
+/// What follows the name of each of several objectives, as in `Priority=2`.
+const OBJECTIVE_ATTRIBUTES: [&str; 4] = ["priority", "weight", "abstol", "reltol"];
+
+/// Columns with their coefficients.
+type Terms = Vec<(usize, f64)>;
+
+/// Whether the text starts as an LP file does, and has a second keyword.
+pub(super) fn is_lp(text: &str) -> bool {
+    let mut sections =
+        statements(text).map(|(_, line)| Section::named_by(line).map(|named| named.0));
+    matches!(sections.next(), Some(Some(Section::Objective | Section::Constraints)))
+        && sections.any(|section| matches!(section, Some(Section::Constraints | Section::End)))
+}
+
+pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
+    let mut reader = Reader {
+        tokens: Tokens::new(text),
+        draft: Draft::default(),
+        row_count: 0,
+        only_in_bounds: Vec::new(),
+        integers: Vec::new(),
+    };
+    reader.read(warnings).at(|| format!("line {}", reader.tokens.line))?;
+    program::refuse_integers(&reader.integers)?;
+    let model = program::finish(reader.draft, &reader.only_in_bounds, warnings)?;
+    for column in model.columns() {
+        // The format allows `/` in a name, so a solver would take `x/2` as a column of its own.
+        let quotient =
+            column.name.split_once('/').filter(|(_, divisor)| divisor.parse::<f64>().is_ok());
+        ensure!(
+            quotient.is_none_or(|(name, _)| model.find_column(name).is_none()),
+            "`{}` could be a quotient or a column of its own: write a coefficient, as in `0.5 x`",
+            excerpt(&column.name)
+        );
+    }
+    Ok(model)
+}
+
+struct Reader<'a> {
+    tokens: Tokens<'a>,
+    draft: Draft,
+    row_count: usize,
+    only_in_bounds: Vec<&'a str>,
+    integers: Vec<&'a str>,
+}
+
+/// One side of a relation.
+#[derive(Default)]
+struct Sum {
+    terms: Terms,
+    constant: f64,
+}
+
+impl<'a> Reader<'a> {
+    fn read(&mut self, warnings: &mut Vec<String>) -> Result<()> {
+        let mut heading = self.tokens.peek()?;
+        ensure!(
+            matches!(heading.kind, Kind::Heading(Section::Objective | Section::Constraints)),
+            "an LP file starts with `Minimize`, `Maximize` or `Subject To`, not `{}`",
+            excerpt(heading.text)
+        );
+        loop {
+            let token = self.tokens.peek()?;
+            match (token.kind, heading.kind) {
+                (Kind::Heading(Section::End), _) => return Ok(()),
+                (Kind::Heading(Section::Scenarios), _) => {
+                    warnings.push(program::SCENARIOS.into());
+                    return Ok(());
+                }
+                (Kind::Heading(_), _) => heading = self.tokens.next()?,
+                (_, Kind::Heading(Section::Objective)) => self.read_part_of_objective()?,
+                (_, Kind::Heading(Section::Constraints)) => self.read_constraint()?,
+                (_, Kind::Heading(Section::Cuts)) => _ = self.read_row()?,
+                (_, Kind::Heading(Section::Bounds)) => self.read_bound()?,
+                (_, Kind::Heading(Section::Integers)) => {
+                    self.integers.push(self.tokens.next()?.text)
+                }
+                (_, Kind::Heading(Section::SemiContinuous)) => {
+                    return Err(program::semi_continuous(token.text));
+                }
+                _ => return Err(program::nonlinear(heading.text)),
+            }
+        }
+    }
+
+    /// The objective matters only for the columns that it names.
+    fn read_part_of_objective(&mut self) -> Result<()> {
+        let token = self.tokens.next()?;
+        let next = self.tokens.peek_on_line().map(|next| next.kind);
+        let is_attribute = || {
+            next == Some(Kind::Relation(Relation::Equal))
+                && OBJECTIVE_ATTRIBUTES.iter().any(|name| token.text.eq_ignore_ascii_case(name))
+        };
+        match token.kind {
+            Kind::Name if is_attribute() => _ = self.tokens.next()?,
+            // Gurobi's mark for the piecewise-linear cost of a column.
+            Kind::Name if token.text.starts_with("__pwl(") => {}
+            Kind::Name => {
+                ensure!(
+                    next != Some(Kind::Name),
+                    "`{}` is no keyword, and has no sign after it",
+                    excerpt(token.text)
+                );
+                self.column(token.text)?;
+            }
+            Kind::Relation(_) => {
+                return Err(invalid!(
+                    "the objective has `{}` in it: its name ends with a colon, and the constraints \
+                     follow a line `Subject To`",
+                    token.text
+                ));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_constraint(&mut self) -> Result<()> {
+        let name = match self.tokens.peek()? {
+            Token { kind: Kind::Label, text, .. } => text.to_owned(),
+            _ => numbered_row(self.row_count),
+        };
+        self.row_count += 1;
+        let (terms, (lower, upper)) = self.read_row()?;
+        ensure!(
+            lower < f64::INFINITY && upper > f64::NEG_INFINITY,
+            "no point satisfies `{}`, because of its infinite side",
+            excerpt(&name)
+        );
+        self.draft.add_whole_row(&name, lower, upper, terms)
+    }
+
+    /// `SUM RELATION SUM` or `NUMBER RELATION SUM RELATION NUMBER`, as terms and their bounds.
+    fn read_row(&mut self) -> Result<(Terms, (f64, f64))> {
+        if self.tokens.peek()?.kind == Kind::Label {
+            self.tokens.next()?;
+        }
+        let mut left = match self.tokens.peek()?.kind {
+            // Solvers write a row with no terms as `name: <= 1`.
+            Kind::Relation(_) => Sum::default(),
+            _ => self.read_sum(false)?,
+        };
+        let relation = self.read_relation()?;
+        let right = self.read_sum(true)?;
+        let (terms, (lower, upper)) = match self.tokens.peek_on_line().map(|token| token.kind) {
+            Some(Kind::Relation(second)) => {
+                self.tokens.next()?;
+                let last = self.read_sum(true)?;
+                ensure!(
+                    left.terms.is_empty() && last.terms.is_empty(),
+                    "a range must have a number at each end"
+                );
+                let ends = [left.constant, last.constant].map(|end| end - right.constant);
+                (right.terms, range([relation, second], ends)?)
+            }
+            _ if left.terms.is_empty() && !right.terms.is_empty() => {
+                (right.terms, relation.reversed().bounds(left.constant - right.constant))
+            }
+            _ => {
+                left.terms.extend(right.terms.iter().map(|&(column, value)| (column, -value)));
+                (left.terms, relation.bounds(right.constant - left.constant))
+            }
+        };
+        match self.tokens.peek_on_line() {
+            Some(token) if token.kind != Kind::Label => Err(unexpected(token, "a new line")),
+            _ => Ok((terms, (widened(lower), widened(upper)))),
+        }
+    }
+
+    /// Nothing marks the end of a constraint, so the sum after a relation ends with its line.
+    fn read_sum(&mut self, ends_with_line: bool) -> Result<Sum> {
+        let mut sum = Sum::default();
+        loop {
+            self.read_term(&mut sum, ends_with_line)?;
+            if !matches!(self.next_kind(ends_with_line)?, Some(Kind::Sign(_))) {
+                return Ok(sum);
+            }
+        }
+    }
+
+    fn next_kind(&mut self, must_be_on_line: bool) -> Result<Option<Kind>> {
+        let token =
+            if must_be_on_line { self.tokens.peek_on_line() } else { Some(self.tokens.peek()?) };
+        Ok(token.map(|token| token.kind))
+    }
+
+    fn read_term(&mut self, sum: &mut Sum, ends_with_line: bool) -> Result<()> {
+        let mut coefficient = self.read_sign()?;
+        if let Kind::Number(value) = self.tokens.peek()?.kind {
+            self.tokens.next()?;
+            coefficient *= value;
+            match self.next_kind(ends_with_line)? {
+                Some(Kind::Name) => {}
+                Some(Kind::Times) => _ = self.tokens.next()?,
+                _ => {
+                    sum.constant += coefficient;
+                    return Ok(());
+                }
+            }
+        }
+        let name = self.read_name()?;
+        sum.terms.push((self.column(name)?, coefficient));
+        Ok(())
+    }
+
+    /// `NAME free`, `NAME RELATION NUMBER` or `NUMBER RELATION NAME [RELATION NUMBER]`.
+    /// A later bound replaces an earlier one on the same side.
+    fn read_bound(&mut self) -> Result<()> {
+        let (name, sides) = if self.tokens.peek()?.kind == Kind::Name {
+            let name = self.read_name()?;
+            if self.tokens.peek()?.text.eq_ignore_ascii_case("free") {
+                self.tokens.next()?;
+                (
+                    name,
+                    vec![(Relation::AtLeast, f64::NEG_INFINITY), (Relation::AtMost, f64::INFINITY)],
+                )
+            } else {
+                (name, vec![(self.read_relation()?, self.read_number()?)])
+            }
+        } else {
+            let value = self.read_number()?;
+            let relation = self.read_relation()?;
+            let name = self.read_name()?;
+            let mut sides = vec![(relation.reversed(), value)];
+            if let Kind::Relation(second) = self.tokens.peek()?.kind {
+                self.tokens.next()?;
+                let last = self.read_number()?;
+                range([relation, second], [value, last])?;
+                sides.push((second, last));
+            }
+            (name, sides)
+        };
+        if self.draft.column(name).is_none() {
+            self.only_in_bounds.push(name);
+        }
+        let column = self.column(name)?;
+        let (mut lower, mut upper) = self.draft.column_bounds(column);
+        for (relation, value) in sides {
+            match relation {
+                Relation::AtLeast => lower = value,
+                Relation::AtMost => upper = value,
+                Relation::Equal => (lower, upper) = (value, value),
+            }
+        }
+        self.draft.bound_column(column, lower, upper)
+    }
+
+    /// The product of any signs that come next.
+    fn read_sign(&mut self) -> Result<f64> {
+        let mut product = 1.0;
+        while let Kind::Sign(sign) = self.tokens.peek()?.kind {
+            self.tokens.next()?;
+            product *= sign;
+        }
+        Ok(product)
+    }
+
+    fn read_number(&mut self) -> Result<f64> {
+        let sign = self.read_sign()?;
+        match self.tokens.next()? {
+            Token { kind: Kind::Number(value), .. } => Ok(widened(sign * value)),
+            token => Err(unexpected(token, "a number")),
+        }
+    }
+
+    fn read_name(&mut self) -> Result<&'a str> {
+        match self.tokens.next()? {
+            Token { kind: Kind::Name, text, .. } => Ok(text),
+            token => Err(unexpected(token, "a column's name")),
+        }
+    }
+
+    fn read_relation(&mut self) -> Result<Relation> {
+        match self.tokens.next()? {
+            Token { kind: Kind::Relation(relation), .. } => Ok(relation),
+            token => Err(unexpected(token, "`<=`, `>=` or `=`")),
+        }
+    }
+
+    /// A column exists from its first mention, and lies in [0, ∞) until `Bounds` says otherwise.
+    fn column(&mut self, name: &str) -> Result<usize> {
+        self.draft.column(name).map_or_else(|| self.draft.add_column(name, 0.0, f64::INFINITY), Ok)
+    }
+}
+
+/// The bounds of whatever stands between two relations and the numbers at their ends.
+fn range(relations: [Relation; 2], [first, last]: [f64; 2]) -> Result<(f64, f64)> {
+    match relations {
+        [Relation::AtMost, Relation::AtMost] => Ok((first, last)),
+        [Relation::AtLeast, Relation::AtLeast] => Ok((last, first)),
+        _ => Err(invalid!("the relations of a range must both be `<=` or both be `>=`")),
+    }
+}
+
+fn unexpected(token: Token, expected: &str) -> Error {
+    match token.kind {
+        Kind::Nonlinear | Kind::Times => invalid!(
+            "`{}` has no place in a linear constraint, whose terms are written as `0.5 x`; \
+             quadratic and indicator constraints do not describe a polytope",
+            token.text
+        ),
+        _ => invalid!("expected {expected}, not `{}`", excerpt(token.text)),
+    }
+}

@@ -1,0 +1,319 @@
+//! Linear programs in MPS, fixed or free, as appendix B of GLPK's reference manual defines it.
+//! Only the feasible set is kept: the objective plays no part in sampling.
+
+mod cards;
+
+use std::collections::{BTreeSet, HashSet};
+
+use shiftbench_base::text::{excerpt, lines, some_of};
+use shiftbench_base::{Error, Result, ensure, invalid, numbers};
+
+use self::cards::{Card, Layout, Section};
+use super::draft::Draft;
+use super::program::{self, widened};
+use crate::geometry::Model;
+
+/// Whether the text starts as an MPS file does.
+pub(super) fn is_mps(text: &str) -> bool {
+    let start = || cards(text).take(10).map(|(_, line)| line);
+    start().any(|line| Section::started_by(line, true) == Some(Section::Rows))
+        && cards(text).any(|(_, line)| line.trim().eq_ignore_ascii_case("COLUMNS"))
+}
+
+/// Nothing in a file says which layout it has. Most fixed files can also be read as free ones, and
+/// the others cannot be mistaken for them, because a card then has too many words or too few.
+pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
+    let program = Program::read(text, Layout::Free).or_else(|free| {
+        // The layout that gets further is the one that the author meant.
+        Program::read(text, Layout::Fixed)
+            .map_err(|fixed| if fixed.0 > free.0 { fixed } else { free })
+    });
+    program.map_err(|(line, cause)| cause.at(format!("line {line}")))?.finish(warnings)
+}
+
+/// The lines that are neither blank nor comments.
+fn cards(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    lines(text).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('*'))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sense {
+    Free,
+    AtMost,
+    AtLeast,
+    Equal,
+}
+
+struct Row {
+    sense: Sense,
+    right_hand_side: Option<f64>,
+    range: Option<f64>,
+}
+
+impl Row {
+    fn bounds(&self) -> (f64, f64) {
+        let side = self.right_hand_side.unwrap_or(0.0);
+        match (self.sense, self.range) {
+            (Sense::Free, _) => (f64::NEG_INFINITY, f64::INFINITY),
+            (Sense::AtMost, None) => (f64::NEG_INFINITY, side),
+            (Sense::AtMost, Some(range)) => (side - range.abs(), side),
+            (Sense::AtLeast, None) => (side, f64::INFINITY),
+            (Sense::AtLeast, Some(range)) => (side, side + range.abs()),
+            (Sense::Equal, None) => (side, side),
+            (Sense::Equal, Some(range)) => (side + range.min(0.0), side + range.max(0.0)),
+        }
+    }
+}
+
+/// What has been read so far.
+#[derive(Default)]
+struct Program<'a> {
+    draft: Draft,
+    rows: Vec<Row>,
+    /// The lower and the upper bound of each column, where a card gives them.
+    bounds: Vec<[Option<f64>; 2]>,
+    /// The rows and columns of the coefficients.
+    entries: HashSet<(usize, usize)>,
+    /// The name on the section's latest card that had one.
+    last_name: &'a str,
+    /// The section's first vector. Any others are alternatives to it.
+    first_vector: Option<&'a str>,
+    ignored_vectors: BTreeSet<&'a str>,
+    is_between_integer_markers: bool,
+    integers: BTreeSet<usize>,
+    only_in_bounds: Vec<&'a str>,
+    has_scenarios: bool,
+}
+
+impl<'a> Program<'a> {
+    /// An error comes with the number of its line.
+    fn read(text: &'a str, layout: Layout) -> Result<Self, (usize, Error)> {
+        let mut program = Self::default();
+        let mut section = None;
+        let mut last_line = 1;
+        for (number, line) in cards(text) {
+            last_line = number;
+            let is_first = program.rows.is_empty();
+            let outcome = match (Section::started_by(line, is_first), section) {
+                (Some(Section::End), _) => return Ok(program),
+                (Some(Section::Scenarios), _) => {
+                    return Ok(Self { has_scenarios: true, ..program });
+                }
+                (Some(next), _) => program.start(next, line).map(|next| section = Some(next)),
+                (None, Some(section)) => program.read_line(line, section, layout),
+                (None, None) => Err(invalid!("an MPS file starts with `NAME` or `ROWS`")),
+            };
+            outcome.map_err(|cause| (number, cause))?;
+        }
+        Err((last_line, invalid!("the file stops before `ENDATA`, so it may be truncated")))
+    }
+
+    fn start(&mut self, section: Section, heading: &str) -> Result<Section> {
+        self.last_name = "";
+        self.first_vector = None;
+        let row = heading.split_whitespace().nth(1).and_then(|name| self.draft.row(name));
+        match section {
+            Section::Quadratic if row.is_some_and(|row| self.rows[row].sense == Sense::Free) => {
+                Ok(Section::Ignored)
+            }
+            Section::Quadratic | Section::Nonlinear => Err(program::nonlinear(heading)),
+            _ => Ok(section),
+        }
+    }
+
+    fn read_line(&mut self, line: &'a str, section: Section, layout: Layout) -> Result<()> {
+        let is_lone_word = line.split_whitespace().nth(1).is_none();
+        if is_lone_word && !line.starts_with(char::is_whitespace) {
+            let word = line.trim().to_uppercase();
+            let is_direction = word.starts_with("MAX") || word.starts_with("MIN");
+            ensure!(
+                section == Section::Ignored && is_direction,
+                "`{}` is not a section that is read",
+                excerpt(line.trim())
+            );
+        }
+        if section == Section::Ignored || self.read_marker(line, section)? {
+            return Ok(());
+        }
+        let is_known = |name: &str| match section {
+            Section::Bounds => self.draft.column(name).is_some(),
+            _ => self.draft.row(name).is_some(),
+        };
+        let card = match layout {
+            Layout::Free => Card::free(line, section, is_known)?,
+            Layout::Fixed => Card::fixed(line)?,
+        };
+        let is_complete = match section {
+            Section::Rows | Section::Cuts => card.pairs.is_empty(),
+            Section::Bounds => card.pairs.len() == 1,
+            _ => card.code.is_empty() && !card.pairs.is_empty(),
+        };
+        ensure!(is_complete, "expected {}, not `{}`", section.form(), excerpt(line.trim()));
+        if !card.name.is_empty() {
+            self.last_name = card.name;
+        }
+        match section {
+            Section::Rows => self.read_row(&card),
+            Section::Cuts => self.read_row(&Card { code: "N", ..card }),
+            Section::Columns => self.read_coefficients(&card),
+            _ if !self.is_in_first_vector() => Ok(()),
+            Section::Bounds => self.read_bound(&card),
+            _ => self.read_row_values(&card, section),
+        }
+    }
+
+    /// Whether the line is a marker. Few files keep a marker's fields in the columns meant for
+    /// them.
+    fn read_marker(&mut self, line: &str, section: Section) -> Result<bool> {
+        if section != Section::Columns || !line.contains("'MARKER'") {
+            return Ok(false);
+        }
+        self.is_between_integer_markers = match line.split_whitespace().last() {
+            Some("'INTORG'") => true,
+            Some("'INTEND'") => false,
+            _ => return Err(invalid!("only the markers 'INTORG' and 'INTEND' are read")),
+        };
+        Ok(true)
+    }
+
+    fn is_in_first_vector(&mut self) -> bool {
+        let first = self.first_vector.get_or_insert(self.last_name);
+        if first.is_empty() {
+            *first = self.last_name;
+        }
+        if *first != self.last_name {
+            self.ignored_vectors.insert(self.last_name);
+        }
+        *first == self.last_name
+    }
+
+    fn read_row(&mut self, card: &Card) -> Result<()> {
+        let sense = match card.code.to_uppercase().as_str() {
+            "N" => Sense::Free,
+            "L" => Sense::AtMost,
+            "G" => Sense::AtLeast,
+            "E" => Sense::Equal,
+            _ => {
+                return Err(invalid!("a row's type is N, L, G or E, not `{}`", excerpt(card.code)));
+            }
+        };
+        self.draft.add_row(card.name)?;
+        self.rows.push(Row { sense, right_hand_side: None, range: None });
+        Ok(())
+    }
+
+    fn read_coefficients(&mut self, card: &Card) -> Result<()> {
+        let name = self.last_name;
+        let column = self.column(name)?;
+        if self.is_between_integer_markers {
+            self.integers.insert(column);
+        }
+        for &(row_name, value) in &card.pairs {
+            let row = self.row(row_name)?;
+            ensure!(
+                self.entries.insert((row, column)),
+                "column `{}` has two coefficients in row `{}`",
+                excerpt(name),
+                excerpt(row_name)
+            );
+            self.draft.add_entry(row, column, numbers::parse(&decimal(value)?)?);
+        }
+        Ok(())
+    }
+
+    fn read_row_values(&mut self, card: &Card, section: Section) -> Result<()> {
+        for &(name, value) in &card.pairs {
+            let index = self.row(name)?;
+            let row = &mut self.rows[index];
+            let (slot, what) = match section {
+                Section::Ranges => (&mut row.range, "ranges"),
+                _ => (&mut row.right_hand_side, "right-hand sides"),
+            };
+            let earlier = slot.replace(limit(value)?);
+            ensure!(earlier.is_none(), "row `{}` has two {what}", excerpt(name));
+        }
+        Ok(())
+    }
+
+    fn read_bound(&mut self, card: &Card<'a>) -> Result<()> {
+        let (name, value) = card.pairs[0];
+        if self.draft.column(name).is_none() {
+            self.only_in_bounds.push(name);
+        }
+        let column = self.column(name)?;
+        let [lower, upper] = &mut self.bounds[column];
+        match card.code.to_uppercase().as_str() {
+            "LO" => *lower = Some(limit(value)?),
+            "UP" => *upper = Some(limit(value)?),
+            "FX" => self.bounds[column] = [Some(limit(value)?); 2],
+            "FR" => self.bounds[column] = [Some(f64::NEG_INFINITY), Some(f64::INFINITY)],
+            "MI" => *lower = Some(f64::NEG_INFINITY),
+            "PL" => *upper = Some(f64::INFINITY),
+            "BV" | "LI" | "UI" | "SI" => _ = self.integers.insert(column),
+            "SC" => return Err(program::semi_continuous(name)),
+            _ => return Err(invalid!("`{}` is no type of bound", excerpt(card.code))),
+        }
+        Ok(())
+    }
+
+    /// A column exists from its first mention.
+    fn column(&mut self, name: &str) -> Result<usize> {
+        if let Some(column) = self.draft.column(name) {
+            return Ok(column);
+        }
+        self.bounds.push([None; 2]);
+        self.draft.add_column(name, 0.0, f64::INFINITY)
+    }
+
+    fn row(&self, name: &str) -> Result<usize> {
+        self.draft.row(name).ok_or_else(|| invalid!("ROWS has no row `{}`", excerpt(name)))
+    }
+
+    fn finish(mut self, warnings: &mut Vec<String>) -> Result<Model> {
+        let integers: Vec<&str> =
+            self.integers.iter().map(|&column| self.draft.column_name(column)).collect();
+        program::refuse_integers(&integers)?;
+        for (index, row) in self.rows.iter().enumerate() {
+            let (lower, upper) = row.bounds();
+            self.draft.bound_row(index, lower, upper);
+        }
+        let mut freed = Vec::new();
+        for (column, [lower, upper]) in self.bounds.into_iter().enumerate() {
+            let upper = upper.unwrap_or(f64::INFINITY);
+            // The default lower bound of 0 would leave no feasible value.
+            let default_lower = if upper < 0.0 { f64::NEG_INFINITY } else { 0.0 };
+            if upper < 0.0 && lower.is_none() {
+                freed.push(self.draft.column_name(column).to_owned());
+            }
+            self.draft.bound_column(column, lower.unwrap_or(default_lower), upper)?;
+        }
+        if !freed.is_empty() {
+            warnings.push(format!(
+                "the lower bound is taken as -inf and not 0 where only a negative upper bound is \
+                 given: {}",
+                some_of(&freed)
+            ));
+        }
+        if !self.ignored_vectors.is_empty() {
+            let names: Vec<&str> = self.ignored_vectors.into_iter().collect();
+            warnings.push(format!(
+                "only the first vector of RHS, RANGES and BOUNDS is used, and not {}",
+                some_of(&names)
+            ));
+        }
+        warnings.extend(self.has_scenarios.then(|| program::SCENARIOS.into()));
+        program::finish(self.draft, &self.only_in_bounds, warnings)
+    }
+}
+
+/// A number's text, with the `D` that Fortran writes for an exponent replaced.
+fn decimal(text: &str) -> Result<String> {
+    ensure!(!text.is_empty(), "a number is missing");
+    let replaced = text.replace(['D', 'd'], "e").replace(' ', "");
+    Ok(if replaced.parse::<f64>().is_ok() { replaced } else { text.to_owned() })
+}
+
+/// A bound, a right-hand side or a range, any of which may be infinite.
+fn limit(text: &str) -> Result<f64> {
+    numbers::parse_bound(&decimal(text)?).map(widened)
+}

@@ -1,0 +1,111 @@
+//! A polytope in coordinates of our choosing, with the way back to the user's.
+
+use nalgebra::{DMatrix, DVector};
+use shiftbench_base::Result;
+
+use super::{HalfSpace, Polytope};
+
+/// The polytope `normals`·y ≤ `offsets`, where the user's point is x = `origin` + `basis`·y.
+#[derive(Clone, Debug)]
+pub struct AffineFrame {
+    /// A row for each inequality.
+    pub normals: DMatrix<f64>,
+    /// Also each row's slack at y = 0.
+    pub offsets: DVector<f64>,
+    /// The user's point at y = 0.
+    pub origin: DVector<f64>,
+    /// A column for each coordinate of y.
+    pub basis: DMatrix<f64>,
+    /// The logarithm of the volume in x of a unit of volume in y.
+    pub(crate) log_scale: f64,
+}
+
+impl AffineFrame {
+    /// The frame in which y = x.
+    pub(crate) fn identity(normals: DMatrix<f64>, offsets: DVector<f64>) -> Self {
+        let dimension = normals.ncols();
+        let origin = DVector::zeros(dimension);
+        let basis = DMatrix::identity(dimension, dimension);
+        Self { normals, offsets, origin, basis, log_scale: 0.0 }
+    }
+
+    /// A polytope's inequalities, in the user's own coordinates.
+    pub fn of(polytope: &Polytope) -> Self {
+        let rows = polytope.inequalities();
+        let normals = DMatrix::from_fn(rows.len(), polytope.dimension(), |i, j| rows[i].normal[j]);
+        Self::identity(normals, DVector::from_fn(rows.len(), |row, _| rows[row].offset))
+    }
+
+    /// The rows, as a polytope in y.
+    pub fn polytope(&self) -> Result<Polytope> {
+        let rows = self.normals.row_iter().zip(&self.offsets);
+        let rows = rows.map(|(row, &offset)| HalfSpace::new(row.transpose().as_slice(), offset));
+        Polytope::new(rows.collect())
+    }
+
+    /// The number of coordinates in y.
+    #[inline]
+    pub fn dimension(&self) -> usize {
+        self.normals.ncols()
+    }
+
+    /// The number of inequalities.
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.normals.nrows()
+    }
+
+    /// Moves the origin to the point now at `shift`.
+    pub fn translate(&mut self, shift: &DVector<f64>) {
+        self.offsets.gemv(-1.0, &self.normals, shift, 1.0);
+        self.origin.gemv(1.0, &self.basis, shift, 1.0);
+    }
+
+    /// Takes the columns of `axes`, whose determinant is ±exp(`log_determinant`), as the axes.
+    pub fn transform(&mut self, axes: &DMatrix<f64>, log_determinant: f64) {
+        self.normals = &self.normals * axes;
+        self.basis = &self.basis * axes;
+        self.log_scale += log_determinant;
+    }
+
+    /// Takes the coordinates of `inner`, a frame whose user coordinates are this one's y.
+    pub(crate) fn compose(&self, inner: Self) -> Self {
+        Self {
+            origin: &self.origin + &self.basis * inner.origin,
+            basis: &self.basis * inner.basis,
+            log_scale: self.log_scale + inner.log_scale,
+            ..inner
+        }
+    }
+
+    pub(crate) fn keep_rows(&mut self, rows: &[usize]) {
+        self.normals = self.normals.select_rows(rows);
+        self.offsets = self.offsets.select_rows(rows);
+    }
+
+    /// The normals divided by their slacks, so that every row reads p·y ≤ 1.
+    pub(crate) fn poles(&self) -> DMatrix<f64> {
+        let mut poles = self.normals.clone();
+        poles.column_iter_mut().for_each(|mut column| column.component_div_assign(&self.offsets));
+        poles
+    }
+
+    /// A half-space of the user's in these coordinates.
+    pub fn carry(&self, side: &HalfSpace) -> HalfSpace {
+        let normal = DVector::from_column_slice(&side.normal);
+        HalfSpace::new(
+            self.basis.tr_mul(&normal).as_slice(),
+            side.offset - normal.dot(&self.origin),
+        )
+    }
+
+    /// Writes the user's coordinates of `local` to `point`.
+    pub fn locate(&self, local: &[f64], point: &mut [f64]) {
+        point.fill(0.0);
+        for (axis, y) in self.basis.as_slice().chunks_exact(point.len()).zip(local) {
+            point.iter_mut().zip(axis).for_each(|(x, axis)| *x += y * axis);
+        }
+        // Added last, so that a far origin costs one rounding and not one for each axis.
+        point.iter_mut().zip(&self.origin).for_each(|(x, origin)| *x += origin);
+    }
+}

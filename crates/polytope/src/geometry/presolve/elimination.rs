@@ -1,0 +1,297 @@
+//! Sparse Gaussian elimination, which solves the equations for as many variables as it can.
+//!
+//! Each variable has a weight: how far it may be expected to move. A pivot must be among the
+//! largest weighted entries of its row, so the variables of least weight stay nonbasic, and no
+//! basic variable is a small difference of large ones. Within that rule, short rows and then
+//! short columns go first, to limit the fill.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use shiftbench_base::{Error, Result, Work, progress};
+
+use super::system::System;
+use super::tracked::Tracked;
+use crate::geometry::Polytope;
+
+/// A pivot is at least one of these shares of the largest weighted entry in its row. Each gives
+/// another order of pivots, and the later ones are tried only if the earlier ones lose accuracy.
+const THRESHOLDS: [f64; 6] = [0.5, 0.1, 1.0, 0.25, 0.75, 0.02];
+
+/// The most that an accurate solution leaves of an equality, as a share of its largest term.
+const RESIDUAL: f64 = 1e-9;
+
+/// Terms in increasing order of their variables. The number after the last variable stands for
+/// the constant 1.
+type Terms = Vec<(usize, Tracked)>;
+
+/// The solution of a system's equations.
+pub(super) struct Solved {
+    /// The variables that are left to move independently.
+    pub nonbasic: Vec<usize>,
+    /// Every variable in terms of the nonbasic ones and the constant.
+    pub expressions: Vec<Terms>,
+    /// The rows whose equations follow from the others.
+    pub dependent: Vec<usize>,
+    /// The logarithm of the absolute determinant of the basic columns in the other rows.
+    pub log_determinant: f64,
+}
+
+/// Solves every equation but those of the `skipped` rows.
+///
+/// Fails with [`Error::Empty`] if they contradict each other.
+///
+/// Some orders of pivots pass through numbers so large that true entries are then taken for
+/// rounding error. So the solution is put back into the equalities, and the best of several is
+/// kept.
+pub(super) fn solve(
+    system: &System,
+    weights: &[f64],
+    skipped: &[usize],
+    work: &mut Work,
+) -> Result<Solved> {
+    let mut best = eliminate(system, weights, skipped, THRESHOLDS[0], work)?;
+    let mut least = residual(system, &best);
+    for &threshold in &THRESHOLDS[1..] {
+        if least <= RESIDUAL {
+            break;
+        }
+        let Ok(other) = eliminate(system, weights, skipped, threshold, work) else { continue };
+        let error = residual(system, &other);
+        if error < least {
+            best = other;
+            least = error;
+        }
+    }
+    Ok(best)
+}
+
+/// The most that is left of any equality for any nonbasic variable, as a share of the largest
+/// term in that equality.
+fn residual(system: &System, solved: &Solved) -> f64 {
+    let constant = system.bounds.len();
+    let mut sums = vec![0.0; constant];
+    let mut worst = 0.0f64;
+    for row in (0..system.rows.len()).filter(|row| system.bounds[system.columns + row].is_fixed()) {
+        let terms = || {
+            let expanded = system.rows[row].iter().flat_map(|&(column, coefficient)| {
+                let entries = solved.expressions[column].iter();
+                entries.map(move |&(target, entry)| (target, coefficient * entry.value))
+            });
+            expanded.filter(|&(target, _)| target != constant)
+        };
+        terms().for_each(|(target, term)| sums[target] += term);
+        let largest = terms().fold(0.0, |largest, (_, term)| term.abs().max(largest));
+        for (target, _) in terms() {
+            worst = worst.max(f64::abs(std::mem::take(&mut sums[target])) / largest);
+        }
+    }
+    worst
+}
+
+fn eliminate(
+    system: &System,
+    weights: &[f64],
+    skipped: &[usize],
+    threshold: f64,
+    work: &mut Work,
+) -> Result<Solved> {
+    let mut elimination = Elimination::new(system, weights, skipped);
+    let mut dependent = Vec::new();
+    let mut log_determinant = 0.0;
+    let mut pivots = Vec::with_capacity(system.rows.len());
+    while let Some((row, mut terms)) = elimination.take_next_row() {
+        progress::stop_if_asked();
+        match elimination.choose_pivot(&terms, threshold) {
+            Some(place) => {
+                let (variable, pivot) = terms.remove(place);
+                log_determinant += pivot.value.abs().ln();
+                terms.iter_mut().for_each(|(_, entry)| *entry = -*entry / pivot);
+                elimination.substitute(variable, &terms)?;
+                pivots.push((variable, terms));
+            }
+            None if terms.is_empty() => dependent.push(row),
+            None => return Err(Error::Empty),
+        }
+    }
+    let (nonbasic, expressions) = elimination.back_substitute(system, pivots)?;
+    *work += Work::rows(elimination.operations);
+    Ok(Solved { nonbasic, expressions, dependent, log_determinant })
+}
+
+struct Elimination<'a> {
+    weights: &'a [f64],
+    /// The equations that have not been used yet.
+    rows: Vec<Option<Terms>>,
+    /// For each variable, the rows that hold it, and some that no longer do.
+    rows_of: Vec<Vec<usize>>,
+    /// For each variable, how many unused rows hold it.
+    counts: Vec<usize>,
+    /// Each row's length, the bits of its looseness and its number. Outdated entries are skipped.
+    queue: BinaryHeap<Reverse<(usize, u64, usize)>>,
+    /// A row's weight over its length. Taking tight rows first saves pivots in a dense system.
+    looseness: Vec<u64>,
+    entry_count: usize,
+    operations: usize,
+}
+
+impl<'a> Elimination<'a> {
+    fn new(system: &System, weights: &'a [f64], skipped: &[usize]) -> Self {
+        let constant = system.bounds.len();
+        let equation = |row: usize| {
+            let mut terms = Vec::with_capacity(system.rows[row].len() + 1);
+            let mut sum = Tracked::default();
+            for (variable, coefficient) in system.equation(row) {
+                let bounds = system.bounds[variable];
+                match bounds.is_fixed() {
+                    true => sum = sum + Tracked::new(coefficient * bounds.lower),
+                    false => terms.push((variable, Tracked::new(coefficient))),
+                }
+            }
+            terms.extend((!sum.is_zero()).then_some((constant, sum)));
+            Some(terms)
+        };
+        let mut rows: Vec<_> = (0..system.rows.len()).map(equation).collect();
+        skipped.iter().for_each(|&row| rows[row] = None);
+        let looseness = |row: usize| {
+            let variable = system.columns + row;
+            let weight = if system.bounds[variable].is_fixed() { 0.0 } else { weights[variable] };
+            (weight / system.rows[row].iter().map(|(_, a)| a.abs()).sum::<f64>()).to_bits()
+        };
+        let looseness: Vec<u64> = (0..rows.len()).map(looseness).collect();
+        let mut rows_of = vec![Vec::new(); constant + 1];
+        let mut queue = Vec::with_capacity(rows.len());
+        for (row, terms) in rows.iter().enumerate() {
+            let Some(terms) = terms else { continue };
+            terms.iter().for_each(|&(variable, _)| rows_of[variable].push(row));
+            queue.push(Reverse((terms.len(), looseness[row], row)));
+        }
+        let counts: Vec<usize> = rows_of.iter().map(Vec::len).collect();
+        let entry_count = counts.iter().sum();
+        let queue = queue.into();
+        Self {
+            weights,
+            rows,
+            rows_of,
+            counts,
+            queue,
+            looseness,
+            entry_count,
+            operations: entry_count,
+        }
+    }
+
+    fn take_next_row(&mut self) -> Option<(usize, Terms)> {
+        loop {
+            let Reverse((length, _, row)) = self.queue.pop()?;
+            if let Some(terms) = self.rows[row].take_if(|terms| terms.len() == length) {
+                terms.iter().for_each(|&(variable, _)| self.counts[variable] -= 1);
+                return Some((row, terms));
+            }
+        }
+    }
+
+    /// The place of the pivot among the terms, unless they hold no variable.
+    fn choose_pivot(&self, terms: &Terms, threshold: f64) -> Option<usize> {
+        let sizes = terms.iter().enumerate().filter_map(|(place, &(variable, entry))| {
+            Some((place, self.counts[variable], entry.value.abs() * self.weights.get(variable)?))
+        });
+        let largest = sizes.clone().map(|(.., size)| size).reduce(f64::max)?;
+        let eligible = sizes.filter(|&(.., size)| size >= threshold * largest);
+        eligible.min_by(|a, b| a.1.cmp(&b.1).then(b.2.total_cmp(&a.2))).map(|(place, ..)| place)
+    }
+
+    /// Replaces a variable by an expression in every unused row.
+    fn substitute(&mut self, variable: usize, expression: &Terms) -> Result<()> {
+        let mut merged = Vec::new();
+        for row in std::mem::take(&mut self.rows_of[variable]) {
+            let Some(terms) = &mut self.rows[row] else { continue };
+            let Ok(place) = terms.binary_search_by_key(&variable, |term| term.0) else { continue };
+            self.entry_count -= terms.len();
+            let (_, factor) = terms.remove(place);
+            let mut next = 0;
+            for &(other, entry) in expression {
+                while let Some(&term) = terms.get(next).filter(|term| term.0 < other) {
+                    merged.push(term);
+                    next += 1;
+                }
+                let mut sum = factor * entry;
+                if let Some(&(_, old)) = terms.get(next).filter(|term| term.0 == other) {
+                    sum = sum + old;
+                    next += 1;
+                } else {
+                    self.counts[other] += 1;
+                    self.rows_of[other].push(row);
+                }
+                match sum.is_zero() {
+                    true => self.counts[other] -= 1,
+                    false => merged.push((other, sum)),
+                }
+            }
+            merged.extend_from_slice(&terms[next..]);
+            terms.clear();
+            terms.append(&mut merged);
+            self.queue.push(Reverse((terms.len(), self.looseness[row], row)));
+            self.entry_count += terms.len();
+            self.operations += terms.len();
+        }
+        self.check_fill()
+    }
+
+    /// Expresses each pivot, last first, in the variables that were never pivots.
+    fn back_substitute(
+        &mut self,
+        system: &System,
+        pivots: Vec<(usize, Terms)>,
+    ) -> Result<(Vec<usize>, Vec<Terms>)> {
+        let constant = system.bounds.len();
+        let mut is_basic = vec![false; constant + 1];
+        pivots.iter().for_each(|&(variable, _)| is_basic[variable] = true);
+        let mut nonbasic = Vec::new();
+        let mut expressions = vec![Vec::new(); constant + 1];
+        expressions[constant].push((constant, Tracked::new(1.0)));
+        for (variable, bounds) in system.bounds.iter().enumerate() {
+            if bounds.is_fixed() {
+                expressions[variable].push((constant, Tracked::new(bounds.lower)));
+            } else if !is_basic[variable] {
+                expressions[variable].push((variable, Tracked::new(1.0)));
+                nonbasic.push(variable);
+            }
+        }
+        let mut sums: Vec<Option<Tracked>> = vec![None; constant + 1];
+        let mut touched = Vec::new();
+        for (variable, mut terms) in pivots.into_iter().rev() {
+            if terms.iter().any(|&(other, _)| is_basic[other]) {
+                self.entry_count -= terms.len();
+                for (other, factor) in terms.drain(..) {
+                    for &(target, entry) in &expressions[other] {
+                        let sum = sums[target].get_or_insert_with(|| {
+                            touched.push(target);
+                            Tracked::default()
+                        });
+                        *sum = *sum + factor * entry;
+                    }
+                    self.operations += expressions[other].len();
+                }
+                touched.sort_unstable();
+                let totals =
+                    touched.drain(..).filter_map(|target| Some((target, sums[target].take()?)));
+                terms.extend(totals.filter(|(_, sum)| !sum.is_zero()));
+                self.entry_count += terms.len();
+                self.check_fill()?;
+            }
+            expressions[variable] = terms;
+        }
+        expressions.pop();
+        Ok((nonbasic, expressions))
+    }
+
+    fn check_fill(&self) -> Result<()> {
+        let most = Polytope::MAX_ENTRIES;
+        if self.entry_count > most + self.rows.len() {
+            let why = format!("eliminating the equalities passes the limit of {most} entries");
+            return Err(Error::Limit(why));
+        }
+        Ok(())
+    }
+}

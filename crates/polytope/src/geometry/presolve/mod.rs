@@ -1,0 +1,183 @@
+//! Reduces sparse constraints to a full-dimensional polytope around its analytic centre.
+//!
+//! [`presolve`] is the entry point. It eliminates the equalities, finds the implied ones and an
+//! inner point by one interior-point search, drops redundant sides, and centres what is left.
+//! The other functions run parts of the same search to say why a body was refused.
+
+mod barrier;
+mod certificate;
+mod conflict;
+mod elimination;
+mod hessian;
+mod reduction;
+mod redundancy;
+mod search;
+mod system;
+mod tableau;
+#[cfg(test)]
+mod tests;
+mod tracked;
+
+use shiftbench_base::{Error, Result, Work, ensure, progress};
+
+pub use conflict::{Conflict, ConflictMember, Constraint, Relation};
+use search::{Found, Search};
+pub(crate) use system::{Sparse, System};
+use tracked::FLAT;
+
+use super::{AffineFrame, Model};
+
+/// Choices for [`Body::from_model`](super::Body::from_model).
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PresolveOptions {
+    /// If the model is empty, the bounds that conflict may each be moved by up to this much, in
+    /// their own units. They move only until they meet. A bound of 0 never moves, since it is not
+    /// a rounded number, and a model that has a point is not changed.
+    pub tolerance: f64,
+    /// Accept an unbounded body, for a density that has a finite integral on it.
+    pub allow_unbounded: bool,
+}
+
+/// A system in coordinates of its own affine hull.
+#[derive(Clone, Debug)]
+pub(super) struct Presolved {
+    /// Its rows have length 1, and its origin is the analytic centre if there is one.
+    pub frame: AffineFrame,
+    /// Each of the frame's coordinates as a linear function of x − origin.
+    pub coordinates: Vec<Sparse>,
+    /// The dimensions lost to equalities that were not declared.
+    pub hidden_equalities: usize,
+    pub is_bounded: bool,
+    /// The furthest that the tolerance moved a bound.
+    pub relaxation: f64,
+}
+
+/// Fails with [`Error::Empty`], [`Error::Unbounded`], [`Error::IllConditioned`] or
+/// [`Error::Limit`].
+pub(super) fn presolve(
+    mut system: System,
+    options: &PresolveOptions,
+    work: &mut Work,
+) -> Result<Presolved> {
+    let tolerance = options.tolerance;
+    ensure!(
+        (0.0..f64::INFINITY).contains(&tolerance),
+        "the tolerance must be finite and at least 0, not {tolerance}"
+    );
+    ensure!(system.columns > 0, "the model has no columns");
+    let relaxation =
+        if tolerance > 0.0 { conflict::relax(&mut system, tolerance, work)? } else { 0.0 };
+    progress::begin("Eliminating the equalities", None);
+    let declared_dimension = declared_dimension(&system, work)?;
+    let lost_digits = system.lost_digits;
+    let mut search = Search::new(tidied(system)?, work)?;
+    let is_bounded = loop {
+        progress::begin("Finding a point inside", None);
+        search.find_interior()?;
+        if lost_digits && search.tableau.dimension() < declared_dimension {
+            let why = "the body is flat once its numbers are cut to 17 digits, and may not be \
+                       before; declare the equality, or move the body to the origin";
+            return Err(Error::IllConditioned(why.into()));
+        }
+        ensure!(search.tableau.dimension() > 0, "the body is a single point");
+        progress::begin("Finding the centre", None);
+        // Repeated sides would push the centre away from themselves.
+        let all_sides = search.barriers.clone();
+        search.drop_implied_sides();
+        search.drop_parallel_sides();
+        let Some(hessian) = search.find_centre()? else { break false };
+        let unresolved = unresolved_variables(&search, hessian.units.as_slice());
+        if unresolved.is_empty() {
+            search.drop_distant_sides(&hessian);
+            break true;
+        }
+        search.barriers = all_sides;
+        search.fix(unresolved.into_iter())?;
+    };
+    if !is_bounded && !options.allow_unbounded {
+        return Err(Error::Unbounded);
+    }
+    progress::begin("Building the reduced polytope", None);
+    let (frame, coordinates) = search.frame()?;
+    let hidden_equalities = declared_dimension.saturating_sub(frame.dimension());
+    Ok(Presolved { frame, coordinates, hidden_equalities, is_bounded, relaxation })
+}
+
+/// A point strictly inside a system without equalities, unless it is flat or empty.
+pub(super) fn inner_point(system: System, work: &mut Work) -> Result<Option<Vec<f64>>> {
+    let columns = system.columns;
+    let find = || {
+        let mut search = Search::new(tidied(system)?, work)?;
+        let is_solid =
+            search.advance()? == Found::Interior && search.tableau.dimension() == columns;
+        Ok(is_solid.then(|| search.values[..columns].to_vec()))
+    };
+    match find() {
+        Err(Error::Empty) => Ok(None),
+        result => result,
+    }
+}
+
+impl Model {
+    /// A set of constraints that no point satisfies, or `None` if the model is not empty.
+    ///
+    /// ```
+    /// use shiftbench_polytope::Model;
+    ///
+    /// let mut model = Model::new();
+    /// let uptake = model.add_column("uptake", 0.0, 6.0)?;
+    /// let growth = model.add_column("growth", 7.0, 1000.0)?;
+    /// model.add_row("glucose", 0.0, 0.0, [(uptake, 1.0), (growth, -1.0)])?;
+    /// let conflict = model.conflict()?.unwrap();
+    /// assert_eq!((conflict.members.len(), conflict.distance), (3, 0.5));
+    /// # Ok::<(), shiftbench_polytope::Error>(())
+    /// ```
+    pub fn conflict(&self) -> Result<Option<Conflict>> {
+        conflict::find(&self.into(), &mut Work::default())
+    }
+
+    /// The numbers of the columns that can grow without limit, in a model that is not empty.
+    pub fn unbounded_columns(&self) -> Result<Vec<usize>> {
+        progress::begin("Finding the unbounded columns", None);
+        search::unbounded_columns(&tidied(self.into())?, &mut Work::default())
+    }
+}
+
+fn tidied(mut system: System) -> Result<System> {
+    system.tidy()?;
+    system.scale_rows();
+    Ok(system)
+}
+
+/// The dimension that the declared equalities leave.
+fn declared_dimension(system: &System, work: &mut Work) -> Result<usize> {
+    if !system.bounds.iter().any(|bounds| bounds.is_fixed()) {
+        return Ok(system.columns);
+    }
+    let weights = system.magnitudes();
+    Ok(elimination::solve(&system.equalities(), &weights, &[], work)?.nonbasic.len())
+}
+
+/// The variables whose slack at the centre is lost in the rounding of the columns that they are
+/// made of, each with its value. Only at the centre is the size of the columns known.
+fn unresolved_variables(search: &Search, widths: &[f64]) -> Vec<(usize, f64)> {
+    let Search { system, tableau, values, .. } = search;
+    let extent = |column: usize| {
+        let moves = tableau.row(column).iter().map(|&(place, entry)| entry.abs() * widths[place]);
+        values[column].abs() + moves.fold(0.0, f64::max)
+    };
+    let extents: Vec<f64> = (0..system.columns).map(extent).collect();
+    let size = |variable: usize| match variable.checked_sub(system.columns) {
+        Some(row) => system.rows[row]
+            .iter()
+            .map(|&(column, a)| a.abs() * extents[column])
+            .fold(0.0, f64::max),
+        None => values[variable].abs(),
+    };
+    let thin = search
+        .barriers
+        .iter()
+        .filter(|barrier| barrier.slack <= 0.1 * FLAT * size(barrier.side.variable));
+    thin.map(|barrier| (barrier.side.variable, values[barrier.side.variable])).collect()
+}

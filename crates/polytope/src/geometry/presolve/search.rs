@@ -1,0 +1,322 @@
+//! The interior-point search for the relative interior of a system, and then for its centre.
+//!
+//! The equations are eliminated again whenever the slacks have changed much, with the slacks as
+//! the weights. That keeps the Hessian well conditioned however small some slacks become, and
+//! puts the sides that are closing among the anchors, where a certificate needs them.
+
+use shiftbench_base::{Error, Result, Work, progress};
+
+use super::barrier::{self, Barrier, Step};
+use super::certificate::{self, Certificate};
+use super::elimination::solve;
+use super::hessian::{Hessian, units};
+use super::system::{Bounds, Side, System};
+use super::tableau::Tableau;
+use super::tracked::larger;
+
+/// A step can shrink a slack tenfold, so this is room for the whole range of `f64`.
+const MAX_STEPS: usize = 600;
+/// The factor by which a slack may change before the basis is chosen again.
+const DRIFT: f64 = 300.0;
+/// A step shorter than this share of the Newton step makes no headway.
+const STALL: f64 = 1e-2;
+/// A Cholesky pivot below this calls for a better basis.
+const POOR_PIVOT: f64 = 1e-4;
+/// A variable's weight is at most this many times the distance that it can move.
+const HEADROOM: f64 = 100.0;
+
+/// A point that satisfies a system's equations, on its way to the inside.
+pub(super) struct Search<'a> {
+    /// Each side found to be tight has fixed its variable.
+    pub system: System,
+    pub tableau: Tableau,
+    /// The sides of the variables that can move.
+    pub barriers: Vec<Barrier>,
+    pub values: Vec<f64>,
+    /// The sides that the certificates so far have rested on.
+    pub cited: Vec<Side>,
+    magnitudes: Vec<f64>,
+    /// Each variable's least slack when the basis was chosen.
+    slacks_at_basis: Vec<f64>,
+    pub work: &'a mut Work,
+}
+
+/// How far [`Search::advance`] has come.
+#[derive(PartialEq)]
+pub(super) enum Found {
+    /// A point strictly inside every side.
+    Interior,
+    /// More variables that cannot move. The search can go on without them.
+    Equalities,
+}
+
+impl<'a> Search<'a> {
+    /// Starts at the origin, as far as the columns' bounds and the equalities allow.
+    pub fn new(system: System, work: &'a mut Work) -> Result<Self> {
+        let magnitudes = system.magnitudes();
+        let starts = system.bounds.iter().zip(&magnitudes);
+        let mut values: Vec<f64> = starts.map(|(&bounds, &size)| start(bounds, size)).collect();
+        // The user's own axes are kept for as long as they serve, since they need no elimination.
+        let mut weights = magnitudes.clone();
+        weights[system.columns..].fill(f64::INFINITY);
+        let tableau = Tableau::new(solve(&system, &weights, &[], work)?, |_| None);
+        tableau.complete(&mut values);
+        let barrier = |side: Side| {
+            let slack = (values[side.variable] - side.bound).abs().max(magnitudes[side.variable]);
+            Barrier::new(side, system.bounds[side.variable], slack)
+        };
+        let barriers = system.sides().map(barrier).collect();
+        let cited = Vec::new();
+        let mut search = Self {
+            system,
+            tableau,
+            barriers,
+            values,
+            cited,
+            magnitudes,
+            slacks_at_basis: Vec::new(),
+            work,
+        };
+        search.slacks_at_basis = search.least_slacks();
+        Ok(search)
+    }
+
+    /// Moves strictly inside every side that is not tight all over the body.
+    pub fn find_interior(&mut self) -> Result<()> {
+        while self.advance()? == Found::Equalities {}
+        Ok(())
+    }
+
+    /// Takes steps until the point is inside, or a certificate has fixed more variables.
+    pub fn advance(&mut self) -> Result<Found> {
+        self.drop_constant_sides()?;
+        // Nothing has yet been taken from a start that is inside, so a smaller margin will do.
+        let mut margin = if self.tableau.anchors.iter().all(Option::is_none) { 1e-6 } else { 0.1 };
+        let mut stalls = 0;
+        for _ in 0..MAX_STEPS {
+            if self.barriers.iter().all(|b| b.true_slack(&self.values) > margin * b.slack) {
+                self.reset_barriers();
+                return Ok(Found::Interior);
+            }
+            margin = 0.1;
+            *self.work += self.tableau.product_work();
+            match certificate::find(&self.tableau, &self.barriers) {
+                Some(Certificate::Empty(sides)) => {
+                    self.cited.extend(sides);
+                    return Err(Error::Empty);
+                }
+                Some(Certificate::Tight(sides)) => {
+                    self.cited.extend(&sides);
+                    self.fix(sides.iter().map(|side| (side.variable, side.bound)))?;
+                    return Ok(Found::Equalities);
+                }
+                None => {}
+            }
+            let step = self.step()?;
+            // An empty body also stalls, and may need many such steps to show it.
+            if step.length < STALL {
+                stalls += 1;
+                if [12, 48, 192].contains(&stalls) {
+                    self.restart(&step.wanted);
+                }
+            }
+            if step.hessian.least_pivot() < POOR_PIVOT || self.has_drifted() {
+                self.choose_basis()?;
+            }
+        }
+        Err(Error::IllConditioned(
+            "the search for a point inside the body does not converge".into(),
+        ))
+    }
+
+    /// Moves from inside to the analytic centre, and returns the Hessian there.
+    ///
+    /// Returns `None` and stays where it was if the body is unbounded.
+    pub fn find_centre(&mut self) -> Result<Option<Hessian>> {
+        let start = self.values.clone();
+        self.reset_barriers();
+        self.barriers.iter_mut().for_each(|barrier| barrier.penalty = 0.0);
+        let columns = &self.system.bounds[..self.system.columns];
+        let mut is_bounded = columns.iter().all(|bounds| bounds.is_finite());
+        let mut has_new_basis = false;
+        for count in 0..MAX_STEPS {
+            let Step { is_centred, hessian, .. } = self.step()?;
+            let is_poor = hessian.least_pivot() < POOR_PIVOT && !has_new_basis;
+            if is_centred && !is_poor && !hessian.is_singular() {
+                self.reset_barriers();
+                return Ok(Some(hessian));
+            }
+            // Most bodies show that they are bounded by having a centre, and are spared this test.
+            if !is_bounded && (is_poor || count == 10) {
+                is_bounded = unbounded_columns(&self.system, self.work)?.is_empty();
+                if !is_bounded {
+                    self.values = start;
+                    self.reset_barriers();
+                    return Ok(None);
+                }
+            }
+            has_new_basis = is_poor;
+            if is_poor {
+                self.choose_basis()?;
+            }
+        }
+        Err(Error::IllConditioned("the search for the body's centre does not converge".into()))
+    }
+
+    /// Goes on with the search in an empty body, and returns the sides whose multipliers then grow.
+    ///
+    /// The first certificate rests on most of the sides. Further steps press only on the few
+    /// that stop the search from getting any closer.
+    pub fn pressed_sides(&mut self) -> Vec<Side> {
+        let mut growth = vec![1.0; 2 * self.values.len()];
+        let place = |side: Side| 2 * side.variable + usize::from(side.sign < 0.0);
+        let greatest = |growth: &[f64]| growth.iter().copied().fold(1.0, larger);
+        for _ in 0..60 {
+            let before = self.barriers.clone();
+            if self.step().is_err() {
+                break;
+            }
+            for (old, new) in before.iter().zip(&self.barriers) {
+                growth[place(old.side)] *= new.multiplier / old.multiplier;
+            }
+            if greatest(&growth) > 1e60 || self.has_drifted() && self.choose_basis().is_err() {
+                break;
+            }
+        }
+        let cutoff = greatest(&growth).powf(0.15);
+        let sides = self.barriers.iter().map(|barrier| barrier.side);
+        sides.filter(|&side| growth[place(side)] > cutoff).collect()
+    }
+
+    /// Fixes variables at the given values.
+    pub fn fix(&mut self, variables: impl Iterator<Item = (usize, f64)>) -> Result<()> {
+        let weights = self.weights();
+        variables.for_each(|(variable, value)| self.system.bounds[variable] = Bounds::at(value));
+        self.barriers.retain(|barrier| !self.system.bounds[barrier.side.variable].is_fixed());
+        self.eliminate(&weights)
+    }
+
+    /// Eliminates the equations afresh, so that the variables nearest their bounds are nonbasic.
+    fn choose_basis(&mut self) -> Result<()> {
+        self.eliminate(&self.weights())
+    }
+
+    fn eliminate(&mut self, weights: &[f64]) -> Result<()> {
+        self.slacks_at_basis = self.least_slacks();
+        let mut nearest: Vec<Option<&Barrier>> = vec![None; self.values.len()];
+        for barrier in &self.barriers {
+            let nearest = &mut nearest[barrier.side.variable];
+            *nearest = nearest.filter(|other| other.slack <= barrier.slack).or(Some(barrier));
+        }
+        let solved = solve(&self.system, weights, &[], self.work)?;
+        self.tableau =
+            Tableau::new(solved, |variable| nearest[variable].map(|barrier| barrier.side));
+        self.tableau.complete(&mut self.values);
+        self.drop_constant_sides()
+    }
+
+    /// The value of a column, which is exactly its bound if it cannot leave it.
+    pub fn column_value(&self, column: usize) -> f64 {
+        let Bounds { lower, upper } = self.system.bounds[column];
+        let is_stuck_at = |&bound: &f64| {
+            bound.is_finite()
+                && self.tableau.row(column).is_empty()
+                && self.tableau.slack_at_anchors(Side { variable: column, sign: 1.0, bound }) == 0.0
+        };
+        // Adding zero turns −0 into 0.
+        [lower, upper].into_iter().find(is_stuck_at).unwrap_or(self.values[column]) + 0.0
+    }
+
+    fn step(&mut self) -> Result<Step> {
+        progress::advance(1);
+        barrier::step(&self.tableau, &mut self.barriers, &mut self.values, self.work)
+    }
+
+    /// Starts again with slacks as large as the changes that they need, since a search that
+    /// starts from slacks that are too small cannot leave them.
+    fn restart(&mut self, wanted: &[f64]) {
+        for (barrier, change) in self.barriers.iter_mut().zip(wanted) {
+            let variable = barrier.side.variable;
+            let sizes = [
+                barrier.slack,
+                self.magnitudes[variable],
+                barrier.true_slack(&self.values),
+                *change,
+            ];
+            let slack = sizes.iter().fold(0.0, |largest, size| size.abs().max(largest));
+            *barrier = Barrier::new(barrier.side, self.system.bounds[variable], slack);
+        }
+    }
+
+    /// Gives each barrier its true slack, and the multiplier that it would have at the centre.
+    fn reset_barriers(&mut self) {
+        for barrier in &mut self.barriers {
+            let slack = barrier.true_slack(&self.values);
+            barrier.slack = if slack > 0.0 { slack } else { barrier.slack };
+            barrier.multiplier = barrier.slack.recip();
+        }
+    }
+
+    /// Each variable's least slack, which is infinite if it has no side.
+    fn least_slacks(&self) -> Vec<f64> {
+        let mut slacks = vec![f64::INFINITY; self.values.len()];
+        for barrier in &self.barriers {
+            let slack = &mut slacks[barrier.side.variable];
+            *slack = slack.min(barrier.slack);
+        }
+        slacks
+    }
+
+    /// Each variable's least slack, unless the other variables stop it long before its own bounds
+    /// do. Too great a weight would let a tiny coefficient be a pivot, which wipes out digits.
+    fn weights(&self) -> Vec<f64> {
+        let mut weights = self.least_slacks();
+        let factors: Vec<f64> = weights.iter().map(|slack| slack.recip()).collect();
+        let widths = units(&self.tableau, &factors);
+        for (variable, weight) in weights.iter_mut().enumerate() {
+            let moves =
+                self.tableau.row(variable).iter().map(|&(place, a)| a.abs() * widths[place]);
+            let reach = moves.fold(0.0, larger);
+            *weight =
+                weight.min(HEADROOM * if reach > 0.0 { reach } else { self.magnitudes[variable] });
+        }
+        weights
+    }
+
+    fn has_drifted(&self) -> bool {
+        let mut slacks = self.least_slacks().into_iter().zip(&self.slacks_at_basis);
+        slacks.any(|(new, &old)| new * DRIFT < old || old * DRIFT < new)
+    }
+
+    /// Drops the sides of the variables that the equations hold constant.
+    fn drop_constant_sides(&mut self) -> Result<()> {
+        let is_constant = |side: Side| self.tableau.row(side.variable).is_empty();
+        let mut sides = self.barriers.iter().map(|barrier| barrier.side);
+        if let Some(broken) =
+            sides.find(|&side| is_constant(side) && self.tableau.slack_at_anchors(side) < 0.0)
+        {
+            self.cited.push(broken);
+            return Err(Error::Empty);
+        }
+        self.barriers.retain(|barrier| !is_constant(barrier.side));
+        Ok(())
+    }
+}
+
+/// The columns that move in the system's recession cone.
+pub(super) fn unbounded_columns(system: &System, work: &mut Work) -> Result<Vec<usize>> {
+    let mut search = Search::new(system.recession_cone(), work)?;
+    search.find_interior()?;
+    Ok((0..system.columns).filter(|&column| !search.tableau.row(column).is_empty()).collect())
+}
+
+/// A value strictly within the bounds, which is 0 if that is well within them.
+fn start(bounds: Bounds, magnitude: f64) -> f64 {
+    let Bounds { lower, upper } = bounds;
+    match (lower.is_finite(), upper.is_finite()) {
+        _ if lower < -1e-3 * magnitude && upper > 1e-3 * magnitude => 0.0,
+        (true, true) => lower.midpoint(upper),
+        (true, false) => lower + magnitude,
+        (false, _) => upper - magnitude,
+    }
+}

@@ -1,0 +1,159 @@
+//! Chains that are ready to draw, and their draws.
+
+use rayon::prelude::*;
+use shiftbench_base::{Result, Seed, Work, progress};
+
+use super::back_transform::{BAND, BackTransform, GROUP};
+use super::walks::{Chains, Piece, Walker};
+use super::{Diagnostics, FlightCounts};
+
+/// The numbers that all chains together hold before [`WarmChains::stream`] hands them over: 8 MB.
+const BATCH: usize = 1 << 20;
+
+/// Chains that have forgotten their start. Each call goes on from where the last one ended.
+pub struct WarmChains<'a> {
+    walker: &'a dyn Walker,
+    back_transform: &'a BackTransform,
+    thinning: usize,
+    /// Each block, with the number of its chains.
+    blocks: Vec<(Box<dyn Chains + 'a>, usize)>,
+    chains: usize,
+}
+
+/// Draws held in memory, in the user's coordinates.
+#[derive(Clone, Debug)]
+pub struct Samples {
+    chains: Vec<Vec<f64>>,
+    dimension: usize,
+    work: Work,
+}
+
+/// Where chains begin, and how many steps they take before their first draw and between draws.
+pub(super) struct Schedule {
+    pub start: Vec<f64>,
+    pub warm_up: usize,
+    pub thinning: usize,
+}
+
+impl<'a> WarmChains<'a> {
+    pub(super) fn new(
+        walker: &'a dyn Walker,
+        back_transform: &'a BackTransform,
+        schedule: &Schedule,
+        chains: usize,
+        seed: Seed,
+    ) -> Self {
+        const STAGES: usize = 4;
+        progress::begin("Warming up", Some(STAGES * chains));
+        let start = |piece: Piece| {
+            let size = piece.chains.len();
+            let mut block =
+                walker.start_some(&schedule.start.repeat(size), piece.seed, piece.first);
+            for stage in 0..STAGES {
+                block.advance((schedule.warm_up + stage) / STAGES);
+                progress::advance(size);
+            }
+            (block, size)
+        };
+        let pieces = Piece::divide(chains, walker.width(), rayon::current_num_threads(), seed);
+        let blocks = pieces.into_par_iter().map(start).collect();
+        Self { walker, back_transform, thinning: schedule.thinning, blocks, chains }
+    }
+
+    /// Draws `count` points in all, shared among the chains.
+    pub fn sample(&mut self, count: usize) -> Result<Samples> {
+        let dimension = self.walker.target().frame.origin.len();
+        let before = self.work();
+        let mut chains = vec![Vec::new(); self.chains];
+        self.append(count, &mut chains)?;
+        chains.retain(|chain| !chain.is_empty());
+        Ok(Samples { chains, dimension, work: self.work() - before })
+    }
+
+    /// Draws the same points in bounded memory, and returns the work done.
+    ///
+    /// `receive` gets a chain's number and the coordinates of its next few draws.
+    pub fn stream(
+        &mut self,
+        count: usize,
+        mut receive: impl FnMut(usize, &[f64]) -> Result<()>,
+    ) -> Result<Work> {
+        let coordinates = self.walker.target().frame.origin.len();
+        let batch = (BATCH / (self.chains * coordinates)).max(1) * self.chains;
+        let before = self.work();
+        let mut buffers = vec![Vec::new(); self.chains];
+        for done in (0..count).step_by(batch) {
+            self.append(batch.min(count - done), &mut buffers)?;
+            for (chain, buffer) in buffers.iter_mut().enumerate() {
+                receive(chain, buffer)?;
+                buffer.clear();
+            }
+        }
+        Ok(self.work() - before)
+    }
+
+    /// How the billiard walk's flights have fared, those of the warm-up included. Other walks make
+    /// none.
+    pub fn flight_counts(&self) -> FlightCounts {
+        self.blocks.iter().map(|(block, _)| block.flight_counts()).sum()
+    }
+
+    /// Adds `count` draws in all to the chains' `buffers`. The first chains get one more draw if
+    /// the count does not divide.
+    pub(crate) fn append(&mut self, count: usize, buffers: &mut [Vec<f64>]) -> Result<()> {
+        let (coordinates, dimension) = self.walker.target().frame.basis.shape();
+        let rounds = count.div_ceil(self.chains);
+        let back_transform = self.back_transform;
+        let thinning = self.thinning;
+        let width = self.blocks[0].1;
+        let shares = self.blocks.par_iter_mut().zip(buffers.par_chunks_mut(width));
+        shares.try_for_each(|((block, size), buffers)| {
+            // Lengths change at every draw, so those of two threads must not share a cache line.
+            let mut own: Vec<_> = buffers.iter_mut().map(std::mem::take).collect();
+            own.iter_mut().for_each(|buffer| buffer.reserve_exact(rounds * coordinates + BAND));
+            let mut points = vec![0.0; size.next_multiple_of(GROUP) * dimension];
+            let report_every = (4096 / thinning / (dimension * dimension)).max(1);
+            for round in 1..=rounds {
+                block.advance(thinning);
+                block.read(&mut points[..*size * dimension]);
+                back_transform.append(&points, &mut own);
+                if round % report_every == 0 {
+                    progress::advance(*size * report_every);
+                }
+            }
+            buffers.swap_with_slice(&mut own);
+            block.check()
+        })?;
+        for buffer in &mut buffers[self.chains - (rounds * self.chains - count)..] {
+            buffer.truncate(buffer.len() - coordinates);
+        }
+        Ok(())
+    }
+
+    /// What the chains have cost so far, the warm-up included.
+    pub fn work(&self) -> Work {
+        self.blocks.iter().map(|(block, _)| block.work()).sum()
+    }
+}
+
+impl Samples {
+    /// Every draw, one whole chain after another.
+    pub fn points(&self) -> impl Iterator<Item = &[f64]> {
+        self.chains.iter().flat_map(|chain| chain.chunks_exact(self.dimension))
+    }
+
+    /// Each chain, as the coordinates of one draw after another.
+    pub fn chains(&self) -> &[Vec<f64>] {
+        &self.chains
+    }
+
+    /// How well the chains mixed, unless they are too short to tell.
+    pub fn diagnostics(&self) -> Option<Diagnostics> {
+        Diagnostics::of(&self.chains, self.dimension)
+    }
+
+    /// What the draws cost, the warm-up left out.
+    pub fn work(&self) -> Work {
+        self.work
+    }
+}

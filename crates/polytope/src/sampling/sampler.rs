@@ -1,0 +1,139 @@
+//! Draws from a log-concave density on a polytope.
+
+use nalgebra::DVector;
+use shiftbench_base::{Result, Seed, SimdLevel, Work, ensure, progress};
+
+use super::back_transform::BackTransform;
+use super::chains::Schedule;
+use super::pilot::{Pilot, Tuned};
+use super::target::Frames;
+use super::{Density, Samples, Walk, WarmChains};
+use crate::geometry::{AffineFrame, Body};
+
+/// The draws to tune for, when the caller has not said.
+const USUAL_COUNT: usize = 32_768;
+/// What examining and printing one number costs, in the units of a walk's cost.
+const PRINTING_COST: f64 = 600.0;
+
+/// How to sample. The default chooses everything.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SamplerOptions {
+    /// How the chains move.
+    pub walk: Walk,
+    /// The steps between draws. By default, enough for an effective size of half the count.
+    pub thinning: Option<usize>,
+    /// About how many draws will be wanted in all. The pilot run spends in proportion: for few
+    /// draws it tries fewer walks, and for many it measures more finely. By default, 32,768.
+    pub expected_count: Option<usize>,
+    /// Where the chains begin their warm-up. By default, near the density's mode.
+    pub start: Option<Vec<f64>>,
+    /// The seed of the pilot run.
+    pub seed: Seed,
+    /// The instruction set.
+    pub simd: SimdLevel,
+    /// Whether the draws will be examined and turned into text.
+    pub is_printed: bool,
+}
+
+/// A walk tuned to one density on one body.
+///
+/// ```
+/// use shiftbench_polytope::{Body, Density, Polytope, Sampler, SamplerOptions, Seed};
+///
+/// let body = Body::new(&Polytope::simplex(10)?)?;
+/// let sampler = Sampler::new(&body, &Density::uniform(), &SamplerOptions::default())?;
+/// let samples = sampler.sample(8_000, 16, Seed(1))?;
+/// let mean = samples.points().map(|x| x[0]).sum::<f64>() / 8_000.0;
+/// assert!((mean - 1.0 / 11.0).abs() < 0.005);
+/// # Ok::<(), shiftbench_polytope::Error>(())
+/// ```
+pub struct Sampler {
+    tuned: Tuned,
+    back_transform: BackTransform,
+    schedule: Schedule,
+    pilot_work: Work,
+}
+
+impl Sampler {
+    /// The most chains that one call may run.
+    pub const MAX_CHAINS: usize = 1024;
+
+    /// How many chains suit this many draws: enough to occupy many threads, so long as each has 256
+    /// draws to repay its warm-up. It is a multiple of 32 that divides the count, if there is one.
+    pub fn chains_for(count: usize) -> usize {
+        let most = (count / 256).clamp(32, Self::MAX_CHAINS) / 32;
+        32 * (1..=most).rfind(|groups| count.is_multiple_of(32 * groups)).unwrap_or(most)
+    }
+
+    /// Rounds the body under the density and tunes the walk by a pilot run.
+    ///
+    /// An unbounded body is refused unless the density has a finite integral on it. That of a
+    /// closure cannot be known to.
+    pub fn new(body: &Body, density: &Density, options: &SamplerOptions) -> Result<Self> {
+        ensure!(options.thinning != Some(0), "the thinning must be at least 1");
+        options.start.iter().try_for_each(|start| body.check_contains(start))?;
+        let count = options.expected_count.unwrap_or(USUAL_COUNT);
+        let mut pilot =
+            Pilot::new(count, body.dimension(), options.seed.child("pilot"), options.simd);
+        progress::begin("Rounding", None);
+        let frames = Frames::new(body, density, &mut pilot.work)?;
+        let tuned = pilot.tune(&frames, options.walk)?;
+        let frame = &tuned.walker.target().frame;
+        let (start, memories) = match &options.start {
+            // A corner takes longer to forget than the centre does.
+            Some(start) => (local_start(frame, start), 40.0 + frame.dimension() as f64),
+            None => (DVector::zeros(frame.dimension()), 10.0),
+        };
+        let handling =
+            if options.is_printed { PRINTING_COST * frame.origin.len() as f64 } else { 0.0 };
+        let schedule = Schedule {
+            start: start.as_slice().to_vec(),
+            warm_up: (memories * tuned.mixing.memory) as usize,
+            thinning: options.thinning.unwrap_or(tuned.mixing.thinning(handling)),
+        };
+        let back_transform = BackTransform::new(frame, options.simd);
+        Ok(Self { back_transform, schedule, pilot_work: pilot.work, tuned })
+    }
+
+    /// The walk in use, which is never [`Walk::Auto`].
+    pub fn walk(&self) -> Walk {
+        self.tuned.walk
+    }
+
+    /// The steps between draws.
+    pub fn thinning(&self) -> usize {
+        self.schedule.thinning
+    }
+
+    /// What rounding and tuning cost.
+    pub fn pilot_work(&self) -> Work {
+        self.pilot_work
+    }
+
+    /// Draws `count` points from `chains` chains, on rayon's threads.
+    ///
+    /// The first chains get one more draw if the count does not divide. The draws depend on the
+    /// seed and not on the number of threads.
+    pub fn sample(&self, count: usize, chains: usize, seed: Seed) -> Result<Samples> {
+        self.warm_up(chains, seed)?.sample(count)
+    }
+
+    /// Starts chains and runs them until they have forgotten their start.
+    pub fn warm_up(&self, chains: usize, seed: Seed) -> Result<WarmChains<'_>> {
+        let most = Self::MAX_CHAINS;
+        ensure!((1..=most).contains(&chains), "the number of chains must be from 1 to {most}");
+        let walker = &*self.tuned.walker;
+        let seed = seed.child("chains");
+        Ok(WarmChains::new(walker, &self.back_transform, &self.schedule, chains, seed))
+    }
+}
+
+/// A user's point in the frame's coordinates, drawn just inside if it lies on the boundary.
+fn local_start(frame: &AffineFrame, start: &[f64]) -> DVector<f64> {
+    let (orthogonal, triangular) = frame.basis.clone().qr().unpack();
+    let mut local = orthogonal.tr_mul(&(DVector::from_column_slice(start) - &frame.origin));
+    triangular.solve_upper_triangular_mut(&mut local);
+    let gauge = (frame.poles() * &local).max();
+    local / (gauge + 1e-4).max(1.0)
+}

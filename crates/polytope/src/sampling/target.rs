@@ -1,0 +1,209 @@
+//! A body and a density together, in coordinates that suit a walk.
+
+use itertools::Itertools;
+use nalgebra::{DMatrix, DVector};
+use shiftbench_base::lanes::most;
+use shiftbench_base::simd::dot;
+use shiftbench_base::{Error, Result, Work, ensure, invalid};
+
+use super::density::{Density, LogDensity};
+use crate::geometry::{AffineFrame, Body, Centring, Paraboloid, centre};
+
+/// What a walk samples. The origin is central and the spread is about 1 along every axis.
+#[derive(Clone)]
+pub struct Target {
+    /// The body, in the coordinates of the walk.
+    pub frame: AffineFrame,
+    /// The log-density less `log_peak`, unless it is a closure, in which case this is level.
+    pub(crate) shape: Paraboloid,
+    pub(crate) closure: Option<LogDensity>,
+    /// The log-density at the origin.
+    pub(crate) log_peak: f64,
+    /// Whether the rows are sparse, which other axes would spoil.
+    pub(crate) is_sparse: bool,
+}
+
+/// The two sets of axes in which a density can be walked.
+pub(crate) struct Frames {
+    pub rounded: Target,
+    /// The body's own axes, only scaled, when their sparse rows outweigh their worse shape.
+    pub sparse: Option<Target>,
+}
+
+impl Frames {
+    pub fn new(body: &Body, density: &Density, work: &mut Work) -> Result<Self> {
+        density.check_size(body.centre().len())?;
+        ensure!(
+            body.is_bounded() || density.closure().is_none(),
+            "the body is unbounded, and a closure cannot be known to have a finite integral on it"
+        );
+        let local = density.in_frame(&body.frame);
+        let inner = rounded_axes(&body.frame, &local, work)?;
+        let sparse = sparse_axes(&body.frame, &local, &inner);
+        let place = |inner: AffineFrame, is_sparse: bool| {
+            let shape = local.in_frame(&inner);
+            let frame = with_a_row(body.frame.compose(inner));
+            let log_peak = density.at(&frame.origin);
+            ensure!(log_peak.is_finite(), "the log-density is {log_peak} at the body's centre");
+            let closure = density.closure();
+            Ok(Target { frame, shape, closure, log_peak, is_sparse }.without_dust())
+        };
+        let sparse = sparse.map(|sparse| place(sparse, true)).transpose()?;
+        // A box along the axes is round as it stands.
+        let is_sparse =
+            2 * inner.normals.iter().filter(|&&a| a != 0.0).count() <= inner.normals.len();
+        Ok(Self { sparse, rounded: place(inner, is_sparse)? })
+    }
+
+    /// The frame in which a coordinate walk is cheaper.
+    pub fn for_coordinates(self) -> Target {
+        self.sparse.unwrap_or(self.rounded)
+    }
+}
+
+impl Target {
+    /// The target for a coordinate walk or an integral.
+    pub fn new(body: &Body, density: &Density, work: &mut Work) -> Result<Self> {
+        Ok(Frames::new(body, density, work)?.for_coordinates())
+    }
+
+    /// The number of coordinates in which the walk moves.
+    #[inline]
+    pub fn dimension(&self) -> usize {
+        self.frame.dimension()
+    }
+
+    /// Whether the density is constant.
+    pub fn is_uniform(&self) -> bool {
+        self.is_linear() && self.shape.slope.iter().all(|&c| c == 0.0)
+    }
+
+    pub(crate) fn is_linear(&self) -> bool {
+        self.closure.is_none() && self.shape.curvature.is_none()
+    }
+
+    /// The log-density's slope along `axis` at a point.
+    pub(crate) fn slope_along(&self, axis: usize, point: &[f64]) -> f64 {
+        let bend = |q: &DMatrix<f64>| dot(q.column(axis).as_slice(), point);
+        self.shape.slope[axis] - self.shape.curvature.as_ref().map_or(0.0, bend)
+    }
+
+    /// The log-density at a point, less `log_peak`.
+    pub(crate) fn log_density(&self, point: &[f64]) -> f64 {
+        if self.closure.is_some() {
+            let mut located = vec![0.0; self.frame.origin.len()];
+            self.frame.locate(point, &mut located);
+            return self.closure_at(&located);
+        }
+        // The mean of the slopes at the two ends is exact for a quadratic.
+        let rise = |(axis, y)| 0.5 * (self.shape.slope[axis] + self.slope_along(axis, point)) * y;
+        point.iter().enumerate().map(rise).sum()
+    }
+
+    /// The closure's value at a point in the user's coordinates, less `log_peak`.
+    pub(crate) fn closure_at(&self, point: &[f64]) -> f64 {
+        self.closure.as_ref().map_or(0.0, |closure| closure(point) - self.log_peak)
+    }
+
+    /// The same target with the columns of the triangular `axes` as its axes.
+    pub(crate) fn reshaped(&self, axes: &DMatrix<f64>) -> Self {
+        let mut inner =
+            AffineFrame::identity(self.frame.normals.clone(), self.frame.offsets.clone());
+        inner.transform(axes, axes.diagonal().map(f64::ln).sum());
+        let shape = self.shape.in_frame(&inner);
+        let frame = self.frame.compose(inner);
+        let closure = self.closure.clone();
+        Self { frame, shape, closure, log_peak: self.log_peak, is_sparse: false }.without_dust()
+    }
+
+    /// Zeroes the entries that are only rounding error, which would hide sparsity.
+    fn without_dust(mut self) -> Self {
+        let mut dust = DVector::zeros(self.frame.rows());
+        for column in self.frame.normals.column_iter() {
+            dust.zip_apply(&column, |dust, a| *dust = most(*dust, 1e-15 * a.abs()));
+        }
+        for mut column in self.frame.normals.column_iter_mut() {
+            column.zip_apply(&dust, |a, dust| *a = if a.abs() <= dust { 0.0 } else { *a });
+        }
+        self
+    }
+}
+
+/// A sweep costs a unit for each non-zero entry, and this many for each coordinate's draw.
+pub(crate) const STEP_OVERHEAD: usize = 40;
+
+pub(crate) fn sweep_cost(normals: &DMatrix<f64>) -> f64 {
+    (normals.iter().filter(|&&a| a != 0.0).count() + STEP_OVERHEAD * normals.ncols()) as f64
+}
+
+/// The body's frame, centred and rounded under a density whose integral must be finite.
+fn rounded_axes(body: &AffineFrame, density: &Paraboloid, work: &mut Work) -> Result<AffineFrame> {
+    let is_resolved = |inner: &AffineFrame| {
+        inner.offsets.iter().zip(&body.offsets).all(|(new, old)| new / old > 1e-13)
+    };
+    match centre(body, density, work) {
+        Ok(Centring::Rounded(inner)) if is_resolved(&inner) => Ok(inner),
+        Ok(Centring::Escapes(ray)) => Err(invalid!(
+            "the body is unbounded in the direction {}, along which the density does not fall, so \
+             its integral is infinite",
+            describe(&(&body.basis * ray))
+        )),
+        // The body is known to be sound, so whatever else goes wrong is the density's doing.
+        _ => Err(Error::IllConditioned("the density is too steep for the size of the body".into())),
+    }
+}
+
+/// A direction in the user's coordinates, scaled so that its largest entry is ±1.
+fn describe(direction: &DVector<f64>) -> String {
+    const SHOWN: usize = 12;
+    let largest = direction.amax();
+    let entries = direction.iter().map(|entry| entry / largest);
+    let entries = entries.map(|entry| if entry.abs() < 1e-9 { 0.0 } else { entry as f32 });
+    if direction.len() <= SHOWN {
+        return format!("({})", entries.format(", "));
+    }
+    let moving = entries.enumerate().filter(|(_, entry)| *entry != 0.0).collect_vec();
+    let named = moving.iter().take(SHOWN).map(|(axis, entry)| format!("x{} = {entry}", axis + 1));
+    let rest = if moving.len() > SHOWN { "…" } else { "the rest 0" };
+    format!("({}, {rest})", named.format(", "))
+}
+
+/// Gives a body that is all of its hull one row, too far away to matter, as the kernels need one.
+fn with_a_row(mut frame: AffineFrame) -> AffineFrame {
+    if frame.rows() == 0 {
+        frame.normals = DMatrix::identity(1, frame.dimension());
+        frame.offsets = DVector::repeat(1, 1e6);
+    }
+    frame
+}
+
+/// Scales the body's own axes about the rounded centre, if a coordinate walk gains by it.
+fn sparse_axes(
+    body: &AffineFrame,
+    density: &Paraboloid,
+    rounded: &AffineFrame,
+) -> Option<AffineFrame> {
+    let saving = sweep_cost(&rounded.normals) / sweep_cost(&body.normals);
+    if saving <= 1.0 {
+        return None;
+    }
+    let mut frame = AffineFrame::identity(body.normals.clone(), rounded.offsets.clone());
+    frame.origin.copy_from(&rounded.origin);
+    let mut stiffnesses = frame.poles().map(|entry| entry * entry).row_sum_tr();
+    density.curvature.iter().for_each(|curvature| stiffnesses += curvature.diagonal());
+    let widths = stiffnesses.map(|stiffness| stiffness.sqrt().recip());
+    // On a Gaussian, a sweep's relaxation time is the largest variance in units of the
+    // conditional ones. Power iteration finds it.
+    let mut spread = rounded.basis.clone();
+    spread.column_iter_mut().for_each(|mut axis| axis.component_div_assign(&widths));
+    let mut probe = DVector::from_fn(widths.len(), |axis, _| (1.0 + axis as f64).sin());
+    let mut slowdown = 1.0;
+    for _ in 0..30 {
+        probe = &spread * spread.tr_mul(&probe);
+        slowdown = probe.normalize_mut();
+    }
+    (slowdown < saving).then(|| {
+        frame.transform(&DMatrix::from_diagonal(&widths), widths.map(f64::ln).sum());
+        frame
+    })
+}

@@ -1,0 +1,211 @@
+//! The billiard walk (Gryazina and Polyak, 2014) and exact reflective Hamiltonian Monte Carlo
+//! (Pakman and Paninski, 2014): draw a Gaussian velocity, fly for a random time, and reflect off
+//! the walls. A path is straight under the uniform density, a parabola under exp(c·x), and an
+//! ellipse under a Gaussian.
+//!
+//! A flight runs in `f32`, which doubles the numbers in a vector. That is safe because the body is
+//! rounded and reflections are isometries: errors add up and do not grow, to about 10⁻⁵ of the
+//! body's width. Positions stay in `f64`, which also confirms any landing too near a wall for
+//! `f32`.
+//!
+//! Rows that flights seldom hit can be left *open*: a flight passes through them, and they are
+//! tested only where it lands. A chain that lands beyond one flies on until it is back inside, or
+//! is rejected after a few flights. The reverse of such a step is as likely as the step, so the
+//! density is unchanged, and a redundant row costs the legs nothing.
+
+mod block;
+mod flight;
+mod motion;
+mod product;
+mod walls;
+
+use nalgebra::DMatrix;
+use shiftbench_base::simd::Aligned;
+use shiftbench_base::{Error, Result, Seed, SimdLevel, Work, ensure, invalid};
+
+use self::block::Block;
+use self::flight::Table;
+use self::product::{Bands, LINE, Line};
+use self::walls::{Force, Walls};
+use super::{Chains, Walker};
+use crate::geometry::dense::{cholesky, invert_lower};
+use crate::sampling::Target;
+
+/// A Gaussian whose body is more lopsided than this, in the Gaussian's own units, is refused.
+const MAX_ANISOTROPY: f64 = 1e3;
+
+/// The billiard walk on one target.
+pub(crate) struct Billiard {
+    target: Target,
+    /// The rows that reflect.
+    walls: Walls,
+    open: OpenRows,
+    table: Table,
+    /// Whether chains count each wall's hits, as they do until [`Self::open_rows`] is called.
+    counts_hits: bool,
+    /// How many times more often than in a round body a flight can be expected to reflect.
+    anisotropy: f64,
+    /// The mean time of a flight.
+    pub duration: f64,
+    simd: SimdLevel,
+}
+
+struct OpenRows {
+    rows: Walls,
+    normals: Bands<8>,
+    offsets: Aligned<Line>,
+}
+
+impl OpenRows {
+    fn new(rows: Walls) -> Self {
+        Self { normals: rows.bands(), offsets: rows.offsets(), rows }
+    }
+}
+
+/// What a leg costs, and what the rest of a flight does, in the units of [`Chains::cost`].
+fn prices(walls: usize, dimension: usize, is_curved: bool) -> (f64, f64) {
+    let (overhead, row) = if is_curved { (220.0, 5.0) } else { (150.0, 1.3) };
+    let flight = 180.0 + dimension as f64 * (14.0 + 0.5 * walls as f64);
+    (overhead + row * walls as f64, flight)
+}
+
+impl Billiard {
+    /// The table of reflections for this many rows takes 400 MB.
+    pub const MAX_ROWS: usize = 10_000;
+
+    /// Under a Gaussian the walk has axes of its own, so its target is not the one given.
+    pub fn new(target: Target, duration: f64, simd: SimdLevel) -> Result<Self> {
+        let (target, stiffness, anisotropy) = match Self::spring(&target)? {
+            Some(spring) => (target.reshaped(&spring.axes), spring.stiffness, spring.anisotropy),
+            None => (target, 0.0, 1.0),
+        };
+        let force = Force { gravity: target.shape.slope.clone(), stiffness };
+        let force = (!target.is_uniform()).then_some(force);
+        let walls = Walls::new(&target.frame.normals, &target.frame.offsets);
+        Ok(Self {
+            table: Table::new(&walls, force, simd),
+            open: OpenRows::new(walls.select(&[])),
+            counts_hits: true,
+            target,
+            walls,
+            anisotropy,
+            duration,
+            simd,
+        })
+    }
+
+    /// A guess at the cost of an effective draw, or why the walk cannot take this target.
+    pub fn expected_price(target: &Target) -> Result<f64> {
+        let anisotropy = Self::spring(target)?.map_or(1.0, |spring| spring.anisotropy);
+        let (walls, dimension) = target.frame.normals.shape();
+        let (leg, flight) = prices(walls, dimension, !target.is_uniform());
+        // In rounded axes, the walls supply whatever stiffness the density does not.
+        let curvature = target.shape.curvature.as_ref().map_or(0.0, DMatrix::trace);
+        let confinement = (1.0 - curvature / dimension as f64).powi(2);
+        Ok(flight + leg * (2.0 + 0.7 * dimension as f64 * anisotropy * confinement))
+    }
+
+    /// Checks that flights can follow the target, and finds the axes that a curved one needs.
+    fn spring(target: &Target) -> Result<Option<Spring>> {
+        ensure!(
+            target.closure.is_none(),
+            "the billiard walk needs a uniform, linear or quadratic log-density: use the \
+             coordinate walk"
+        );
+        if target.frame.rows() > Self::MAX_ROWS {
+            return Err(Error::Limit(format!(
+                "the billiard walk takes at most {} rows: use the coordinate walk",
+                Self::MAX_ROWS
+            )));
+        }
+        let Some(curvature) = &target.shape.curvature else { return Ok(None) };
+        let spring = Spring::new(curvature).filter(|spring| spring.anisotropy <= MAX_ANISOTROPY);
+        spring.map(Some).ok_or_else(|| {
+            invalid!(
+                "measured by the Gaussian, the body is over {MAX_ANISOTROPY} times narrower in \
+                 some directions than in others, so each flight would reflect that often: use \
+                 the mirror or the coordinate walk"
+            )
+        })
+    }
+
+    /// Opens the rows that cost more to keep as walls than the landings beyond them would.
+    /// `hits` holds each row's hits in this many `flights`.
+    pub fn open_rows(&mut self, hits: &[u32], flights: u64) {
+        debug_assert!(self.counts_hits && hits.len() == self.walls.count());
+        self.counts_hits = false;
+        let rare = (0.3 * flights as f64 / hits.len() as f64) as u32;
+        // By the Good–Turing estimate, the rows seen up to k times will be hit as often in future
+        // as those seen up to k + 1 times were.
+        let crossings = |most: u32| {
+            hits.iter().filter(|&&hits| hits <= most + 1).map(|&hits| f64::from(hits)).sum::<f64>()
+        };
+        let Some(rare) = (0..=rare).rfind(|&most| crossings(most) <= 0.1 * flights as f64) else {
+            return;
+        };
+        let mut rows: Vec<usize> = (0..hits.len()).collect();
+        rows.sort_by_key(|&row| std::cmp::Reverse(hits[row]));
+        let needed = hits.iter().filter(|&&hits| hits > rare).count().max(1);
+        // A wall that only takes the place of padding is free.
+        let kept = needed.next_multiple_of(LINE);
+        if kept < rows.len() {
+            self.open = OpenRows::new(self.walls.select(&rows[kept..]));
+            self.walls = self.walls.select(&rows[..kept]);
+            self.table = Table::new(&self.walls, self.table.force().cloned(), self.simd);
+        }
+    }
+
+    /// A flight caught in a corner is rejected. Its reverse would be too, so no bias results.
+    fn most_legs(&self) -> usize {
+        1000 + (100.0 * self.duration * self.anisotropy) as usize * self.target.dimension()
+    }
+
+    fn work(&self, flights: usize, legs: usize) -> Work {
+        let (dimension, walls) = self.walls.normals.shape();
+        // The rates at the launch, the displacement, and the slacks at the landing.
+        let products = flights * dimension * (3 * walls + self.open.rows.count());
+        Work::rows(products + legs * walls)
+    }
+
+    fn cost(&self, flights: f64, legs: f64) -> f64 {
+        let (dimension, walls) = self.walls.normals.shape();
+        let (leg, flight) = prices(walls, dimension, self.table.force().is_some());
+        let open = 0.15 * (dimension * self.open.rows.count()) as f64;
+        // Whole numbers add exactly, so a total does not depend on how the chains are divided.
+        flights * (flight + open).round() + legs * leg.round()
+    }
+}
+
+/// Axes in which a Gaussian's curvature is `stiffness` in every direction, as exact flights need.
+struct Spring {
+    axes: DMatrix<f64>,
+    stiffness: f64,
+    /// The root-mean-square ratio of the target's widths in these axes.
+    anisotropy: f64,
+}
+
+impl Spring {
+    fn new(curvature: &DMatrix<f64>) -> Option<Self> {
+        let dimension = curvature.nrows();
+        let inverse = invert_lower(&cholesky(curvature.clone())?);
+        // This scale keeps the target's mean variance, which is about 1.
+        let stiffness = curvature.trace() / dimension as f64;
+        let axes = inverse.transpose() * stiffness.sqrt();
+        let anisotropy = (axes.norm_squared() / dimension as f64).sqrt();
+        Some(Self { axes, stiffness, anisotropy })
+    }
+}
+
+impl Walker for Billiard {
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn width(&self) -> usize {
+        LINE
+    }
+
+    fn start_some(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
+        Box::new(Block::new(self, points, seed, first))
+    }
+}

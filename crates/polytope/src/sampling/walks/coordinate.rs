@@ -1,0 +1,288 @@
+//! Coordinate hit-and-run, with one chain in each lane and every lane on the same axis.
+
+use pulp::{Simd, WithSimd};
+use shiftbench_base::lanes::{LaneRng, add_scaled, least, ln};
+use shiftbench_base::simd::Aligned;
+use shiftbench_base::{Result, Seed, SimdLevel, Work, progress};
+
+use super::moves::{exponential, parabola, slice_of_parabola, within};
+use super::pieces::NARROW;
+use super::slicer::Slicer;
+use super::sweep::Pass;
+use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite};
+use crate::sampling::Target;
+use crate::sampling::target::STEP_OVERHEAD;
+
+/// Sweeps between recomputing the slacks, whose rounding errors otherwise add up.
+const REFRESH: usize = 256;
+
+/// Two AVX-512 vectors or four of AVX2, which is enough to share each row's loads.
+const WIDTH: usize = 16;
+
+/// Coordinate hit-and-run. A sweep costs O(non-zero entries) for each chain.
+pub(crate) struct Coordinate {
+    target: Target,
+    passes: Vec<Pass>,
+    /// The share of moves that go to the mirror image.
+    mirroring: f64,
+    width: usize,
+    simd: SimdLevel,
+}
+
+impl Coordinate {
+    pub fn new(target: Target, simd: SimdLevel) -> Self {
+        let passes = (0..target.dimension()).map(|axis| Pass::new(&target.frame.normals, axis));
+        Self { passes: passes.collect(), mirroring: 0.0, width: WIDTH, target, simd }
+    }
+
+    /// On random bodies of 5 to 20 dimensions this share more than halves the autocorrelation
+    /// times of the coordinates. Nearer 1, their distances from the mean begin to mix slower.
+    pub fn mirrored(target: Target, simd: SimdLevel) -> Self {
+        Self { mirroring: 0.75, ..Self::new(target, simd) }
+    }
+
+    pub fn scalar(target: Target) -> Self {
+        Self { width: 1, ..Self::new(target, SimdLevel::SCALAR) }
+    }
+
+    fn rows_in_sweep(&self) -> usize {
+        self.passes.iter().map(Pass::rows).sum()
+    }
+
+    /// Chains in `N` lanes. Any spare lanes start at the origin, and are never read.
+    fn block<const N: usize>(
+        &self,
+        points: &[f64],
+        (seed, first): (Seed, usize),
+        simd: SimdLevel,
+    ) -> Box<dyn Tempered + '_> {
+        let dimension = self.target.dimension();
+        let mut position = Aligned::<[f64; N]>::zeros(dimension);
+        for (lane, point) in points.chunks_exact(dimension).enumerate() {
+            position.iter_mut().zip(point).for_each(|(lanes, &y)| lanes[lane] = y);
+        }
+        Box::new(Block {
+            walk: self,
+            chains: points.len() / dimension,
+            position,
+            slacks: Aligned::zeros(self.target.frame.rows()),
+            moved: [0.0; N],
+            uniforms: Aligned::zeros(dimension),
+            depths: Aligned::zeros(dimension),
+            lane_rng: LaneRng::from_lane(seed, first),
+            slicer: Slicer::new(&self.target, points, seed, first),
+            temper: Temper::NONE,
+            sweeps: 0,
+            simd,
+        })
+    }
+}
+
+impl Walker for Coordinate {
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn start_some(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
+        self.start_tempered(points, seed, first)
+    }
+}
+
+impl Annealer for Coordinate {
+    fn start_tempered(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Tempered + '_> {
+        if self.width == 1 {
+            self.block::<1>(points, (seed, first), self.simd)
+        } else if points.len() <= NARROW * self.target.dimension() {
+            self.block::<NARROW>(points, (seed, first), self.simd.narrowed())
+        } else {
+            self.block::<WIDTH>(points, (seed, first), self.simd)
+        }
+    }
+
+    fn step_cost(&self) -> f64 {
+        let (coordinates, dimension) = self.target.frame.basis.shape();
+        let density = match (&self.target.closure, &self.target.shape.curvature) {
+            (Some(_), _) => 600 + 30 * coordinates,
+            (None, Some(_)) => dimension / 2,
+            (None, None) => 0,
+        };
+        (self.rows_in_sweep() + (STEP_OVERHEAD + density) * dimension) as f64
+    }
+}
+
+struct Block<'a, const N: usize> {
+    walk: &'a Coordinate,
+    /// How many of the lanes hold chains.
+    chains: usize,
+    position: Aligned<[f64; N]>,
+    /// Up to date but for `moved`, which the next pass applies.
+    slacks: Aligned<[f64; N]>,
+    moved: [f64; N],
+    /// A sweep's random numbers, made in bulk and off the critical path.
+    uniforms: Aligned<[f64; N]>,
+    depths: Aligned<[f64; N]>,
+    lane_rng: LaneRng<N>,
+    /// Only under a closure.
+    slicer: Option<Slicer>,
+    temper: Temper,
+    sweeps: usize,
+    simd: SimdLevel,
+}
+
+impl<const N: usize> Block<'_, N> {
+    #[inline(always)]
+    fn refresh<S: Simd>(&mut self) {
+        let frame = &self.walk.target.frame;
+        self.slacks.iter_mut().zip(&frame.offsets).for_each(|(slack, &b)| *slack = [b; N]);
+        let columns = frame.normals.as_slice().chunks_exact(frame.rows());
+        for (column, position) in columns.zip(self.position.iter()) {
+            for (slack, &entry) in self.slacks.iter_mut().zip(column) {
+                if entry != 0.0 {
+                    add_scaled::<S, N>(slack, -entry, position);
+                }
+            }
+        }
+        self.moved = [0.0; N];
+    }
+
+    #[inline(always)]
+    fn sweep<S: Simd>(&mut self, simd: S, is_level: bool) {
+        let target = &self.walk.target;
+        let temper = self.temper;
+        let mirroring = self.walk.mirroring;
+        let is_curved = temper.pull > 0.0 || target.shape.curvature.is_some();
+        let is_sliced = !is_level && (is_curved || mirroring > 0.0);
+        self.lane_rng.fill(&mut self.uniforms);
+        if is_sliced {
+            self.lane_rng.fill(&mut self.depths);
+            for depth in self.depths.as_flattened_mut() {
+                *depth = -ln::<S>(*depth);
+            }
+        }
+        let slacks = &mut *self.slacks;
+        let position = &mut *self.position;
+        let mut moved = self.moved;
+        for ((axis, pass), uniform) in self.walk.passes.iter().enumerate().zip(&*self.uniforms) {
+            let (behind, ahead) = pass.run(simd, slacks, &moved);
+            if is_level {
+                for lane in 0..N {
+                    moved[lane] = within(behind[lane], ahead[lane], uniform[lane], mirroring);
+                }
+            } else if let Some(slicer) = &mut self.slicer {
+                moved = slicer.draw(target, temper, position, axis, behind, ahead);
+            } else if is_sliced {
+                let (slopes, bend) = parabola::<S, N>(target, temper, position, axis);
+                let depth = &self.depths[axis];
+                for lane in 0..N {
+                    let (back, on) = slice_of_parabola(slopes[lane], bend, depth[lane]);
+                    let back = least(back, behind[lane]);
+                    let on = least(on, ahead[lane]);
+                    moved[lane] = within(back, on, uniform[lane], mirroring);
+                }
+            } else {
+                let slope = temper.weight * target.shape.slope[axis];
+                for lane in 0..N {
+                    moved[lane] = exponential::<S>(slope, behind[lane], ahead[lane], uniform[lane]);
+                }
+            }
+            add_scaled::<S, N>(&mut position[axis], 1.0, &moved);
+        }
+        self.moved = moved;
+    }
+}
+
+struct Advance<'a, 'b, const N: usize>(&'a mut Block<'b, N>, usize);
+
+impl<const N: usize> WithSimd for Advance<'_, '_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(block, sweeps) = self;
+        let is_level = block.temper.pull == 0.0 && block.walk.target.is_uniform();
+        for _ in 0..sweeps {
+            progress::stop_if_asked();
+            if block.sweeps.is_multiple_of(REFRESH) {
+                block.refresh::<S>();
+            }
+            block.sweep(simd, is_level);
+            block.sweeps += 1;
+        }
+    }
+}
+
+struct Accumulate<'a, 'b, const N: usize>(&'a Block<'b, N>, Temper);
+
+impl<const N: usize> WithSimd for Accumulate<'_, '_, N> {
+    type Output = [f64; N];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> [f64; N] {
+        let Self(block, temper) = self;
+        let target = &block.walk.target;
+        let mut totals = [0.0; N];
+        for (axis, position) in block.position.iter().enumerate() {
+            // The mean of the slopes here and at the origin is exact for a quadratic.
+            let (slopes, _) = parabola::<S, N>(target, temper, &block.position, axis);
+            let at_origin = temper.weight * target.shape.slope[axis];
+            for lane in 0..N {
+                totals[lane] += 0.5 * (slopes[lane] + at_origin) * position[lane];
+            }
+        }
+        totals
+    }
+}
+
+impl<const N: usize> Chains for Block<'_, N> {
+    /// Moves every chain by this many steps.
+    fn advance(&mut self, steps: usize) {
+        self.simd.run(Advance(self, steps));
+    }
+
+    fn read(&self, points: &mut [f64]) {
+        let position = &*self.position;
+        for (lane, point) in (0..N).zip(points.chunks_exact_mut(position.len())) {
+            point.iter_mut().zip(position).for_each(|(y, lanes)| *y = lanes[lane]);
+        }
+    }
+
+    /// The work done so far.
+    fn work(&self) -> Work {
+        let passes = self.sweeps + self.sweeps.div_ceil(REFRESH);
+        let moves = self.chains * self.sweeps * self.position.len();
+        let draws = self.slicer.as_ref().map_or(moves, |slicer| slicer.evaluations);
+        Work::rows(self.chains * passes * self.walk.rows_in_sweep())
+            + Work::terms(draws)
+            + Work::walk_steps(moves)
+    }
+
+    fn cost(&self) -> f64 {
+        (self.chains * self.sweeps) as f64 * self.walk.step_cost()
+    }
+
+    fn check(&self) -> Result<()> {
+        check_finite(self.slicer.as_ref().is_some_and(|slicer| slicer.is_broken))
+    }
+}
+
+impl<const N: usize> Tempered for Block<'_, N> {
+    fn set_temper(&mut self, temper: Temper) {
+        self.temper = temper;
+    }
+
+    fn accumulate(&self, temper: Temper, totals: &mut [f64]) {
+        let values = self.simd.run(Accumulate(self, temper));
+        totals.iter_mut().zip(values).for_each(|(total, value)| *total += value);
+        if let Some(slicer) = &self.slicer {
+            let values = slicer.log_densities();
+            totals
+                .iter_mut()
+                .zip(values)
+                .for_each(|(total, value)| *total += temper.weight * value);
+        }
+    }
+}
