@@ -28,7 +28,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     noise: Option<String>,
     /// For ftrl: entropy, euclidean, tsallis or log-barrier [default: entropy]
-    #[arg(long, alias = "regulariser")]
+    #[arg(long)]
     regularizer: Option<String>,
     /// The shape of frechet [default: 2] or of tsallis [default: 0.5]
     #[arg(long)]

@@ -72,8 +72,12 @@ impl<'a> Modelled<'a> {
             let mut known =
                 study.measures_of_subject(part.subject.items().first().map_or("", |s| s));
             // A command's printed figures need no declaration.
-            let printed =
-                || run.measures.iter().find(|own| *own == name).map(|own| Measure::undeclared(own));
+            let printed = || {
+                run.measures
+                    .iter()
+                    .find(|own| *own == name)
+                    .map(|own| study.measure(&request.experiment, own))
+            };
             let Some(measure) = known.find(|measure| measure.name == name).or_else(printed) else {
                 continue;
             };

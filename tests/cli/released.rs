@@ -101,7 +101,7 @@ fn experts() {
         "ewa",
         "ftl",
         "ftrl --regularizer tsallis",
-        "ftrl --regulariser log-barrier",
+        "ftrl --regularizer log-barrier",
         "ftsl --coins fresh",
         "fixed-share --shifts 3",
         "generalized-share --shifts 3 --sparsity 2",

@@ -287,11 +287,14 @@ impl Study {
             .chain(own.map(StoredMeasure::borrow))
     }
 
-    /// A measure as the first of an experiment's subjects that has it declares it.
+    /// A measure as the first of an experiment's subjects that has it declares it. A command's
+    /// printed figure needs no declaration. It is then fitted as a cost, but has no better
+    /// direction, since it may as well be a rate.
     pub fn measure<'a>(&'a self, experiment: &str, name: &'a str) -> Measure<'a> {
         let subjects = self.experiment(experiment).into_iter().flat_map(|e| e.subject.items());
         let mut all = subjects.flat_map(|subject| self.measures_of_subject(subject));
-        all.find(|measure| measure.name == name).unwrap_or(Measure::undeclared(name))
+        let printed = Measure { better: None, ..Measure::cost(name, "") };
+        all.find(|measure| measure.name == name).unwrap_or(printed)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The subjects that work on a body.
 
-use shiftbench_base::{Parameter, Phase, Result, Work, invalid};
+use shiftbench_base::{Parameter, Result, Work, invalid};
 use shiftbench_learn::Input;
 use shiftbench_learn::internal::{ERROR, WALK};
 use shiftbench_polytope::internal::{ANNEALING, PREPARING, STARTING, WALKING};
@@ -9,7 +9,7 @@ use shiftbench_polytope::{
 };
 
 use super::checks::{INTEGRAL_MEASURES, Quadrature, SAMPLE_MEASURES, score_chains};
-use super::{INTEGRALS, Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
+use super::{BuiltIn, INTEGRALS, Measure, Meter, Outcome, Trial, WALK_STEPS};
 
 pub(super) const DRAWS: Parameter =
     Parameter::count("draws", 256..=10_000_000).with_default(8192.0).size();
@@ -29,122 +29,83 @@ pub(super) fn body_of<'a>(trial: &Trial<'a>) -> Result<(&'a Polytope, &'a Densit
     }
 }
 
-pub(super) struct Preparation;
+pub(super) const PREPARE: BuiltIn = BuiltIn {
+    name: "prepare",
+    about: "finds a polytope's hull, its centre and its redundant rows",
+    unit: "body",
+    parameters: Vec::new,
+    measures: Vec::new,
+    phases: &[],
+    run: prepare,
+};
 
-impl Subject for Preparation {
-    fn name(&self) -> &str {
-        "prepare"
-    }
-
-    fn about(&self) -> &str {
-        "finds a polytope's hull, its centre and its redundant rows"
-    }
-
-    fn unit(&self) -> &str {
-        "body"
-    }
-
-    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let (polytope, ..) = body_of(trial)?;
-        Ok(Outcome::new(meter.time(|| Body::new(polytope))?.work(), 1.0))
-    }
+fn prepare(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+    let (polytope, ..) = body_of(trial)?;
+    Ok(Outcome::new(meter.time(|| Body::new(polytope))?.work(), 1.0))
 }
 
-pub(super) struct Sampling;
+pub(super) const SAMPLER: BuiltIn = BuiltIn {
+    name: "sampler",
+    about: "draws from a body, timed after tuning and warm-up, per least bulk effective sample",
+    unit: "effective sample",
+    parameters: || vec![WALK, DRAWS, THINNING, PREPARATION],
+    measures: || [&SAMPLE_MEASURES[..], &[WHOLE_JOB, REJECTED, WALK_STEPS]].concat(),
+    phases: &[],
+    run: sample,
+};
 
-impl Subject for Sampling {
-    fn name(&self) -> &str {
-        "sampler"
-    }
-
-    fn about(&self) -> &str {
-        "draws from a body, timed after tuning and warm-up, per least bulk effective sample"
-    }
-
-    fn unit(&self) -> &str {
-        "effective sample"
-    }
-
-    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        vec![WALK, DRAWS, THINNING, PREPARATION]
-    }
-
-    fn declared_measures(&self) -> Vec<Measure<'_>> {
-        [&SAMPLE_MEASURES[..], &[WHOLE_JOB, REJECTED, WALK_STEPS]].concat()
-    }
-
-    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let (polytope, density, _) = body_of(trial)?;
-        let draws = trial.params.count_of(DRAWS)?.next_multiple_of(16);
-        let thinning = trial.params.optional_count(THINNING)?;
-        let mut options = SamplerOptions::default();
-        options.walk = trial.params.text_of(WALK)?.parse()?;
-        options.thinning = thinning;
-        options.expected_count = Some(draws);
-        options.seed = trial.seed;
-        let is_whole_job = trial.params.text_of(PREPARATION)? == "timed";
-        let mut untimed = Meter::default();
-        let setting_up = if is_whole_job { &mut *meter } else { &mut untimed };
-        let body = setting_up.time(|| Body::new(polytope))?;
-        let sampler = setting_up.time(|| Sampler::new(&body, density, &options))?;
-        let mut chains = setting_up.time(|| sampler.warm_up(16, trial.seed))?;
-        let samples = meter.time(|| chains.sample(draws))?;
-        let all_work = body.work() + sampler.pilot_work() + chains.work();
-        let cost =
-            (if is_whole_job { all_work } else { samples.work() }, meter.cpu().as_secs_f64());
-        let outcome = score_chains(samples.chains(), &body, density, cost)?;
-        let whole_job = outcome.units / (untimed.cpu() + meter.cpu()).as_secs_f64();
-        let FlightCounts { flown, rejected, .. } = chains.flight_counts();
-        Ok(outcome
-            .with_steps_and_integrals()
-            .with("job_ess_per_second", whole_job)
-            .with("rejected_share", rejected as f64 / flown.max(1) as f64))
-    }
+fn sample(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+    let (polytope, density, _) = body_of(trial)?;
+    let draws = trial.params.count_of(DRAWS)?.next_multiple_of(16);
+    let thinning = trial.params.optional_count(THINNING)?;
+    let mut options = SamplerOptions::default();
+    options.walk = trial.params.text_of(WALK)?.parse()?;
+    options.thinning = thinning;
+    options.expected_count = Some(draws);
+    options.seed = trial.seed;
+    let is_whole_job = trial.params.text_of(PREPARATION)? == "timed";
+    let mut untimed = Meter::default();
+    let setting_up = if is_whole_job { &mut *meter } else { &mut untimed };
+    let body = setting_up.time(|| Body::new(polytope))?;
+    let sampler = setting_up.time(|| Sampler::new(&body, density, &options))?;
+    let mut chains = setting_up.time(|| sampler.warm_up(16, trial.seed))?;
+    let samples = meter.time(|| chains.sample(draws))?;
+    let all_work = body.work() + sampler.pilot_work() + chains.work();
+    let cost = (if is_whole_job { all_work } else { samples.work() }, meter.cpu().as_secs_f64());
+    let outcome = score_chains(samples.chains(), &body, density, cost)?;
+    let whole_job = outcome.units / (untimed.cpu() + meter.cpu()).as_secs_f64();
+    let FlightCounts { flown, rejected, .. } = chains.flight_counts();
+    Ok(outcome
+        .with_steps_and_integrals()
+        .with("job_ess_per_second", whole_job)
+        .with("rejected_share", rejected as f64 / flown.max(1) as f64))
 }
 
-pub(super) struct Integration;
+pub(super) const INTEGRATOR: BuiltIn = BuiltIn {
+    name: "integrator",
+    about: "integrates over a body to a given error, checked against the closed form",
+    unit: "integral",
+    parameters: || vec![WALK, ERROR, PREPARATION],
+    measures: || [&INTEGRAL_MEASURES[..], &[WALK_STEPS, INTEGRALS]].concat(),
+    phases: &[PREPARING, STARTING, ANNEALING, WALKING],
+    run: integrate_body,
+};
 
-impl Subject for Integration {
-    fn name(&self) -> &str {
-        "integrator"
-    }
-
-    fn about(&self) -> &str {
-        "integrates over a body to a given error, checked against the closed form"
-    }
-
-    fn unit(&self) -> &str {
-        "integral"
-    }
-
-    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        vec![WALK, ERROR, PREPARATION]
-    }
-
-    fn declared_measures(&self) -> Vec<Measure<'_>> {
-        [&INTEGRAL_MEASURES[..], &[WALK_STEPS, INTEGRALS]].concat()
-    }
-
-    fn phases(&self) -> &[Phase] {
-        &[PREPARING, STARTING, ANNEALING, WALKING]
-    }
-
-    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let (polytope, density, exact) = body_of(trial)?;
-        let walk = trial.params.text_of(WALK)?.parse()?;
-        let error = trial.params.number_of(ERROR)?;
-        let mut options = IntegrateOptions::default();
-        options.walk = walk;
-        options.error = error;
-        options.seed = trial.seed;
-        let (preparing, body) = match trial.params.text_of(PREPARATION)?.as_str() {
-            "timed" => meter.time(|| Body::new(polytope)).map(|body| (body.work(), body))?,
-            _ => (Work::default(), Body::new(polytope)?),
-        };
-        let integral = meter.time(|| integrate(&body, density, &options))?;
-        let log_integral = integral.log_value;
-        let half_width = Some(integral.error);
-        let quadrature = Quadrature { log_integral, half_width, work: preparing + integral.work };
-        Ok(quadrature.score(exact, error, None).with_steps_and_integrals())
-    }
+fn integrate_body(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+    let (polytope, density, exact) = body_of(trial)?;
+    let walk = trial.params.text_of(WALK)?.parse()?;
+    let error = trial.params.number_of(ERROR)?;
+    let mut options = IntegrateOptions::default();
+    options.walk = walk;
+    options.error = error;
+    options.seed = trial.seed;
+    let (preparing, body) = match trial.params.text_of(PREPARATION)?.as_str() {
+        "timed" => meter.time(|| Body::new(polytope)).map(|body| (body.work(), body))?,
+        _ => (Work::default(), Body::new(polytope)?),
+    };
+    let integral = meter.time(|| integrate(&body, density, &options))?;
+    let log_integral = integral.log_value;
+    let half_width = Some(integral.error);
+    let quadrature = Quadrature { log_integral, half_width, work: preparing + integral.work };
+    Ok(quadrature.score(exact, error, None).with_steps_and_integrals())
 }

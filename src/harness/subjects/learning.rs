@@ -1,7 +1,6 @@
 //! Engines as subjects.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use shiftbench_base::{Declared, Parameter, Params, Phase, Result, Work, invalid};
 use shiftbench_learn::internal::{EFFORT, LAST_ROUNDS, Replay, TUNING_PARAMETERS, tuning_from};
@@ -121,16 +120,6 @@ impl Subject for EngineKind {
 
     fn unit(&self) -> &str {
         "round"
-    }
-
-    fn parameters(&self) -> Vec<&str> {
-        self.declared_parameters().iter().map(|parameter| parameter.name).collect()
-    }
-
-    fn measures(&self) -> &[&str] {
-        static NAMES: LazyLock<Vec<&str>> =
-            LazyLock::new(|| MEASURES.iter().map(|measure| measure.name).collect());
-        &NAMES
     }
 
     fn declared_parameters(&self) -> Vec<Parameter<'_>> {

@@ -91,12 +91,6 @@ impl<'a> Measure<'a> {
         self.is_per_unit = true;
         self
     }
-
-    /// A measure that is listed only by its name is fitted as a cost with no unit. It has no
-    /// better direction, since it may as well be a rate.
-    pub(crate) fn undeclared(name: &'a str) -> Self {
-        Self::new(name, "", MeasureKind::Cost)
-    }
 }
 
 /// What every subject's trials record, in the order of the columns of `trials.csv`.
@@ -134,15 +128,4 @@ pub(crate) const PROFILED: [Measure; 2] = [COMMON[0], COMMON[1]];
 /// The name of the measure that holds one phase's part of another, as in `time_in_pushing_tags`.
 pub(crate) fn in_phase(measure: &str, phase: &str) -> String {
     format!("{measure}_in_{}", phase.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_measure_that_is_only_named_has_no_better_direction() {
-        let served = Measure::undeclared("served");
-        assert_eq!((served.kind, served.better), (MeasureKind::Cost, None));
-    }
 }

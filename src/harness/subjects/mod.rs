@@ -1,6 +1,7 @@
 //! What a study measures.
 
 mod bodies;
+mod built_in;
 mod checks;
 mod command;
 pub(crate) mod counter;
@@ -27,6 +28,7 @@ use shiftbench_base::{Parameter, Params, Phase, Result, Seed, Work};
 use shiftbench_learn::Input;
 use shiftbench_learn::internal::{LAST_ROUNDS, measured_rounds};
 
+use built_in::BuiltIn;
 pub(crate) use command::PEAK_BYTES;
 pub(super) use command::TimedCommand;
 pub use measure::{Better, Measure};
@@ -49,27 +51,14 @@ pub trait Subject: Send + Sync {
     /// What its costs are counted per, such as "round".
     fn unit(&self) -> &str;
 
-    /// The names of the parameters that it reads. [`declared_parameters`](Self::declared_parameters)
-    /// says more, and replaces this.
-    fn parameters(&self) -> Vec<&str> {
+    /// The type and the default of each parameter that it reads, and which of them are sizes.
+    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
         Vec::new()
     }
 
-    /// The names of the figures in [`Outcome::measures`].
-    /// [`declared_measures`](Self::declared_measures) says more, and replaces this.
-    fn measures(&self) -> &[&str] {
-        &[]
-    }
-
-    /// The type and the default of each parameter that it reads, and which of them are sizes.
-    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        self.parameters().into_iter().map(Parameter::undeclared).collect()
-    }
-
     /// The unit, the kind and the better direction of each figure in [`Outcome::measures`].
-    /// A figure that is listed only by name is fitted as a cost, and has no better direction.
     fn declared_measures(&self) -> Vec<Measure<'_>> {
-        self.measures().iter().copied().map(Measure::undeclared).collect()
+        Vec::new()
     }
 
     /// The phases that it marks inside the timed part, in the order in which a profile lists them.

@@ -4,13 +4,13 @@ use shiftbench_base::{Declared, Parameter, Phase, Result, invalid};
 use shiftbench_learn::{Cells, EngineKind, Feedback, Tree, Workload};
 
 use super::Subject;
-use super::bodies::{Integration, Preparation, Sampling};
-use super::experts::{Experts, GumbelLemma, SmallBall};
-use super::fixed::Fixed;
+use super::bodies::{INTEGRATOR, PREPARE, SAMPLER};
+use super::experts::{EXPERTS, GUMBEL_LEMMA, SMALL_BALL};
+use super::fixed::FIXED;
 use super::learning::EngineSubject;
-use super::rejection::Rejection;
+use super::rejection::REJECTION;
 use super::tuner::TunerSubject;
-use super::yardsticks::{OrderedMap, SquareRootBlocks};
+use super::yardsticks::{ORDERED_MAP, SQUARE_ROOT_BLOCKS};
 
 /// The engines, subjects and workloads on offer. The default holds the built-in ones.
 ///
@@ -38,16 +38,16 @@ impl Default for Registry {
             .with_subject(TunerSubject(Feedback::Full))
             .with_subject(TunerSubject(Feedback::SemiBandit))
             .with_subject(TunerSubject(Feedback::Bandit))
-            .with_subject(OrderedMap)
-            .with_subject(SquareRootBlocks)
-            .with_subject(Fixed)
-            .with_subject(Preparation)
-            .with_subject(Sampling)
-            .with_subject(Rejection)
-            .with_subject(Integration)
-            .with_subject(Experts)
-            .with_subject(GumbelLemma)
-            .with_subject(SmallBall)
+            .with_subject(ORDERED_MAP)
+            .with_subject(SQUARE_ROOT_BLOCKS)
+            .with_subject(FIXED)
+            .with_subject(PREPARE)
+            .with_subject(SAMPLER)
+            .with_subject(REJECTION)
+            .with_subject(INTEGRATOR)
+            .with_subject(EXPERTS)
+            .with_subject(GUMBEL_LEMMA)
+            .with_subject(SMALL_BALL)
     }
 }
 

@@ -8,7 +8,7 @@ use shiftbench_polytope::{Body, Density, Polytope};
 
 use super::bodies::{DRAWS, body_of};
 use super::checks::{SAMPLE_MEASURES, score_chains};
-use super::{Measure, Meter, Outcome, Subject, Trial, WALK_STEPS};
+use super::{BuiltIn, Meter, Outcome, Trial, WALK_STEPS};
 
 /// The share of each side of the proposals' box that the body's bounding box takes up. A cube along
 /// the axes then accepts fillᵈ of the proposals.
@@ -18,47 +18,32 @@ const CHAINS: usize = 4;
 /// About a second's proposals. A body that accepts none of them would keep a trial running for hours.
 const MAX_TRIES: usize = 10_000_000;
 
-pub(super) struct Rejection;
+pub(super) const REJECTION: BuiltIn = BuiltIn {
+    name: "rejection",
+    about: "draws uniformly from a body by rejection from a box around it: a near miss for poly(d)",
+    unit: "effective sample",
+    parameters: || vec![DRAWS, FILL],
+    measures: || [&SAMPLE_MEASURES[..], &[WALK_STEPS]].concat(),
+    phases: &[],
+    run: sample,
+};
 
-impl Subject for Rejection {
-    fn name(&self) -> &str {
-        "rejection"
-    }
-
-    fn about(&self) -> &str {
-        "draws uniformly from a body by rejection from a box around it: a near miss for poly(d)"
-    }
-
-    fn unit(&self) -> &str {
-        "effective sample"
-    }
-
-    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        vec![DRAWS, FILL]
-    }
-
-    fn declared_measures(&self) -> Vec<Measure<'_>> {
-        [&SAMPLE_MEASURES[..], &[WALK_STEPS]].concat()
-    }
-
-    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let (polytope, density, _) = body_of(trial)?;
-        let body = Body::solid(polytope)?;
-        let is_flat = Target::new(&body, density, &mut Work::default())?.is_uniform();
-        ensure!(is_flat, "rejection takes only the uniform density");
-        let fill = trial.params.number_of(FILL)?;
-        let widened = |(low, high): (f64, f64)| (low, low + (high - low) / fill);
-        let sides = body.bounding_box()?.into_iter().map(widened).collect();
-        let mut proposals =
-            Proposals { polytope, sides, rng: trial.seed.rng(), work: Work::default() };
-        let length = trial.params.count_of(DRAWS)?.div_ceil(CHAINS);
-        let chains: Vec<_> =
-            meter.time(|| (0..CHAINS).map(|_| proposals.accept(length)).collect::<Result<_>>())?;
-        let cost = (proposals.work, meter.cpu().as_secs_f64());
-        let outcome = score_chains(&chains, &body, &Density::uniform(), cost)?;
-        // The draws are independent, so their number needs no estimate.
-        Ok(Outcome { units: (CHAINS * length) as f64, ..outcome }.with_steps_and_integrals())
-    }
+fn sample(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+    let (polytope, density, _) = body_of(trial)?;
+    let body = Body::solid(polytope)?;
+    let is_flat = Target::new(&body, density, &mut Work::default())?.is_uniform();
+    ensure!(is_flat, "rejection takes only the uniform density");
+    let fill = trial.params.number_of(FILL)?;
+    let widened = |(low, high): (f64, f64)| (low, low + (high - low) / fill);
+    let sides = body.bounding_box()?.into_iter().map(widened).collect();
+    let mut proposals = Proposals { polytope, sides, rng: trial.seed.rng(), work: Work::default() };
+    let length = trial.params.count_of(DRAWS)?.div_ceil(CHAINS);
+    let chains: Vec<_> =
+        meter.time(|| (0..CHAINS).map(|_| proposals.accept(length)).collect::<Result<_>>())?;
+    let cost = (proposals.work, meter.cpu().as_secs_f64());
+    let outcome = score_chains(&chains, &body, &Density::uniform(), cost)?;
+    // The draws are independent, so their number needs no estimate.
+    Ok(Outcome { units: (CHAINS * length) as f64, ..outcome }.with_steps_and_integrals())
 }
 
 struct Proposals<'a> {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::ops::Range;
 
-use shiftbench_base::{Parameter, Result, Work, invalid};
+use shiftbench_base::{Result, Work, invalid};
 use shiftbench_learn::{Input, Piece, Stream};
 
-use super::{Measure, Meter, Outcome, Subject, Trial};
+use super::{BuiltIn, Measure, Meter, Outcome, Trial};
 
 fn step_stream<'a>(trial: &Trial<'a>) -> Result<&'a Stream> {
     match trial.input {
@@ -29,80 +29,58 @@ fn ordered(number: f64) -> i64 {
     if bits < 0 { bits ^ i64::MAX } else { bits }
 }
 
-pub(super) struct OrderedMap;
+pub(super) const ORDERED_MAP: BuiltIn = BuiltIn {
+    name: "btree-insert",
+    about: "puts each breakpoint of a step stream into the standard BTreeMap: the yardstick for time",
+    unit: "round",
+    parameters: || vec![Trial::LAST_ROUNDS],
+    measures: Vec::new,
+    phases: &[],
+    run: fill_map,
+};
 
-impl Subject for OrderedMap {
-    fn name(&self) -> &str {
-        "btree-insert"
-    }
-
-    fn about(&self) -> &str {
-        "puts each breakpoint of a step stream into the standard BTreeMap: the yardstick for time"
-    }
-
-    fn unit(&self) -> &str {
-        "round"
-    }
-
-    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        vec![Trial::LAST_ROUNDS]
-    }
-
-    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let stream = step_stream(trial)?;
-        let measured = trial.measured_rounds(stream.rounds())?;
-        let mut map = BTreeMap::new();
-        let mut insert = |rounds| {
-            for piece in breakpoints(stream, rounds) {
-                map.insert(ordered(piece.start), piece.payoff);
-            }
-        };
-        insert(0..measured.start);
-        meter.time(|| insert(measured.clone()));
-        black_box(&map);
-        Ok(Outcome::new(Work::default(), measured.len() as f64))
-    }
+fn fill_map(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+    let stream = step_stream(trial)?;
+    let measured = trial.measured_rounds(stream.rounds())?;
+    let mut map = BTreeMap::new();
+    let mut insert = |rounds| {
+        for piece in breakpoints(stream, rounds) {
+            map.insert(ordered(piece.start), piece.payoff);
+        }
+    };
+    insert(0..measured.start);
+    meter.time(|| insert(measured.clone()));
+    black_box(&map);
+    Ok(Outcome::new(Work::default(), measured.len() as f64))
 }
 
-pub(super) struct SquareRootBlocks;
-
-impl Subject for SquareRootBlocks {
-    fn name(&self) -> &str {
-        "square-root-blocks"
-    }
-
-    fn about(&self) -> &str {
-        "sums the mass below each breakpoint of a step stream, in √T sorted blocks: a near miss for O(log T)"
-    }
-
-    fn unit(&self) -> &str {
-        "round"
-    }
-
-    fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        vec![Trial::LAST_ROUNDS]
-    }
-
-    fn declared_measures(&self) -> Vec<Measure<'_>> {
+pub(super) const SQUARE_ROOT_BLOCKS: BuiltIn = BuiltIn {
+    name: "square-root-blocks",
+    about: "sums the mass below each breakpoint of a step stream, in √T sorted blocks: a near miss for O(log T)",
+    unit: "round",
+    parameters: || vec![Trial::LAST_ROUNDS],
+    measures: || {
         vec![Measure::cost("search_steps", "").per_unit().labelled("steps of binary search")]
-    }
+    },
+    phases: &[],
+    run: fill_blocks,
+};
 
-    fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let stream = step_stream(trial)?;
-        let measured = trial.measured_rounds(stream.rounds())?;
-        let insert = |blocks: &mut Blocks, rounds| {
-            for piece in breakpoints(stream, rounds) {
-                black_box(blocks.insert(*piece));
-            }
-        };
-        let mut built = Blocks::default();
-        insert(&mut built, 0..measured.start);
-        let mut blocks = Blocks { blocks: built.blocks, ..Blocks::default() };
-        meter.time(|| insert(&mut blocks, measured.clone()));
-        let rounds = measured.len() as f64;
-        let work = Work::nodes(blocks.entries_touched + blocks.search_steps);
-        Ok(Outcome::new(work, rounds).with("search_steps", blocks.search_steps as f64 / rounds))
-    }
+fn fill_blocks(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+    let stream = step_stream(trial)?;
+    let measured = trial.measured_rounds(stream.rounds())?;
+    let insert = |blocks: &mut Blocks, rounds| {
+        for piece in breakpoints(stream, rounds) {
+            black_box(blocks.insert(*piece));
+        }
+    };
+    let mut built = Blocks::default();
+    insert(&mut built, 0..measured.start);
+    let mut blocks = Blocks { blocks: built.blocks, ..Blocks::default() };
+    meter.time(|| insert(&mut blocks, measured.clone()));
+    let rounds = measured.len() as f64;
+    let work = Work::nodes(blocks.entries_touched + blocks.search_steps);
+    Ok(Outcome::new(work, rounds).with("search_steps", blocks.search_steps as f64 / rounds))
 }
 
 /// Masses in order of their keys, in blocks that split when they hold more than twice as many
