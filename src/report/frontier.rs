@@ -104,12 +104,24 @@ impl<'a> Contest<'a> {
         let by_wins = by_winner.iter().sorted_by_key(|(name, won)| (all.len() - won.len(), *name));
         let mut parts = by_wins.map(|(name, won)| match won.len() {
             wins if wins == all.len() && wins > 1 => format!("{name} at every size"),
+            _ if let Some(slice) = Self::shared_slice(won, all) => format!("{name} at {slice}"),
             ..=MAX_NAMED_PLACES => {
-                format!("{name} at {}", won.iter().map(|own| own.place(0)).join(" and "))
+                format!("{name} at {}", won.iter().map(|own| own.place(0)).join(", and at "))
             }
             wins => format!("{name} at {wins} of {} sizes", all.len()),
         });
         format!("The cheapest is {}", parts.join("; "))
+    }
+
+    /// As "T = 16 and 64", if some contests are all those with certain values of one size.
+    fn shared_slice(some: &[&Self], all: &[Self]) -> Option<String> {
+        all[0].frontier.by.items().iter().enumerate().find_map(|(place, name)| {
+            let values = some.iter().map(|own| own.sizes[place]).sorted_by(f64::total_cmp).dedup();
+            let values = values.collect_vec();
+            let in_slice = all.iter().filter(|own| values.contains(&own.sizes[place])).count();
+            let listed = values.into_iter().map(size_text).join(" and ");
+            (in_slice == some.len()).then(|| format!("{name} = {listed}"))
+        })
     }
 
     /// One frontier's cost of the goal against its sizes. With only one size, there is also a chart

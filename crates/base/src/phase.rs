@@ -47,6 +47,9 @@ impl Phase {
     /// Whatever a profile finds outside every marked phase.
     pub const OTHER: Self = Self::new("other");
 
+    /// The upkeep of the profile itself, whose time belongs to no phase.
+    const BOOKKEEPING: Self = Self::new("bookkeeping");
+
     /// A phase with the name that tables and figures give it.
     pub const fn new(name: &'static str) -> Self {
         Self { name }
@@ -75,6 +78,12 @@ impl Phase {
         }
     }
 
+    /// Charges work to several phases at once, and keeps the time that this takes out of all of them.
+    /// That matters only where a whole round takes under a microsecond.
+    pub fn count_all(charges: impl IntoIterator<Item = (Self, Work)>) {
+        Self::BOOKKEEPING.run(|| charges.into_iter().for_each(|(phase, work)| phase.count(work)));
+    }
+
     /// Runs a task that adds to `total`, and charges both its time and that work to this phase.
     /// No phase inside it may count work.
     pub fn run_counting<T>(self, total: &mut Work, task: impl FnOnce(&mut Work) -> T) -> T {
@@ -89,14 +98,17 @@ impl Phase {
     fn enter(self) -> Self {
         with_ledger(|ledger| {
             let now = Instant::now();
-            let mut stretch = now - std::mem::replace(&mut ledger.since, now);
+            let mut stretch = now - ledger.since;
             if stretch > LONG_STRETCH {
                 stretch = stretch.saturating_sub(ledger.take_time_off_core(now));
             }
             let account = ledger.profile.account(ledger.current);
             account.time += stretch;
             account.stretches += 1;
-            std::mem::replace(&mut ledger.current, self)
+            let outer = std::mem::replace(&mut ledger.current, self);
+            // Read again, or the processor would hide a short phase behind the lines above.
+            ledger.since = Instant::now();
+            outer
         })
     }
 }
@@ -156,20 +168,21 @@ impl Profile {
         Phase::OTHER.enter();
         IS_PROFILING.set(false);
         *self = LEDGER.take().expect("the ledger was opened above").profile;
+        self.accounts.retain(|account| account.phase != Phase::BOOKKEEPING);
         result
     }
 
     /// Each phase's time, less what marking it took. The same tasks took `undisturbed` in all when
     /// no profile was taken.
     pub fn times(&self, undisturbed: Duration) -> Vec<(Phase, Duration)> {
-        // Amid real work a mark costs more than in an empty loop, as it drains the pipeline. The
-        // excess over the undisturbed time says how much, unless so much could only be noise.
-        const MOST_OVER_EMPTY: u32 = 3;
+        // Amid real work a mark does not cost what it does in an empty loop. The excess over the
+        // undisturbed time says how much, unless that is so far off that it can only be noise.
+        const GREATEST_FACTOR: u32 = 2;
         let empty = Self::time_of_an_empty_stretch();
         let total: Duration = self.accounts.iter().map(|account| account.time).sum();
         let stretches: u32 = self.accounts.iter().map(|account| account.stretches).sum();
         let excess = total.saturating_sub(undisturbed) / stretches.max(1);
-        let marking = excess.clamp(empty, MOST_OVER_EMPTY * empty);
+        let marking = excess.clamp(empty / GREATEST_FACTOR, empty * GREATEST_FACTOR);
         let net = |account: &Account| account.time.saturating_sub(marking * account.stretches);
         self.accounts.iter().map(|account| (account.phase, net(account))).collect()
     }

@@ -4,14 +4,15 @@
 //! sizes well and ruins a forecast. So these forms are few and tame, and a forecast heeds them all.
 
 use itertools::Itertools;
-use statrs::statistics::Median;
 
 use super::change::quantile;
 use super::{Ensemble, Power, Regression, Term};
 use crate::analysis::Estimate;
 use crate::analysis::observations::Observations;
-use crate::analysis::summary::hull;
 use crate::readable::quantity;
+
+/// A formula leaves out a term that makes up less than this share of the cost at every size.
+const VISIBLE_SHARE: f64 = 0.01;
 
 /// A constant, one fitted power, or a sum of two powers whose exponents are multiples of ½. The coefficients are positive.
 pub struct Polynomial(Ensemble);
@@ -35,14 +36,14 @@ impl Polynomial {
         Self(Ensemble::among(regression, forms))
     }
 
-    /// The weighted geometric mean of what the plausible forms predict, and its 95% interval.
+    /// The centre and the 95% interval of what the plausible forms predict. The centre is the
+    /// trimean, since a median jumps from form to form, and a mean follows a few steep ones.
     pub fn predict(&self, size: f64) -> Estimate {
         let mixture = &self.0.mixtures(&[vec![size]], true)[0];
-        let total: f64 = mixture.iter().map(|(weight, _)| weight).sum();
-        let logs = mixture.iter().map(|(weight, normal)| weight * normal.median());
-        let mean = (logs.sum::<f64>() / total).exp();
-        let interval = [0.025, 0.975].map(|level| quantile(mixture, level).exp());
-        Estimate { mean, interval: Some(hull(interval, [mean; 2])) }
+        let [low, lower, median, upper, high] =
+            [0.025, 0.25, 0.5, 0.75, 0.975].map(|level| quantile(mixture, level));
+        let mean = lower.midpoint(upper).midpoint(median).exp();
+        Estimate { mean, interval: Some([low.exp(), high.exp()]) }
     }
 
     /// The least and the greatest size that it was fitted to.
@@ -57,7 +58,11 @@ impl Polynomial {
             let power = term.powers[0].value();
             (term.log_scale.exp() / self.range().1.powf(power), power)
         };
-        self.0.best().terms.iter().map(monomial).collect()
+        let best = self.0.best();
+        let is_visible = |term: &&Term| {
+            self.0.regression.shares(best, term).into_iter().any(|share| share > VISIBLE_SHARE)
+        };
+        best.terms.iter().filter(is_visible).map(monomial).collect()
     }
 
     /// The best form, as "200 ns + 3.10 ns · d^2".

@@ -39,9 +39,8 @@ impl Operations {
     /// Charges to each phase what it has done since an earlier count.
     pub fn charge_since(self, earlier: Self) {
         let counts = self.by_phase().into_iter().zip(earlier.by_phase());
-        for (phase, (now, before)) in Self::PHASES.into_iter().zip(counts) {
-            phase.count(Work::nodes(now - before));
-        }
+        let works = counts.map(|(now, before)| Work::nodes(now - before));
+        Phase::count_all(Self::PHASES.into_iter().zip(works));
     }
 }
 
