@@ -3,9 +3,12 @@
 use std::hint::black_box;
 
 use shiftbench::{
-    Body, Density, Engine, Flat, Game, Input, Learner, Params, Rule, Sampler, SamplerOptions, Seed,
-    SimdLevel, Stream, Tree, Tuning, Walk, Workload,
+    Body, Density, Engine, Flat, Input, LearnerKind, Params, Rule, Sampler, SamplerOptions, Seed,
+    SimdLevel, Stream, Tree, Tuner, Tuning, Walk, Workload,
 };
+
+pub const PUBLISHED: [LearnerKind; 3] =
+    [LearnerKind::Exponential, LearnerKind::FixedShare, LearnerKind::GeneralizedShare];
 
 fn generate(name: &str, params: &[(&str, usize)]) -> Input {
     let params =
@@ -26,7 +29,7 @@ pub fn body(name: &str, params: &[(&str, usize)]) -> Body {
     Body::new(&polytope).unwrap()
 }
 
-pub fn rule(learner: Learner, stream: &Stream) -> Rule {
+pub fn rule(learner: LearnerKind, stream: &Stream) -> Rule {
     let mut tuning = Tuning::default();
     tuning.learner = learner;
     tuning.rule(stream).unwrap()
@@ -40,7 +43,7 @@ pub fn step_engine(name: &str, rule: Rule) -> Box<dyn Engine> {
 }
 
 pub fn play(engine: Box<dyn Engine>, stream: &Stream) {
-    let mut game = Game::new(engine, stream.domain().dimension(), Seed(0));
+    let mut game = Tuner::with_engine(engine, stream.domain().dimension(), Seed(0));
     stream.payoffs().for_each(|payoff| _ = black_box(game.play(payoff).unwrap()));
 }
 

@@ -35,12 +35,20 @@ pub use shiftbench_base::{
     interruptible,
 };
 pub use shiftbench_growth::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
+pub use shiftbench_learn::experts::{Regulariser, Smoothed};
+pub use shiftbench_learn::formats::{read_losses, read_stream, write_stream};
+pub use shiftbench_learn::hindsight::{Comparator, Optimum, Stretch};
+pub use shiftbench_learn::learners::{
+    Cells, CellsOptions, ErrorBars, Flat, Grid, GridOptions, Lattice, LearnerKind, Mixture,
+    SampledLeader, Tree,
+};
+pub use shiftbench_learn::payoff::{Dispersion, ExactWidths, Losses, Outlook, Ramps, Term};
+pub use shiftbench_learn::play::ProfiledEngine;
+pub use shiftbench_learn::tuner::{Anytime, OnEngine, Totals};
 pub use shiftbench_learn::{
-    Cells, CellsOptions, Comparator, Dispersion, Engine, EngineKind, ErrorBars, Feedback, Flat,
-    Forecaster, Function, Game, Grid, GridOptions, Input, Lattice, Learner, Losses, Mixture, Noise,
-    Observation, Optimum, Outlook, Particles, ParticlesOptions, Payoff, Piece, Ramps, Regulariser,
-    Round, Rule, Ruler, SampledLeader, Smoothed, Strategy, Stream, Stretch, Term, Totals, Tree,
-    Tuner, TunerOptions, Tuning, Workload, read_losses, read_stream, write_stream,
+    Engine, EngineKind, Feedback, Forecaster, Function, Input, Noise, Observation, Particles,
+    ParticlesOptions, Payoff, Piece, Round, Rule, Strategy, Stream, Tuner, TunerOptions, Tuning,
+    Workload,
 };
 pub use shiftbench_polytope::{
     Body, Column, Conflict, ConflictMember, Constraint, Density, Diagnostics, FlightCounts,

@@ -6,11 +6,11 @@ mod common;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use common::{body, on_threads, play, rule, sampler, step_engine, stream};
+use common::{PUBLISHED, body, on_threads, play, rule, sampler, step_engine, stream};
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
 use rayon::prelude::*;
 use shiftbench::{
-    Cells, CellsOptions, Density, IntegrateOptions, Learner, Seed, SimdLevel, Walk, integrate,
+    Cells, CellsOptions, Density, IntegrateOptions, LearnerKind, Seed, SimdLevel, Walk, integrate,
 };
 
 const STEP_ENGINES: [(&str, &[usize]); 2] =
@@ -24,7 +24,7 @@ fn update(criterion: &mut Criterion) {
         for &horizon in horizons {
             let stream = stream("random-steps", &[("T", horizon)]);
             group.throughput(Throughput::Elements(horizon as u64));
-            for learner in Learner::ALL {
+            for learner in PUBLISHED {
                 group.bench_function(
                     BenchmarkId::new(format!("{name}/{learner}"), horizon),
                     |bencher| {
@@ -47,7 +47,7 @@ fn draw(criterion: &mut Criterion) {
     for (name, horizons) in STEP_ENGINES {
         for &horizon in horizons {
             let stream = stream("random-steps", &[("T", horizon)]);
-            let mut engine = step_engine(name, rule(Learner::FixedShare, &stream));
+            let mut engine = step_engine(name, rule(LearnerKind::FixedShare, &stream));
             stream.payoffs().for_each(|payoff| _ = engine.update(payoff).unwrap());
             let mut rng = Seed(0).rng();
             let mut point = [0.0];
@@ -108,7 +108,7 @@ fn cells_round(criterion: &mut Criterion) {
         against_d.into_iter().chain([4, 8, 16, 32].map(|t| ("d=2/T", t, 2, t)))
     {
         let stream = stream("fixed-partition", &[("d", dimension), ("T", horizon)]);
-        let rule = rule(Learner::FixedShare, &stream);
+        let rule = rule(LearnerKind::FixedShare, &stream);
         group.throughput(Throughput::Elements(horizon as u64));
         for (start, cold) in [("cold", true), ("warm", false)] {
             let mut options = CellsOptions::default();
@@ -129,7 +129,7 @@ fn trials(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("trials");
     let stream = stream("random-steps", &[("T", 4096)]);
     let cores = std::thread::available_parallelism().unwrap().get();
-    let rule = rule(Learner::FixedShare, &stream);
+    let rule = rule(LearnerKind::FixedShare, &stream);
     let count = 16 * cores;
     group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(count as u64));
     for threads in (1..=cores).filter(|&threads| threads.is_power_of_two() || threads == cores) {

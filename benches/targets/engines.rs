@@ -8,15 +8,15 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use serde_json::Value;
-use shiftbench::{Engine, Learner, Payoff, SimdLevel, Stream, Tree, write_stream};
+use shiftbench::{Engine, Payoff, SimdLevel, Stream, Tree, write_stream};
 
-use crate::common::{play, rule, step_engine, stream};
+use crate::common::{PUBLISHED, play, rule, step_engine, stream};
 use crate::race;
 
 pub fn tree_against_flat() {
     const HORIZON: usize = 1 << 16;
     let stream = &stream("random-steps", &[("T", HORIZON)]);
-    for learner in Learner::ALL {
+    for learner in PUBLISHED {
         let rule = rule(learner, stream);
         let mut tasks = ["tree", "flat"].map(|name| move || play(step_engine(name, rule), stream));
         let times = race(5, &mut tasks);
@@ -59,7 +59,7 @@ pub fn tree_against_btree() {
         let streams = &streams;
         let mut tasks: Vec<Box<dyn FnMut()>> =
             vec![Box::new(|| streams.iter().for_each(insert_breakpoints))];
-        for (&simd, learner) in levels.iter().flat_map(|simd| Learner::ALL.map(|l| (simd, l))) {
+        for (&simd, learner) in levels.iter().flat_map(|simd| PUBLISHED.map(|l| (simd, l))) {
             let rule = rule(learner, &streams[0]);
             let tree = move || Box::new(Tree::new(0.0..1.0, rule).unwrap().with_simd(simd));
             tasks.push(Box::new(move || streams.iter().for_each(|stream| play(tree(), stream))));

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rand::RngExt;
 use serde_json::Value;
 use shiftbench::{
-    Game, Input, Learner, Meter, Outcome, Registry, Result, Seed, Subject, Trial, Work,
+    Input, LearnerKind, Meter, Outcome, Registry, Result, Seed, Subject, Trial, Tuner, Work,
 };
 
 use crate::common::{play, rule, step_engine, stream};
@@ -40,7 +40,7 @@ impl Subject for Repeated {
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
         let Input::Stream(stream) = trial.input else { panic!("it needs a stream") };
-        let rule = rule(Learner::FixedShare, stream);
+        let rule = rule(LearnerKind::FixedShare, stream);
         meter.time(|| (0..self.1).for_each(|_| play(step_engine("tree", rule), stream)));
         Ok(Outcome::new(Work::default(), 1.0))
     }
@@ -170,12 +170,12 @@ pub fn builds() {
 pub fn cost_of_measuring() {
     const HORIZON: usize = 1 << 10;
     let stream = stream("random-steps", &[("T", HORIZON)]);
-    let rule = rule(Learner::FixedShare, &stream);
+    let rule = rule(LearnerKind::FixedShare, &stream);
     let mut ratios: Vec<(f64, f64)> = (0..1001)
         .map(|_| {
             let mut bare = Meter::default();
             let mut metered = Meter::default();
-            let start = || Ok(Game::new(step_engine("tree", rule), 1, Seed(0)));
+            let start = || Ok(Tuner::with_engine(step_engine("tree", rule), 1, Seed(0)));
             let mut game = start().unwrap();
             bare.time(|| stream.payoffs().for_each(|payoff| _ = game.play(payoff).unwrap()));
             metered

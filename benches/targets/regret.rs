@@ -4,14 +4,14 @@ use std::hint::black_box;
 use std::io::Write;
 
 use rand::RngExt;
-use shiftbench::{Comparator, Learner, Params, Seed, Value, Workload};
+use shiftbench::{Comparator, LearnerKind, Params, Seed, Value, Workload};
 
 use crate::common::{play, rule, step_engine, stream};
 use crate::race;
 
 pub fn optimum_against_learner() {
     let stream = stream("random-steps", &[("T", 1 << 18), ("phases", 8)]);
-    let rule = rule(Learner::FixedShare, &stream);
+    let rule = rule(LearnerKind::FixedShare, &stream);
     let learn: &dyn Fn() = &|| play(step_engine("tree", rule), &stream);
     let solve = &|| _ = black_box(Comparator::shifted(8).optimum(&stream, &[]).unwrap());
     let (time, ratio) = race(5, &mut [learn, solve])[1];

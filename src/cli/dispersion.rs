@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 use shiftbench_base::{Locate, Result};
-use shiftbench_learn::{Dispersion, Outlook, read_stream};
+use shiftbench_learn::formats::read_stream;
+use shiftbench_learn::payoff::{Dispersion, Outlook};
 
 use super::options::{Parallel, Random, picture};
 use super::output::{note, print_object, print_table, warn};

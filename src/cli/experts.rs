@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 use shiftbench_base::{Locate, Params, Result, Value, ensure};
+use shiftbench_learn::Strategy;
+use shiftbench_learn::formats::read_losses;
 use shiftbench_learn::internal::{
     Expectation, ExpertGame, STRATEGIES, epsilon_from, rate_from, strategy_from,
 };
-use shiftbench_learn::{Strategy, read_losses};
 
 use super::options::{Parallel, Random};
 use super::output::{print_object, warn};

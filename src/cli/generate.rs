@@ -4,8 +4,9 @@ use std::io::{self, BufWriter, Write};
 
 use clap::Args;
 use shiftbench_base::{Result, Value, ensure, invalid};
+use shiftbench_learn::Input;
+use shiftbench_learn::formats::{write_losses, write_stream};
 use shiftbench_learn::internal::CLUSTERING;
-use shiftbench_learn::{Input, write_losses, write_stream};
 use shiftbench_polytope::write_polytope;
 
 use super::options::{Data, NO_DATA, Random, assignment, params_from};
@@ -27,17 +28,18 @@ pub(super) struct Arguments {
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let workload = registry.workload(&arguments.workload)?;
-    let mut params = params_from(&arguments.params, workload.parameters)?;
+    let names = Vec::from_iter(workload.parameters.iter().map(|parameter| parameter.name));
+    let mut params = params_from(&arguments.params, &names)?;
     if let Some(path) = &arguments.data.data {
-        ensure!(workload.parameters.contains(&"data"), "`{}` has no use for --data", workload.name);
+        ensure!(workload.reads("data"), "`{}` has no use for --data", workload.name);
         params.set("data", Value::Text(path.to_string_lossy().into_owned()));
-    } else if workload.name == CLUSTERING.item.name && params.get("data").is_none() {
+    } else if workload.name == CLUSTERING.name && params.get("data").is_none() {
         note(NO_DATA);
     }
     let mut out = BufWriter::new(io::stdout().lock());
     match (workload.generate)(&params, arguments.random.seed())? {
         Input::Stream(stream) => write_stream(&stream, &mut out)?,
-        Input::Keyed { stream, ruler } => write_stream(&ruler.flatten(&stream)?, &mut out)?,
+        Input::Keyed { stream, widths } => write_stream(&widths.flatten(&stream)?, &mut out)?,
         Input::Nothing => return Err(invalid!("`{}` makes nothing to write", workload.name)),
         Input::Losses(losses) => write_losses(&losses, &mut out)?,
         Input::Body { polytope, log_integral, .. } => {

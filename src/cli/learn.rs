@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressIterator};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use shiftbench_base::{Error, Locate, Params, Result, Value};
+use shiftbench_learn::formats::read_stream;
+use shiftbench_learn::hindsight::{Comparator, Optimum, Stretch};
 use shiftbench_learn::internal::{DensityTrace, Replay, Transcript, payoff_bounds, tuner_on};
-use shiftbench_learn::{
-    Comparator, EngineKind, Feedback, Game, Learner, Optimum, Rule, Stream, Stretch, TunerOptions,
-    Tuning, read_stream,
-};
+use shiftbench_learn::learners::LearnerKind;
+use shiftbench_learn::tuner::Learner;
+use shiftbench_learn::{EngineKind, Feedback, Rule, Stream, Tuner, TunerOptions, Tuning};
 use shiftbench_polytope::Walk;
 
 use super::options::{Parallel, Random, assignment, pair, params_from, picture};
@@ -26,7 +27,7 @@ pub(super) struct Arguments {
     stream: PathBuf,
     /// exponential, fixed-share, generalized-share, tuning-free or uniform
     #[arg(long, default_value_t)]
-    learner: Learner,
+    learner: LearnerKind,
     /// An engine that `list` shows [default: tree for steps, lattice where it is cheap, and
     /// otherwise particles]
     #[arg(long)]
@@ -92,12 +93,14 @@ pub(super) struct Arguments {
     parallel: Parallel,
 }
 
-/// Who plays, and with which tuning, as the output names them.
+/// Who played, and with which tuning, as the output names them.
 struct Description {
     learner: String,
     engine: &'static str,
     rule: Option<Rule>,
     range: Option<f64>,
+    /// The keys that only this kind of learner has.
+    own: Vec<(&'static str, Json)>,
 }
 
 /// What `--trace` and `--plot` need of each round.
@@ -111,45 +114,14 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let loaded = read_stream(&arguments.stream)?;
     loaded.warnings.iter().for_each(warn);
     let stream = &loaded.value;
-    let source = || arguments.stream.display();
-    arguments.parallel.install(|| {
-        let (game, mut description) = match arguments.feedback {
-            Some(feedback) => arguments.start_tuner(stream, feedback).at(source)?,
-            None => arguments.start_engine(stream, registry)?,
-        };
-        let mut replay = Replay::new(stream, game);
-        let Recording { transcript, density } = arguments.play(stream, &mut replay).at(source)?;
-        let optimum = arguments.optimum(&replay).at(source)?;
-        let regrets = (transcript.as_ref().zip(optimum.as_ref()))
-            .and_then(|(transcript, optimum)| transcript.regrets(stream, optimum));
-        description.correct_for(&replay.game);
-
-        // The files come first, because a closed pipe ends the command as soon as it prints.
-        let drawn = density.zip(arguments.plot.as_ref()).map(|(density, path)| {
-            let name = arguments.stream.file_name().unwrap_or_default().display();
-            let title = format!("{} on {name}", description.learner);
-            let best_path = optimum.as_ref().map_or(&[][..], |optimum| &optimum.path);
-            draw_game(title, &density, best_path, regrets.as_deref(), path)
-        });
-        let traced = (transcript.zip(arguments.trace.as_ref()))
-            .map(|(transcript, path)| save_trace(path, &transcript, regrets.as_deref()));
-        // One output that fails does not cost the others.
-        let printed = arguments.print(&replay.game, &description, optimum.as_ref());
-        drawn.into_iter().chain(traced).chain([printed]).collect()
+    arguments.parallel.install(|| match arguments.feedback {
+        Some(feedback) => arguments.run_tuner(stream, feedback),
+        None => arguments.run_engine(stream, registry),
     })
 }
 
-impl Description {
-    /// An engine that reports no log-weight has not followed the rule that it was given.
-    fn correct_for(&mut self, game: &Game) {
-        if game.totals().known_log_weight().is_none() && self.rule.take().is_some() {
-            self.learner = self.engine.into();
-        }
-    }
-}
-
 impl Arguments {
-    fn start_engine(&self, stream: &Stream, registry: &Registry) -> Result<(Game, Description)> {
+    fn run_engine(&self, stream: &Stream, registry: &Registry) -> Result<()> {
         let tuning = self.tuning(stream)?;
         let rules = tuning.rules(stream, stream.radius())?;
         // Only the particles, of the default engines, have anything to set.
@@ -162,17 +134,21 @@ impl Arguments {
         let seed = self.random.seed();
         let engine =
             kind.start(stream, &rules, &self.params(kind)?, seed).at(|| self.stream.display())?;
-        let description = Description {
-            learner: self.learner.to_string(),
-            engine: kind.name,
-            rule: if let [rule] = rules[..] { Some(rule) } else { None },
-            range: tuning.range,
+        let (learner, rule) = match rules[..] {
+            [rule] if engine.follows_one_rule() => (self.learner.to_string(), Some(rule)),
+            // It has no use for the rule that it was given.
+            [_] => (kind.name.into(), None),
+            _ => (self.learner.to_string(), None),
         };
-        Ok((Game::new(engine, stream.domain().dimension(), seed), description))
+        let tuner = Tuner::with_engine(engine, stream.domain().dimension(), seed);
+        self.run(stream, tuner, |_| {
+            Ok(Description { learner, engine: kind.name, rule, range: tuning.range, own: vec![] })
+        })
     }
 
-    fn start_tuner(&self, stream: &Stream, feedback: Feedback) -> Result<(Game, Description)> {
-        let payoffs = self.payoffs.map_or_else(|| payoff_bounds(stream), Ok)?;
+    fn run_tuner(&self, stream: &Stream, feedback: Feedback) -> Result<()> {
+        let source = || self.stream.display();
+        let payoffs = self.payoffs.map_or_else(|| payoff_bounds(stream), Ok).at(source)?;
         let mut options = TunerOptions::default();
         options.feedback = feedback;
         options.payoffs = payoffs;
@@ -180,13 +156,49 @@ impl Arguments {
         options.learning_rate = self.lambda;
         options.share = self.alpha;
         options.seed = self.random.seed();
-        let description = Description {
-            learner: format!("tuner with {feedback} feedback"),
-            engine: "tree",
-            rule: None,
-            range: Some(payoffs[1] - payoffs[0]),
-        };
-        Ok((Game::of(tuner_on(stream, &options)?), description))
+        self.run(stream, tuner_on(stream, &options).at(source)?, |tuner| {
+            Ok(Description {
+                learner: format!("tuner with {feedback} feedback"),
+                engine: "tree",
+                // The rule changes, so it is given as it stands after the last round.
+                rule: Some(tuner.rule()?),
+                range: Some(payoffs[1] - payoffs[0]),
+                own: vec![
+                    ("feedback", feedback.to_string().into()),
+                    ("pieces", tuner.pieces().into()),
+                    ("merge_error", tuner.merge_error().into()),
+                ],
+            })
+        })
+    }
+
+    /// Plays the stream, and writes every output. `describe` sees the tuner after the last round.
+    fn run<L: Learner>(
+        &self,
+        stream: &Stream,
+        tuner: Tuner<L>,
+        describe: impl FnOnce(&Tuner<L>) -> Result<Description>,
+    ) -> Result<()> {
+        let source = || self.stream.display();
+        let mut replay = Replay::new(stream, tuner);
+        let Recording { transcript, density } = self.play(stream, &mut replay).at(source)?;
+        let optimum = self.optimum(&replay).at(source)?;
+        let regrets = (transcript.as_ref().zip(optimum.as_ref()))
+            .and_then(|(transcript, optimum)| transcript.regrets(stream, optimum));
+        let description = describe(&replay.tuner)?;
+
+        // The files come first, because a closed pipe ends the command as soon as it prints.
+        let drawn = density.zip(self.plot.as_ref()).map(|(density, path)| {
+            let name = self.stream.file_name().unwrap_or_default().display();
+            let title = format!("{} on {name}", description.learner);
+            let best_path = optimum.as_ref().map_or(&[][..], |optimum| &optimum.path);
+            draw_game(title, &density, best_path, regrets.as_deref(), path)
+        });
+        let traced = (transcript.zip(self.trace.as_ref()))
+            .map(|(transcript, path)| save_trace(path, &transcript, regrets.as_deref()));
+        // One output that fails does not cost the others.
+        let printed = self.print(&replay, description, optimum.as_ref());
+        drawn.into_iter().chain(traced).chain([printed]).collect()
     }
 
     fn tuning(&self, stream: &Stream) -> Result<Tuning> {
@@ -207,40 +219,42 @@ impl Arguments {
     }
 
     fn params(&self, kind: &EngineKind) -> Result<Params> {
-        let mut params = params_from(&self.set, kind.parameters)?;
+        let names = Vec::from_iter(kind.parameters.iter().map(|parameter| parameter.name));
+        let mut params = params_from(&self.set, &names)?;
         self.effort.inspect(|&effort| params.set("effort", Value::Number(effort)));
         self.error.inspect(|&error| params.set("error", Value::Number(error)));
         self.walk.inspect(|walk| params.set("walk", Value::Text(walk.to_string())));
-        for (name, _) in params.iter().filter(|(name, _)| !kind.parameters.contains(name)) {
-            let instead = if kind.parameters.contains(&"effort") { ": see --effort" } else { "" };
+        for (name, _) in params.iter().filter(|(name, _)| !kind.reads(name)) {
+            let instead = if kind.reads("effort") { ": see --effort" } else { "" };
             warn(format!("the {} engine has no use for --{name}{instead}", kind.name));
         }
         Ok(params)
     }
 
-    fn play(&self, stream: &Stream, replay: &mut Replay) -> Result<Recording> {
+    fn play(&self, stream: &Stream, replay: &mut Replay<impl Learner>) -> Result<Recording> {
         let is_recorded = self.trace.is_some() || self.plot.is_some();
-        let mut transcript = is_recorded.then(|| Transcript::new(stream));
+        let dimension = stream.domain().dimension();
+        let mut transcript = is_recorded.then(|| Transcript { dimension, ..Transcript::default() });
         let mut density = self.plot.as_ref().map(|_| DensityTrace::new(stream, self.random.seed()));
         for round in (0..stream.rounds()).progress_with(ProgressBar::new(stream.rounds() as u64)) {
-            density.iter_mut().for_each(|density| density.record_density(&mut replay.game));
+            density.iter_mut().for_each(|density| density.record_density(replay));
             let (point, paid) = replay.play(round)?;
             density.iter_mut().for_each(|density| density.record_play(round, point));
             if let Some(transcript) = &mut transcript {
                 transcript.points.extend_from_slice(point);
                 transcript.payoffs.push(paid);
-                transcript.expected_totals.push(replay.game.totals().expected_payoff);
+                transcript.expected_totals.push(replay.tuner.totals().expected_payoff);
             }
         }
         Ok(Recording { transcript, density })
     }
 
     /// An optimum that is too costly is no reason to lose the game's results.
-    fn optimum(&self, replay: &Replay) -> Result<Option<Optimum>> {
+    fn optimum(&self, replay: &Replay<impl Learner>) -> Result<Option<Optimum>> {
         if self.no_optimum {
             return Ok(None);
         }
-        let shifts = self.shifts.unwrap_or(2);
+        let shifts = self.shifts.unwrap_or(Tuning::DEFAULT_SHIFTS);
         match replay.optimum(Comparator::sparse(shifts, self.sparsity.unwrap_or(shifts))) {
             Err(error) if matches!(error.root_cause(), Error::Limit(_)) => {
                 warn(error);
@@ -252,20 +266,18 @@ impl Arguments {
 
     fn print(
         &self,
-        game: &Game,
-        description: &Description,
+        replay: &Replay<impl Learner>,
+        description: Description,
         optimum: Option<&Optimum>,
     ) -> Result<()> {
-        let totals = game.totals();
-        let bars = game.error_bars();
+        let totals = replay.tuner.totals();
+        let bars = replay.tuner.error_bars();
         bars.iter().flat_map(|bars| &bars.warning).for_each(warn);
         let around = |centre: f64, half_width: f64| [centre - half_width, centre + half_width];
         let exact = optimum.and_then(Optimum::exact);
         let bounds =
             optimum.filter(|_| exact.is_none()).map(|found| [found.value, found.upper_bound]);
-        // The tuner's rule changes, so it is given as it stands after the last round.
-        let tuner = game.tuner().anytime();
-        let rule = tuner.map(|tuner| tuner.rule()).transpose()?.or(description.rule);
+        let rule = description.rule;
         let mut object = json!({
             "learner": description.learner,
             "engine": description.engine,
@@ -278,19 +290,15 @@ impl Arguments {
             "expected_payoff": totals.expected_payoff,
             "expected_payoff_interval": bars.as_ref().map(|bars| around(totals.expected_payoff, bars.expected_payoff)),
             "log_weight": totals.log_weight,
-            "log_weight_interval": bars.as_ref().zip(totals.known_log_weight()).map(|(bars, centre)| around(centre, bars.log_weight)),
+            "log_weight_interval": bars.as_ref().zip(totals.log_weight).map(|(bars, centre)| around(centre, bars.log_weight)),
             "warning": bars.as_ref().and_then(|bars| bars.warning.as_ref()),
             "optimum": exact,
             "regret": exact.map(|best| best - totals.expected_payoff),
             "optimum_bounds": bounds,
             "regret_bounds": bounds.map(|ends| ends.map(|best| best - totals.expected_payoff)),
-            "work": game.work().total(),
+            "work": replay.work().total(),
         });
-        if let Some(tuner) = tuner {
-            object["feedback"] = tuner.feedback().to_string().into();
-            object["pieces"] = tuner.pieces().into();
-            object["merge_error"] = tuner.merge_error().into();
-        }
+        description.own.into_iter().for_each(|(key, value)| object[key] = value);
         let path = optimum.map_or(&[][..], |optimum| &optimum.path);
         if self.json {
             let entry = |Stretch { rounds, point }: &Stretch| json!({ "first": rounds.start + 1, "last": rounds.end, "point": point });

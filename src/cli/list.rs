@@ -26,9 +26,8 @@ pub(super) fn main(registry: &Registry) -> Result<()> {
             &subject.declared_parameters().iter().join(", "),
         ]);
     }
-    for workload in &registry.workloads {
-        let Workload { name, about, .. } = workload.item;
-        workloads.push([&name, &about, &registry.workload_parameters(name)?.iter().join(", ")]);
+    for Workload { name, about, parameters, .. } in &registry.workloads {
+        workloads.push([name, about, &parameters.iter().join(", ")]);
     }
     let tables = [
         ("Studies", studies),

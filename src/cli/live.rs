@@ -212,11 +212,10 @@ impl Arguments {
 
     /// A flag may repeat a saved setting, so that one command both starts and resumes.
     fn check_against(&self, saved: Tuner) -> Result<Tuner> {
-        let learner = saved.anytime().ok_or_else(|| invalid!("an engine cannot be resumed"))?;
-        let stored = learner.options();
+        let stored = saved.options();
         let asked = self.options_over(stored.clone());
         let agreements = [
-            ("bounds", self.bounds.is_empty() || self.domain() == learner.bounds()),
+            ("bounds", self.bounds.is_empty() || self.domain() == saved.bounds()),
             ("feedback", asked.feedback == stored.feedback),
             ("payoffs", asked.payoffs == stored.payoffs),
             ("max-pieces", asked.max_pieces == stored.max_pieces),
@@ -239,14 +238,13 @@ impl Arguments {
         self.bounds.iter().map(|&[low, high]| low..high).collect()
     }
 
-    fn options_over(&self, base: TunerOptions) -> TunerOptions {
-        let mut options = TunerOptions::default();
-        options.feedback = self.feedback.unwrap_or(base.feedback);
-        options.payoffs = self.payoffs.unwrap_or(base.payoffs);
-        options.max_pieces = self.max_pieces.or(base.max_pieces);
-        options.learning_rate = self.lambda.or(base.learning_rate);
-        options.share = self.alpha.or(base.share);
-        options.seed = self.seed.map_or(base.seed, Seed);
+    fn options_over(&self, mut options: TunerOptions) -> TunerOptions {
+        options.feedback = self.feedback.unwrap_or(options.feedback);
+        options.payoffs = self.payoffs.unwrap_or(options.payoffs);
+        options.max_pieces = self.max_pieces.or(options.max_pieces);
+        options.learning_rate = self.lambda.or(options.learning_rate);
+        options.share = self.alpha.or(options.share);
+        options.seed = self.seed.map_or(options.seed, Seed);
         options
     }
 }

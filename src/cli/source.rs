@@ -55,7 +55,7 @@ impl Source {
 /// Gives the data to each experiment that can take it, and has the report say what was used.
 fn attach(study: &mut Study, data: Option<&Path>, base: &Path, registry: &Registry) -> Result<()> {
     let Some(path) = data else {
-        let clusters = |name: &String| name == CLUSTERING.item.name;
+        let clusters = |name: &String| name == CLUSTERING.name;
         let mut bare = study.experiments.iter().filter(|e| !e.params.contains_key("data"));
         if bare.any(|experiment| experiment.workload.items().iter().any(clusters)) {
             note(NO_DATA);
@@ -66,8 +66,7 @@ fn attach(study: &mut Study, data: Option<&Path>, base: &Path, registry: &Regist
     // A study's own paths start from its folder, and the command line's do not.
     let full = if base == "" { path.into() } else { std::path::absolute(path)? };
     let value = List::One(Value::Text(full.to_string_lossy().into_owned()));
-    let reads =
-        |name: &String| registry.workload(name).is_ok_and(|w| w.parameters.contains(&"data"));
+    let reads = |name: &String| registry.workload(name).is_ok_and(|w| w.reads("data"));
     let takers = study.experiments.iter_mut().filter(|e| e.workload.items().iter().any(reads));
     let count = takers.map(|taker| taker.params.insert("data".into(), value.clone())).count();
     ensure!(count > 0, "the study `{}` has no use for --data", study.name);

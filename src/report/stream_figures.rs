@@ -4,8 +4,10 @@ use std::path::Path;
 
 use shiftbench_base::Result;
 use shiftbench_growth::Estimate;
+use shiftbench_learn::Stream;
+use shiftbench_learn::hindsight::Stretch;
 use shiftbench_learn::internal::DensityTrace;
-use shiftbench_learn::{Dispersion, Stream, Stretch};
+use shiftbench_learn::payoff::Dispersion;
 
 use super::plot::{Chart, Drawing, Panel, Trace};
 

@@ -27,7 +27,7 @@ mod work;
 
 pub use error::{Error, Locate, Result};
 pub use loading::{Loaded, has_extension, load};
-pub use parameter::{Declared, Parameter, ParameterKind};
+pub use parameter::{Parameter, ParameterKind};
 pub use params::{Params, Value};
 pub use phase::{Account, Phase, Profile};
 pub use progress::interruptible;

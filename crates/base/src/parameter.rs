@@ -29,42 +29,6 @@ pub struct Parameter<'a> {
     check: Option<fn(&str) -> Result<()>>,
 }
 
-/// A workload or an engine, with the declarations of the parameters that it lists by name.
-#[derive(Clone, Copy, Debug)]
-pub struct Declared<T> {
-    /// The workload or the engine.
-    pub item: T,
-    /// The declarations of its parameters.
-    pub parameters: &'static [Parameter<'static>],
-}
-
-/// Makes a [`Declared`] from a struct whose `parameters` are declarations in place of names.
-#[macro_export]
-macro_rules! declared {
-    ($kind:ident {
-        name: $name:expr,
-        about: $about:expr,
-        parameters: [$($parameter:expr),* $(,)?],
-        $($rest:tt)*
-    }) => {
-        $crate::Declared {
-            item: $kind { name: $name, about: $about, parameters: &[$($parameter.name),*], $($rest)* },
-            parameters: &[$($parameter),*],
-        }
-    };
-}
-
-impl<T> Declared<T> {
-    /// A declaration for each of these names. One that has none is taken as undeclared.
-    pub fn declarations(&self, names: &[&'static str]) -> Vec<Parameter<'static>> {
-        let find = |&name| {
-            let declared = self.parameters.iter().find(|parameter| parameter.name == name);
-            declared.copied().unwrap_or_else(|| Parameter::undeclared(name))
-        };
-        names.iter().map(find).collect()
-    }
-}
-
 /// The values that a parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ParameterKind<'a> {

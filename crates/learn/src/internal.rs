@@ -1,16 +1,25 @@
-//! The parts that the other shiftbench crates build on. They may change in any release.
+//! The parts that the `shiftbench` command builds on. They may change in any release.
 
-pub use crate::formats::Told;
-pub use crate::formats::piecewise::{Region, decode, write_line, write_round};
-pub use crate::hindsight::separable_optimum;
-pub use crate::learners::exact_totals;
-pub use crate::learners::experts::{ExactProbabilities, SubsetSums, Totals, first_least};
-pub use crate::play::{
-    Candidates, DensityTrace, EFFORT, ERROR, ETA, Expectation, ExpertGame, LAST_ROUNDS, Replay,
-    STRATEGIES, STRATEGY_PARAMETERS, TUNER_PARAMETERS, TUNING_PARAMETERS, Transcript, WALK,
-    epsilon_from, measured_rounds, payoff_bounds, rate_from, strategy_from, tuner_on,
-    tuner_options_from, tuning_from,
+pub use crate::experts::exact_probabilities::ExactProbabilities;
+pub use crate::experts::first_least;
+pub use crate::experts::subsets::SubsetSums;
+pub use crate::experts::totals::Totals;
+pub use crate::formats::outcomes::Told;
+pub use crate::formats::piecewise::{Region, write_round};
+pub use crate::hindsight::separable::separable_optimum;
+pub use crate::learners::product::exact_totals;
+pub use crate::play::engines::{
+    EFFORT, ERROR, LAST_ROUNDS, TUNING_PARAMETERS, WALK, measured_rounds, tuning_from,
 };
+pub use crate::play::experts::{Expectation, ExpertGame};
+pub use crate::play::recording::{DensityTrace, Transcript};
+pub use crate::play::replay::{Replay, candidate_stride};
+pub use crate::play::strategies::{
+    ETA, STRATEGIES, STRATEGY_PARAMETERS, epsilon_from, rate_from, strategy_from,
+};
+pub use crate::play::tuner_setup::{TUNER_PARAMETERS, payoff_bounds, tuner_on, tuner_options_from};
 pub use crate::support::Cache;
+pub use crate::support::json_lines::{decode, write_line};
 pub use crate::workloads::clustering::{CLUSTERING, dataset};
-pub use crate::workloads::{NOTHING, SHIFTS, SPARSITY, file_warnings};
+pub use crate::workloads::files::file_warnings;
+pub use crate::workloads::{SHIFTS, SPARSITY};

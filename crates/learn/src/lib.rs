@@ -1,30 +1,56 @@
 //! Online learning of payoffs that jump, in environments that shift.
 //!
-//! | To | Start from |
+//! ```
+//! use shiftbench_learn::{Observation, Payoff, Piece, Tuner, TunerOptions};
+//!
+//! let mut tuner = Tuner::new(&[0.0..1.0], &TunerOptions::default())?;
+//! // The thresholds that pay move from one end of the interval to the other.
+//! for start in [0.1, 0.8] {
+//!     let window = [(0.0, 0.0), (start, 1.0), (start + 0.1, 0.0)];
+//!     let pieces = window.map(|(start, payoff)| Piece { start, payoff });
+//!     for _ in 0..500 {
+//!         tuner.ask();
+//!         tuner.tell(Observation::Function(Payoff::Steps(&pieces)))?;
+//!     }
+//! }
+//! assert!(tuner.totals().payoff > 900.0);
+//! # Ok::<(), shiftbench_learn::Error>(())
+//! ```
+//!
+//! | To | See |
 //! |---|---|
-//! | tune parameters online | [`Tuner`] |
-//! | play a published learner exactly | [`Rule`], [`Tree`], and [`Particles`] in many dimensions |
-//! | choose among finitely many experts | [`Strategy`], [`Forecaster`] |
-//! | find a learner's regret | [`Comparator`] |
-//! | find whether a stream can be learned | [`Dispersion`] |
+//! | tune parameters online | [`tuner`] |
+//! | play a published learner exactly, or write an engine | [`learners`] |
+//! | choose among finitely many experts | [`experts`] |
+//! | state payoffs, and find whether they can be learned | [`payoff`] |
+//! | find a learner's regret | [`hindsight`] |
+//! | read, write or generate inputs | [`formats`], [`workloads`] |
+//! | choose an engine by name | [`play`] |
 //!
 //! Every random result follows from a [`Seed`], and none depends on the number of threads.
+
+#![warn(missing_debug_implementations)]
 
 // Each module uses only those listed before it.
 mod support;
 
-mod payoff;
+pub mod payoff;
 
-mod learners;
+pub mod learners;
 
-mod hindsight;
+pub mod experts;
 
-mod formats;
+pub mod tuner;
 
-mod workloads;
+pub mod hindsight;
 
-mod play;
+pub mod formats;
 
+pub mod workloads;
+
+pub mod play;
+
+#[doc(hidden)]
 pub mod internal;
 
 pub use shiftbench_base::{
@@ -33,16 +59,10 @@ pub use shiftbench_base::{
 };
 pub use shiftbench_polytope::{Density, HalfSpace, Polytope, Walk};
 
-pub use formats::{read_losses, read_stream, write_losses, write_stream};
-pub use hindsight::{Comparator, Optimum, Stretch};
-pub use learners::experts::{Forecaster, Noise, Regulariser, Smoothed, Strategy};
-pub use learners::{
-    Cells, CellsOptions, Engine, ErrorBars, Feedback, Flat, Grid, GridOptions, Lattice, Learner,
-    Mixture, Observation, Particles, ParticlesOptions, Round, Rule, SampledLeader, Tree,
-    TunerOptions, Tuning,
-};
-pub use payoff::{
-    Dispersion, Function, Losses, Outlook, Payoff, Piece, Ramps, Ruler, Stream, Term,
-};
-pub use play::{EngineKind, Game, Totals, Tuner};
+// The names that the manual's programs use.
+pub use experts::{Forecaster, Noise, Strategy};
+pub use learners::{Engine, Particles, ParticlesOptions, Round, Rule, Tuning};
+pub use payoff::{Function, Payoff, Piece, Stream};
+pub use play::EngineKind;
+pub use tuner::{Feedback, Observation, Tuner, TunerOptions};
 pub use workloads::{Input, Workload};

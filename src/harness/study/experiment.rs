@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Locate, Params, Result, Value, ensure};
 use shiftbench_growth::internal::Formula;
-use shiftbench_learn::internal::NOTHING;
+use shiftbench_learn::Workload;
 
 /// The parameter that a run of two builds adds, and its values.
 pub(crate) const BUILD: &str = "build";
@@ -43,7 +43,7 @@ pub(crate) struct Experiment {
 }
 
 fn no_workload() -> List<String> {
-    List::One(NOTHING.item.name.into())
+    List::One(Workload::NOTHING.name.into())
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

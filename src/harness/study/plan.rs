@@ -7,7 +7,6 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Params, Seed, Value};
 use shiftbench_learn::Workload;
-use shiftbench_learn::internal::NOTHING;
 
 use super::{BUILD, Experiment, JointModel, Study};
 
@@ -139,11 +138,9 @@ impl Setting {
     ) -> Seed {
         let branch = root.child("workload").child(workload.name);
         // A subject that makes its own input may use any parameter for it.
-        let is_own = workload.name == NOTHING.item.name;
-        self.branch(branch, paths, |name| {
-            workload.parameters.contains(&name) || (is_own && name != "threads")
-        })
-        .index(repetition)
+        let is_own = workload.name == Workload::NOTHING.name;
+        self.branch(branch, paths, |name| workload.reads(name) || (is_own && name != "threads"))
+            .index(repetition)
     }
 
     fn branch(&self, seed: Seed, paths: &[String], matters: impl Fn(&str) -> bool) -> Seed {
@@ -165,7 +162,7 @@ impl fmt::Display for Setting {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { experiment, subject, workload, params } = self;
         write!(formatter, "{experiment}: {subject}")?;
-        if workload != NOTHING.item.name {
+        if workload != Workload::NOTHING.name {
             write!(formatter, " on {workload}")?;
         }
         if *params == Params::default() { Ok(()) } else { write!(formatter, " ({params})") }

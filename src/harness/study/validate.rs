@@ -222,7 +222,7 @@ impl Experiment {
             let workload = registry.workload(workload)?;
             if let Some(file) = params.text("file") {
                 warnings.extend(file_warnings(workload, &file)?);
-            } else if params.get("data").is_some() && workload.name == CLUSTERING.item.name {
+            } else if params.get("data").is_some() && workload.name == CLUSTERING.name {
                 dataset(params)?;
             }
         }

@@ -2,7 +2,9 @@
 
 use shiftbench_base::{Result, Seed, Work, invalid};
 use shiftbench_learn::internal::exact_totals;
-use shiftbench_learn::{Engine, Round, Rule, Stream, Totals, Tree};
+use shiftbench_learn::learners::Tree;
+use shiftbench_learn::tuner::Totals;
+use shiftbench_learn::{Engine, Round, Rule, Stream};
 use shiftbench_polytope::internal::GoodnessOfFit;
 use shiftbench_polytope::{Body, Density, Diagnostics};
 
@@ -77,7 +79,7 @@ impl ReportedGame<'_> {
         let luck = SIGMAS * 0.5 * range * horizon.sqrt();
         let is_lucky = (payoff - expected_payoff).abs() > luck + 1e-9 * payoff.abs();
         let fault = differs("expected_payoff", expected_payoff, exact.expected_payoff, most)
-            .or_else(|| differs("log_weight", log_weight, exact.log_weight, rate * most))
+            .or_else(|| differs("log_weight", log_weight?, exact.log_weight, rate * most))
             .or_else(|| {
                 (is_lucky || score > SIGMAS)
                     .then(|| "the points played are not drawn from the rule's density".into())
@@ -182,8 +184,7 @@ impl Quadrature {
 mod tests {
     use super::*;
     use shiftbench_base::Params;
-    use shiftbench_learn::Game;
-    use shiftbench_learn::{Input, Workload};
+    use shiftbench_learn::{Input, Tuner, Workload};
 
     /// The fault found in an account of Fixed Share that was in fact played at these two rates.
     fn fault(of_totals: f64, of_points: f64) -> Option<String> {
@@ -194,7 +195,7 @@ mod tests {
         let rule = |rate| Rule::fixed_share(rate, 0.001).unwrap();
         let play = |rate| {
             let mut game =
-                Game::new(Box::new(Tree::new(0.0..1.0, rule(rate)).unwrap()), 1, Seed(1));
+                Tuner::with_engine(Box::new(Tree::new(0.0..1.0, rule(rate)).unwrap()), 1, Seed(1));
             let points: Vec<_> =
                 stream.payoffs().map(|p| game.play(p).unwrap().0.to_vec()).collect();
             (game.totals(), points)

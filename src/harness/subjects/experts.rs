@@ -3,11 +3,13 @@
 use rand::RngExt;
 use rand_distr::Exp1;
 use shiftbench_base::{Parameter, Result, Work, ensure, invalid};
+use shiftbench_learn::experts::Regulariser;
 use shiftbench_learn::internal::{
     ETA, ExactProbabilities, Expectation, ExpertGame, STRATEGY_PARAMETERS, SubsetSums, Totals,
     epsilon_from, first_least, rate_from, strategy_from,
 };
-use shiftbench_learn::{Input, Losses, Noise, Regulariser, Rule, Strategy};
+use shiftbench_learn::payoff::Losses;
+use shiftbench_learn::{Input, Noise, Rule, Strategy};
 
 use super::checks::HALF_WIDTH;
 use super::{Better, BuiltIn, Measure, Meter, Outcome, Trial};

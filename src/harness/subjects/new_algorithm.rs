@@ -1,8 +1,10 @@
 //! Scores a learner that follows a rule of its own, on nothing but the points that it played.
 
 use shiftbench_base::{Result, Work};
-use shiftbench_learn::internal::{Candidates, tuning_from};
-use shiftbench_learn::{Comparator, Optimum, Stream, Totals};
+use shiftbench_learn::hindsight::{Comparator, Optimum};
+use shiftbench_learn::internal::{candidate_stride, tuning_from};
+use shiftbench_learn::tuner::Totals;
+use shiftbench_learn::{Stream, Tuning};
 
 use super::checks::outside_domain;
 use super::{Outcome, Trial, learning};
@@ -22,10 +24,10 @@ pub(super) fn score(
     let tuning = tuning_from(trial.params)?;
     let comparator = match trial.params.get("comparator") {
         Some(_) => learning::comparator(trial.params, &tuning)?,
-        None => Some(Comparator::shifted(tuning.shifts.unwrap_or(2))),
+        None => Some(Comparator::shifted(tuning.shifts.unwrap_or(Tuning::DEFAULT_SHIFTS))),
     };
     if let Some(comparator) = comparator.filter(|_| outcome.fault.is_none()) {
-        let totals = Totals { rounds, payoff, expected_payoff: payoff, log_weight: 0.0 };
+        let totals = Totals { rounds, payoff, expected_payoff: payoff, log_weight: None };
         outcome.measures.extend(learning::regrets(&optimum(comparator, stream, points)?, totals));
     }
     Ok(outcome)
@@ -37,7 +39,7 @@ pub(super) fn optimum(
     stream: &Stream,
     points: &[Vec<f64>],
 ) -> Result<Optimum> {
-    let mut candidates = Candidates::new(stream);
-    (1..).zip(points).for_each(|(round, point)| candidates.offer(round, point));
-    comparator.optimum(stream, &candidates.points)
+    let stride = candidate_stride(stream);
+    comparator
+        .optimum(stream, &Vec::from_iter(points.iter().skip(stride - 1).step_by(stride).cloned()))
 }

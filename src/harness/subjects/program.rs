@@ -9,8 +9,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shiftbench_base::{Parameter, Result, ensure, invalid};
+use shiftbench_learn::Input;
 use shiftbench_learn::internal::{ERROR, TUNING_PARAMETERS, tuning_from};
-use shiftbench_learn::{Input, Totals};
+use shiftbench_learn::tuner::Totals;
 use shiftbench_polytope::{Body, Diagnostics};
 
 use super::bodies::{DRAWS, body_of};
@@ -128,7 +129,7 @@ impl Program {
     fn learn(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
         let stream = &*match trial.input {
             Input::Stream(stream) => Cow::Borrowed(stream),
-            Input::Keyed { stream, ruler } => Cow::Owned(ruler.flatten(stream)?),
+            Input::Keyed { stream, widths } => Cow::Owned(widths.flatten(stream)?),
             _ => return Err(invalid!("a learner needs a workload that makes a stream")),
         };
         let tuning = tuning_from(trial.params)?;
@@ -159,7 +160,7 @@ impl Program {
                 expected_payoff: reply.expected_payoff.ok_or_else(|| {
                     invalid!("its reply has no `expected_payoff`; a new algorithm needs `follows_rule = false`")
                 })?,
-                log_weight: reply.log_weight.unwrap_or(f64::NAN),
+                log_weight: reply.log_weight,
             };
             let reference = Reference::of(trial, &[rule])?;
             let mut outcome = learning::outcome(totals, reply.half_width, work, reference.as_ref());

@@ -2,7 +2,8 @@
 
 use shiftbench_base::{Locate, Parameter, Result, Seed, invalid};
 use shiftbench_learn::internal::{Cache, exact_totals, separable_optimum, tuning_from};
-use shiftbench_learn::{Cells, CellsOptions, Engine, Input, Lattice, Round, Rule, Stream};
+use shiftbench_learn::learners::{Cells, CellsOptions, Lattice};
+use shiftbench_learn::{Engine, Input, Round, Rule, Stream, Tuning};
 
 use super::Trial;
 
@@ -25,7 +26,7 @@ impl Reference {
         let (&[rule], Input::Stream(stream)) = (rules, trial.input) else {
             return Err(invalid!("there is no `reference` for tuning-free or for an adversary"));
         };
-        let shifts = tuning_from(trial.params)?.shifts.unwrap_or(2);
+        let shifts = tuning_from(trial.params)?.shifts.unwrap_or(Tuning::DEFAULT_SHIFTS);
         let files = Vec::from_iter(trial.paths.iter().map(|name| trial.params.get(name)));
         let key = format!("{:?}", (trial.input_seed, files, &name, rule, shifts));
         let find = |_| match name.as_str() {

@@ -1,13 +1,13 @@
 //! Everything that a study or a command can name.
 
-use shiftbench_base::{Declared, Parameter, Phase, Result, invalid};
-use shiftbench_learn::{Cells, EngineKind, Feedback, Tree, Workload};
+use shiftbench_base::{Parameter, Result, invalid};
+use shiftbench_learn::play::ProfiledEngine;
+use shiftbench_learn::{EngineKind, Feedback, Workload};
 
 use super::Subject;
 use super::bodies::{INTEGRATOR, PREPARE, SAMPLER};
 use super::experts::{EXPERTS, GUMBEL_LEMMA, SMALL_BALL};
 use super::fixed::FIXED;
-use super::learning::EngineSubject;
 use super::rejection::REJECTION;
 use super::tuner::TunerSubject;
 use super::yardsticks::{ORDERED_MAP, SQUARE_ROOT_BLOCKS};
@@ -19,21 +19,14 @@ use super::yardsticks::{ORDERED_MAP, SQUARE_ROOT_BLOCKS};
 pub struct Registry {
     pub(crate) engines: Vec<EngineKind>,
     pub(crate) subjects: Vec<Box<dyn Subject>>,
-    pub(crate) workloads: Vec<Declared<Workload>>,
+    pub(crate) workloads: Vec<Workload>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        let workloads = Workload::DECLARED.to_vec();
+        let workloads = Workload::BUILT_IN.to_vec();
         let empty = Self { engines: Vec::new(), subjects: Vec::new(), workloads };
-        let with_engines = EngineKind::BUILT_IN.into_iter().fold(empty, |registry, engine| {
-            let phases: &[Phase] = match engine.item.name {
-                "tree" => &Tree::PHASES,
-                "cells" => &Cells::PHASES,
-                _ => &[],
-            };
-            registry.with_profiled_engine(engine.item, engine.parameters, phases)
-        });
+        let with_engines = EngineKind::BUILT_IN.into_iter().fold(empty, Self::with_engine);
         with_engines
             .with_subject(TunerSubject(Feedback::Full))
             .with_subject(TunerSubject(Feedback::SemiBandit))
@@ -52,30 +45,13 @@ impl Default for Registry {
 }
 
 impl Registry {
-    /// Adds an engine, for `learn --engine` and as a subject.
-    pub fn with_engine(self, engine: EngineKind) -> Self {
-        self.with_declared_engine(engine, &[])
-    }
-
-    /// Adds an engine, with the declarations of the parameters that it lists.
-    pub fn with_declared_engine(
-        self,
-        engine: EngineKind,
-        parameters: &'static [Parameter<'static>],
-    ) -> Self {
-        self.with_profiled_engine(engine, parameters, &[])
-    }
-
-    /// Adds an engine, with its parameters' declarations and the phases that it marks.
-    pub fn with_profiled_engine(
-        mut self,
-        engine: EngineKind,
-        parameters: &'static [Parameter<'static>],
-        phases: &'static [Phase],
-    ) -> Self {
-        self.engines.retain(|known| known.name != engine.name);
-        self.engines.push(engine);
-        self.with_subject(EngineSubject { engine: Declared { item: engine, parameters }, phases })
+    /// Adds an [`EngineKind`], for `learn --engine` and as a subject. One that marks phases
+    /// declares them by [`EngineKind::with_phases`].
+    pub fn with_engine(mut self, engine: impl Into<ProfiledEngine>) -> Self {
+        let engine = engine.into();
+        self.engines.retain(|known| known.name != engine.kind.name);
+        self.engines.push(engine.kind);
+        self.with_subject(engine)
     }
 
     /// Adds a subject.
@@ -86,18 +62,9 @@ impl Registry {
     }
 
     /// Adds a workload.
-    pub fn with_workload(self, workload: Workload) -> Self {
-        self.with_declared_workload(workload, &[])
-    }
-
-    /// Adds a workload, with the declarations of the parameters that it lists.
-    pub fn with_declared_workload(
-        mut self,
-        workload: Workload,
-        parameters: &'static [Parameter<'static>],
-    ) -> Self {
-        self.workloads.retain(|known| known.item.name != workload.name);
-        self.workloads.push(Declared { item: workload, parameters });
+    pub fn with_workload(mut self, workload: Workload) -> Self {
+        self.workloads.retain(|known| known.name != workload.name);
+        self.workloads.push(workload);
         self
     }
 
@@ -110,16 +77,11 @@ impl Registry {
     }
 
     pub(crate) fn workload(&self, name: &str) -> Result<&Workload> {
-        self.declared_workload(name).map(|workload| &workload.item)
+        find("workload", name, &self.workloads, |workload| workload.name)
     }
 
     pub(crate) fn workload_parameters(&self, name: &str) -> Result<Vec<Parameter<'static>>> {
-        let workload = self.declared_workload(name)?;
-        Ok(workload.declarations(workload.item.parameters))
-    }
-
-    fn declared_workload(&self, name: &str) -> Result<&Declared<Workload>> {
-        find("workload", name, &self.workloads, |workload| workload.item.name)
+        Ok(self.workload(name)?.parameters.to_vec())
     }
 }
 

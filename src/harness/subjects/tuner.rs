@@ -1,10 +1,10 @@
 //! The tuner as a subject, under each kind of feedback.
 
-use shiftbench_base::{Parameter, Result, invalid};
+use shiftbench_base::{Parameter, Result, Work, invalid};
 use shiftbench_learn::internal::{
-    Replay, SHIFTS, SPARSITY, TUNER_PARAMETERS, tuner_on, tuner_options_from, tuning_from,
+    SHIFTS, SPARSITY, TUNER_PARAMETERS, tuner_on, tuner_options_from, tuning_from,
 };
-use shiftbench_learn::{Feedback, Game, Input, Stream};
+use shiftbench_learn::{Feedback, Input, Stream};
 
 use super::learning::{self, COMPARATOR};
 use super::{Measure, Meter, Outcome, Subject, Trial};
@@ -49,25 +49,25 @@ impl Subject for TunerSubject {
             return Err(invalid!("the tuner needs a stream whose breakpoints f64 can hold"));
         };
         let options = tuner_options_from(trial.params, self.0, stream, trial.seed)?;
-        let start = || tuner_on(stream, &options).map(Game::of);
+        let start = || tuner_on(stream, &options);
         let comparator = learning::comparator(trial.params, &tuning_from(trial.params)?)?;
         let replay = learning::time_game(stream, 0..stream.rounds(), start, meter)?;
         Ok(learning::score(&replay, stream.rounds(), comparator, None)?
-            .with(RUNS.name, self.runs(stream, &replay))
-            .with(MERGE_ERROR.name, replay.game.tuner().merge_error()))
+            .with(RUNS.name, self.runs(stream, replay.work()))
+            .with(MERGE_ERROR.name, replay.tuner.merge_error()))
     }
 }
 
 impl TunerSubject {
     /// One run reveals one piece at best. So full feedback costs a run for each piece of a step
     /// function, and one for each evaluation of any other payoff.
-    fn runs(&self, stream: &Stream, replay: &Replay) -> f64 {
+    fn runs(&self, stream: &Stream, work: Work) -> f64 {
         let rounds = 0..stream.rounds();
         match (self.0, stream.interval()) {
             (Feedback::Full, Some(_)) => {
                 rounds.map(|round| stream.pieces(round).len()).sum::<usize>() as f64
             }
-            (Feedback::Full, None) => replay.work().terms as f64,
+            (Feedback::Full, None) => work.terms as f64,
             _ => rounds.len() as f64,
         }
     }

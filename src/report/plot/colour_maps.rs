@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use kuva::prelude::*;
 use kuva::render::render::Scene;
-use shiftbench_learn::Stretch;
+use shiftbench_learn::hindsight::Stretch;
 use shiftbench_learn::internal::DensityTrace;
 
 use super::{Axis, Drawn, HEIGHT, Trace, WIDTH, colour, printable};

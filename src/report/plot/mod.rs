@@ -12,7 +12,7 @@ use kuva::backend::svg::SvgBackend;
 use kuva::prelude::*;
 use kuva::render::render::{Primitive, Scene, TextAnchor};
 use shiftbench_base::{Result, invalid};
-use shiftbench_learn::Stretch;
+use shiftbench_learn::hindsight::Stretch;
 use shiftbench_learn::internal::DensityTrace;
 
 pub(super) use self::axis::Axis;

@@ -1,13 +1,24 @@
-//! Streams, losses, images and tuners' states. Every error names the file, the line and the cause.
+//! Streams and loss tables in files. Every error names the file, the line and the cause.
+//!
+//! ```
+//! use shiftbench_learn::formats::write_stream;
+//! use shiftbench_learn::{Payoff, Piece, Stream};
+//!
+//! let mut stream = Stream::steps(0.0..1.0)?;
+//! stream.push(Payoff::Steps(&[Piece { start: 0.0, payoff: 0.5 }]))?;
+//! let mut csv = Vec::new();
+//! write_stream(&stream, &mut csv)?;
+//! assert_eq!(csv, b"round,start,end,payoff\n1,0,1,0.5\n");
+//! # Ok::<(), shiftbench_learn::Error>(())
+//! ```
 
 mod images;
 mod losses;
-mod outcomes;
+pub(crate) mod outcomes;
 pub(crate) mod piecewise;
 mod steps;
 #[cfg(test)]
 mod tests;
-mod tuner_state;
 
 use std::io::Write;
 use std::path::Path;
@@ -16,8 +27,6 @@ use shiftbench_base::{Loaded, Result, has_extension, load};
 
 pub(crate) use images::{Images, read_images};
 pub use losses::write_losses;
-pub use outcomes::Told;
-pub(crate) use tuner_state::TunerState;
 
 use crate::payoff::{Losses, Stream};
 

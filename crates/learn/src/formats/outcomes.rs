@@ -6,9 +6,10 @@ use serde::Deserialize;
 use shiftbench_base::text::MAX_LINE;
 use shiftbench_base::{Error, Result, ensure, invalid};
 
-use super::piecewise::{TermEntry, decode};
-use crate::learners::Observation;
+use super::piecewise::TermEntry;
 use crate::payoff::{Payoff, Piece, Term};
+use crate::support::json_lines::decode;
+use crate::tuner::Observation;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,12 +24,14 @@ struct Line {
 }
 
 /// What one line says.
+#[derive(Debug)]
 pub struct Told {
     /// The round that it answers, counted from 1, if it says.
     pub round: Option<f64>,
     outcome: Outcome,
 }
 
+#[derive(Debug)]
 enum Outcome {
     Steps(Vec<Piece>),
     Terms(Vec<Term>),

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::text::lines;
 use shiftbench_base::{Locate, Result, ensure, invalid};
 use shiftbench_polytope::{HalfSpace, Polytope};
 
 use crate::payoff::{Payoff, Stream, Term};
+use crate::support::json_lines::{decode, write_line};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,7 +35,7 @@ pub(super) struct TermEntry {
 }
 
 /// The points with a·x ≤ b.
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Region {
     a: Vec<Vec<f64>>,
@@ -93,18 +93,6 @@ pub(super) fn parse(text: &str) -> Result<Stream> {
     Ok(stream)
 }
 
-/// Parses one line of JSON.
-pub fn decode<T: DeserializeOwned>(line: &str) -> Result<T> {
-    serde_json::from_str(line).map_err(|error| {
-        // Python writes these words, which are not JSON.
-        let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
-        if rest.starts_with("NaN") || rest.starts_with("Infinity") {
-            return invalid!("a number is NaN or infinite at column {}", error.column());
-        }
-        invalid!("{}", error.to_string().replace("at line 1 column", "at column"))
-    })
-}
-
 pub(super) fn write(stream: &Stream, mut out: impl Write) -> Result<()> {
     write_line(&Opening { domain: Region::of(stream.domain().inequalities()) }, &mut out)?;
     Ok(stream.payoffs().try_for_each(|payoff| write_round(payoff, &mut out))?)
@@ -119,10 +107,4 @@ pub fn write_round(payoff: Payoff<'_>, out: &mut impl Write) -> io::Result<()> {
     }
     let terms = payoff.terms().unwrap_or_default();
     write_line(&RoundLine { terms: terms.iter().map(TermEntry::of).collect() }, out)
-}
-
-/// Writes a value as one line of JSON.
-pub fn write_line(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
-    writeln!(out)
 }

@@ -1,7 +1,21 @@
 //! The best that could have been done, had every payoff been known.
+//!
+//! ```
+//! use shiftbench_learn::hindsight::Comparator;
+//! use shiftbench_learn::{Payoff, Piece, Stream};
+//!
+//! let mut stream = Stream::steps(0.0..1.0)?;
+//! for left in [1.0, 1.0, 0.0] {
+//!     let halves = [Piece { start: 0.0, payoff: left }, Piece { start: 0.5, payoff: 1.0 - left }];
+//!     stream.push(Payoff::Steps(&halves))?;
+//! }
+//! assert_eq!(Comparator::shifted(1).optimum(&stream, &[])?.exact(), Some(2.0));
+//! assert_eq!(Comparator::shifted(2).optimum(&stream, &[])?.exact(), Some(3.0));
+//! # Ok::<(), shiftbench_learn::Error>(())
+//! ```
 
 mod paths;
-mod separable;
+pub(crate) mod separable;
 mod sparse;
 mod steps;
 #[cfg(test)]
@@ -9,24 +23,11 @@ mod tests;
 
 use shiftbench_base::{Error, Result, ensure};
 
-pub use separable::separable_optimum;
+use separable::separable_optimum;
 
 use crate::payoff::Stream;
 
 /// The paths that a learner is compared with.
-///
-/// ```
-/// use shiftbench_learn::{Comparator, Payoff, Piece, Stream};
-///
-/// let mut stream = Stream::steps(0.0..1.0)?;
-/// for left in [1.0, 1.0, 0.0] {
-///     let halves = [Piece { start: 0.0, payoff: left }, Piece { start: 0.5, payoff: 1.0 - left }];
-///     stream.push(Payoff::Steps(&halves))?;
-/// }
-/// assert_eq!(Comparator::shifted(1).optimum(&stream, &[])?.exact(), Some(2.0));
-/// assert_eq!(Comparator::shifted(2).optimum(&stream, &[])?.exact(), Some(3.0));
-/// # Ok::<(), shiftbench_learn::Error>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Comparator {
     shifts: usize,

@@ -5,7 +5,7 @@ use shiftbench_base::logs::{draw_index, log_sum_exp};
 use shiftbench_base::{Result, Rng, Work, ensure};
 
 use super::{Engine, ErrorBars, Round, Rule};
-use crate::payoff::{Payoff, Ruler};
+use crate::payoff::{ExactWidths, Payoff};
 
 /// Several engines side by side, each with its own rule and its own normalisation.
 ///
@@ -17,7 +17,7 @@ use crate::payoff::{Payoff, Ruler};
 /// member that fails only after others have moved is left out from then on, with a warning.
 ///
 /// ```
-/// use shiftbench_learn::{Engine, Mixture, Tree};
+/// use shiftbench_learn::learners::{Engine, Mixture, Tree};
 ///
 /// let tree = |rule| Ok(Box::new(Tree::new(0.0..1.0, rule)?) as Box<dyn Engine>);
 /// let members = Mixture::rules(1.0)?.into_iter().map(tree).collect::<shiftbench_learn::Result<_>>()?;
@@ -112,11 +112,15 @@ impl Engine for Mixture {
             self.gap += f64::max(self.weigh() - self.level - expected_payoff, 0.0);
         }
         self.level = self.weigh();
-        Ok(Round { expected_payoff, log_weight: f64::NAN })
+        Ok(Round { expected_payoff, ..Round::default() })
     }
 
     fn check(&self, payoff: Payoff<'_>) -> Result<()> {
         self.members.iter().try_for_each(|member| member.engine.check(payoff))
+    }
+
+    fn follows_one_rule(&self) -> bool {
+        false
     }
 
     fn work(&self) -> Work {
@@ -143,14 +147,11 @@ impl Engine for Mixture {
         let warnings = passed_on.iter().chain(self.retired.iter().map(|retired| &retired.1));
         let warning = Some(warnings.format(". Also, ").to_string()).filter(|all| !all.is_empty());
         let expected_payoff = bars.iter().map(part).sum();
-        (!bars.is_empty() || warning.is_some()).then_some(ErrorBars {
-            expected_payoff,
-            log_weight: f64::NAN,
-            warning,
-        })
+        let is_known = !bars.is_empty() || warning.is_some();
+        is_known.then_some(ErrorBars { expected_payoff, warning, ..ErrorBars::default() })
     }
 
-    fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
-        self.members.iter_mut().try_for_each(|member| member.engine.measure_by(ruler))
+    fn use_widths(&mut self, widths: &ExactWidths) -> Result<()> {
+        self.members.iter_mut().try_for_each(|member| member.engine.use_widths(widths))
     }
 }

@@ -1,16 +1,36 @@
 //! The learners' rule, and the engines that represent its density.
+//!
+//! | Payoffs | Engine |
+//! |---|---|
+//! | step functions of one variable | [`Tree`], exactly; [`Flat`] is its baseline |
+//! | cuts parallel to the faces of a box | [`Lattice`], exactly |
+//! | a few cells, each with a concave function | [`Cells`], as published |
+//! | any, in any dimension | [`Particles`], with error bars; [`Grid`] is its baseline |
+//!
+//! ```
+//! use shiftbench_learn::learners::{Engine, Rule, Tree};
+//! use shiftbench_learn::{Payoff, Piece, Seed};
+//!
+//! let mut learner = Tree::new(0.0..1.0, Rule::fixed_share(0.5, 0.001)?)?;
+//! let (mut rng, mut point) = (Seed(1).rng(), [0.0]);
+//! let pieces = [Piece { start: 0.0, payoff: 0.0 }, Piece { start: 0.9, payoff: 1.0 }];
+//! for _ in 0..100 {
+//!     learner.draw(&mut rng, &mut point);
+//!     learner.update(Payoff::Steps(&pieces))?;
+//! }
+//! assert!(learner.update(Payoff::Steps(&pieces))?.expected_payoff > 0.99);
+//! # Ok::<(), shiftbench_learn::Error>(())
+//! ```
 
-mod anytime;
+mod blends;
 mod cells;
-
-pub(crate) mod experts;
 mod grid;
 mod lattice;
 mod lazy_tree;
 mod leader;
 mod mixture;
 mod particles;
-mod product;
+pub(crate) mod product;
 mod rule;
 mod sampled;
 mod steps;
@@ -18,23 +38,22 @@ mod steps;
 mod tests;
 mod weighted_points;
 
+use std::fmt;
+
 use shiftbench_base::{Result, Rng, Work, invalid};
 
-pub(crate) use anytime::{Anytime, AnytimeState};
-pub use anytime::{Feedback, Observation, TunerOptions};
+pub(crate) use blends::Blends;
 pub use cells::{Cells, CellsOptions};
 pub use grid::{Grid, GridOptions};
 pub use lattice::Lattice;
 pub(crate) use leader::Leader;
 pub use mixture::Mixture;
 pub use particles::{Particles, ParticlesOptions};
-pub use product::exact_totals;
-pub(crate) use rule::Blends;
-pub use rule::{Learner, Rule, Tuning};
+pub use rule::{LearnerKind, Rule, Tuning};
 pub use sampled::SampledLeader;
 pub use steps::{Flat, Tree};
 
-use crate::payoff::{Payoff, Ruler};
+use crate::payoff::{ExactWidths, Payoff};
 
 /// A representation of the density pₜ that a [`Rule`] prescribes.
 ///
@@ -53,6 +72,12 @@ pub trait Engine: Send {
         Ok(())
     }
 
+    /// Whether it follows one [`Rule`]. If not, as for a [`Mixture`], there is no Zₜ, and the
+    /// `log_weight` of its [`Round`]s and [`ErrorBars`] is never read.
+    fn follows_one_rule(&self) -> bool {
+        true
+    }
+
     /// The work done so far.
     fn work(&self) -> Work;
 
@@ -61,12 +86,26 @@ pub trait Engine: Send {
         None
     }
 
-    /// Called before the first round of a stream whose breakpoints are only keys: widths then
-    /// come from the ruler. An engine that cannot do that refuses.
-    fn measure_by(&mut self, _ruler: &Ruler) -> Result<()> {
+    /// Called before the first round of a stream whose breakpoints are only keys, with the widths
+    /// between them. An engine that cannot use those refuses.
+    fn use_widths(&mut self, _widths: &ExactWidths) -> Result<()> {
         Err(invalid!("this engine cannot play pieces too narrow for f64: use `tree` or `flat`"))
     }
 }
+
+/// An engine holds megabytes of masses, so it shows only its name and its work.
+macro_rules! debug_by_work {
+    ($($engine:ident),*) => {$(
+        impl fmt::Debug for $engine {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let mut fields = formatter.debug_struct(stringify!($engine));
+                fields.field("work", &self.work()).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+debug_by_work!(Cells, Flat, Grid, Lattice, Mixture, Particles, SampledLeader, Tree);
 
 /// The half-widths of 95% intervals.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -84,8 +123,7 @@ pub struct ErrorBars {
 pub struct Round {
     /// ∫ uₜ pₜ.
     pub expected_payoff: f64,
-    /// ln Zₜ, where Zₜ = ∫ exp(λ uₜ) pₜ. It is NaN for a learner without one λ, such as a
-    /// [`Mixture`].
+    /// ln Zₜ, where Zₜ = ∫ exp(λ uₜ) pₜ.
     pub log_weight: f64,
 }
 

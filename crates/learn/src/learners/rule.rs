@@ -7,12 +7,13 @@ use itertools::Itertools;
 use shiftbench_base::{Error, Result, ensure, invalid};
 use shiftbench_polytope::Polytope;
 
+use super::Blends;
 use crate::payoff::Stream;
 
-/// Which density a share of the weight returns to after each round.
+/// The learners by name. They differ in the density that a share of the weight returns to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Learner {
+pub enum LearnerKind {
     /// None: the exponential forecaster of Balcan, Dick and Vitercik (2018).
     Exponential,
     /// The uniform density, which lets the learner follow an optimum that shifts.
@@ -26,12 +27,7 @@ pub enum Learner {
     Uniform,
 }
 
-impl Learner {
-    /// The three published learners.
-    pub const ALL: [Self; 3] = [Self::Exponential, Self::FixedShare, Self::GeneralizedShare];
-}
-
-impl fmt::Display for Learner {
+impl fmt::Display for LearnerKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Exponential => "exponential",
@@ -43,14 +39,14 @@ impl fmt::Display for Learner {
     }
 }
 
-impl FromStr for Learner {
+impl FromStr for LearnerKind {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let all = || Self::ALL.into_iter().chain([Self::TuningFree, Self::Uniform]);
-        let known = || all().join(", ");
-        let found = all().find(|learner| learner.to_string() == name);
-        found.ok_or_else(|| invalid!("no learner `{name}`: try {}", known()))
+        use LearnerKind::{Exponential, FixedShare, GeneralizedShare, TuningFree, Uniform};
+        let all = [Exponential, FixedShare, GeneralizedShare, TuningFree, Uniform];
+        let found = all.into_iter().find(|learner| learner.to_string() == name);
+        found.ok_or_else(|| invalid!("no learner `{name}`: try {}", all.iter().format(", ")))
     }
 }
 
@@ -115,36 +111,20 @@ impl Rule {
     }
 
     pub(crate) fn blends(&self) -> Blends {
-        Blends { discount: self.discount, history: 1.0 }
+        Blends::new(self.discount)
     }
 }
 
-/// For each round, the logarithms of the weights of pₜ₊₁ and of qₜ in qₜ₊₁. It is empty unless the
-/// learner is Generalized Share.
-#[derive(Clone)]
-pub(crate) struct Blends {
-    discount: Option<f64>,
-    /// S, the total weight of the past densities in q.
-    history: f64,
-}
-
-impl Iterator for Blends {
-    type Item = [f64; 2];
-
-    fn next(&mut self) -> Option<[f64; 2]> {
-        let kept = self.history.ln() - self.discount?;
-        self.history = kept.exp() + 1.0;
-        Some([-self.history.ln(), kept - self.history.ln()])
-    }
-}
-
-/// A learner and what is known of its environment. Whatever is left out takes the value for which
-/// the regret bounds are proved.
+/// Chooses the rates λ, α and γ of a published [`Rule`], for a game of known length. Whatever is
+/// left out takes the value for which the regret bounds are proved.
+///
+/// [`Tuner::with_engine`](crate::Tuner::with_engine) plays the rule. The tuner that needs no
+/// horizon finds its own rates, and takes [`TunerOptions`](crate::TunerOptions).
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Tuning {
     /// The learner.
-    pub learner: Learner,
+    pub learner: LearnerKind,
     /// λ.
     pub learning_rate: Option<f64>,
     /// α.
@@ -162,6 +142,9 @@ pub struct Tuning {
 }
 
 impl Tuning {
+    /// s, unless it is given: a comparator that shifts once.
+    pub const DEFAULT_SHIFTS: usize = 2;
+
     /// The rule for a stream.
     pub fn rule(&self, stream: &Stream) -> Result<Rule> {
         self.tune(stream, stream.rounds(), stream.radius())
@@ -169,7 +152,7 @@ impl Tuning {
 
     /// The rule, or a mixture's rules, for a stream whose true radius is given.
     pub fn rules(&self, stream: &Stream, radius: f64) -> Result<Vec<Rule>> {
-        if self.learner != Learner::TuningFree {
+        if self.learner != LearnerKind::TuningFree {
             return Ok(vec![self.tune(stream, stream.rounds(), radius)?]);
         }
         self.check()?;
@@ -198,11 +181,11 @@ impl Tuning {
         let place = dimension * (radius.ln() + dispersion * horizon.ln()).max(1.0);
         let moment = (horizon / shifts).ln();
         let complexity = match self.learner {
-            Learner::Exponential => place,
-            Learner::FixedShare => shifts * (place + moment),
-            Learner::GeneralizedShare => sparsity * place + shifts * moment,
-            Learner::Uniform => return Rule::exponential(0.0),
-            Learner::TuningFree => {
+            LearnerKind::Exponential => place,
+            LearnerKind::FixedShare => shifts * (place + moment),
+            LearnerKind::GeneralizedShare => sparsity * place + shifts * moment,
+            LearnerKind::Uniform => return Rule::exponential(0.0),
+            LearnerKind::TuningFree => {
                 return Err(invalid!("tuning-free has many rules: see `Mixture`"));
             }
         };
@@ -218,7 +201,7 @@ impl Tuning {
 
     /// s and m, neither above T.
     fn comparator(&self, horizon: f64) -> (f64, f64) {
-        let shifts = (self.shifts.unwrap_or(2) as f64).min(horizon);
+        let shifts = (self.shifts.unwrap_or(Self::DEFAULT_SHIFTS) as f64).min(horizon);
         (shifts, self.sparsity.map_or(shifts, |sparsity| (sparsity as f64).min(shifts)))
     }
 
@@ -227,11 +210,11 @@ impl Tuning {
         let horizon = rounds as f64;
         let (shifts, sparsity) = self.comparator(horizon);
         let share = self.share.unwrap_or(match self.learner {
-            Learner::FixedShare if rounds > 1 => (shifts - 1.0) / (horizon - 1.0),
-            Learner::GeneralizedShare if rounds > 1 => shifts / horizon,
+            LearnerKind::FixedShare if rounds > 1 => (shifts - 1.0) / (horizon - 1.0),
+            LearnerKind::GeneralizedShare if rounds > 1 => shifts / horizon,
             _ => 0.0,
         });
-        if self.learner == Learner::GeneralizedShare {
+        if self.learner == LearnerKind::GeneralizedShare {
             let discount = self.discount.unwrap_or(shifts / (sparsity * horizon));
             return Rule::generalized_share(learning_rate, share, discount);
         }
@@ -240,16 +223,17 @@ impl Tuning {
 
     fn check(&self) -> Result<()> {
         let learner = self.learner;
+        let has_rates = !matches!(learner, LearnerKind::TuningFree | LearnerKind::Uniform);
         ensure!(
-            self.learning_rate.or(self.share).is_none() || Learner::ALL.contains(&learner),
+            self.learning_rate.or(self.share).is_none() || has_rates,
             "the {learner} learner takes no lambda and no alpha"
         );
         ensure!(
-            self.share.is_none_or(|share| share == 0.0) || learner != Learner::Exponential,
+            self.share.is_none_or(|share| share == 0.0) || learner != LearnerKind::Exponential,
             "the exponential learner shares nothing, so it takes no alpha"
         );
         ensure!(
-            self.discount.is_none() || learner == Learner::GeneralizedShare,
+            self.discount.is_none() || learner == LearnerKind::GeneralizedShare,
             "only generalized-share takes a gamma, not {learner}"
         );
         ensure!(self.shifts != Some(0), "shifts counts stretches, so it is at least 1");

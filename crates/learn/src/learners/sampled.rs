@@ -6,7 +6,7 @@ use rand::RngExt;
 use shiftbench_base::{Result, Rng, Seed, Work, invalid};
 
 use super::{Engine, Leader, Round};
-use crate::payoff::{Payoff, Piece, Ruler};
+use crate::payoff::{ExactWidths, Payoff, Piece};
 
 /// Plays the best point for a random half of the past rounds. It has nothing to tune.
 ///
@@ -44,11 +44,15 @@ impl Engine for SampledLeader {
         if self.coins.random() {
             self.sample.add(pieces);
         }
-        Ok(Round { expected_payoff, log_weight: f64::NAN })
+        Ok(Round { expected_payoff, ..Round::default() })
     }
 
     fn check(&self, payoff: Payoff<'_>) -> Result<()> {
         self.pieces(payoff).map(drop)
+    }
+
+    fn follows_one_rule(&self) -> bool {
+        false
     }
 
     fn work(&self) -> Work {
@@ -56,7 +60,7 @@ impl Engine for SampledLeader {
     }
 
     /// A maximum does not depend on widths.
-    fn measure_by(&mut self, _: &Ruler) -> Result<()> {
+    fn use_widths(&mut self, _: &ExactWidths) -> Result<()> {
         Ok(())
     }
 }

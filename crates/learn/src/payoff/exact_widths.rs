@@ -12,16 +12,16 @@ use crate::support::wide::{Magnitude, Wide};
 
 /// The widths of n slivers that tile [0, 1), however narrow they are.
 ///
-/// A stream that goes with a ruler has the domain 0..n, and its breakpoints are whole numbers,
+/// A stream that goes with them has the domain 0..n, and its breakpoints are whole numbers,
 /// or keys: sliver i runs from key i to key i + 1.
 #[derive(Clone, Debug)]
-pub struct Ruler {
+pub struct ExactWidths {
     /// A binary tree of sums, with the slivers in its second half. Prefix sums would not do, as
     /// subtracting them loses the narrow slivers.
     sums: Arc<[Wide]>,
 }
 
-impl Ruler {
+impl ExactWidths {
     pub(crate) fn new(widths: &[Wide]) -> Self {
         let mut sums = [widths, widths].concat();
         for node in (1..widths.len()).rev() {

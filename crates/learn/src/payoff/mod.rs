@@ -1,4 +1,19 @@
 //! Payoff functions, and streams of them.
+//!
+//! ```
+//! use shiftbench_learn::payoff::{Payoff, Stream, Term};
+//! use shiftbench_learn::{HalfSpace, Polytope};
+//!
+//! // A buyer pays the first of two prices if it is at most 0.6.
+//! let region = vec![HalfSpace::new([1.0, 0.0], 0.6)];
+//! let sale = [Term { region, linear: vec![1.0, 0.0], ..Term::default() }];
+//! assert_eq!(Payoff::Terms(&sale).at(&[0.5, 0.9]), 0.5);
+//!
+//! let mut stream = Stream::piecewise(Polytope::cube(2, 0.0, 1.0)?)?;
+//! stream.push(Payoff::Terms(&sale))?;
+//! assert!((stream.range()? - 0.6).abs() < 1e-9);
+//! # Ok::<(), shiftbench_learn::Error>(())
+//! ```
 
 mod aligned;
 mod dispersion;
@@ -18,7 +33,7 @@ use shiftbench_polytope::HalfSpace;
 
 pub(crate) use aligned::{Aligner, Patch};
 pub use dispersion::{Dispersion, Outlook};
-pub use exact_widths::Ruler;
+pub use exact_widths::ExactWidths;
 pub use function::Function;
 pub use losses::Losses;
 pub use piece::Piece;
@@ -37,7 +52,7 @@ pub enum Payoff<'a> {
     /// The sum of those terms whose region holds the point.
     Terms(&'a [Term]),
     /// Anything that can be evaluated. Only [`Particles`](crate::Particles) and
-    /// [`Grid`](crate::Grid) take it.
+    /// [`Grid`](crate::learners::Grid) take it.
     Function(&'a Function),
     /// Terms in a compact form. Only a stream that is too large to hold as terms has these.
     Ramps(Ramps<'a>),

@@ -9,6 +9,7 @@ use super::Payoff;
 use super::aligned::{Aligner, DUST, Parabola};
 
 /// A stream on a box, in the coordinates of the unit cube.
+#[expect(missing_debug_implementations, reason = "it is no part of the documented API")]
 pub struct Separable {
     pub(crate) frame: AffineFrame,
     pub(crate) rounds: usize,

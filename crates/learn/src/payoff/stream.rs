@@ -157,6 +157,7 @@ impl Stream {
     }
 
     /// The stream as a sum of functions of one coordinate each, if it is one.
+    #[doc(hidden)]
     pub fn as_separable(&self) -> Option<Separable> {
         Separable::of(self.domain(), self.payoffs())
     }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use shiftbench_base::{Declared, Parameter, Params, Result, Seed, declared, ensure, invalid};
+use shiftbench_base::{Parameter, Params, Phase, Result, Seed, ensure, invalid};
 use shiftbench_polytope::Walk;
 
 use crate::learners::{
-    Cells, CellsOptions, Engine, Flat, Grid, GridOptions, Lattice, Learner, Mixture, Particles,
+    Cells, CellsOptions, Engine, Flat, Grid, GridOptions, Lattice, LearnerKind, Mixture, Particles,
     ParticlesOptions, Rule, SampledLeader, Tree, Tuning,
 };
 use crate::payoff::Stream;
@@ -21,13 +21,28 @@ pub struct EngineKind {
     /// One line on what it does.
     pub about: &'static str,
     /// The parameters that it reads, besides those of the rule.
-    pub parameters: &'static [&'static str],
+    pub parameters: &'static [Parameter<'static>],
     /// How far its expected payoff may be from the rule's, as a share of T·H. Where the exact
     /// answer is known, a trial past this is reported as wrong. `None` asks for no check.
     pub tolerance: Option<f64>,
     /// Builds it. The stream is there for its domain and its length: an online learner must not
     /// profit from its payoffs.
     pub build: Build,
+}
+
+/// An engine with the phases that it marks, from [`EngineKind::with_phases`].
+#[derive(Clone, Copy, Debug)]
+pub struct ProfiledEngine {
+    /// The engine.
+    pub kind: EngineKind,
+    /// In the order in which a profile lists them.
+    pub phases: &'static [Phase],
+}
+
+impl From<EngineKind> for ProfiledEngine {
+    fn from(kind: EngineKind) -> Self {
+        kind.with_phases(&[])
+    }
 }
 
 type Build = fn(&Stream, Rule, &Params, Seed) -> Result<Box<dyn Engine>>;
@@ -57,57 +72,67 @@ impl EngineKind {
     pub const REFERENCE: &str = "tree";
 
     /// The engines that come with the crate.
-    pub const BUILT_IN: [Declared<Self>; 7] = [
-        declared!(Self {
+    pub const BUILT_IN: [ProfiledEngine; 7] = [
+        Self {
             name: Self::REFERENCE,
             about: "step functions, exactly, in O(log T) a round",
-            parameters: [],
+            parameters: &[],
             tolerance: None,
             build: |stream, rule, _, _| Ok(Box::new(Tree::new(interval(stream)?, rule)?)),
-        }),
-        declared!(Self {
+        }.with_phases(&Tree::PHASES),
+        Self {
             name: "flat",
             about: "step functions, exactly, in O(T) a round: the baseline",
-            parameters: [],
+            parameters: &[],
             tolerance: Some(1e-9),
             build: |stream, rule, _, _| Ok(Box::new(Flat::new(interval(stream)?, rule)?)),
-        }),
-        declared!(Self {
+        }.with_phases(&[]),
+        Self {
             name: "lattice",
             about: "cuts that are parallel to the faces of a box, exactly, by updating every cell",
-            parameters: [],
+            parameters: &[],
             tolerance: None,
             build: |stream, rule, _, _| Ok(Box::new(Lattice::new(stream, rule)?)),
-        }),
-        declared!(Self {
+        }.with_phases(&[]),
+        Self {
             name: "cells",
             about: "piecewise-concave functions, by hit-and-run and an integral for each cell",
-            parameters: [ERROR, ERROR_DECAY, EFFORT, START, WALK, DRAW_SWEEPS],
+            parameters: &[ERROR, ERROR_DECAY, EFFORT, START, WALK, DRAW_SWEEPS],
             tolerance: None,
             build: cells,
-        }),
-        declared!(Self {
+        }.with_phases(&Cells::PHASES),
+        Self {
             name: "particles",
             about: "any payoffs in any dimension, by sequential Monte Carlo, with error bars",
-            parameters: [EFFORT, GROUPING],
+            parameters: &[EFFORT, GROUPING],
             tolerance: None,
             build: particles,
-        }),
-        declared!(Self {
+        }.with_phases(&[]),
+        Self {
             name: "grid",
             about: "any payoffs, on a fixed set of points: the baseline",
-            parameters: [EFFORT, LAYOUT],
+            parameters: &[EFFORT, LAYOUT],
             tolerance: None,
             build: grid,
-        }),
-        declared!(Self {
+        }.with_phases(&[]),
+        Self {
             name: "sampled-leader",
             about: "step functions: the best point for a random half of the past, whatever the rule",
-            parameters: [],
+            parameters: &[],
             tolerance: None,
             build: |stream, _, _, seed| Ok(Box::new(SampledLeader::new(interval(stream)?, seed)?)),
-        }),
+        }.with_phases(&[]),
     ];
+
+    /// Declares the phases that the engine marks, so that a study can take its profile.
+    pub const fn with_phases(self, phases: &'static [Phase]) -> ProfiledEngine {
+        ProfiledEngine { kind: self, phases }
+    }
+
+    /// Whether it declares a parameter of this name.
+    pub fn reads(&self, name: &str) -> bool {
+        self.parameters.iter().any(|parameter| parameter.name == name)
+    }
 
     /// The name of the cheapest engine that is right for a stream and its rules.
     pub fn default_for(stream: &Stream, rules: &[Rule]) -> &'static str {
@@ -199,7 +224,7 @@ fn effort(params: &Params) -> Result<f64> {
 
 const LEARNER: Parameter = Parameter::text("learner")
     .with_default_text("fixed-share")
-    .checked_by(|name| name.parse::<Learner>().map(drop));
+    .checked_by(|name| name.parse::<LearnerKind>().map(drop));
 pub(super) const LAMBDA: Parameter = Parameter::number("lambda").labelled("learning rate, λ");
 pub(super) const ALPHA: Parameter = Parameter::number("alpha").labelled("share, α");
 pub(super) const GAMMA: Parameter = Parameter::number("gamma").labelled("discount, γ");

@@ -7,7 +7,9 @@ use shiftbench_base::{Result, Seed, ensure, t_quantile};
 use statrs::statistics::Statistics;
 
 use super::stability::Stability;
-use crate::learners::experts::{ExactProbabilities, Forecaster, Strategy, Totals};
+use crate::experts::exact_probabilities::ExactProbabilities;
+use crate::experts::totals::Totals;
+use crate::experts::{Forecaster, Strategy};
 use crate::payoff::Losses;
 
 /// An event that is expected more than this many times is met, with 97.5% confidence: it is ln 40.
@@ -17,6 +19,7 @@ const MAX_REPLICAS: usize = 1 << 14;
 const MAX_LOSSES_READ: usize = 20_000_000;
 
 /// A forecaster at play, and what its draws have cost.
+#[derive(Debug)]
 pub struct ExpertGame {
     /// The player.
     pub forecaster: Forecaster,
@@ -57,6 +60,7 @@ impl ExpertGame {
 }
 
 /// What a strategy loses on average over its own randomness.
+#[derive(Debug)]
 pub struct Expectation {
     /// The expert with the least total loss.
     pub best_expert: usize,

@@ -1,28 +1,22 @@
-//! One learner against one stream.
+//! Engines by name, as commands and studies choose them.
+//!
+//! ```
+//! use shiftbench_learn::{EngineKind, Params, Payoff, Piece, Rule, Seed, Stream};
+//!
+//! let stream = Stream::steps(0.0..1.0)?;
+//! let flat = EngineKind::BUILT_IN.iter().find(|engine| engine.kind.name == "flat").unwrap().kind;
+//! let mut engine = flat.start(&stream, &[Rule::exponential(1.0)?], &Params::default(), Seed(0))?;
+//! let pieces = [Piece { start: 0.0, payoff: 1.0 }, Piece { start: 0.25, payoff: 0.0 }];
+//! assert_eq!(engine.update(Payoff::Steps(&pieces))?.expected_payoff, 0.25);
+//! # Ok::<(), shiftbench_learn::Error>(())
+//! ```
 
-mod candidates;
-mod density_trace;
-mod engines;
-mod experts;
-mod game;
-mod replay;
+pub(crate) mod engines;
+pub(crate) mod experts;
+pub(crate) mod recording;
+pub(crate) mod replay;
 mod stability;
-mod strategies;
-mod transcript;
-mod tuner;
-mod tuner_setup;
+pub(crate) mod strategies;
+pub(crate) mod tuner_setup;
 
-pub use candidates::Candidates;
-pub use density_trace::DensityTrace;
-pub use engines::{
-    EFFORT, ERROR, EngineKind, LAST_ROUNDS, TUNING_PARAMETERS, WALK, measured_rounds, tuning_from,
-};
-pub use experts::{Expectation, ExpertGame};
-pub use game::Game;
-pub use replay::Replay;
-pub use strategies::{
-    ETA, STRATEGIES, STRATEGY_PARAMETERS, epsilon_from, rate_from, strategy_from,
-};
-pub use transcript::Transcript;
-pub use tuner::{Totals, Tuner};
-pub use tuner_setup::{TUNER_PARAMETERS, payoff_bounds, tuner_on, tuner_options_from};
+pub use engines::{EngineKind, ProfiledEngine};

@@ -1,47 +1,72 @@
 //! A game on a recorded stream, as `learn` and studies play it.
 
-use shiftbench_base::{Result, Work};
+use shiftbench_base::{Result, Rng, Work};
 
-use super::{Candidates, Game};
 use crate::hindsight::{Comparator, Optimum};
 use crate::payoff::Stream;
+use crate::tuner::{Learner, Tuner};
 
-/// A game, with what is needed to find its regret afterwards.
-pub struct Replay<'a> {
-    /// The game so far.
-    pub game: Game,
+/// Each candidate for the optimum costs a pass over the stream. They take about this many
+/// evaluations in all, which is under a second.
+const CANDIDATE_EVALUATIONS: usize = 10_000_000;
+
+/// A tuner on a stream, with what is needed to find its regret afterwards.
+#[derive(Debug)]
+pub struct Replay<'a, L> {
+    /// The player.
+    pub tuner: Tuner<L>,
     stream: &'a Stream,
-    candidates: Candidates,
+    /// The point of every `stride`-th round.
+    candidates: Vec<Vec<f64>>,
+    stride: usize,
     /// The work that is left out of the count.
-    set_up: Work,
+    uncounted: Work,
 }
 
-impl<'a> Replay<'a> {
-    /// Sets a game to play this stream.
-    pub fn new(stream: &'a Stream, game: Game) -> Self {
-        Self { set_up: game.work(), game, stream, candidates: Candidates::new(stream) }
+/// Where the optimum cannot be found exactly, it is sought among the points that were played in the
+/// multiples of this round.
+pub fn candidate_stride(stream: &Stream) -> usize {
+    let rounds = stream.rounds().max(1);
+    rounds.div_ceil((CANDIDATE_EVALUATIONS / rounds).clamp(4, 256))
+}
+
+impl<'a, L: Learner> Replay<'a, L> {
+    /// Sets a tuner to play this stream.
+    pub fn new(stream: &'a Stream, tuner: Tuner<L>) -> Self {
+        let stride = candidate_stride(stream);
+        Self { tuner, stream, candidates: Vec::new(), stride, uncounted: Work::default() }
     }
 
     /// Plays a round, counted from 0, and returns the point drawn and what it was paid.
     #[inline]
     pub fn play(&mut self, round: usize) -> Result<(&[f64], f64)> {
-        let (point, paid) = self.game.play(self.stream.payoff(round))?;
-        self.candidates.offer(round + 1, point);
+        let (point, paid) = self.tuner.play(self.stream.payoff(round))?;
+        if round + 1 == (self.candidates.len() + 1) * self.stride {
+            self.candidates.push(point.to_vec());
+        }
         Ok((point, paid))
     }
 
     /// Leaves all that has been done so far out of [`work`](Self::work).
     pub fn restart_the_count(&mut self) {
-        self.set_up = self.game.work();
+        self.uncounted = self.tuner.work();
     }
 
-    /// The work of the rounds alone.
+    /// The work that counts.
     pub fn work(&self) -> Work {
-        self.game.work() - self.set_up
+        self.tuner.work() - self.uncounted
     }
 
     /// The comparator's best path, with the points played among its candidates.
     pub fn optimum(&self, comparator: Comparator) -> Result<Optimum> {
-        comparator.optimum(self.stream, &self.candidates.points)
+        comparator.optimum(self.stream, &self.candidates)
+    }
+
+    /// A draw that is not played, and whose work is not counted.
+    pub(super) fn peek(&mut self, rng: &mut Rng) -> Vec<f64> {
+        let before = self.tuner.work();
+        let point = self.tuner.peek(rng);
+        self.uncounted += self.tuner.work() - before;
+        point
     }
 }

@@ -7,6 +7,7 @@ use shiftbench_base::simd::dot;
 const FLOOR: f64 = 1e-12;
 
 /// The worst over the rounds of one table. It is no guarantee about any other table.
+#[derive(Debug)]
 pub struct Stability {
     /// The greatest log-ratio of an expert's probabilities before and after a round. It is
     /// infinite if one ever moves to or from zero.

@@ -2,10 +2,9 @@
 
 use shiftbench_base::{Parameter, Params, Result, ensure};
 
-use super::engines::{ALPHA, GAMMA};
-use super::tuning_from;
+use super::engines::{ALPHA, GAMMA, tuning_from};
+use crate::experts::{Noise, Regulariser, Strategy};
 use crate::learners::Rule;
-use crate::learners::experts::{Noise, Regulariser, Strategy};
 use crate::payoff::Losses;
 use crate::workloads::{SHIFTS, SPARSITY};
 

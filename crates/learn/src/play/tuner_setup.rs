@@ -2,10 +2,9 @@
 
 use shiftbench_base::{Parameter, Params, Result, Seed, ensure};
 
-use super::Tuner;
 use super::engines::{ALPHA, LAMBDA};
-use crate::learners::{Feedback, TunerOptions};
 use crate::payoff::Stream;
+use crate::tuner::{Feedback, Tuner, TunerOptions};
 
 const MAX_PIECES: Parameter = Parameter::count("max_pieces", 16..=1_000_000_000).size();
 

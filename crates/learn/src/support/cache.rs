@@ -7,11 +7,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use shiftbench_base::{Result, invalid};
 
 /// The latest few batches of values, by name.
+#[derive(Debug)]
 pub struct Cache<T> {
     capacity: usize,
     batches: Mutex<VecDeque<(String, Arc<Batch<T>>)>>,
 }
 
+#[derive(Debug)]
 struct Batch<T> {
     slots: Vec<OnceLock<Result<Arc<T>, String>>>,
     claimed: AtomicUsize,

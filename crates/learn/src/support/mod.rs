@@ -1,6 +1,7 @@
 //! Numbers, vectors and memory, as the engines and the workloads need them.
 
 mod cache;
+pub(crate) mod json_lines;
 pub(crate) mod memory;
 pub(crate) mod vector;
 pub(crate) mod wide;

@@ -4,32 +4,32 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rand::RngExt;
-use shiftbench_base::{Declared, Parameter, Params, Result, Rng, Seed, declared, ensure};
+use shiftbench_base::{Parameter, Params, Result, Rng, Seed, ensure};
 
 use super::{BETA, HORIZON, Input, Workload, check_numbers};
-use crate::payoff::{Payoff, Piece, Ruler, Stream};
+use crate::payoff::{ExactWidths, Payoff, Piece, Stream};
 use crate::support::wide::{Magnitude, Wide};
 
 const SHIFTS: Parameter =
     Parameter::count("shifts", 1..=100_000).with_default(2.0).labelled(super::SHIFTS.label);
 
-pub(super) const HALVING: Declared<Workload> = declared!(Workload {
+pub(super) const HALVING: Workload = Workload {
     name: "halving",
     about: "halves the interval that has always paid: one point earns T, and any learner T/2",
-    parameters: [HORIZON],
+    parameters: &[HORIZON],
     generate: |params, seed| {
         let mut script = Script::new(params.count_of(HORIZON)?, seed)?;
         script.halve(0.0..1.0, params.count_of(HORIZON)?);
         script.finish()
     },
-});
+};
 
-pub(super) const LOWER_BOUND: Declared<Workload> = declared!(Workload {
+pub(super) const LOWER_BOUND: Workload = Workload {
     name: "lower-bound",
     about: "the dispersed adversary: in each of `shifts` phases, coin-flip thresholds and then halving",
-    parameters: [HORIZON, SHIFTS, BETA],
+    parameters: &[HORIZON, SHIFTS, BETA],
     generate: lower_bound,
-});
+};
 
 fn lower_bound(params: &Params, seed: Seed) -> Result<Input> {
     let horizon = params.count_of(HORIZON)?;
@@ -128,6 +128,6 @@ impl Script {
                 &sides.map(|(start, pays)| Piece { start, payoff: pays.into() }),
             ))?;
         }
-        Ok(Input::Keyed { stream, ruler: Ruler::new(&widths) })
+        Ok(Input::Keyed { stream, widths: ExactWidths::new(&widths) })
     }
 }

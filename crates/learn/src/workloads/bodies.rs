@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::logs::log_sum_exp;
-use shiftbench_base::{Declared, Parameter, Params, Result, Seed, declared, ensure};
+use shiftbench_base::{Parameter, Params, Result, Seed, ensure};
 use shiftbench_polytope::internal::log_tail;
 use shiftbench_polytope::{Density, HalfSpace, Polytope};
 use statrs::function::gamma::ln_gamma;
@@ -17,27 +17,27 @@ const DEVIATION: Parameter = Parameter::number_in("deviation", 1e-6..=1e6);
 const ELONGATION: Parameter = Parameter::number("elongation").with_default(1.0);
 const AXES: Parameter = Parameter::word("axes", &["aligned", "rotated"]);
 
-pub(super) const CUBE: Declared<Workload> = declared!(Workload {
+pub(super) const CUBE: Workload = Workload {
     name: "cube",
     about: "[-1, 1]^d under exp(c·x), with c along the diagonal and of length `tilt`; \
             with `deviation` σ, under the Gaussian of mean σ²c",
-    parameters: [DIMENSION, TILT, DEVIATION, ELONGATION, AXES],
+    parameters: &[DIMENSION, TILT, DEVIATION, ELONGATION, AXES],
     generate: cube,
-});
+};
 
-pub(super) const SIMPLEX: Declared<Workload> = declared!(Workload {
+pub(super) const SIMPLEX: Workload = Workload {
     name: "simplex",
     about: "the standard simplex under exp(tilt·x1)",
-    parameters: [DIMENSION, TILT, DEVIATION, ELONGATION, AXES],
+    parameters: &[DIMENSION, TILT, DEVIATION, ELONGATION, AXES],
     generate: simplex,
-});
+};
 
-pub(super) const RANDOM_BODY: Declared<Workload> = declared!(Workload {
+pub(super) const RANDOM_BODY: Workload = Workload {
     name: "random-body",
     about: "`rows` random unit normals (4d by default) with b = 1, inside [-3, 3]^d; tilted as `cube`",
-    parameters: [DIMENSION, ROWS, TILT, DEVIATION, ELONGATION, AXES],
+    parameters: &[DIMENSION, ROWS, TILT, DEVIATION, ELONGATION, AXES],
     generate: random_body,
-});
+};
 
 fn dimension_and_tilt(params: &Params) -> Result<(usize, f64)> {
     Ok((params.count_of(DIMENSION)?, params.number_of(TILT)?))

@@ -1,6 +1,6 @@
 //! A user's own files as workloads.
 
-use shiftbench_base::{Declared, Locate, Parameter, Params, Result, declared, ensure, invalid};
+use shiftbench_base::{Locate, Parameter, Params, Result, ensure, invalid};
 use shiftbench_polytope::internal::polytope_of;
 use shiftbench_polytope::{Density, read_model};
 
@@ -14,24 +14,24 @@ const HORIZON: Parameter = horizon_up_to(50_000_000);
 const CLIP: Parameter = Parameter::number("clip");
 const LOG_VOLUME: Parameter = Parameter::number("log_volume");
 
-pub(super) const STREAM_FILE: Declared<Workload> = declared!(Workload {
+pub(super) const STREAM_FILE: Workload = Workload {
     name: "stream-file",
     about: "a stream read from `file`, or its first `T` rounds",
-    parameters: [FILE, HORIZON],
+    parameters: &[FILE, HORIZON],
     generate: |params, _| stream(params).map(Input::Stream),
-});
+};
 
-pub(super) const LOSSES_FILE: Declared<Workload> = declared!(Workload {
+pub(super) const LOSSES_FILE: Workload = Workload {
     name: "losses-file",
     about: "a loss table read from `file`, or its first `T` rounds",
-    parameters: [FILE, HORIZON],
+    parameters: &[FILE, HORIZON],
     generate: |params, _| losses(params).map(Input::Losses),
-});
+};
 
-pub(super) const POLYTOPE_FILE: Declared<Workload> = declared!(Workload {
+pub(super) const POLYTOPE_FILE: Workload = Workload {
     name: "polytope-file",
     about: "the uniform density on a polytope or model read from `file`, whose `log_volume` may be given",
-    parameters: [FILE, CLIP, LOG_VOLUME],
+    parameters: &[FILE, CLIP, LOG_VOLUME],
     generate: |params, _| {
         let file = file(params)?;
         let mut model = read_model(&file)?.value;
@@ -44,14 +44,14 @@ pub(super) const POLYTOPE_FILE: Declared<Workload> = declared!(Workload {
             log_integral: params.optional_number(LOG_VOLUME)?,
         })
     },
-});
+};
 
 /// Reads the file of one of these workloads, for its errors and its warnings.
 pub fn file_warnings(workload: &Workload, file: &str) -> Result<Vec<String>> {
     Ok(match workload.name {
-        name if name == STREAM_FILE.item.name => read_stream(file)?.warnings,
-        name if name == LOSSES_FILE.item.name => read_losses(file)?.warnings,
-        name if name == POLYTOPE_FILE.item.name => read_model(file)?.warnings,
+        name if name == STREAM_FILE.name => read_stream(file)?.warnings,
+        name if name == LOSSES_FILE.name => read_losses(file)?.warnings,
+        name if name == POLYTOPE_FILE.name => read_model(file)?.warnings,
         _ => Vec::new(),
     })
 }

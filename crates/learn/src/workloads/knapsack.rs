@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rand::RngExt;
-use shiftbench_base::{Declared, Parameter, Params, Result, Rng, Seed, declared};
+use shiftbench_base::{Parameter, Params, Result, Rng, Seed};
 
 use super::{
     ENVIRONMENTS, HORIZON, Input, PHASES, Phases, SHIFTS, SPARSITY, Workload, check_numbers,
@@ -11,12 +11,12 @@ use crate::payoff::{Payoff, Piece, Stream};
 
 const ITEMS: Parameter = Parameter::count("items", 2..=300).with_default(20.0).size();
 
-pub(super) const KNAPSACK: Declared<Workload> = declared!(Workload {
+pub(super) const KNAPSACK: Workload = Workload {
     name: "knapsack",
     about: "greedy knapsack by value / size^ρ for ρ in [0, 3); pays its share of the relaxed optimum",
-    parameters: [HORIZON, ITEMS, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, ITEMS, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
     generate,
-});
+};
 
 pub(super) const MOST_RHO: f64 = 3.0;
 

@@ -1,7 +1,7 @@
 //! Loss tables for the finite-expert learners.
 
 use rand::RngExt;
-use shiftbench_base::{Declared, Parameter, Params, Result, Seed, declared};
+use shiftbench_base::{Parameter, Params, Result, Seed};
 
 use super::{HORIZON, Input, Phases, SHIFTS, SPARSITY, Workload, check_numbers};
 use crate::payoff::Losses;
@@ -10,10 +10,10 @@ const EXPERTS: Parameter =
     Parameter::count("N", 1..=10_000_000).with_default(2.0).size().labelled("experts, N");
 const GAP_WIDTH: Parameter = Parameter::number_in("gap", 0.0..=1.0).with_default(0.2);
 
-pub(super) const ALTERNATING: Declared<Workload> = declared!(Workload {
+pub(super) const ALTERNATING: Workload = Workload {
     name: "alternating",
     about: "two experts that take turns to lose, so that the leader always loses next",
-    parameters: [HORIZON],
+    parameters: &[HORIZON],
     generate: |params, _| {
         let round = |round: usize| {
             if round == 0 { [0.5, 0.0] } else { [(1 - round % 2) as f64, (round % 2) as f64] }
@@ -23,31 +23,31 @@ pub(super) const ALTERNATING: Declared<Workload> = declared!(Workload {
             (0..params.count_of(HORIZON)?).flat_map(round).collect(),
         )?))
     },
-});
+};
 
-pub(super) const COIN_FLIPS: Declared<Workload> = declared!(Workload {
+pub(super) const COIN_FLIPS: Workload = Workload {
     name: "coin-flips",
     about: "N experts that each lose 0 or 1 by a fair coin",
-    parameters: [HORIZON, EXPERTS],
+    parameters: &[HORIZON, EXPERTS],
     generate: |params, seed| coins(params, seed, 0.0, |_| 0),
-});
+};
 
-pub(super) const GAP: Declared<Workload> = declared!(Workload {
+pub(super) const GAP: Workload = Workload {
     name: "gap",
     about: "the last of N experts loses with probability (1 − gap)/2, and the others (1 + gap)/2",
-    parameters: [HORIZON, EXPERTS, GAP_WIDTH],
+    parameters: &[HORIZON, EXPERTS, GAP_WIDTH],
     generate: |params, seed| coins(params, seed, params.number_of(GAP_WIDTH)?, |_| 0),
-});
+};
 
-pub(super) const LEADERS: Declared<Workload> = declared!(Workload {
+pub(super) const LEADERS: Workload = Workload {
     name: "leaders",
     about: "the same, with a favourite that switches among `sparsity` experts in `shifts` phases",
-    parameters: [HORIZON, EXPERTS, GAP_WIDTH, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, EXPERTS, GAP_WIDTH, SHIFTS, SPARSITY],
     generate: |params, seed| {
         let phases = Phases::new(params, params.count_of(HORIZON)?, seed)?;
         coins(params, seed, params.number_of(GAP_WIDTH)?, |round| phases.environment(round))
     },
-});
+};
 
 /// The favourite is counted from the last expert, so that it does not gain from ties.
 fn coins(

@@ -1,9 +1,18 @@
 //! Seeded inputs for studies: streams for the learners, and bodies for the samplers.
+//!
+//! ```
+//! use shiftbench_learn::{Input, Params, Seed, Workload};
+//!
+//! let knapsack = Workload::BUILT_IN.iter().find(|workload| workload.name == "knapsack").unwrap();
+//! let input = (knapsack.generate)(&Params::default().with("T", 50.0), Seed(1))?;
+//! assert!(matches!(input, Input::Stream(stream) if stream.rounds() == 50));
+//! # Ok::<(), shiftbench_learn::Error>(())
+//! ```
 
 mod adversaries;
 mod bodies;
 pub(crate) mod clustering;
-mod files;
+pub(crate) mod files;
 mod knapsack;
 mod losses;
 mod partitions;
@@ -17,11 +26,10 @@ mod traps;
 use nalgebra::DMatrix;
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use shiftbench_base::{Declared, Parameter, Params, Result, Rng, Seed, declared, ensure};
+use shiftbench_base::{Parameter, Params, Result, Rng, Seed, ensure};
 use shiftbench_polytope::{Density, Polytope};
 
-pub use self::files::file_warnings;
-use crate::payoff::{Losses, Ruler, Stream};
+use crate::payoff::{ExactWidths, Losses, Stream};
 
 /// What a trial works on.
 #[derive(Clone, Debug)]
@@ -33,7 +41,7 @@ pub enum Input {
         /// The payoffs, with keys for breakpoints.
         stream: Stream,
         /// The widths between the keys.
-        ruler: Ruler,
+        widths: ExactWidths,
     },
     /// Losses of finitely many experts.
     Losses(Losses),
@@ -58,25 +66,14 @@ pub struct Workload {
     /// One line on what it makes.
     pub about: &'static str,
     /// The parameters that it reads.
-    pub parameters: &'static [&'static str],
+    pub parameters: &'static [Parameter<'static>],
     /// Makes one input. The same parameters and seed must give the same one.
     pub generate: fn(&Params, Seed) -> Result<Input>,
 }
 
 impl Workload {
     /// The workloads that come with the crate.
-    pub const BUILT_IN: &[Self] = &{
-        let mut workloads = [Self::DECLARED[0].item; Self::DECLARED.len()];
-        let mut index = 0;
-        while index < workloads.len() {
-            workloads[index] = Self::DECLARED[index].item;
-            index += 1;
-        }
-        workloads
-    };
-
-    /// The workloads that come with the crate, with the declarations of their parameters.
-    pub const DECLARED: &[Declared<Self>] = &[
+    pub const BUILT_IN: &[Self] = &[
         steps::RANDOM_STEPS,
         peaks::PEAKS,
         peaks::SLOPES,
@@ -100,17 +97,22 @@ impl Workload {
         files::STREAM_FILE,
         files::LOSSES_FILE,
         files::POLYTOPE_FILE,
-        NOTHING,
+        Self::NOTHING,
     ];
-}
 
-/// The workload of a subject that makes its own input.
-pub const NOTHING: Declared<Workload> = declared!(Workload {
-    name: "none",
-    about: "no input, for a command; an experiment that names no workload has this one",
-    parameters: [],
-    generate: |_, _| Ok(Input::Nothing),
-});
+    /// The workload of a subject that makes its own input.
+    pub const NOTHING: Self = Self {
+        name: "none",
+        about: "no input, for a command; an experiment that names no workload has this one",
+        parameters: &[],
+        generate: |_, _| Ok(Input::Nothing),
+    };
+
+    /// Whether it declares a parameter of this name.
+    pub fn reads(&self, name: &str) -> bool {
+        self.parameters.iter().any(|parameter| parameter.name == name)
+    }
+}
 
 /// The rounds of a step stream or a loss table.
 const HORIZON: Parameter = horizon_up_to(50_000_000).with_default(1024.0);
@@ -120,9 +122,11 @@ const ENVIRONMENTS: Parameter = Parameter::count("peaks", 1..=50_000_000);
 // The learners read these three as well.
 
 /// The most stretches that the comparator plays.
+#[doc(hidden)]
 pub const SHIFTS: Parameter =
     Parameter::count("shifts", 1..=1 << 40).with_default(2.0).labelled("stretches, s");
 /// The most distinct points that the comparator plays.
+#[doc(hidden)]
 pub const SPARSITY: Parameter =
     Parameter::count("sparsity", 1..=1 << 40).labelled("distinct points, m");
 pub(crate) const BETA: Parameter =

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use shiftbench_base::simd::dot;
-use shiftbench_base::{Declared, Parameter, Params, Result, Rng, Seed, declared};
+use shiftbench_base::{Parameter, Params, Result, Rng, Seed};
 use shiftbench_polytope::{HalfSpace, Polytope};
 
 use super::{
@@ -18,26 +18,26 @@ const CELLS: Parameter =
     Parameter::count("K", 2..=10_000).with_default(4.0).size().labelled("cells, K");
 const CUTS: Parameter = Parameter::count("cuts", 0..=1000).with_default(2.0).size();
 
-pub(super) const FIXED_PARTITION: Declared<Workload> = declared!(Workload {
+pub(super) const FIXED_PARTITION: Workload = Workload {
     name: "fixed-partition",
     about: "a rotated cube with the same cuts in every round: a moving bowl, and a jump at each cut",
-    parameters: [HORIZON, DIMENSION, CUTS, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, DIMENSION, CUTS, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
     generate: fixed_partition,
-});
+};
 
-pub(super) const DISPERSED_PARTITION: Declared<Workload> = declared!(Workload {
+pub(super) const DISPERSED_PARTITION: Workload = Workload {
     name: "dispersed-partition",
     about: "a rotated cube in K slabs: a moving bowl, and a jump at each of their borders in turn",
-    parameters: [HORIZON, DIMENSION, CELLS, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, DIMENSION, CELLS, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
     generate: dispersed_partition,
-});
+};
 
-pub(super) const FRESH_CUTS: Declared<Workload> = declared!(Workload {
+pub(super) const FRESH_CUTS: Workload = Workload {
     name: "fresh-cuts",
     about: "the unit cube with a new cut through a random inner point in every round",
-    parameters: [HORIZON, DIMENSION],
+    parameters: &[HORIZON, DIMENSION],
     generate: fresh_cuts,
-});
+};
 
 pub(super) fn sizes(params: &Params) -> Result<(usize, usize)> {
     Ok((params.count_of(HORIZON)?, params.count_of(DIMENSION)?))

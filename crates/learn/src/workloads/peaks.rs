@@ -1,7 +1,7 @@
 //! One parameter whose best value shifts and recurs.
 
 use rand::RngExt;
-use shiftbench_base::{Declared, Parameter, Params, Result, Seed, declared};
+use shiftbench_base::{Parameter, Params, Result, Seed};
 use shiftbench_polytope::{HalfSpace, Polytope};
 
 use super::{
@@ -11,19 +11,19 @@ use crate::payoff::{Payoff, Piece, Stream, Term};
 
 const PIECES: Parameter = Parameter::count("pieces", 1..=10_000).with_default(3.0).size();
 
-pub(super) const PEAKS: Declared<Workload> = declared!(Workload {
+pub(super) const PEAKS: Workload = Workload {
     name: "peaks",
     about: "a window about the phase's peak and a decoy, with every jump on a grid of T^beta cells",
-    parameters: [HORIZON, BETA, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, BETA, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
     generate: peaks,
-});
+};
 
-pub(super) const SLOPES: Declared<Workload> = declared!(Workload {
+pub(super) const SLOPES: Workload = Workload {
     name: "slopes",
     about: "V-shaped pieces between random jumps, Lipschitz and not concave; the peak's pays 0.5 more",
-    parameters: [HORIZON, PIECES, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, PIECES, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
     generate: slopes,
-});
+};
 
 /// The most that a window reaches to either side of its centre, before it is widened to the grid.
 const REACH: f64 = 1.0 / 128.0;

@@ -1,26 +1,26 @@
 //! A seller who posts prices, and a new buyer in every round.
 
 use rand::RngExt;
-use shiftbench_base::{Declared, Params, Result, Seed, declared};
+use shiftbench_base::{Params, Result, Seed};
 use shiftbench_polytope::{HalfSpace, Polytope};
 
 use super::partitions::{DIMENSION, HORIZON, rotated_cube, sizes};
 use super::{ENVIRONMENTS, Input, PHASES, Phases, SHIFTS, SPARSITY, Workload, check_numbers};
 use crate::payoff::{Payoff, Ramp, Stream, Term};
 
-pub(super) const PRICING: Declared<Workload> = declared!(Workload {
+pub(super) const PRICING: Workload = Workload {
     name: "pricing",
     about: "posted prices for d items, in rotated axes: a fresh cut for each item in every round",
-    parameters: [HORIZON, DIMENSION, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, DIMENSION, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
     generate: pricing,
-});
+};
 
-pub(super) const TARIFFS: Declared<Workload> = declared!(Workload {
+pub(super) const TARIFFS: Workload = Workload {
     name: "tariffs",
     about: "a fee and d − 1 unit prices, taken or left as a whole: every cut has its own normal",
-    parameters: [HORIZON, DIMENSION, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, DIMENSION, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
     generate: tariffs,
-});
+};
 
 /// The buyer takes each item that is priced at most at its value. The payoff is the mean revenue.
 fn pricing(params: &Params, seed: Seed) -> Result<Input> {

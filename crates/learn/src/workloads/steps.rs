@@ -1,7 +1,7 @@
 //! Step functions with fresh breakpoints in every round.
 
 use rand::RngExt;
-use shiftbench_base::{Declared, Parameter, Params, Result, Seed, declared};
+use shiftbench_base::{Parameter, Params, Result, Seed};
 
 use super::{
     ENVIRONMENTS, HORIZON, Input, PHASES, Phases, SHIFTS, SPARSITY, Workload, check_numbers,
@@ -10,12 +10,12 @@ use crate::payoff::{Payoff, Piece, Stream};
 
 const PIECES: Parameter = Parameter::count("pieces", 1..=1_000_000).with_default(2.0).size();
 
-pub(super) const RANDOM_STEPS: Declared<Workload> = declared!(Workload {
+pub(super) const RANDOM_STEPS: Workload = Workload {
     name: "random-steps",
     about: "uniform breakpoints on [0, 1); the piece that holds the phase's peak pays 0.5 more",
-    parameters: [HORIZON, PIECES, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    parameters: &[HORIZON, PIECES, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
     generate,
-});
+};
 
 fn generate(params: &Params, seed: Seed) -> Result<Input> {
     let horizon = params.count_of(HORIZON)?;

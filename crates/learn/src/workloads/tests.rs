@@ -6,7 +6,7 @@ use super::knapsack::{Knapsack, MOST_RHO};
 use super::{Input, Workload};
 use crate::hindsight::Comparator;
 use crate::learners::{Engine, Flat, Rule, Tree};
-use crate::payoff::{Dispersion, Outlook, Payoff, Ruler, Stream};
+use crate::payoff::{Dispersion, ExactWidths, Outlook, Payoff, Stream};
 
 fn generate(name: &str, numbers: &[(&str, f64)]) -> Result<Input> {
     let params = numbers.iter().fold(Params::default(), |all, &(name, x)| all.with(name, x));
@@ -19,19 +19,19 @@ fn plain(name: &str, numbers: &[(&str, f64)]) -> Stream {
     stream
 }
 
-fn keyed(name: &str, numbers: &[(&str, f64)]) -> (Stream, Ruler) {
-    let Ok(Input::Keyed { stream, ruler }) = generate(name, numbers) else { panic!("not keyed") };
-    (stream, ruler)
+fn keyed(name: &str, numbers: &[(&str, f64)]) -> (Stream, ExactWidths) {
+    let Ok(Input::Keyed { stream, widths }) = generate(name, numbers) else { panic!("not keyed") };
+    (stream, widths)
 }
 
-fn engines(stream: &Stream, rule: Rule, ruler: Option<&Ruler>) -> [Box<dyn Engine>; 2] {
+fn engines(stream: &Stream, rule: Rule, widths: Option<&ExactWidths>) -> [Box<dyn Engine>; 2] {
     let domain = stream.interval().unwrap();
     let mut engines: [Box<dyn Engine>; 2] = [
         Box::new(Tree::new(domain.clone(), rule).unwrap()),
         Box::new(Flat::new(domain, rule).unwrap()),
     ];
     for engine in &mut engines {
-        ruler.inspect(|ruler| engine.measure_by(ruler).unwrap());
+        widths.inspect(|widths| engine.use_widths(widths).unwrap());
     }
     engines
 }
@@ -41,10 +41,10 @@ fn keys_and_plain_breakpoints_give_the_same_game() {
     let rules =
         [Rule::exponential(1.0), Rule::generalized_share(2.0, 0.05, 0.1)].map(Result::unwrap);
     let bound = [("T", 300.0), ("shifts", 3.0), ("beta", 0.75)];
-    for (stream, ruler) in [keyed("halving", &[("T", 50.0)]), keyed("lower-bound", &bound)] {
-        let flat = ruler.flatten(&stream).unwrap();
+    for (stream, widths) in [keyed("halving", &[("T", 50.0)]), keyed("lower-bound", &bound)] {
+        let flat = widths.flatten(&stream).unwrap();
         for (rule, which) in rules.into_iter().flat_map(|rule| [(rule, 0), (rule, 1)]) {
-            let mut by_key = engines(&stream, rule, Some(&ruler));
+            let mut by_key = engines(&stream, rule, Some(&widths));
             let mut by_place = engines(&flat, rule, None);
             for (keys, places) in stream.payoffs().zip(flat.payoffs()) {
                 let [a, b] = [by_key[which].update(keys), by_place[which].update(places)]
@@ -58,15 +58,15 @@ fn keys_and_plain_breakpoints_give_the_same_game() {
 
 #[test]
 fn halving_keeps_every_piece_far_past_the_depth_of_f64() {
-    let (stream, ruler) = keyed("halving", &[("T", 3000.0)]);
+    let (stream, widths) = keyed("halving", &[("T", 3000.0)]);
     let best = Comparator::shifted(1).optimum(&stream, &[]).unwrap();
     let key = best.path[0].point[0];
     assert_eq!(best.value, 3000.0);
-    assert_close(ruler.log_width(key..key + 1.0), -3000.0 * 2f64.ln(), 1e-12);
-    assert!(ruler.flatten(&stream).unwrap_err().to_string().contains("2^-3000"));
+    assert_close(widths.log_width(key..key + 1.0), -3000.0 * 2f64.ln(), 1e-12);
+    assert!(widths.flatten(&stream).unwrap_err().to_string().contains("2^-3000"));
     // At this rate all but the sliver that has always paid is left behind, and each round halves
     // it.
-    for mut engine in engines(&stream, Rule::exponential(60.0).unwrap(), Some(&ruler)) {
+    for mut engine in engines(&stream, Rule::exponential(60.0).unwrap(), Some(&widths)) {
         for payoff in stream.payoffs() {
             assert_close(engine.update(payoff).unwrap().expected_payoff, 0.5, 1e-9);
         }
@@ -75,12 +75,12 @@ fn halving_keeps_every_piece_far_past_the_depth_of_f64() {
 
 #[test]
 fn draws_among_keys_are_uniform_in_width() {
-    let (stream, ruler) = keyed("lower-bound", &[("T", 500.0), ("beta", 0.7)]);
+    let (stream, widths) = keyed("lower-bound", &[("T", 500.0), ("beta", 0.7)]);
     let mut rng = Seed(2).rng();
     let mut key = [0.0];
-    for mut engine in engines(&stream, Rule::exponential(0.0).unwrap(), Some(&ruler)) {
+    for mut engine in engines(&stream, Rule::exponential(0.0).unwrap(), Some(&widths)) {
         engine.update(stream.payoff(0)).unwrap();
-        let width = |start: f64, end: f64| ruler.log_width(start..end).exp();
+        let width = |start: f64, end: f64| widths.log_width(start..end).exp();
         let place = |_| {
             engine.draw(&mut rng, &mut key);
             width(0.0, key[0]) + rng.random::<f64>() * width(key[0], key[0] + 1.0)
@@ -91,8 +91,8 @@ fn draws_among_keys_are_uniform_in_width() {
 
 #[test]
 fn the_lower_bound_is_dispersed_and_knows_its_range() {
-    let (stream, ruler) = keyed("lower-bound", &[("T", 4096.0), ("shifts", 4.0), ("beta", 0.75)]);
-    let measured = Dispersion::of(&ruler.flatten(&stream).unwrap(), Seed(0)).unwrap();
+    let (stream, widths) = keyed("lower-bound", &[("T", 4096.0), ("shifts", 4.0), ("beta", 0.75)]);
+    let measured = Dispersion::of(&widths.flatten(&stream).unwrap(), Seed(0)).unwrap();
     assert!([measured.beta_range[0], 0.75, measured.beta_range[1]].is_sorted());
     // A band holds cuts at three times the mean density, and one place also holds the halving.
     for (radius, count) in measured.counts {
@@ -113,7 +113,7 @@ fn the_range_of_beta_covers_the_chosen_one_and_ends_near_it() {
             let params =
                 Params::default().with("T", 4096.0).with("beta", beta).with("phases", phases);
             for seed in (0..4).map(Seed) {
-                let generated = (super::peaks::PEAKS.item.generate)(&params, seed).unwrap();
+                let generated = (super::peaks::PEAKS.generate)(&params, seed).unwrap();
                 let Input::Stream(stream) = generated else { panic!("a stream is expected") };
                 let [low, high] = Dispersion::of(&stream, seed).unwrap().beta_range;
                 assert!(
@@ -135,8 +135,8 @@ fn the_outlook_follows_the_chosen_beta() {
     assert!([0.0, coarse.beta, 0.3, middling.beta, 0.6].is_sorted());
     assert!([middling.beta, fine.beta, 0.9].is_sorted());
     assert_eq!((coarse.outlook, fine.outlook), (Outlook::WidePieces, Outlook::Dispersed));
-    let (stream, ruler) = keyed("halving", &[("T", 50.0)]);
-    let halving = Dispersion::of(&ruler.flatten(&stream).unwrap(), Seed(0)).unwrap();
+    let (stream, widths) = keyed("halving", &[("T", 50.0)]);
+    let halving = Dispersion::of(&widths.flatten(&stream).unwrap(), Seed(0)).unwrap();
     assert_eq!(halving.outlook, Outlook::NotDispersed);
     assert!(halving.beta_range[1] < 0.2, "its true beta is 0");
 }

@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 use rand::RngExt;
-use shiftbench_base::{Declared, Parameter, Params, Result, Rng, Seed, declared};
+use shiftbench_base::{Parameter, Params, Result, Rng, Seed};
 use shiftbench_polytope::HalfSpace;
 
 use super::partitions::{DIMENSION, HORIZON, rotated_cube, sizes};
@@ -13,12 +13,12 @@ const TRAP: Parameter =
     Parameter::word("trap", &["comeback", "peaks", "overlap", "corners", "reward", "penalty"]);
 const COPIES: Parameter = Parameter::count("copies", 1..=1000).with_default(1.0);
 
-pub(super) const TRAPS: Declared<Workload> = declared!(Workload {
+pub(super) const TRAPS: Workload = Workload {
     name: "traps",
     about: "a rotated cube whose weight goes where no sample is: a comeback, far peaks, or a thin region",
-    parameters: [HORIZON, DIMENSION, TRAP, COPIES],
+    parameters: &[HORIZON, DIMENSION, TRAP, COPIES],
     generate: traps,
-});
+};
 
 /// A payoff on a box, which limits some consecutive axes.
 type Block = (Vec<[f64; 2]>, f64);

@@ -34,7 +34,9 @@ const DEPTH: f64 = 600.0;
 /// across which the density changes by under an eighth.
 ///
 /// ```
-/// use shiftbench_learn::{Engine, HalfSpace, Lattice, Payoff, Polytope, Rule, Stream, Term};
+/// use shiftbench_learn::learners::Lattice;
+/// use shiftbench_learn::payoff::Term;
+/// use shiftbench_learn::{Engine, HalfSpace, Payoff, Polytope, Rule, Stream};
 ///
 /// let mut stream = Stream::piecewise(Polytope::cube(2, 0.0, 1.0)?)?;
 /// let region = vec![HalfSpace::new([1.0, 0.0], 0.25)];

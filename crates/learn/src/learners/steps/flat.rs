@@ -9,7 +9,7 @@ use shiftbench_base::{Result, Rng, SimdLevel, Work};
 use super::{RuleState, Update};
 use crate::learners::lazy_tree::Shares;
 use crate::learners::{Engine, Round, Rule};
-use crate::payoff::{Payoff, Ruler};
+use crate::payoff::{ExactWidths, Payoff};
 use crate::support::wide::{Magnitude, Wide};
 
 /// All three learners on step functions, exactly, in sorted arrays with vectorised loops.
@@ -74,8 +74,8 @@ impl Engine for Flat {
         self.state.check(payoff).map(drop)
     }
 
-    fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
-        self.state.measure_by(ruler)
+    fn use_widths(&mut self, widths: &ExactWidths) -> Result<()> {
+        self.state.use_widths(widths)
     }
 
     fn work(&self) -> Work {
@@ -157,7 +157,7 @@ impl<N: Magnitude> WithSimd for Play<'_, N> {
         }
         let stay = N::of(1.0 - share) / total;
         let shared = N::of(share);
-        let [newest, kept] = update.blend::<N>();
+        let [newest, kept] = update.blends.weights::<N>();
         for (piece, span) in update.pieces.iter().zip(starts.windows(2)) {
             let factor = stay * gain(piece.payoff);
             let p = &mut arrays.p[span[0]..span[1]];

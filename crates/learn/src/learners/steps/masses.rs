@@ -136,7 +136,7 @@ impl Masses<2, 4> for Mixed {
 fn mixing_matrix<N: Magnitude>(total: N, update: &Update) -> [N; 4] {
     let stay = N::of(1.0 - update.rule.share()) / total;
     let share = N::of(update.rule.share());
-    let [newest, kept] = update.blend::<N>();
+    let [newest, kept] = update.blends.weights::<N>();
     [stay, newest * stay, share, newest * share + kept]
 }
 

@@ -15,9 +15,9 @@ use shiftbench_base::lanes::{least, most};
 use shiftbench_base::{Result, Rng, ensure, invalid};
 pub use tree::Tree;
 
-use super::Rule;
 use super::lazy_tree::Shares;
-use crate::payoff::{Payoff, Piece, Ruler};
+use super::{Blends, Rule};
+use crate::payoff::{ExactWidths, Payoff, Piece};
 use crate::support::wide::Magnitude;
 
 /// While every mass stays above this, no factor exceeds its reciprocal, so whatever underflows
@@ -37,17 +37,14 @@ struct RuleState {
     rule: Rule,
     domain: Range<f64>,
     uniform_density: f64,
-    /// exp(−γ), for Generalized Share. It may have underflowed.
-    decay: f64,
-    /// S, the total weight of the past densities in q.
-    history: f64,
+    blends: Blends,
     /// Lower bounds on p and q, relative to the uniform density.
     floors: [f64; 2],
     /// The least mass that plain numbers hold exactly.
     plain_floor: f64,
     /// The least size of a breakpoint other than 0, which bounds how narrow a piece can be.
     finest: f64,
-    ruler: Option<Ruler>,
+    widths: Option<ExactWidths>,
 }
 
 /// A round that has been checked.
@@ -57,10 +54,8 @@ struct Update<'a> {
     rule: Rule,
     most: f64,
     uniform_density: f64,
-    /// The weights of the new p and of the old q in the new q. The second may have underflowed.
-    blend: [f64; 2],
-    /// S before this round.
-    history: f64,
+    /// As they stood before this round.
+    blends: Blends,
     /// A bound from below on exp(−λ × the payoffs' range), by which a density can fall.
     shrink: f64,
 }
@@ -71,26 +66,25 @@ impl RuleState {
         Ok(Self {
             rule,
             uniform_density: (domain.end - domain.start).recip(),
-            decay: rule.discount().map_or(0.0, |discount| (-discount).exp()),
-            history: 1.0,
+            blends: rule.blends(),
             floors: [1.0; 2],
             plain_floor: if rule.share() == 0.0 { UNSHARED_FLOOR } else { PLAIN_FLOOR },
             finest: if domain.end == 0.0 { f64::INFINITY } else { domain.end.abs() },
             domain,
-            ruler: None,
+            widths: None,
         })
     }
 
-    fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
-        self.ruler = Some(ruler.clone());
+    fn use_widths(&mut self, widths: &ExactWidths) -> Result<()> {
+        self.widths = Some(widths.clone());
         self.finest = 0.0;
         Ok(())
     }
 
     #[inline]
     fn uniform_in(&self, (start, end): (f64, f64), rng: &mut Rng) -> f64 {
-        if let Some(ruler) = &self.ruler {
-            return ruler.draw((start, end), rng);
+        if let Some(widths) = &self.widths {
+            return widths.draw((start, end), rng);
         }
         let point = start + rng.random::<f64>() * (end - start);
         if point < end { point } else { end.next_down() }
@@ -119,22 +113,8 @@ impl RuleState {
         }
         // A cheap bound on exp(−swing), as the usual swing is small.
         let shrink = if swing < 0.25 { 1.0 - swing } else { (-swing).exp() };
-        let blend = if self.rule.discount().is_some() {
-            let newest = (self.decay * self.history + 1.0).recip();
-            // Not 1 − newest, which a large γ rounds to nothing.
-            [newest, self.decay * self.history * newest]
-        } else {
-            [0.0, 1.0]
-        };
-        Ok(Update {
-            pieces,
-            rule: self.rule,
-            most: highest,
-            uniform_density: self.uniform_density,
-            blend,
-            history: self.history,
-            shrink,
-        })
+        let Self { rule, uniform_density, blends, .. } = *self;
+        Ok(Update { pieces, rule, most: highest, uniform_density, blends, shrink })
     }
 
     /// Whether a mass might fall too low in this round for plain numbers to be exact.
@@ -152,35 +132,21 @@ impl RuleState {
         let [p, q] = self.floors;
         // Once the floor has been passed the bound is of no use, and subnormal numbers are slow.
         let p = most((1.0 - share) * update.shrink * p + share * q, self.plain_floor / 2.0);
-        let [newest, kept] = update.blend;
+        let [newest, kept] = update.blends.weights::<f64>();
         self.floors = [p, if share == 0.0 { 1.0 } else { newest * p + kept * q }];
-        self.history = self.decay * self.history + 1.0;
+        self.blends.advance();
     }
 }
 
 impl Shares for RuleState {
     #[inline(always)]
     fn shares<N: Magnitude>(&self, start: f64, cut: f64, end: f64) -> [N; 2] {
-        if let Some(ruler) = &self.ruler {
-            let whole = ruler.width(start, end);
-            let (left, right) = (ruler.width(start, cut), ruler.width(cut, end));
+        if let Some(widths) = &self.widths {
+            let whole = widths.width(start, end);
+            let (left, right) = (widths.width(start, cut), widths.width(cut, end));
             return [N::of_wide(left / whole), N::of_wide(right / whole)];
         }
         let whole = N::of(end - start);
         [N::of(cut - start) / whole, N::of(end - cut) / whole]
-    }
-}
-
-impl Update<'_> {
-    /// The weights of the new p and of the old q in the new q.
-    #[inline(always)]
-    fn blend<N: Magnitude>(&self) -> [N; 2] {
-        let [newest, kept] = self.blend;
-        match self.rule.discount() {
-            Some(discount) if kept < 1e-300 => {
-                [N::of(newest), N::exp(-discount) * N::of(self.history * newest)]
-            }
-            _ => [N::of(newest), N::of(kept)],
-        }
     }
 }

@@ -13,7 +13,7 @@ use crate::learners::lazy_tree::{
     DRAWING, Divider, LazyTree, Operations, ScaledTree, Shares, Weighted,
 };
 use crate::learners::{Engine, Round, Rule};
-use crate::payoff::{Payoff, Piece, Ruler};
+use crate::payoff::{ExactWidths, Payoff, Piece};
 use crate::support::wide::{Magnitude, Wide};
 
 /// The lengths of domain for which a density times a width is as exact as a mass.
@@ -22,20 +22,6 @@ const PLAIN_LENGTHS: Range<f64> = 1e-30..1e30;
 /// All three learners on step functions, exactly, in a B-tree with lazy tags.
 ///
 /// Round t costs O(k log kt) for k pieces. No region underflows, however far it falls behind.
-///
-/// ```
-/// use shiftbench_learn::{Engine, Payoff, Piece, Rule, Seed, Tree};
-///
-/// let mut learner = Tree::new(0.0..1.0, Rule::fixed_share(0.5, 0.001)?)?;
-/// let (mut rng, mut point) = (Seed(1).rng(), [0.0]);
-/// let pieces = [Piece { start: 0.0, payoff: 0.0 }, Piece { start: 0.9, payoff: 1.0 }];
-/// for _ in 0..100 {
-///     learner.draw(&mut rng, &mut point);
-///     learner.update(Payoff::Steps(&pieces))?;
-/// }
-/// assert!(learner.update(Payoff::Steps(&pieces))?.expected_payoff > 0.99);
-/// # Ok::<(), shiftbench_learn::Error>(())
-/// ```
 pub struct Tree {
     state: RuleState,
     storage: Storage,
@@ -110,12 +96,12 @@ impl Tree {
 
     /// Follows another λ and α of Fixed Share from now on. A tree that began with no share has no
     /// room for one.
-    pub(in crate::learners) fn retune(&mut self, rule: Rule) {
+    pub(crate) fn retune(&mut self, rule: Rule) {
         self.state.rule = rule;
     }
 
     /// The distribution function of the current density.
-    pub(in crate::learners) fn probability_below(&mut self, point: f64) -> f64 {
+    pub(crate) fn probability_below(&mut self, point: f64) -> f64 {
         if point >= self.state.domain.end {
             return 1.0;
         }
@@ -123,7 +109,7 @@ impl Tree {
     }
 
     /// The logarithm of the current density, as a step function.
-    pub(in crate::learners) fn log_density(&mut self) -> Vec<Piece> {
+    pub(crate) fn log_density(&mut self) -> Vec<Piece> {
         fn visit<A: Masses<M, T>, const M: usize, const T: usize>(
             tree: &mut LazyTree<A, M, T>,
             mut add: impl FnMut((f64, f64), f64),
@@ -233,8 +219,8 @@ impl Engine for Tree {
         self.state.check(payoff).map(drop)
     }
 
-    fn measure_by(&mut self, ruler: &Ruler) -> Result<()> {
-        self.state.measure_by(ruler)
+    fn use_widths(&mut self, widths: &ExactWidths) -> Result<()> {
+        self.state.use_widths(widths)
     }
 
     fn work(&self) -> Work {

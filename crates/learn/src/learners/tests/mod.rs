@@ -12,6 +12,7 @@ use shiftbench_base::testing::{assert_close, assert_follows};
 use shiftbench_base::{Error, Seed};
 use shiftbench_polytope::{HalfSpace, Polytope};
 
+use super::product::exact_totals;
 use super::*;
 use crate::payoff::{Piece, Stream, Term};
 

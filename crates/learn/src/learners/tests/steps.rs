@@ -252,10 +252,12 @@ fn default_tuning_follows_the_formulas() {
     let place = 20f64.ln();
     let moment = 25f64.ln();
     let complexities = [place, 4.0 * (place + moment), 2.0 * place + 4.0 * moment];
-    for (learner, complexity) in Learner::ALL.into_iter().zip(complexities) {
+    let published =
+        [LearnerKind::Exponential, LearnerKind::FixedShare, LearnerKind::GeneralizedShare];
+    for (learner, complexity) in published.into_iter().zip(complexities) {
         assert_close(tuned(learner).learning_rate(), complexity.sqrt() / 20.0, 1e-12);
     }
-    assert_eq!(Learner::ALL.map(|learner| tuned(learner).share()), [0.0, 3.0 / 99.0, 0.04]);
-    assert_eq!(tuned(Learner::GeneralizedShare).discount(), Some(0.02));
+    assert_eq!(published.map(|learner| tuned(learner).share()), [0.0, 3.0 / 99.0, 0.04]);
+    assert_eq!(tuned(LearnerKind::GeneralizedShare).discount(), Some(0.02));
     assert_eq!(Tuning::default().rule(&random_steps(1, 1, 0)).unwrap().share(), 0.0);
 }

@@ -14,9 +14,7 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 use rand::seq::index::sample;
 use rand_distr::StandardNormal;
-use shiftbench_base::{
-    Declared, Locate, Parameter, Params, Result, Rng, Seed, declared, ensure, invalid,
-};
+use shiftbench_base::{Locate, Parameter, Params, Result, Rng, Seed, ensure, invalid};
 
 use super::{Input, Workload, horizon_up_to};
 use crate::formats::{Images, read_images};
@@ -33,12 +31,12 @@ const SHIFTS: Parameter = Parameter::count("shifts", 3..=20).labelled(super::SHI
 const POOL: Parameter = Parameter::count("pool", 1..=100_000);
 
 /// The workload that tunes α-Lloyd on instances of clustering.
-pub const CLUSTERING: Declared<Workload> = declared!(Workload {
+pub const CLUSTERING: Workload = Workload {
     name: "clustering",
     about: "α-Lloyd for α in [0, 10) on the images in `data`, or else on a Gaussian mixture",
-    parameters: [HORIZON, DATA, CLASSES, IMAGES, PHASING, SHIFTS, POOL],
+    parameters: &[HORIZON, DATA, CLASSES, IMAGES, PHASING, SHIFTS, POOL],
     generate,
-});
+};
 
 static DATASETS: Cache<Images> = Cache::new(4);
 /// An instance costs a thousand times a learner's round, and competing learners meet the same ones.

@@ -5,6 +5,7 @@ use rand::RngExt;
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::testing::{assert_close, assert_follows};
 
+use super::exact_probabilities::ExactProbabilities;
 use super::*;
 use crate::payoff::Losses;
 

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Locate, Result, ensure, invalid};
 
-use super::piecewise::decode;
-use crate::learners::AnytimeState;
+use super::Tuner;
+use super::anytime::{Anytime, AnytimeState};
+use crate::support::json_lines::decode;
 
 const FORMAT: &str = "shiftbench tuner";
 const VERSION: u64 = 1;
@@ -19,21 +20,38 @@ struct Header {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct TunerState {
+struct TunerState {
     /// Whether the round's point has been asked for, so that its outcome may be told.
-    pub is_asked: bool,
-    pub learner: AnytimeState,
+    is_asked: bool,
+    learner: AnytimeState,
 }
 
-impl TunerState {
-    pub fn to_text(&self) -> Result<String> {
-        let body = serde_json::to_string(self).map_err(std::io::Error::from)?;
+impl Tuner<Anytime> {
+    /// The whole state as text, with a version and a checksum. Every later release restores it.
+    pub fn save(&self) -> Result<String> {
+        let state = TunerState { is_asked: self.is_asked, learner: self.learner.state() };
+        let body = serde_json::to_string(&state).map_err(std::io::Error::from)?;
         let header = Header { format: FORMAT.into(), version: VERSION, crc32: Some(crc32(&body)) };
         let header = serde_json::to_string(&header).map_err(std::io::Error::from)?;
         Ok(format!("{header}\n{body}\n"))
     }
 
-    pub fn parse(text: &str) -> Result<Self> {
+    /// Continues from a saved state. At the same SIMD level, it proposes exactly the points that
+    /// the saved tuner would have. A state that is damaged, or from a later version, is refused.
+    pub fn restore(saved: &str) -> Result<Self> {
+        let TunerState { is_asked, learner } = TunerState::parse(saved)?;
+        let learner = Anytime::resume(learner)?;
+        let dimension = learner.dimension();
+        let mut tuner = Self::of(learner, dimension);
+        if is_asked {
+            tuner.ask();
+        }
+        Ok(tuner)
+    }
+}
+
+impl TunerState {
+    fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}').trim();
         let (header, body) = text.split_once('\n').unwrap_or((text, ""));
         let header = decode::<Header>(header).ok().filter(|header| header.format == FORMAT);

@@ -2,19 +2,28 @@
 //!
 //! The learners and the links between them follow Ambuj Tewari's talk "Regularization,
 //! Perturbations and Stability" (2018).
+//!
+//! ```
+//! use shiftbench_learn::{Forecaster, Rule, Seed, Strategy};
+//!
+//! let mut learner = Forecaster::new(Strategy::Weights(Rule::exponential(2f64.ln())?), 2, Seed(0))?;
+//! assert!(learner.draw() < 2);
+//! learner.update(&[0.0, 1.0])?;
+//! assert!((learner.probabilities().unwrap()[0] - 2.0 / 3.0).abs() < 1e-12);
+//! # Ok::<(), shiftbench_learn::Error>(())
+//! ```
 
-mod exact_probabilities;
+pub(crate) mod exact_probabilities;
 mod noise;
 mod regulariser;
 mod share;
 mod smoothing;
-mod subsets;
+pub(crate) mod subsets;
 #[cfg(test)]
 mod tests;
-mod totals;
+pub(crate) mod totals;
 mod weights;
 
-pub use exact_probabilities::ExactProbabilities;
 pub use noise::Noise;
 use rand::RngExt;
 pub use regulariser::Regulariser;
@@ -22,11 +31,10 @@ use share::Share;
 use shiftbench_base::logs::draw_index;
 use shiftbench_base::{Locate, Result, Rng, Seed, Work, ensure, invalid};
 pub use smoothing::Smoothed;
-pub use subsets::SubsetSums;
-pub use totals::Totals;
+use totals::Totals;
 use weights::Weights;
 
-use super::Rule;
+use crate::learners::Rule;
 
 /// How an expert is chosen, given each one's total loss L so far. The numbers are the rate η.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,16 +56,7 @@ pub enum Strategy {
 }
 
 /// A [`Strategy`] at play. A round is a [`draw`](Self::draw) and then an [`update`](Self::update).
-///
-/// ```
-/// use shiftbench_learn::{Forecaster, Rule, Seed, Strategy};
-///
-/// let mut learner = Forecaster::new(Strategy::Weights(Rule::exponential(2f64.ln())?), 2, Seed(0))?;
-/// assert!(learner.draw() < 2);
-/// learner.update(&[0.0, 1.0])?;
-/// assert!((learner.probabilities().unwrap()[0] - 2.0 / 3.0).abs() < 1e-12);
-/// # Ok::<(), shiftbench_learn::Error>(())
-/// ```
+#[derive(Debug)]
 pub struct Forecaster {
     /// Of every round, whatever the strategy keeps besides.
     totals: Totals,
@@ -67,6 +66,7 @@ pub struct Forecaster {
     rng: Rng,
 }
 
+#[derive(Debug)]
 enum State {
     Leader,
     Weights(Weights),
@@ -191,6 +191,7 @@ impl Forecaster {
 }
 
 /// The place of the least value. A tie goes to the first.
+#[doc(hidden)]
 pub fn first_least(values: impl Iterator<Item = f64>) -> usize {
     let better = |best: (usize, f64), next: (usize, f64)| if next.1 < best.1 { next } else { best };
     values.enumerate().fold((0, f64::INFINITY), better).0

@@ -2,8 +2,9 @@
 
 use shiftbench_base::{Result, Seed};
 
+use super::subsets::SubsetSums;
 use super::totals::two_sum;
-use super::{Forecaster, Noise, Strategy, SubsetSums};
+use super::{Forecaster, Noise, Strategy};
 use crate::learners::Rule;
 use crate::payoff::Losses;
 
@@ -11,6 +12,7 @@ use crate::payoff::Losses;
 const BUDGET: f64 = 3e8;
 
 /// A strategy's probability of playing each expert, kept up from round to round.
+#[derive(Debug)]
 pub enum ExactProbabilities {
     /// A forecaster can compute them.
     Own(Box<Forecaster>),

@@ -149,16 +149,18 @@ fn a_merge_keeps_the_mass_and_reports_what_it_moved() {
 fn a_cap_bounds_the_pieces_and_costs_little_payoff() {
     for feedback in KINDS {
         let mut free = start(feedback, 1, 6);
-        let options = TunerOptions { max_pieces: Some(32), ..free.options() };
+        let options = TunerOptions { max_pieces: Some(32), ..free.setup.options() };
         let mut capped = Anytime::new(&[0.0..1.0], &options).unwrap();
         let mut rng = Seed(7).rng();
         for round in 0..20_000 {
             let pieces = noisy_steps(if round < 10_000 { 0.2 } else { 0.7 }, &mut rng);
             play(&mut free, Payoff::Steps(&pieces));
             play(&mut capped, Payoff::Steps(&pieces));
-            assert!(capped.pieces() <= 32);
+            assert!(capped.density.pieces() <= 32);
         }
-        assert!(capped.merge_error() > 0.0 && free.merge_error() == 0.0);
+        assert!(
+            capped.density.journal().merge_error > 0.0 && free.density.journal().merge_error == 0.0
+        );
         assert!(capped.progress.payoff > 0.95 * free.progress.payoff, "{feedback}");
     }
 }

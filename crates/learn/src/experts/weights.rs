@@ -13,6 +13,7 @@ use super::totals::{Totals, add_into, half_lag, least_total};
 
 const BLOCK: usize = 256;
 
+#[derive(Debug)]
 pub(super) struct Weights {
     rate: f64,
     /// Each block's leader's total.

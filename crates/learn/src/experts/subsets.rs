@@ -13,6 +13,7 @@ pub(super) type Exact = (f64, f64);
 
 /// It stays small only over few vectors, or if many subsets share a sum, as with few distinct
 /// numbers in few dimensions.
+#[derive(Debug)]
 pub struct SubsetSums {
     width: usize,
     /// Each sum and then its probability, in lexicographic order.

@@ -5,6 +5,7 @@ use shiftbench_base::logs::log_sum_exp;
 
 use crate::learners::{Blends, Rule};
 
+#[derive(Debug)]
 pub(super) struct Share {
     rule: Rule,
     blends: Blends,

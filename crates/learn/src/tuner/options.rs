@@ -1,4 +1,4 @@
-//! What a tuner is told before its first round.
+//! What a tuner is told before its first round, and after each.
 
 use std::fmt;
 use std::ops::Range;
@@ -7,9 +7,27 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Error, Result, Seed, ensure, invalid};
 
-use super::Observation;
 use crate::learners::Rule;
 use crate::payoff::Payoff;
+
+/// What a round revealed about its payoff.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Observation<'a> {
+    /// Full feedback: the whole payoff function.
+    Function(Payoff<'a>),
+    /// Semi-bandit feedback: the piece of a step function that holds the point played.
+    Interval {
+        /// Where the piece begins. It may lie before the domain.
+        start: f64,
+        /// Where the next piece begins. It may lie past the domain.
+        end: f64,
+        /// What every point of the piece pays.
+        payoff: f64,
+    },
+    /// Bandit feedback: what the point played was paid.
+    Value(f64),
+}
 
 /// How much of a round's payoff function the learner gets to see.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,7 +100,7 @@ impl FromStr for Feedback {
     }
 }
 
-/// The settings of a [`Tuner`](crate::Tuner).
+/// The settings of [`Tuner::new`](crate::Tuner::new).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TunerOptions {
@@ -114,7 +132,7 @@ impl Default for TunerOptions {
 }
 
 /// The domain and the options as they are saved.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Setup {
     pub bounds: Vec<[f64; 2]>,

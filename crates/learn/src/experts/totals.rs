@@ -1,5 +1,7 @@
 //! Each expert's total loss, without letting a large loss erase the small ones.
 
+use std::fmt;
+
 use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use shiftbench_base::lanes::smallest;
@@ -81,6 +83,12 @@ impl Totals {
             *lag = half_lag(high, low, leader) * rate * 2.0;
         }
         lags
+    }
+}
+
+impl fmt::Debug for Totals {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_list().entries(self.values()).finish()
     }
 }
 

@@ -7,21 +7,21 @@
 mod curve;
 mod journal;
 mod merge;
-mod options;
 #[cfg(test)]
 mod tests;
 
+use std::fmt;
 use std::ops::Range;
 
 use curve::{Curve, halves};
 use journal::{Journal, JournalledTree};
-use options::Setup;
-pub use options::{Feedback, TunerOptions};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Result, Rng, Seed, Work, ensure, invalid};
 
-use super::{Round, Rule};
+use super::options::Setup;
+use super::{Feedback, Learner, Observation, Totals, Tuner, TunerOptions};
+use crate::learners::{Round, Rule};
 use crate::payoff::{Payoff, Piece, Term};
 
 /// λH in the first round. It only falls from there.
@@ -30,26 +30,12 @@ const FIRST_RATE: f64 = 4.0;
 /// A payoff that is not a step function is evaluated once in each box of at most this probability.
 const BOX_PROBABILITY: f64 = 1.0 / 500.0;
 
-/// What a round revealed about its payoff.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Observation<'a> {
-    /// Full feedback: the whole payoff function.
-    Function(Payoff<'a>),
-    /// Semi-bandit feedback: the piece of a step function that holds the point played.
-    Interval {
-        /// Where the piece begins. It may lie before the domain.
-        start: f64,
-        /// Where the next piece begins. It may lie past the domain.
-        end: f64,
-        /// What every point of the piece pays.
-        payoff: f64,
-    },
-    /// Bandit feedback: what the point played was paid.
-    Value(f64),
-}
-
-/// The learner behind a [`Tuner`](crate::Tuner).
+/// The learner that needs neither the horizon nor the number of shifts.
+///
+/// It plays Fixed Share with α = 1/(t + 1) in round t, and with a λ that adapts to the payoffs.
+/// Under partial feedback it learns from the importance-weighted loss of the piece or the arm that
+/// it played, as Exp3-SET does. With a step function of k pieces a round costs an amortised
+/// O(k log kT), and with partial feedback O(log T).
 pub struct Anytime {
     setup: Setup,
     progress: Progress,
@@ -63,7 +49,7 @@ pub struct Anytime {
 /// All that a learner needs in order to continue. Its fields are those of a stored format.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct AnytimeState {
+pub(super) struct AnytimeState {
     setup: Setup,
     progress: Progress,
     journal: Journal,
@@ -79,15 +65,48 @@ struct Progress {
     temperature: f64,
 }
 
+impl Tuner<Anytime> {
+    /// A tuner on the box with these bounds, one for each parameter. It starts uniform.
+    pub fn new(bounds: &[Range<f64>], options: &TunerOptions) -> Result<Self> {
+        Ok(Self::of(Anytime::new(bounds, options)?, bounds.len()))
+    }
+
+    /// The bounds that it was made with.
+    pub fn bounds(&self) -> Vec<Range<f64>> {
+        self.learner.setup.bounds.iter().map(|&[low, high]| low..high).collect()
+    }
+
+    /// The options that it was made with.
+    pub fn options(&self) -> TunerOptions {
+        self.learner.setup.options()
+    }
+
+    /// The rule of the coming round.
+    pub fn rule(&self) -> Result<Rule> {
+        self.learner.rule()
+    }
+
+    /// The pieces held, which [`TunerOptions::max_pieces`] caps.
+    pub fn pieces(&self) -> usize {
+        self.learner.density.pieces()
+    }
+
+    /// The most that one merge of pieces has changed the density, in total variation. It is 0
+    /// until the cap takes effect.
+    pub fn merge_error(&self) -> f64 {
+        self.learner.density.journal().merge_error
+    }
+}
+
 impl Anytime {
-    pub(crate) fn new(bounds: &[Range<f64>], options: &TunerOptions) -> Result<Self> {
+    fn new(bounds: &[Range<f64>], options: &TunerOptions) -> Result<Self> {
         let setup = Setup::new(bounds, options);
         let temperature = setup.range() / FIRST_RATE;
         let progress = Progress { rounds: 0, payoff: 0.0, expected_payoff: 0.0, temperature };
         Self::resume(AnytimeState { setup, progress, journal: Journal::default() })
     }
 
-    pub(crate) fn resume(AnytimeState { setup, progress, journal }: AnytimeState) -> Result<Self> {
+    pub(super) fn resume(AnytimeState { setup, progress, journal }: AnytimeState) -> Result<Self> {
         setup.check()?;
         let curve = Curve::new(&setup.bounds);
         let shares = setup.share != Some(0.0);
@@ -95,71 +114,13 @@ impl Anytime {
         Ok(Self { setup, progress, density, curve, position: 0.0, evaluations: 0 })
     }
 
-    pub(crate) fn state(&self) -> AnytimeState {
+    pub(super) fn state(&self) -> AnytimeState {
         let journal = self.density.journal().clone();
         AnytimeState { setup: self.setup.clone(), progress: self.progress, journal }
     }
 
-    /// Writes the round's point. It follows from the seed and the round's number, so no
-    /// generator has to be saved.
-    pub(crate) fn propose(&mut self, point: &mut [f64]) {
-        let mut rng = self.rng_for(0);
-        self.position = self.density.draw(&mut rng);
-        self.curve.locate(self.position, &mut rng, point);
-    }
-
-    /// A draw that is not played.
-    pub(crate) fn peek(&mut self, rng: &mut Rng, point: &mut [f64]) {
-        let position = self.density.draw(rng);
-        self.curve.locate(position, rng, point);
-    }
-
     fn rng_for(&self, purpose: usize) -> Rng {
         Seed(self.setup.seed).index(purpose).index(self.progress.rounds).rng()
-    }
-
-    /// Learns from the round in which `point` was proposed, and returns what that point was paid.
-    /// An observation that is refused changes nothing.
-    pub(crate) fn observe(&mut self, point: &[f64], observation: Observation<'_>) -> Result<f64> {
-        let (paid, expected) = match (self.setup.feedback, observation) {
-            (Feedback::Full, Observation::Function(payoff @ Payoff::Steps(pieces))) => {
-                ensure!(point.len() == 1, "a step function is a payoff in one dimension only");
-                pieces.iter().try_for_each(|piece| self.setup.check_payoff(piece.payoff))?;
-                (payoff.at(point), Some(self.learn(pieces)?.expected_payoff))
-            }
-            (Feedback::Full, Observation::Function(payoff)) => {
-                if let Payoff::Terms(terms) = payoff {
-                    Term::check(terms, point.len())?;
-                }
-                let paid = payoff.at(point);
-                self.setup.check_payoff(paid)?;
-                let estimate = self.evaluate_in_boxes(payoff)?;
-                self.learn(&estimate)?;
-                self.evaluations += estimate.len();
-                (paid, None)
-            }
-            (Feedback::SemiBandit, Observation::Interval { start, end, payoff }) => {
-                let x = point[0];
-                ensure!(
-                    start <= x && x < end,
-                    "the interval from {start} to {end} does not hold the point played, {x}"
-                );
-                self.learn_from_piece(start..end, payoff)?;
-                (payoff, None)
-            }
-            (Feedback::Bandit, Observation::Value(payoff)) => {
-                self.learn_from_piece(self.arm(), payoff)?;
-                (payoff, None)
-            }
-            (feedback, _) => {
-                let wanted = feedback.observation();
-                return Err(invalid!("a tuner with {feedback} feedback must be told {wanted}"));
-            }
-        };
-        self.progress.rounds += 1;
-        self.progress.payoff += paid;
-        self.progress.expected_payoff += expected.unwrap_or(paid);
-        Ok(paid)
     }
 
     /// Applies the rule to the round's payoff, or to an unbiased estimate of it.
@@ -174,8 +135,7 @@ impl Anytime {
         Ok(round)
     }
 
-    /// The rule of the coming round, t: by default α = 1/(t + 1).
-    pub fn rule(&self) -> Result<Rule> {
+    fn rule(&self) -> Result<Rule> {
         Rule::fixed_share(
             self.setup.learning_rate.unwrap_or(self.progress.temperature.recip()),
             self.setup.share.unwrap_or(1.0 / (self.progress.rounds as f64 + 2.0)),
@@ -240,36 +200,82 @@ impl Anytime {
         Ok(estimate)
     }
 
-    pub(crate) fn dimension(&self) -> usize {
+    pub(super) fn dimension(&self) -> usize {
         self.setup.bounds.len()
     }
+}
 
-    pub fn bounds(&self) -> Vec<Range<f64>> {
-        self.setup.bounds.iter().map(|&[low, high]| low..high).collect()
-    }
-
-    pub fn options(&self) -> TunerOptions {
-        self.setup.options()
-    }
-
-    pub fn feedback(&self) -> Feedback {
+impl Learner for Anytime {
+    fn feedback(&self) -> Feedback {
         self.setup.feedback
     }
 
-    /// The rounds, the payoff and the expected payoff so far.
-    pub(crate) fn score(&self) -> (usize, f64, f64) {
-        (self.progress.rounds, self.progress.payoff, self.progress.expected_payoff)
+    /// The point follows from the seed and the round's number, so no generator has to be saved.
+    fn propose(&mut self, point: &mut [f64]) {
+        let mut rng = self.rng_for(0);
+        self.position = self.density.draw(&mut rng);
+        self.curve.locate(self.position, &mut rng, point);
     }
 
-    pub fn pieces(&self) -> usize {
-        self.density.pieces()
+    fn peek(&mut self, rng: &mut Rng, point: &mut [f64]) {
+        let position = self.density.draw(rng);
+        self.curve.locate(position, rng, point);
     }
 
-    pub fn merge_error(&self) -> f64 {
-        self.density.journal().merge_error
+    fn observe(&mut self, point: &[f64], observation: Observation<'_>) -> Result<f64> {
+        let (paid, expected) = match (self.setup.feedback, observation) {
+            (Feedback::Full, Observation::Function(payoff @ Payoff::Steps(pieces))) => {
+                ensure!(point.len() == 1, "a step function is a payoff in one dimension only");
+                pieces.iter().try_for_each(|piece| self.setup.check_payoff(piece.payoff))?;
+                (payoff.at(point), Some(self.learn(pieces)?.expected_payoff))
+            }
+            (Feedback::Full, Observation::Function(payoff)) => {
+                if let Payoff::Terms(terms) = payoff {
+                    Term::check(terms, point.len())?;
+                }
+                let paid = payoff.at(point);
+                self.setup.check_payoff(paid)?;
+                let estimate = self.evaluate_in_boxes(payoff)?;
+                self.learn(&estimate)?;
+                self.evaluations += estimate.len();
+                (paid, None)
+            }
+            (Feedback::SemiBandit, Observation::Interval { start, end, payoff }) => {
+                let x = point[0];
+                ensure!(
+                    start <= x && x < end,
+                    "the interval from {start} to {end} does not hold the point played, {x}"
+                );
+                self.learn_from_piece(start..end, payoff)?;
+                (payoff, None)
+            }
+            (Feedback::Bandit, Observation::Value(payoff)) => {
+                self.learn_from_piece(self.arm(), payoff)?;
+                (payoff, None)
+            }
+            (feedback, _) => {
+                let wanted = feedback.observation();
+                return Err(invalid!("a tuner with {feedback} feedback must be told {wanted}"));
+            }
+        };
+        self.progress.rounds += 1;
+        self.progress.payoff += paid;
+        self.progress.expected_payoff += expected.unwrap_or(paid);
+        Ok(paid)
     }
 
-    pub(crate) fn work(&self) -> Work {
+    fn totals(&self) -> Totals {
+        let Progress { rounds, payoff, expected_payoff, .. } = self.progress;
+        Totals { rounds, payoff, expected_payoff, log_weight: None }
+    }
+
+    fn work(&self) -> Work {
         self.density.work() + Work::terms(self.evaluations)
+    }
+}
+
+impl fmt::Debug for Anytime {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Anytime").field("setup", &self.setup).finish_non_exhaustive()
     }
 }

@@ -1,0 +1,85 @@
+//! An engine as a tuner's learner.
+
+use std::fmt;
+
+use shiftbench_base::{Result, Rng, Seed, Work, invalid};
+
+use super::{Feedback, Learner, Observation, Totals, Tuner};
+use crate::learners::{Engine, ErrorBars};
+
+/// The learner that plays an [`Engine`]'s own rule, under full feedback.
+///
+/// ```
+/// use shiftbench_learn::learners::Tree;
+/// use shiftbench_learn::{Payoff, Piece, Rule, Seed, Tuner};
+///
+/// let tree = Tree::new(0.0..1.0, Rule::exponential(1.0)?)?;
+/// let mut tuner = Tuner::with_engine(Box::new(tree), 1, Seed(0));
+/// let pieces = [Piece { start: 0.0, payoff: 1.0 }, Piece { start: 0.25, payoff: 0.0 }];
+/// tuner.play(Payoff::Steps(&pieces))?;
+/// assert_eq!(tuner.totals().expected_payoff, 0.25);
+/// # Ok::<(), shiftbench_learn::Error>(())
+/// ```
+pub struct OnEngine {
+    engine: Box<dyn Engine>,
+    rng: Rng,
+    totals: Totals,
+}
+
+impl Tuner<OnEngine> {
+    /// A tuner that plays an engine, in a domain of this dimension. The seed is that of the draws.
+    pub fn with_engine(engine: Box<dyn Engine>, dimension: usize, seed: Seed) -> Self {
+        let log_weight = engine.follows_one_rule().then_some(0.0);
+        let totals = Totals { log_weight, ..Totals::default() };
+        Self::of(OnEngine { engine, rng: seed.child("draws").rng(), totals }, dimension)
+    }
+}
+
+impl Learner for OnEngine {
+    #[inline(always)]
+    fn feedback(&self) -> Feedback {
+        Feedback::Full
+    }
+
+    #[inline(always)]
+    fn propose(&mut self, point: &mut [f64]) {
+        self.engine.draw(&mut self.rng, point);
+    }
+
+    fn peek(&mut self, rng: &mut Rng, point: &mut [f64]) {
+        self.engine.draw(rng, point);
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, point: &[f64], observation: Observation<'_>) -> Result<f64> {
+        let Observation::Function(payoff) = observation else {
+            return Err(invalid!("an engine must be told {}", Feedback::Full.observation()));
+        };
+        let round = self.engine.update(payoff)?;
+        let paid = payoff.at(point);
+        self.totals.rounds += 1;
+        self.totals.payoff += paid;
+        self.totals.expected_payoff += round.expected_payoff;
+        self.totals.log_weight = self.totals.log_weight.map(|sum| sum + round.log_weight);
+        Ok(paid)
+    }
+
+    #[inline]
+    fn totals(&self) -> Totals {
+        self.totals
+    }
+
+    fn work(&self) -> Work {
+        self.engine.work()
+    }
+
+    fn error_bars(&self) -> Option<ErrorBars> {
+        self.engine.error_bars()
+    }
+}
+
+impl fmt::Debug for OnEngine {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("OnEngine").field("totals", &self.totals).finish_non_exhaustive()
+    }
+}
