@@ -9,15 +9,20 @@ import math
 import re
 import subprocess
 import sys
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean, geometric_mean, median, stdev
 from typing import Any
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "results" / "reference"
 COMMAND = sys.argv[1] if len(sys.argv) > 1 else "shiftbench"
+
+# A phase with a smaller share of the time is left out of a profile.
+LEAST_SHARE = 0.05
 
 Row = dict[str, str]
 Table = Iterator[list[str]]
@@ -52,51 +57,164 @@ def marked(verdict: str) -> str:
     return verdict if verdict == "consistent" else f"**{verdict}**"
 
 
-def standing(row: Row) -> str:
-    """What is not as it should be is in bold. A control should be refuted."""
-    if row["control"] == "false":
-        return marked(row["verdict"])
-    return "check passed" if row["verdict"] == "refuted" else f"**control {row['verdict']}**"
+def standing(rows: list[Row], column: str = "verdict") -> str:
+    """A claim's verdict, for each measure if they differ. What should not be so is in bold."""
+    verdicts = {row["measure"]: marked(row[column]) for row in rows if row[column]}
+    if len(set(verdicts.values())) > 1:
+        return ", ".join(f"{measure} {verdict}" for measure, verdict in verdicts.items())
+    return next(iter(verdicts.values()), "")
+
+
+def judged(run: str) -> dict[str, list[Row]]:
+    """The verdicts on each claim that is not a control."""
+    rows = (row for row in read(run, "verdicts") if row["control"] == "false")
+    return {claim: group for (claim,), group in grouped(rows, "claim").items()}
+
+
+def controls(run: str) -> str:
+    """How many of the false claims were refuted, with the names of any that were not."""
+    rows = [row for row in read(run, "verdicts") if row["control"] == "true"]
+    count = len(grouped(rows, "claim"))
+    missed = sorted({f"`{row['claim']}`" for row in rows if row["verdict"] != "refuted"})
+    if missed:
+        return f"**{count - len(missed)} of {count} refuted**, and not {', '.join(missed)}"
+    return f"{count} of {count} refuted"
+
+
+def manifest(run: str) -> Any:
+    return json.loads((REFERENCE / run / "manifest.json").read_text())
 
 
 def claims(run: str) -> dict[str, Any]:
-    study = json.loads((REFERENCE / run / "manifest.json").read_text())["study"]
-    return {claim["id"]: claim for claim in study["claims"]}
+    return {claim["id"]: claim for claim in manifest(run)["study"]["claims"]}
 
 
-def answers(run: str) -> dict[str, str]:
-    """The answers with which a run's report opens."""
+def machines(*runs: str) -> Table:
+    yield ["Command", "Hardware", "Instructions counted by"]
+    for run in runs:
+        found = manifest(run)
+        hardware = f"{found['cores']} cores of {found['cpu']}, with {found['simd'].upper()}"
+        counter = found["instructions_from"] or "not counted"
+        yield [f"`shiftbench run {found['study']['name']}`", hardware, counter]
+
+
+def formulas(run: str, claim: str) -> list[str]:
+    """The polynomial that was frozen for each series of a claim. Only the report has these."""
     report = (REFERENCE / run / "report.md").read_text()
-    found = re.findall(r"^\*\*(.+\?) (.+)\.\*\*$", report, flags=re.MULTILINE)
-    return {question: answer if answer == "Yes" else f"**{answer}**" for question, answer in found}
+    section = report.split(f"\n### {claim}, ")[1].split("\n#")[0]
+    return re.findall(r"^- (.+ ≈ .+)$", section, flags=re.MULTILINE)
+
+
+def with_walk(formula: str, study: Any, experiment: str) -> str:
+    """The formula, after the experiment's walk if it has only one."""
+    (params,) = (item["params"] for item in study["experiments"] if item["name"] == experiment)
+    return f"{params['walk']} walk: {formula}" if isinstance(params.get("walk"), str) else formula
+
+
+def costs_of(question: str) -> list[str]:
+    """The formulas of a question's models that passed, or else what its claims found."""
+    study = manifest("claims")["study"]
+    models = {model["id"] for model in study["models"] if model.get("question") == question}
+    found = [
+        with_walk(row["formula"], study, row["experiment"])
+        for row in read("claims", "models")
+        if row["model"] in models and row["held_out"] == "passed"
+    ]
+    if found:
+        return found
+    for name, rows in judged("claims").items():
+        claim = claims("claims")[name]
+        if claim.get("question") != question:
+            continue
+        if any(row["verdict"] == "refuted" for row in rows):
+            found.append(claim.get("if_refuted") or f"Refuted: {claim['about']}")
+        else:
+            found += (with_walk(f, study, claim["experiment"]) for f in formulas("claims", name))
+    return found
 
 
 def headline() -> Table:
-    yield ["Question", "Answer"]
-    yield from map(list, answers("claims").items())
+    yield ["Question", "Answer", "Cost"]
+    for row in read("claims", "answers"):
+        answer = f"**{row['answer'].capitalize()}**"
+        yield [row["question"], answer, "<br>".join(costs_of(row["question"]))]
+
+
+def complexity() -> Table:
+    runs = ("claims", "claims-full")
+    yield ["Claim", "Says", *(f"`{run}`" for run in runs)]
+    for claim in judged(runs[0]):
+        found = []
+        for run in runs:
+            rows = judged(run).get(claim, [])
+            free = standing(rows, "verdict_without_degree")
+            found.append(standing(rows) + (f"; with no degree, {free}" if free else ""))
+        yield [f"`{claim}`", claims(runs[0])[claim]["about"], *found]
+    yield ["controls", "Claims that are known to be false", *map(controls, runs)]
+
+
+def degrees(run: str) -> Table:
+    yield ["Claim", "Up to", "Measured degree", "No factor above", "Measured over forecast"]
+    for (claim,), rows in grouped(read(run, "forecasts"), "made_by").items():
+        if claim not in judged(run):
+            continue
+        evidence = judged(run)[claim][0]["evidence"]
+        for row in rows:
+            pattern = (
+                re.escape(row["series"]) + r": measured degree (.+?]), no factor above ([^;]+)"
+            )
+            ((degree, factor),) = re.findall(pattern, evidence)
+            name = f"`{claim}`, {row['series']}" if len(rows) > 1 else f"`{claim}`"
+            size = row["sizes"].replace("=", " = ")
+            yield [name, size, degree, factor, f"{float(row['ratio']):.2f}"]
+
+
+def profiles(run: str) -> Table:
+    """The phases of the time at each profile's largest size, the greatest first."""
+    yield ["Profile", "At", "Phases"]
+    about = {profile["id"]: profile["about"] for profile in manifest(run)["study"]["profiles"]}
+    times = (row for row in read(run, "profile") if row["measure"] == "time")
+    for (profile,), rows in grouped(times, "profile").items():
+        largest = max((row["sizes"] for row in rows), key=lambda size: float(size.split("=")[1]))
+        phases = [
+            f"{row['phase']} {float(row['share']):.0%} ({row['growth']})".removesuffix(" ()")
+            for row in sorted(rows, key=lambda row: -float(row["share"]))
+            if row["sizes"] == largest and float(row["share"]) >= LEAST_SHARE
+        ]
+        yield [about[profile], largest.replace("=", " = "), ", ".join(phases)]
+
+
+def race(run: str) -> Table:
+    """The time of each subject that reached the goal."""
+    rows = read(run, "frontiers")
+    entries = [re.findall(r"(?:^|; )(.+?): (\S+) at time ([^;]+)", row["evidence"]) for row in rows]
+    names = sorted({name for found in entries for name, _, _ in found})
+    yield ["Sizes", *names]
+    for row, found in zip(rows, entries, strict=True):
+        goal = float(row["goal"].split()[-1])
+        times = {
+            name: f"**{time}**" if name == row["use"] else time
+            for name, error, time in found
+            if float(error) <= goal
+        }
+        yield [row["where"], *(times.get(name, "") for name in names)]
 
 
 def costs(run: str) -> Table:
-    yield ["Model", "Formula", "Its largest sizes, held out"]
+    yield ["Model", "Formula", "Fitted to", "Its test on larger sizes"]
     for row in read(run, "models"):
         name = ", ".join(filter(None, [f"`{row['model']}`", row["series"]]))
-        yield [name, row["formula"], row["held_out"]]
-
-
-def rounds() -> Table:
-    yield ["Walk", "Fixed Share on `cells`", "Its largest sizes, held out"]
-    for row in read("claims-full", "models"):
-        if (row["model"], row["measure"]) == ("cells-model", "time"):
-            yield [row["series"], row["formula"], row["held_out"]]
+        test = row["held_out"] if row["held_out"] == "passed" else f"**{row['held_out']}**"
+        if row["held_out_ratio"]:
+            test += f", at worst {float(row['held_out_ratio']):.2f} times the prediction"
+        yield [name, row["formula"], row["sizes"], test]
 
 
 def verdicts(run: str) -> Table:
     """The exponent is that of a claim's first measure, over any bound that it is divided by."""
     yield ["Claim", "Says", "Verdict", "Exponent"]
     fits = grouped(read(run, "fits"), "claim", "measure")
-    for (claim,), rows in grouped(read(run, "verdicts"), "claim").items():
-        each = [f"{row['measure']} {standing(row)}" for row in rows]
-        is_one = len({row["verdict"] for row in rows}) == 1
+    for claim, rows in judged(run).items():
         series = fits[claim, rows[0]["measure"]]
         exponents = sorted(values(series, "exponent"))
         if len(series) > 2:
@@ -107,45 +225,92 @@ def verdicts(run: str) -> Table:
             growth = "; ".join(f"{fit['series']} {ranged(fit, 'exponent')}" for fit in series)
         else:
             growth = "".join(ranged(fit, "exponent") for fit in series)
-        verdict = standing(rows[0]) if is_one else ", ".join(each)
-        yield [f"`{claim}`", claims(run)[claim]["about"], verdict, growth]
+        yield [f"`{claim}`", claims(run)[claim]["about"], standing(rows), growth]
+    if any(row["control"] == "true" for row in read(run, "verdicts")):
+        yield ["controls", "Claims that are known to be false", controls(run), ""]
 
 
-def over_ours(run: str, ours: str, peer: str) -> dict[str, str]:
-    """The peer's time over ours in each experiment, as `compare` finds it."""
-    arguments = ["compare", str(REFERENCE / run), "--subjects", f"{ours},{peer}", "--json"]
-    found = json.loads(subprocess.check_output([COMMAND, *arguments], stderr=subprocess.DEVNULL))
-    show = "{} [{}, {}]".format
+def tally(run: str) -> Table:
+    yield ["Claims that are consistent", "Other claims", "Controls"]
+    found = {f"`{claim}`": standing(rows) for claim, rows in judged(run).items()}
+    held = [claim for claim, verdict in found.items() if verdict == "consistent"]
+    others = [f"{claim} {verdict}" for claim, verdict in found.items() if claim not in held]
+    yield [", ".join(held), "; ".join(others) or "none", controls(run)]
+
+
+def races(run: str, peer: str) -> dict[str, list[Row]]:
+    """The trials of each experiment in which the peer took part."""
+    experiments = grouped(read(run, "trials"), "experiment")
     return {
-        cell["name"].split(":")[0]: show(*map(brief, [cell["ratio"], *cell["interval"]]))
-        for cell in found["cells"]
+        name: rows
+        for (name,), rows in experiments.items()
+        if any(row["subject"] == peer for row in rows)
     }
 
 
+def ratios(trials: list[Row], peer: str) -> list[float]:
+    """The peer's time over ours in each repetition, as a geometric mean over the experiments."""
+    return [
+        geometric_mean(values(rows, "time", subject=peer))
+        / geometric_mean(float(row["time"]) for row in rows if row["subject"] != peer)
+        for rows in grouped(trials, "repetition").values()
+    ]
+
+
+def student(freedom: int) -> float:
+    """The 97.5% point of Student's t. The angle atan(t/√ν) has a density ∝ cos^(ν−1)."""
+    steps = 100_000
+    angles = [(step + 0.5) / steps * math.pi / 2 for step in range(steps)]
+    masses = list(accumulate(math.cos(angle) ** (freedom - 1) for angle in angles))
+    return math.sqrt(freedom) * math.tan(angles[bisect(masses, 0.95 * masses[-1])])
+
+
+def times_as_fast(trials: list[Row], peer: str) -> str:
+    """As in `compare`, the trials of a repetition met the same load, and are one observation."""
+    logs = [math.log(ratio) for ratio in ratios(trials, peer)]
+    half_width = student(len(logs) - 1) * stdev(logs) / math.sqrt(len(logs))
+    figures = (brief(math.exp(fmean(logs) + shift)) for shift in (0, -half_width, half_width))
+    return "{} [{}, {}]".format(*figures)
+
+
+def what_is_timed(trial: Row) -> str:
+    return "the whole job" if trial.get("preparation") == "timed" else "the walk alone"
+
+
+def speed() -> Table:
+    yield ["Task", "Against", "Times as fast"]
+    sampled = [trial for trials in races("peers", "hopsy").values() for trial in trials]
+    volumes = [trial for trials in races("peers", "dingo").values() for trial in trials]
+    for timed in ("the whole job", "the walk alone"):
+        trials = [trial for trial in sampled if what_is_timed(trial) == timed]
+        task = f"sampling random polytopes in 5 to 100 dimensions, {timed}"
+        yield [task, "hopsy 1.7.0", times_as_fast(trials, "hopsy")]
+    e_coli = times_as_fast(read("peers-e-coli", "trials"), "hopsy")
+    yield ["sampling the E. coli polytope, the walk alone", "hopsy 1.7.0", e_coli]
+    task = "volumes of cubes and simplices in 10 to 50 dimensions"
+    yield [task, "dingo 0.1.6", times_as_fast(volumes, "dingo")]
+
+
 def hopsy() -> Table:
-    yield ["Timed", "Body", "Our effective samples a second", "hopsy 1.7.0's", "Times as fast"]
-    rows = []
-    for run in ("peers", "peers-e-coli"):
-        trials = read(run, "trials")
-        for name, ratio in over_ours(run, "sampler", "hopsy").items():
-            sides = (
-                values(trials, "time", experiment=name, subject=s) for s in ("sampler", "hopsy")
-            )
-            (trial, *_) = grouped(trials, "experiment")[name,]
-            timed = "the whole job" if trial.get("preparation") == "timed" else "the walk alone"
-            body = f"random, d = {trial['d']}" if trial.get("d") else "E. coli"
-            rows.append([timed, body, *(brief(1 / median(times)) for times in sides), ratio])
-    yield from sorted(rows, key=lambda row: row[0])
+    kinds = ("the walk alone", "the whole job")
+    yield ["Body", *(field for kind in kinds for field in (f"Ours, {kind}", "hopsy's", "Ratio"))]
+    bodies: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for trials in (races("peers", "hopsy") | races("peers-e-coli", "hopsy")).values():
+        rates = (1 / median(values(trials, "time", subject=s)) for s in ("sampler", "hopsy"))
+        body = f"random, d = {trials[0]['d']}" if trials[0].get("d") else "E. coli"
+        each = ratios(trials, "hopsy")
+        extremes = f"{min(each):.0f} to {max(each):.0f}"
+        bodies[body][what_is_timed(trials[0])] = [*map(brief, rates), extremes]
+    for body, found in bodies.items():
+        yield [body, *(field for kind in kinds for field in found.get(kind, [""] * 3))]
 
 
 def dingo() -> Table:
     yield ["Body", "Times as fast as dingo 0.1.6", "Our RMS error of the logarithm", "dingo's"]
-    trials = read("peers", "trials")
-    for name, ratio in over_ours("peers", "integrator", "dingo").items():
-        sides = (
-            values(trials, "log_error", experiment=name, subject=s) for s in ("integrator", "dingo")
-        )
-        yield [name, ratio, *(f"{math.sqrt(fmean(e * e for e in errors)):.3f}" for errors in sides)]
+    for name, trials in races("peers", "dingo").items():
+        sides = (values(trials, "log_error", subject=s) for s in ("integrator", "dingo"))
+        errors = (f"{math.sqrt(fmean(e * e for e in side)):.3f}" for side in sides)
+        yield [name, times_as_fast(trials, "dingo"), *errors]
 
 
 def volumes() -> Table:
@@ -183,6 +348,21 @@ def coverage() -> Table:
         yield [row["d"], row["effort"], *shares, f"{float(row['payoff_error']):.2%}"]
 
 
+def traps() -> Table:
+    yield ["Experiment", "Runs", "Intervals that cover", "In the worst family", "Warned", "Misled"]
+    experiments = grouped(read("traps", "trials"), "experiment")
+    for name in ("traps", "long-traps"):
+        trials = experiments[name,]
+        families = grouped(trials, "trap", "learner")
+        covered = {family: fmean(values(rows, "covered")) for family, rows in families.items()}
+        trap, learner = min(covered, key=covered.__getitem__)
+        count = len(families[trap, learner])
+        worst = f"{covered[trap, learner]:.1%} of {count} (`{trap}`, `{learner}`)"
+        measures = ("covered", "warned", "misled")
+        overall, *shares = (f"{fmean(values(trials, measure)):.1%}" for measure in measures)
+        yield [f"`{name}`, T = {int(trials[0]['T']):,}", str(len(trials)), overall, worst, *shares]
+
+
 def spending() -> Table:
     """Each kind of feedback at the horizon that comes nearest to what the others spend."""
     yield ["Algorithm", "Feedback", "Rounds", "Runs of the algorithm", "Average regret"]
@@ -196,14 +376,20 @@ def spending() -> Table:
 
 
 def caps() -> Table:
-    yield ["Feedback", "Cap on pieces", "Regret", "`merge_error`"]
+    """Each field is the regret, and the `merge_error` if there is a cap."""
+    sizes = ("", "1024", "64")
+    yield ["Feedback", *(f"At most {size} pieces" if size else "No cap" for size in sizes)]
     rows = read("feedback", "summary")
     longest = max(values(rows, "T", experiment="cap"))
-    for row in sorted(rows, key=lambda row: row["subject"]):
-        is_compared = row["experiment"] in ("horizon", "cap") and row["subject"] != "bandit"
-        if is_compared and float(row["T"]) == longest:
-            figures = (brief(float(row["regret"])), f"{float(row['merge_error']):.2g}")
-            yield [f"`{row['subject']}`", row["max_pieces"] or "none", *figures]
+    rows = [r for r in rows if r["experiment"] in ("horizon", "cap") and float(r["T"]) == longest]
+    settings = grouped(rows, "subject", "max_pieces")
+    for subject in ("full-feedback", "semi-bandit"):
+        fields = [f"`{subject}`"]
+        for size in sizes:
+            (row,) = settings[subject, size]
+            error = f" ({float(row['merge_error']):.2g})" if size else ""
+            fields.append(brief(float(row["regret"])) + error)
+        yield fields
 
 
 def boxes() -> Table:
@@ -216,18 +402,26 @@ def boxes() -> Table:
 
 
 def threads() -> Table:
-    yield ["Task", "Threads", "Speed-up"]
+    yield ["Task", "Speed-up"]
     for row in read("threads", "scaling"):
-        if row["threads"] != "1":
-            yield [row["experiment"], row["threads"], ranged(row, "speed_up")]
+        if row["threads"] == "2":
+            yield [row["experiment"], ranged(row, "speed_up")]
+    for job, result in target_lines("sample --count", "integrate,"):
+        yield [job.removesuffix(", 2 threads"), re.findall(r"([\d.]+) times", result)[0]]
 
 
 def engines() -> Table:
-    yield ["d", "Engine", "CPU seconds", "Error, of the payoff", "Of the regret"]
-    for row in sorted(read("engines", "summary"), key=lambda row: float(row["d"] or 0)):
-        if row["experiment"] in ("particles", "grid") and row["effort"] == "0.25":
+    error = "Error, of the payoff and of the regret"
+    yield ["d", "`particles`, CPU seconds", error, "`grid`, CPU seconds", error]
+    rows = (row for row in read("engines", "summary") if row["effort"] == "0.25")
+    settings = grouped(rows, "experiment", "d")
+    for dimension in sorted((d for name, d in settings if name == "particles"), key=int):
+        fields = [dimension]
+        for engine in ("particles", "grid"):
+            (row,) = settings[engine, dimension]
             errors = (f"{100 * float(row[name]):.2g}%" for name in ("payoff_error", "regret_error"))
-            yield [row["d"], f"`{row['subject']}`", brief(float(row["cpu_seconds"])), *errors]
+            fields += [brief(float(row["cpu_seconds"])), " and ".join(errors)]
+        yield fields
 
 
 def clustering() -> Table:
@@ -276,21 +470,20 @@ def schedule() -> Table:
                 yield [f"× {scale}", *re.split(r"\s{2,}", line.strip())]
 
 
-def bench_lines(name: str) -> Table:
-    yield ["Measure", "Result"]
-    for line in (REFERENCE / f"{name}.txt").read_text().splitlines():
-        yield line.split(": ", 1)
+def target_lines(*prefixes: str) -> Table:
+    """The name and the result on each line of the benchmark's output that starts with a prefix."""
+    for line in (REFERENCE / "targets.txt").read_text().splitlines():
+        if line.startswith(prefixes) and "against the baseline" not in line:
+            yield line.split(": ", 1)
 
 
 def targets(*prefixes: str) -> Table:
-    """The lines of the benchmark's output that start with one of these."""
-    header, *rows = bench_lines("targets")
-    yield header
-    yield from (row for row in rows if row[0].startswith(prefixes))
+    yield ["Measure", "Result"]
+    yield from target_lines(*prefixes)
 
 
 def kernels() -> Table:
-    return targets("coordinate", "billiard", "the optimum", "a clustering", "warm", "cold")
+    return targets("coordinate", "billiard", "the optimum", "a clustering")
 
 
 def harness() -> Table:
@@ -302,20 +495,15 @@ def tree() -> Table:
 
 
 def particles() -> Table:
-    return targets("particles")
+    return targets("particles", "warm", "cold")
 
 
-def sampling() -> Table:
-    return bench_lines("sampling")
-
-
-def builds() -> Table:
-    yield ["T", "Learner", "Time, as a share of the release's"]
-    arguments = [COMMAND, "compare", str(REFERENCE / "tree-builds"), "--json"]
-    for setting in json.loads(subprocess.check_output(arguments))["cells"]:
-        found = dict(re.findall(r"(\w+)=([\w-]+)", setting["name"]))
-        ratio = "{:.2f} [{:.2f}, {:.2f}]".format(setting["ratio"], *setting["interval"])
-        yield [f"{int(found['T']):,}", f"`{found['learner']}`", ratio]
+def commands() -> Table:
+    lines = {count: list(target_lines(f"{count} draws")) for count in (1024, 32768)}
+    yield ["Draws", *(name.split(", ")[1] for name, _ in lines[1024])]
+    for count, results in lines.items():
+        found = (re.findall(r"(.+) for an ESS of (\d+)", result)[0] for _, result in results)
+        yield [f"{count:,}", *(f"{time} ({int(ess):,})" for time, ess in found)]
 
 
 TABLES: dict[str, Callable[..., Table]] = {
@@ -323,7 +511,14 @@ TABLES: dict[str, Callable[..., Table]] = {
     for table in (
         headline,
         costs,
-        rounds,
+        speed,
+        machines,
+        complexity,
+        degrees,
+        profiles,
+        race,
+        tally,
+        traps,
         gains,
         hopsy,
         dingo,
@@ -344,8 +539,7 @@ TABLES: dict[str, Callable[..., Table]] = {
         harness,
         tree,
         particles,
-        builds,
-        sampling,
+        commands,
     )
 }
 

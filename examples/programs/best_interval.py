@@ -1,4 +1,4 @@
-"""A learner with a rule of its own, under protocol 2. See docs/protocol.md.
+"""A learner with a rule of its own, under protocol 2. See docs/extending.md.
 
 It plays the middle of whichever of some equal intervals has paid most, with old rounds discounted.
 """

@@ -1,4 +1,4 @@
-"""Fixed Share on step functions in NumPy, as an outside program. See docs/protocol.md."""
+"""Fixed Share on step functions in NumPy, as an outside program. See docs/extending.md."""
 
 import json
 import sys

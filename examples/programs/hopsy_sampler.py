@@ -1,4 +1,4 @@
-"""hopsy's uniform samplers as an outside program. See docs/protocol.md."""
+"""hopsy's uniform samplers as an outside program. See docs/extending.md."""
 
 import json
 import sys

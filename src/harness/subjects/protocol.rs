@@ -1,4 +1,4 @@
-//! The lines that pass between the harness and an outside program. See `docs/protocol.md`.
+//! The lines that pass between the harness and an outside program. See `docs/extending.md`.
 
 use std::time::Duration;
 
