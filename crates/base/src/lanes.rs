@@ -5,11 +5,10 @@ use std::array;
 use std::f32::consts as short;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use pulp::Simd;
 use rand::RngExt;
 
 use crate::Seed;
-use crate::simd::multiply_add;
+use crate::simd::{Simd, multiply_add};
 
 /// The points that are evaluated together: one AVX-512 vector, or two of AVX2.
 pub const LANES: usize = 8;
@@ -255,11 +254,11 @@ const INVERSE_FACTORIALS: [f64; 14] = {
 
 #[cfg(test)]
 mod tests {
-    use pulp::Scalar;
     use rand::SeedableRng;
 
     use super::*;
     use crate::Rng;
+    use crate::simd::Scalar;
     use crate::testing::{assert_close, assert_follows};
 
     #[test]

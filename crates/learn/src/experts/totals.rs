@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use shiftbench_base::lanes::smallest;
-use shiftbench_base::simd::Aligned;
+use shiftbench_base::simd::{Aligned, Simd, dispatch};
 use shiftbench_base::{Result, Rng, SimdLevel, ensure};
 
 use super::first_least;
@@ -49,7 +48,7 @@ impl Totals {
         let experts = self.len();
         ensure!(given >= experts, "expert {} of {experts} has no loss", given + 1);
         ensure!(given == experts, "{given} losses for {experts} experts");
-        let reach = self.reach + SimdLevel::best().run(GreatestSize(losses));
+        let reach = self.reach + dispatch!(SimdLevel::best(), |simd| greatest_size(simd, losses));
         if !reach.is_finite() {
             for (expert, (loss, total)) in (1..).zip(losses.iter().zip(&*self.high)) {
                 ensure!(loss.is_finite(), "expert {expert}: the loss is {loss}");
@@ -125,18 +124,12 @@ pub(super) fn least_total(high: &[f64], low: &[f64], scratch: &mut [f64]) -> (f6
 }
 
 /// It is NaN if any value is.
-struct GreatestSize<'a>(&'a [f64]);
-
-impl WithSimd for GreatestSize<'_> {
-    type Output = f64;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> f64 {
-        // As integers, sizes keep their order, and NaN comes after infinity.
-        let mut most = 0;
-        for value in self.0 {
-            most = most.max(value.abs().to_bits() as i64);
-        }
-        f64::from_bits(most as u64)
+#[inline(always)]
+fn greatest_size<S: Simd>(_: S, values: &[f64]) -> f64 {
+    // As integers, sizes keep their order, and NaN comes after infinity.
+    let mut most = 0;
+    for value in values {
+        most = most.max(value.abs().to_bits() as i64);
     }
+    f64::from_bits(most as u64)
 }

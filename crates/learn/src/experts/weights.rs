@@ -4,9 +4,9 @@
 //! a block weighed as much as its leader, and accepts it with the ratio of the true weight to that.
 //! This is exact, and takes at most `BLOCK` proposals on average, however the weights lie.
 
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use shiftbench_base::logs::log_sum_exp;
+use shiftbench_base::simd::{Simd, dispatch};
 use shiftbench_base::{Rng, SimdLevel};
 
 use super::totals::{Totals, add_into, half_lag, least_total};
@@ -27,7 +27,7 @@ impl Weights {
     }
 
     pub fn update(&mut self, totals: &mut Totals, losses: &[f64]) {
-        self.simd.run(Update(&mut self.leaders, totals, losses));
+        dispatch!(self.simd, |simd| add_losses(simd, &mut self.leaders, totals, losses));
     }
 
     pub fn draw(&self, totals: &Totals, rng: &mut Rng) -> usize {
@@ -57,20 +57,13 @@ impl Weights {
     }
 }
 
-struct Update<'a>(&'a mut Totals, &'a mut Totals, &'a [f64]);
-
-impl WithSimd for Update<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let Self(leaders, totals, losses) = self;
-        let mut buffer = [0.0; BLOCK];
-        let blocks = totals.high.chunks_mut(BLOCK).zip(totals.low.chunks_mut(BLOCK));
-        for (block, ((high, low), losses)) in blocks.zip(losses.chunks(BLOCK)).enumerate() {
-            add_into(high, low, losses);
-            (leaders.high[block], leaders.low[block]) =
-                least_total(high, low, &mut buffer[..losses.len()]);
-        }
+#[inline(always)]
+fn add_losses<S: Simd>(_: S, leaders: &mut Totals, totals: &mut Totals, losses: &[f64]) {
+    let mut buffer = [0.0; BLOCK];
+    let blocks = totals.high.chunks_mut(BLOCK).zip(totals.low.chunks_mut(BLOCK));
+    for (block, ((high, low), losses)) in blocks.zip(losses.chunks(BLOCK)).enumerate() {
+        add_into(high, low, losses);
+        (leaders.high[block], leaders.low[block]) =
+            least_total(high, low, &mut buffer[..losses.len()]);
     }
 }

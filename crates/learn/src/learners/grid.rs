@@ -1,16 +1,17 @@
 //! The baseline: the rule on a fixed, finite set of points.
 
 use nalgebra::{DMatrix, DVector};
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use shiftbench_base::lanes::{exp_minus, largest, ln, log_add, most, sum};
+use shiftbench_base::lanes::{exp_minus, largest, ln, log_add, most};
 use shiftbench_base::logs::{draw_index, log_sum_exp};
+use shiftbench_base::simd::{Simd, dispatch};
 use shiftbench_base::{Error, Result, Rng, Seed, SimdLevel, Work, ensure};
 use shiftbench_polytope::internal::AffineFrame;
 use shiftbench_polytope::{Body, Polytope};
 
+use super::tilting::tilt_logs;
 use super::weighted_points::{WeightedPoints, systematic};
 use super::{Blends, Engine, Round, Rule};
 use crate::payoff::Payoff;
@@ -129,7 +130,8 @@ impl Engine for Grid {
         let rate = self.rule.learning_rate();
         let look = |chunk: &Chunk| {
             let (values, work) = window.evaluate(&chunk.sample.blocks, simd);
-            let tilted = simd.run(Tilting(&chunk.log_p, rate, values.as_flattened()));
+            let tilted =
+                dispatch!(simd, |simd| tilt(simd, &chunk.log_p, rate, values.as_flattened()));
             (tilted, (chunk.sample.mean(&values), work))
         };
         let (tilted, scores): (Vec<_>, Vec<_>) = self.chunks.par_iter().map(look).unzip();
@@ -140,7 +142,7 @@ impl Engine for Grid {
         let log_stay = (-self.rule.share()).ln_1p() - log_weight;
         let log_share = self.rule.share().ln();
         self.chunks.par_iter_mut().zip(tilted).for_each(|(chunk, tilted)| {
-            simd.run(Mixing { chunk, tilted, log_stay, log_share, blend });
+            dispatch!(simd, |simd| mix(simd, chunk, tilted, log_stay, log_share, blend));
         });
         self.round += 1;
         self.work += scores.iter().map(|score| score.1).sum();
@@ -172,56 +174,41 @@ struct Tilted {
     total: f64,
 }
 
-struct Tilting<'a>(&'a [f64], f64, &'a [f64]);
-
-impl WithSimd for Tilting<'_> {
-    type Output = Tilted;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> Tilted {
-        let Self(log_p, rate, values) = self;
-        let mut logs = log_p.to_vec();
-        logs.iter_mut().zip(values).for_each(|(log, value)| *log += rate * value);
-        let top = largest(&logs);
-        let mut relative = logs.clone();
-        relative.iter_mut().for_each(|log| *log = exp_minus::<S>(top - *log));
-        Tilted { total: sum(&relative), logs, relative, top }
-    }
+#[inline(always)]
+fn tilt<S: Simd>(simd: S, log_p: &[f64], rate: f64, values: &[f64]) -> Tilted {
+    let mut logs = log_p.to_vec();
+    let mut relative = vec![0.0; logs.len()];
+    let (top, total) = tilt_logs(simd, &mut logs, rate, values, &mut relative, f64::INFINITY);
+    Tilted { logs, relative, top, total }
 }
 
-struct Mixing<'a> {
-    chunk: &'a mut Chunk,
+#[inline(always)]
+fn mix<S: Simd>(
+    _: S,
+    chunk: &mut Chunk,
     tilted: Tilted,
     log_stay: f64,
     log_share: f64,
     blend: Option<[f64; 2]>,
-}
-
-impl WithSimd for Mixing<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let Self { chunk: Chunk { sample, log_p, log_q }, tilted, log_stay, log_share, blend } =
-            self;
-        let stay = (tilted.top + log_stay).exp();
-        let shared = (log_share + log_q[0]).exp();
-        let points = sample.weights.iter_mut().zip(log_p.iter_mut());
-        let points = points.zip(tilted.logs.iter().zip(&tilted.relative));
-        if let Some([newest, kept]) = blend {
-            for (((p, log_p), (log, _)), log_q) in points.zip(log_q) {
-                *log_p = log_add::<S>(log + log_stay, *log_q + log_share);
-                *log_q = log_add::<S>(*log_q + kept, *log_p + newest);
-                *p = exp_minus::<S>(most(-*log_p, 0.0));
-            }
-            return;
+) {
+    let Chunk { sample, log_p, log_q } = chunk;
+    let stay = (tilted.top + log_stay).exp();
+    let shared = (log_share + log_q[0]).exp();
+    let points = sample.weights.iter_mut().zip(log_p.iter_mut());
+    let points = points.zip(tilted.logs.iter().zip(&tilted.relative));
+    if let Some([newest, kept]) = blend {
+        for (((p, log_p), (log, _)), log_q) in points.zip(log_q) {
+            *log_p = log_add::<S>(log + log_stay, *log_q + log_share);
+            *log_q = log_add::<S>(*log_q + kept, *log_p + newest);
+            *p = exp_minus::<S>(most(-*log_p, 0.0));
         }
-        // With q uniform, plain numbers serve wherever they have not underflowed.
-        for ((p, log_p), (log, relative)) in points {
-            *p = stay * relative + shared;
-            let floor = most(log + log_stay, log_share + log_q[0]);
-            *log_p = if *p > 1e-280 { ln::<S>(*p) } else { floor };
-        }
+        return;
+    }
+    // With q uniform, plain numbers serve wherever they have not underflowed.
+    for ((p, log_p), (log, relative)) in points {
+        *p = stay * relative + shared;
+        let floor = most(log + log_stay, log_share + log_q[0]);
+        *log_p = if *p > 1e-280 { ln::<S>(*p) } else { floor };
     }
 }
 

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use pulp::{Simd, WithSimd};
+use shiftbench_base::simd::{Simd, Vector, dispatch};
 use shiftbench_base::{SimdLevel, Work};
 
 use super::lazy_tree::{Algebra, Divider, LazyTree, Packed};
 use crate::payoff::Piece;
-use crate::support::vector::Vector;
 
 /// A sum of step functions that knows its maximum.
 pub(crate) struct Leader {
@@ -23,7 +22,7 @@ impl Leader {
     }
 
     pub fn add(&mut self, pieces: &[Piece]) {
-        self.simd.run(Lower(&mut self.tree, pieces));
+        dispatch!(self.simd, |simd| lower(simd, &mut self.tree, pieces));
         self.tree.apply([pieces.last().map_or(0.0, |last| last.payoff), NO_FLOOR]);
     }
 
@@ -42,16 +41,10 @@ impl Leader {
 }
 
 /// Lowers all that lies below each jump by its size.
-struct Lower<'a>(&'a mut LazyTree<MaxPlus, 2, 2>, &'a [Piece]);
-
-impl WithSimd for Lower<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        for (cut, jump) in Piece::jumps(self.1) {
-            self.0.apply_below::<S, false>(simd, cut, [-jump, NO_FLOOR], &MaxPlus);
-        }
+#[inline(always)]
+fn lower<S: Simd>(simd: S, tree: &mut LazyTree<MaxPlus, 2, 2>, pieces: &[Piece]) {
+    for (cut, jump) in Piece::jumps(pieces) {
+        tree.apply_below::<S, false>(simd, cut, [-jump, NO_FLOOR], &MaxPlus);
     }
 }
 

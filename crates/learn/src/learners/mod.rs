@@ -36,6 +36,7 @@ mod sampled;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod tilting;
 mod weighted_points;
 
 use std::fmt;

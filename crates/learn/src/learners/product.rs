@@ -3,12 +3,11 @@
 //! Each restart's density is then a product over the coordinates, and so is its integral. Those of
 //! one coordinate come from two-point Gauss quadrature. The cost is O(T² d) for each node.
 
-use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::{LANES, Lanes, largest};
 use shiftbench_base::logs::log_sum_exp;
-use shiftbench_base::simd::{Aligned, multiply_add};
+use shiftbench_base::simd::{Aligned, Simd, dispatch, multiply_add};
 
 use super::{Round, Rule};
 use crate::payoff::{Component, Separable};
@@ -39,7 +38,9 @@ pub fn exact_totals(stream: &Separable, rule: Rule) -> Option<Round> {
         }
         let nodes =
             Nodes::new(component, rounds, rate, affordable.clamp(128 + swing as usize, 2048));
-        table.par_chunks_mut(BATCH).for_each(|rows| SimdLevel::best().run(Follow(&nodes, rows)));
+        table
+            .par_chunks_mut(BATCH)
+            .for_each(|rows| dispatch!(SimdLevel::best(), |simd| follow(simd, &nodes, rows)));
     }
     let mut log_shares = vec![0.0f64];
     let mut totals = Round::default();
@@ -117,39 +118,32 @@ impl Nodes {
 }
 
 /// Adds one coordinate's part to the rows of some consecutive restarts.
-struct Follow<'a>(&'a Nodes, &'a mut [Vec<[f64; 2]>]);
-
-impl WithSimd for Follow<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let Self(nodes, rows) = self;
-        let width = nodes.weights.len();
-        let first = nodes.log_scales.len() - rows[0].len();
-        let mut densities = vec![(nodes.weights.clone(), 1.0); rows.len()];
-        let rounds = nodes.rounds.chunks_exact(2 * width).zip(&nodes.log_scales).skip(first);
-        for (age, (round, log_scale)) in rounds.enumerate() {
-            let (payoffs, factors) = round.split_at(width);
-            let restarts = densities.iter_mut().zip(rows.iter_mut()).take(age + 1);
-            for (later, ((density, total), row)) in restarts.enumerate() {
-                let mut paid = [0.0; LANES];
-                let mut left = [0.0; LANES];
-                for ((masses, payoffs), factors) in density.iter_mut().zip(payoffs).zip(factors) {
-                    let mut next = *masses;
-                    for lane in 0..LANES {
-                        paid[lane] = multiply_add::<S>(next[lane], payoffs[lane], paid[lane]);
-                        next[lane] *= factors[lane];
-                        left[lane] += next[lane];
-                    }
-                    *masses = next;
+#[inline(always)]
+fn follow<S: Simd>(_: S, nodes: &Nodes, rows: &mut [Vec<[f64; 2]>]) {
+    let width = nodes.weights.len();
+    let first = nodes.log_scales.len() - rows[0].len();
+    let mut densities = vec![(nodes.weights.clone(), 1.0); rows.len()];
+    let rounds = nodes.rounds.chunks_exact(2 * width).zip(&nodes.log_scales).skip(first);
+    for (age, (round, log_scale)) in rounds.enumerate() {
+        let (payoffs, factors) = round.split_at(width);
+        let restarts = densities.iter_mut().zip(rows.iter_mut()).take(age + 1);
+        for (later, ((density, total), row)) in restarts.enumerate() {
+            let mut paid = [0.0; LANES];
+            let mut left = [0.0; LANES];
+            for ((masses, payoffs), factors) in density.iter_mut().zip(payoffs).zip(factors) {
+                let mut next = *masses;
+                for lane in 0..LANES {
+                    paid[lane] = multiply_add::<S>(next[lane], payoffs[lane], paid[lane]);
+                    next[lane] *= factors[lane];
+                    left[lane] += next[lane];
                 }
-                let entry = &mut row[age - later];
-                let left = left.iter().sum::<f64>();
-                entry[0] += log_scale + (left / *total).ln();
-                entry[1] += paid.iter().sum::<f64>() / *total;
-                *total = left;
+                *masses = next;
             }
+            let entry = &mut row[age - later];
+            let left = left.iter().sum::<f64>();
+            entry[0] += log_scale + (left / *total).ln();
+            entry[1] += paid.iter().sum::<f64>() / *total;
+            *total = left;
         }
     }
 }

@@ -1,18 +1,13 @@
 //! A measure as weighted points, stored in SIMD lanes.
 
 use nalgebra::DMatrix;
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use shiftbench_base::lanes::{LANES, Lanes, combine, exp_minus, most, sum};
 use shiftbench_base::logs::log_sum_exp;
-use shiftbench_base::simd::{Aligned, dot};
+use shiftbench_base::simd::{Aligned, Simd, Vector, dispatch, dot};
 use shiftbench_base::{Rng, SimdLevel};
 
-use crate::support::vector::Vector;
-
-/// A weight below this is set to 0. Left alone it would stall among the subnormal numbers, and
-/// would come back too early if its point began to gain.
-const LEAST_WEIGHT: f64 = 1e-280;
+use super::tilting::tilt_weights;
 
 /// exp(`log_mass`) times a distribution on some points.
 #[derive(Clone)]
@@ -99,7 +94,10 @@ impl WeightedPoints {
 
     /// The effect of multiplying by exp(`rate` × `values`), for a `rate` that is not negative.
     pub fn tilt(&self, rate: f64, values: &[Lanes], simd: SimdLevel) -> Tilt {
-        simd.run(Tilting(&self.weights, rate, &values.as_flattened()[..self.len()]))
+        let mut weights = self.weights.clone();
+        let values = &values.as_flattened()[..self.len()];
+        let log_gain = dispatch!(simd, |simd| tilt_weights(simd, &mut weights, rate, values));
+        Tilt { weights, log_gain }
     }
 
     pub fn apply(&mut self, tilt: Tilt) {
@@ -144,7 +142,7 @@ impl WeightedPoints {
     /// For each axis, the covariance of these points with as many others. Weights are ignored, and
     /// the points must fill their blocks.
     pub fn covariances(&self, other: &Self, simd: SimdLevel) -> Vec<f64> {
-        simd.run(Covariances(self, other))
+        dispatch!(simd, |simd| covariances(simd, self, other))
     }
 
     pub fn resampled(&self, count: usize, rng: &mut Rng) -> Self {
@@ -153,7 +151,8 @@ impl WeightedPoints {
 
     /// Multiplies every point by a matrix.
     pub fn transform(&mut self, matrix: &DMatrix<f64>, simd: SimdLevel) {
-        simd.run(Transform(&matrix.transpose(), &mut self.blocks));
+        let columns = matrix.transpose();
+        dispatch!(simd, |simd| transform(simd, &columns, &mut self.blocks));
     }
 
     /// The points, one in each row.
@@ -192,78 +191,37 @@ pub(super) fn systematic(weights: &[f64], count: usize, rng: &mut Rng) -> Vec<us
     (0..count).map(next).collect()
 }
 
-struct Tilting<'a>(&'a [f64], f64, &'a [f64]);
-
-impl WithSimd for Tilting<'_> {
-    type Output = Tilt;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> Tilt {
-        let Self(old, rate, values) = self;
-        // The top among points that have weight, so that the total cannot vanish.
-        let mut tops = [f64::NEG_INFINITY; LANES];
-        for (weights, values) in old.chunks(LANES).zip(values.chunks(LANES)) {
-            for ((top, &weight), &value) in tops.iter_mut().zip(weights).zip(values) {
-                *top = if weight > 0.0 { most(*top, value) } else { *top };
+#[inline(always)]
+fn covariances<S: Simd>(simd: S, one: &WeightedPoints, other: &WeightedPoints) -> Vec<f64> {
+    let dimension = one.dimension;
+    let count = one.len() as f64;
+    let (first, second) = (&*one.blocks, &*other.blocks);
+    let mut covariances = vec![0.0; dimension];
+    for (axis, covariance) in covariances.iter_mut().enumerate() {
+        // Measured from one of the points, so that a narrow sample loses no digits.
+        let origins = [first[axis][0], second[axis][0]];
+        let [mut sum_a, mut sum_b, mut products] = [Vector::splat(simd, 0.0); 3];
+        for row in (axis..first.len()).step_by(dimension) {
+            for vector in 0..LANES / Vector::<S>::LANES {
+                let a = Vector::load(simd, &first[row], vector) - sum_a.constant(origins[0]);
+                let b = Vector::load(simd, &second[row], vector) - sum_b.constant(origins[1]);
+                sum_a = sum_a + a;
+                sum_b = sum_b + b;
+                products = a.mul_add(b, products);
             }
         }
-        let top = tops.into_iter().fold(f64::NEG_INFINITY, most);
-        let mut weights = old.to_vec();
-        for (weight, value) in weights.iter_mut().zip(values) {
-            *weight *= exp_minus::<S>(most(rate * (top - value), 0.0));
-        }
-        let total = sum(&weights);
-        for weight in &mut weights {
-            *weight = if *weight < LEAST_WEIGHT * total { 0.0 } else { *weight / total };
-        }
-        Tilt { weights, log_gain: rate * top + total.ln() }
+        *covariance = (products.sum() - sum_a.sum() * sum_b.sum() / count) / count;
     }
+    covariances
 }
 
-struct Covariances<'a>(&'a WeightedPoints, &'a WeightedPoints);
-
-impl WithSimd for Covariances<'_> {
-    type Output = Vec<f64>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-        let dimension = self.0.dimension;
-        let count = self.0.len() as f64;
-        let (first, second) = (&*self.0.blocks, &*self.1.blocks);
-        let mut covariances = vec![0.0; dimension];
-        for (axis, covariance) in covariances.iter_mut().enumerate() {
-            // Measured from one of the points, so that a narrow sample loses no digits.
-            let origins = [first[axis][0], second[axis][0]];
-            let [mut sum_a, mut sum_b, mut products] = [Vector::splat(simd, 0.0); 3];
-            for row in (axis..first.len()).step_by(dimension) {
-                for vector in 0..LANES / Vector::<S>::LANES {
-                    let a = Vector::load(simd, &first[row], vector) - sum_a.constant(origins[0]);
-                    let b = Vector::load(simd, &second[row], vector) - sum_b.constant(origins[1]);
-                    sum_a = sum_a + a;
-                    sum_b = sum_b + b;
-                    products = a.mul_add(b, products);
-                }
-            }
-            *covariance = (products.sum() - sum_a.sum() * sum_b.sum() / count) / count;
-        }
-        covariances
-    }
-}
-
-struct Transform<'a>(&'a DMatrix<f64>, &'a mut [Lanes]);
-
-impl WithSimd for Transform<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let Self(columns, blocks) = self;
-        let mut old = Aligned::zeros(columns.nrows());
-        for block in blocks.chunks_exact_mut(old.len()) {
-            old.copy_from_slice(block);
-            for (axis, column) in block.iter_mut().zip(columns.as_slice().chunks_exact(old.len())) {
-                *axis = combine::<S>(column, &old);
-            }
+#[inline(always)]
+fn transform<S: Simd>(_: S, columns: &DMatrix<f64>, blocks: &mut [Lanes]) {
+    let mut old = Aligned::zeros(columns.nrows());
+    for block in blocks.chunks_exact_mut(old.len()) {
+        old.copy_from_slice(block);
+        for (axis, column) in block.iter_mut().zip(columns.as_slice().chunks_exact(old.len())) {
+            *axis = combine::<S>(column, &old);
         }
     }
 }

@@ -3,9 +3,7 @@
 use std::f64::consts::LN_2;
 use std::ops::{Add, Div, Mul};
 
-use pulp::Scalar;
-
-use super::vector::Vector;
+use shiftbench_base::simd::{Scalar, Vector};
 
 /// What the one-dimensional engines need of a probability mass.
 pub(crate) trait Magnitude:
@@ -192,7 +190,7 @@ impl Div for Wide {
 /// Wide numbers in SIMD lanes, with no branches: a mantissa of at least 1, and a whole exponent
 /// of 2. A product's mantissa is below 2, and a sum's is at most the sum of its terms'.
 pub(crate) mod packed {
-    use pulp::Simd;
+    use shiftbench_base::simd::Simd;
 
     use super::Vector;
 

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use pulp::Scalar;
 use shiftbench_base::lanes::{LANES, Lanes, combine};
-use shiftbench_base::simd::dot;
+use shiftbench_base::simd::{Scalar, dot};
 use shiftbench_base::{Result, Work};
 
 use super::presolve::inner_point;

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use pulp::{Simd, WithSimd};
 use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::add_scaled;
-use shiftbench_base::simd::Aligned;
+use shiftbench_base::simd::{Aligned, Simd, dispatch};
 
 use crate::geometry::AffineFrame;
 
@@ -50,24 +49,17 @@ impl BackTransform {
 
     /// Appends each of the points to its own chain. They must be padded to whole groups.
     pub fn append(&self, points: &[f64], chains: &mut [Vec<f64>]) {
-        self.simd.run(Append(self, points, chains));
+        dispatch!(self.simd, |simd| self.append_by_bands(simd, points, chains));
     }
-}
-
-struct Append<'a>(&'a BackTransform, &'a [f64], &'a mut [Vec<f64>]);
-
-impl WithSimd for Append<'_> {
-    type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let Self(map, points, chains) = self;
-        for band in &map.bands {
+    fn append_by_bands<S: Simd>(&self, _: S, points: &[f64], chains: &mut [Vec<f64>]) {
+        for band in &self.bands {
             let entries = &band.entries[..band.axes.len()];
-            let groups = points.chunks_exact(GROUP * map.dimension);
+            let groups = points.chunks_exact(GROUP * self.dimension);
             for (group, chains) in groups.zip(chains.chunks_mut(GROUP)) {
                 let point =
-                    |index| &group[index * map.dimension + band.axes.start..][..entries.len()];
+                    |index| &group[index * self.dimension + band.axes.start..][..entries.len()];
                 let group = [point(0), point(1), point(2), point(3)];
                 let mut sums = [[0.0; BAND]; GROUP];
                 for (axis, entries) in entries.iter().enumerate() {
@@ -82,7 +74,7 @@ impl WithSimd for Append<'_> {
                 }
             }
         }
-        let padding = map.bands.len() * BAND - map.coordinates;
+        let padding = self.bands.len() * BAND - self.coordinates;
         chains.iter_mut().for_each(|chain| chain.truncate(chain.len() - padding));
     }
 }

@@ -1,10 +1,10 @@
 //! The starting distribution for annealing: a Gaussian truncated to the polytope, sampled by
 //! rejection.
 
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use shiftbench_base::simd::multiply_add;
+use shiftbench_base::lanes::most;
+use shiftbench_base::simd::{Simd, dispatch, multiply_add};
 use shiftbench_base::{Rng, Seed, SimdLevel, Work, progress};
 
 use crate::geometry::AffineFrame;
@@ -47,21 +47,14 @@ impl StartingGaussian {
         let mut axes = vec![[0.0; BATCH]; self.dimension];
         axes.as_flattened_mut().fill_with(|| spread * rng.sample::<f64, _>(StandardNormal));
         *work += Work::rows(BATCH * self.poles.iter().map(Vec::len).sum::<usize>());
-        let gauges = self.simd.run(Gauges(self, &axes));
+        let gauges = dispatch!(self.simd, |simd| self.gauges(simd, &axes));
         (axes, gauges)
     }
-}
-
-struct Gauges<'a>(&'a StartingGaussian, &'a [[f64; BATCH]]);
-
-impl WithSimd for Gauges<'_> {
-    type Output = [f64; BATCH];
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> [f64; BATCH] {
-        let Self(gaussian, axes) = self;
+    fn gauges<S: Simd>(&self, _: S, axes: &[[f64; BATCH]]) -> [f64; BATCH] {
         let mut gauges = [0.0; BATCH];
-        for pole in &gaussian.poles {
+        for pole in &self.poles {
             let mut heights = [0.0; BATCH];
             for &(axis, entry) in pole {
                 for (height, &y) in heights.iter_mut().zip(&axes[axis]) {
@@ -69,7 +62,7 @@ impl WithSimd for Gauges<'_> {
                 }
             }
             for (gauge, height) in gauges.iter_mut().zip(heights) {
-                *gauge = if height > *gauge { height } else { *gauge };
+                *gauge = most(height, *gauge);
             }
         }
         gauges

@@ -4,13 +4,13 @@ mod layout;
 
 use itertools::{Itertools, izip};
 use layout::{Layout, Node};
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use shiftbench_base::lanes::{exp_minus, largest, least, log_add, most, smallest, sum};
 use shiftbench_base::logs::{draw_index, log_sum_exp};
-use shiftbench_base::simd::dot;
+use shiftbench_base::simd::{Simd, dispatch, dot};
 use shiftbench_base::{Result, Rng, SimdLevel, Work, ensure, invalid};
 
+use super::tilting::tilt_logs;
 use super::weighted_points::systematic;
 use super::{Blends, Engine, ErrorBars, Round, Rule};
 use crate::payoff::{Patch, Payoff, Stream, Term};
@@ -204,7 +204,7 @@ impl Engine for Lattice {
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
         let values = self.values(payoff)?;
-        let round = SimdLevel::best().run(Update(self, &values));
+        let round = dispatch!(SimdLevel::best(), |simd| play(simd, self, &values));
         let nodes: usize = values.iter().map(Vec::len).sum();
         self.work += Work::nodes(nodes * self.restarts.len());
         self.reach += round.expected_payoff.abs();
@@ -228,61 +228,49 @@ impl Engine for Lattice {
     }
 }
 
-struct Update<'a>(&'a mut Lattice, &'a [Vec<f64>]);
-
-impl WithSimd for Update<'_> {
-    type Output = Round;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> Round {
-        let Self(Lattice { rule, restarts, sharing, .. }, values) = self;
-        let mut expected_payoff = 0.0;
-        for restart in restarts.iter_mut() {
-            let share = restart.log_share.exp();
-            for (factor, values) in restart.factors.iter_mut().zip(values) {
-                expected_payoff += share * dot(&factor.masses, values);
-                for (log, value) in factor.logs.iter_mut().zip(values) {
-                    *log += rule.learning_rate() * value;
-                }
-                restart.log_share += factor.normalise::<S>();
-            }
+#[inline(always)]
+fn play<S: Simd>(simd: S, lattice: &mut Lattice, values: &[Vec<f64>]) -> Round {
+    let Lattice { rule, restarts, sharing, .. } = lattice;
+    let mut expected_payoff = 0.0;
+    for restart in restarts.iter_mut() {
+        let share = restart.log_share.exp();
+        for (factor, values) in restart.factors.iter_mut().zip(values) {
+            expected_payoff += share * dot(&factor.masses, values);
+            restart.log_share += factor.tilt(simd, rule.learning_rate(), values);
         }
-        let log_weight = log_sum_exp(restarts.iter().map(|restart| restart.log_share));
-        restarts.iter_mut().for_each(|restart| restart.log_share -= log_weight);
-        let log_stay = (-rule.share()).ln_1p();
-        match sharing {
-            Sharing::Nothing => {}
-            Sharing::NewRestart(uniform) => {
-                restarts.iter_mut().for_each(|restart| restart.log_share += log_stay);
-                restarts.push(uniform.clone());
-            }
-            Sharing::InPlace(log_q, blends) => {
-                let Factor { logs, masses } = &mut restarts[0].factors[0];
-                let log_share = rule.share().ln();
-                for (log, mass, log_q) in izip!(logs.iter_mut(), masses, log_q.iter()) {
-                    *log = log_add::<S>(*log + log_stay, log_q + log_share);
-                    *mass = exp_minus::<S>(least(most(-*log, 0.0), DEPTH));
-                }
-                if let Some([newest, kept]) = blends.next() {
-                    for (log_q, log) in log_q.iter_mut().zip(logs) {
-                        *log_q = log_add::<S>(*log_q + kept, *log + newest);
-                    }
-                }
-            }
-        }
-        Round { expected_payoff, log_weight }
     }
+    let log_weight = log_sum_exp(restarts.iter().map(|restart| restart.log_share));
+    restarts.iter_mut().for_each(|restart| restart.log_share -= log_weight);
+    let log_stay = (-rule.share()).ln_1p();
+    match sharing {
+        Sharing::Nothing => {}
+        Sharing::NewRestart(uniform) => {
+            restarts.iter_mut().for_each(|restart| restart.log_share += log_stay);
+            restarts.push(uniform.clone());
+        }
+        Sharing::InPlace(log_q, blends) => {
+            let Factor { logs, masses } = &mut restarts[0].factors[0];
+            let log_share = rule.share().ln();
+            for (log, mass, log_q) in izip!(logs.iter_mut(), masses, log_q.iter()) {
+                *log = log_add::<S>(*log + log_stay, log_q + log_share);
+                *mass = exp_minus::<S>(least(most(-*log, 0.0), DEPTH));
+            }
+            if let Some([newest, kept]) = blends.next() {
+                for (log_q, log) in log_q.iter_mut().zip(logs) {
+                    *log_q = log_add::<S>(*log_q + kept, *log + newest);
+                }
+            }
+        }
+    }
+    Round { expected_payoff, log_weight }
 }
 
 impl Factor {
-    /// Makes the logarithms those of a distribution, and returns what that took from each.
+    /// Multiplies the distribution by exp(`rate` × `values`) and normalises it. Returns the
+    /// logarithm of the divisor.
     #[inline(always)]
-    fn normalise<S: Simd>(&mut self) -> f64 {
-        let top = largest(&self.logs);
-        for (mass, log) in self.masses.iter_mut().zip(&self.logs) {
-            *mass = exp_minus::<S>(least(top - log, DEPTH));
-        }
-        let total = sum(&self.masses);
+    fn tilt<S: Simd>(&mut self, simd: S, rate: f64, values: &[f64]) -> f64 {
+        let (top, total) = tilt_logs(simd, &mut self.logs, rate, values, &mut self.masses, DEPTH);
         let scale = total.recip();
         let log_total = top + total.ln();
         for (mass, log) in self.masses.iter_mut().zip(&mut self.logs) {

@@ -1,8 +1,6 @@
 //! What the lazy tree needs of its masses and tags.
 
-use pulp::Simd;
-
-use crate::support::vector::Vector;
+use shiftbench_base::simd::{Simd, Vector};
 
 /// A mass or a tag in each lane, as one vector for each of the `N` numbers that make it up.
 pub(in crate::learners) type Packed<S, const N: usize> = [Vector<S>; N];

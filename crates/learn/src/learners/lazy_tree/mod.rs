@@ -15,10 +15,8 @@ use arena::Arena;
 use node::{Branch, Intervals, Rows, SLOTS, Split, vectors};
 pub(super) use operations::{DRAWING, Operations};
 use operations::{PUSHING, SEARCHING, SPLITTING, SUMMING, in_phase};
-use pulp::{Scalar, Simd};
 pub(super) use scaled::{ScaledTree, Shares};
-
-use crate::support::vector::Vector;
+use shiftbench_base::simd::{Scalar, Simd, Vector};
 
 /// Half-full nodes reach 2³² leaves in fewer levels of branches than this.
 const MAX_HEIGHT: usize = 12;

@@ -1,10 +1,9 @@
 //! The tree's nodes. Keys, masses and tags lie in rows of their own, so that a search or a push
 //! is a few vector operations with no branch.
 
-use pulp::Simd;
+use shiftbench_base::simd::{Simd, Vector};
 
 use super::algebra::{Algebra, Packed, splat, total};
-use crate::support::vector::Vector;
 
 /// The slots in a node: two AVX-512 vectors, or two cache lines, for each row.
 pub(super) const SLOTS: usize = 16;

@@ -1,6 +1,6 @@
 //! The phases of the tree's operations, and the work counted in each.
 
-use pulp::Simd;
+use shiftbench_base::simd::Simd;
 use shiftbench_base::{Phase, Work};
 
 pub(in crate::learners) const SEARCHING: Phase = Phase::new("searching");

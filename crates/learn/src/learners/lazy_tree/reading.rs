@@ -1,11 +1,10 @@
 //! Descents by weight, which change nothing in the tree.
 
-use pulp::{Scalar, Simd};
+use shiftbench_base::simd::{Scalar, Simd, Vector};
 
 use super::LazyTree;
 use super::algebra::{Packed, Weighted, splat};
 use super::node::{Intervals, SLOTS, vectors};
-use crate::support::vector::Vector;
 
 impl<A: Weighted<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     /// The interval in which the running sum of the weights passes `target`.

@@ -1,7 +1,7 @@
 //! The tree against a plain array, on whole numbers, so that the two must agree exactly.
 
-use pulp::WithSimd;
 use rand::RngExt;
+use shiftbench_base::simd::dispatch;
 use shiftbench_base::{Seed, SimdLevel};
 
 use super::*;
@@ -42,40 +42,34 @@ impl Divider<1> for Deposits {
 const LENGTH: usize = 2500;
 
 /// Plays these cuts on the tree and on an array of unit intervals.
-struct Compare<'a>(&'a [usize]);
+fn compare<S: Simd>(simd: S, cuts: &[usize]) -> Operations {
+    let mut tree = LazyTree::<Deposits, 1, 1>::new(0.0, LENGTH as f64, [LENGTH as f64]);
+    let (mut array, mut rng) = (vec![1.0; LENGTH], Seed(2).rng());
+    for &cut in cuts {
+        let deposit = f64::from(rng.random_range(0..4));
+        array[..cut].iter_mut().for_each(|mass| *mass += deposit);
+        let above = tree.apply_below::<S, false>(simd, cut as f64, [deposit], &Deposits);
+        assert_eq!(above, [array[cut..].iter().sum::<f64>()]);
+        array.iter_mut().for_each(|mass| *mass += 1.0);
+        tree.apply([1.0]);
+        assert_eq!(tree.total(), [array.iter().sum::<f64>()]);
 
-impl WithSimd for Compare<'_> {
-    type Output = Operations;
-
-    fn with_simd<S: Simd>(self, simd: S) -> Operations {
-        let mut tree = LazyTree::<Deposits, 1, 1>::new(0.0, LENGTH as f64, [LENGTH as f64]);
-        let (mut array, mut rng) = (vec![1.0; LENGTH], Seed(2).rng());
-        for &cut in self.0 {
-            let deposit = f64::from(rng.random_range(0..4));
-            array[..cut].iter_mut().for_each(|mass| *mass += deposit);
-            let above = tree.apply_below::<S, false>(simd, cut as f64, [deposit], &Deposits);
-            assert_eq!(above, [array[cut..].iter().sum::<f64>()]);
-            array.iter_mut().for_each(|mass| *mass += 1.0);
-            tree.apply([1.0]);
-            assert_eq!(tree.total(), [array.iter().sum::<f64>()]);
-
-            let place = rng.random_range(0..LENGTH);
-            let (start, end) = tree.search(simd, array[..place].iter().sum());
-            assert!((start..end).contains(&(place as f64)));
-            let (start, end) = tree.search(simd, 2.0 * tree.total()[0]);
-            assert!(start < end && end == LENGTH as f64);
-        }
-        let mut listed = Vec::new();
-        tree.for_each(|(start, end), [mass]| {
-            listed.extend(vec![mass / (end - start); (end - start) as usize])
-        });
-        assert_eq!(listed, array);
-        assert!(tree.height >= 2);
-        // Every node but the root holds from 8 to 15 entries.
-        let pieces = std::collections::HashSet::<_>::from_iter(self.0).len();
-        assert!((pieces / 15..=pieces / 8).contains(&tree.leaves.len()));
-        tree.operations()
+        let place = rng.random_range(0..LENGTH);
+        let (start, end) = tree.search(simd, array[..place].iter().sum());
+        assert!((start..end).contains(&(place as f64)));
+        let (start, end) = tree.search(simd, 2.0 * tree.total()[0]);
+        assert!(start < end && end == LENGTH as f64);
     }
+    let mut listed = Vec::new();
+    tree.for_each(|(start, end), [mass]| {
+        listed.extend(vec![mass / (end - start); (end - start) as usize])
+    });
+    assert_eq!(listed, array);
+    assert!(tree.height >= 2);
+    // Every node but the root holds from 8 to 15 entries.
+    let pieces = std::collections::HashSet::<_>::from_iter(cuts).len();
+    assert!((pieces / 15..=pieces / 8).contains(&tree.leaves.len()));
+    tree.operations()
 }
 
 #[test]
@@ -83,7 +77,7 @@ fn every_level_agrees_with_an_array_and_counts_the_same_work() {
     let mut rng = Seed(1).rng();
     let random: Vec<_> = (0..LENGTH).map(|_| rng.random_range(0..LENGTH)).collect();
     for cuts in [random, (0..LENGTH).collect(), (0..LENGTH).rev().collect()] {
-        let run = |level: SimdLevel| level.run(Compare(&cuts));
+        let run = |level: SimdLevel| dispatch!(level, |simd| compare(simd, &cuts));
         let counts: Vec<_> = SimdLevel::available().into_iter().map(run).collect();
         assert!(counts.iter().all(|count| *count == counts[0]));
     }

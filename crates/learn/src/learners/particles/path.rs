@@ -7,10 +7,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use shiftbench_base::lanes::{LANES, Lanes, exp_minus, ln, most};
-use shiftbench_base::simd::Aligned;
+use shiftbench_base::simd::{Aligned, Simd, dispatch};
 use shiftbench_base::{Rng, SimdLevel};
 
 use crate::learners::Rule;
@@ -70,7 +69,7 @@ impl Paths {
         blocks: &[Lanes],
         simd: SimdLevel,
     ) -> [Vec<Lanes>; 2] {
-        simd.run(Densities(self, window, blocks))
+        dispatch!(simd, |simd| densities(simd, self, window, blocks))
     }
 
     /// For each of some points, a path drawn given that point, as the weight of each round.
@@ -81,7 +80,7 @@ impl Paths {
         rng: &mut Rng,
         simd: SimdLevel,
     ) -> Vec<Vec<f64>> {
-        simd.run(DrawEach(self, window, blocks, rng))
+        dispatch!(simd, |simd| draw_each(simd, self, window, blocks, rng))
     }
 
     /// Records the chances, and returns the log-densities of the cohort and of q after `rounds`.
@@ -146,54 +145,46 @@ impl Paths {
     }
 }
 
-struct Densities<'a>(&'a Paths, &'a Window<'a>, &'a [Lanes]);
-
-impl WithSimd for Densities<'_> {
-    type Output = [Vec<Lanes>; 2];
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> Self::Output {
-        let Self(paths, window, blocks) = self;
-        let mut chord = Chord::new(window);
-        let mut chances = paths.chances();
-        let mut payoffs = Aligned::<Lanes>::zeros(paths.log_stays.len());
-        let mut own_logs = Vec::new();
-        let mut past_logs = Vec::new();
-        for block in blocks.chunks_exact(window.frame.dimension()) {
-            chord.place::<S>(block, &mut payoffs);
-            let [mut own, past] = paths.filter::<S>(&payoffs[..paths.rounds.len()], &mut chances);
-            for (payoff, stay) in payoffs.iter().zip(&paths.log_stays).skip(paths.rounds.len()) {
-                for lane in 0..LANES {
-                    own[lane] += paths.rate * payoff[lane] + stay;
-                }
+#[inline(always)]
+fn densities<S: Simd>(_: S, paths: &Paths, window: &Window, blocks: &[Lanes]) -> [Vec<Lanes>; 2] {
+    let mut chord = Chord::new(window);
+    let mut chances = paths.chances();
+    let mut payoffs = Aligned::<Lanes>::zeros(paths.log_stays.len());
+    let mut own_logs = Vec::new();
+    let mut past_logs = Vec::new();
+    for block in blocks.chunks_exact(window.frame.dimension()) {
+        chord.place::<S>(block, &mut payoffs);
+        let [mut own, past] = paths.filter::<S>(&payoffs[..paths.rounds.len()], &mut chances);
+        for (payoff, stay) in payoffs.iter().zip(&paths.log_stays).skip(paths.rounds.len()) {
+            for lane in 0..LANES {
+                own[lane] += paths.rate * payoff[lane] + stay;
             }
-            own_logs.push(own);
-            past_logs.push(past);
         }
-        [own_logs, past_logs]
+        own_logs.push(own);
+        past_logs.push(past);
     }
+    [own_logs, past_logs]
 }
 
-struct DrawEach<'a>(&'a Paths, &'a Window<'a>, &'a [Lanes], &'a mut Rng);
-
-impl WithSimd for DrawEach<'_> {
-    type Output = Vec<Vec<f64>>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> Self::Output {
-        let Self(paths, window, blocks, rng) = self;
-        let mut chord = Chord::new(window);
-        let mut chances = paths.chances();
-        let mut payoffs = Aligned::<Lanes>::zeros(paths.rounds.len());
-        let mut drawn = Vec::new();
-        chord.weights[..paths.log_stays.len()].fill([paths.rate; LANES]);
-        for block in blocks.chunks_exact(window.frame.dimension()) {
-            chord.place::<S>(block, &mut payoffs);
-            paths.draw::<S>(&payoffs, &mut chances, rng, &mut chord.weights);
-            drawn.extend((0..LANES).map(|lane| chord.weights.iter().map(|w| w[lane]).collect()));
-        }
-        drawn
+#[inline(always)]
+fn draw_each<S: Simd>(
+    _: S,
+    paths: &Paths,
+    window: &Window,
+    blocks: &[Lanes],
+    rng: &mut Rng,
+) -> Vec<Vec<f64>> {
+    let mut chord = Chord::new(window);
+    let mut chances = paths.chances();
+    let mut payoffs = Aligned::<Lanes>::zeros(paths.rounds.len());
+    let mut drawn = Vec::new();
+    chord.weights[..paths.log_stays.len()].fill([paths.rate; LANES]);
+    for block in blocks.chunks_exact(window.frame.dimension()) {
+        chord.place::<S>(block, &mut payoffs);
+        paths.draw::<S>(&payoffs, &mut chances, rng, &mut chord.weights);
+        drawn.extend((0..LANES).map(|lane| chord.weights.iter().map(|w| w[lane]).collect()));
     }
+    drawn
 }
 
 /// Sets `log` to ln(exp(`log` + `gain`) + exp(`other`)), and returns the first part's share.

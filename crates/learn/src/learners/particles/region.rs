@@ -1,8 +1,7 @@
 //! A convex part of the domain, and the particles that lie in it.
 
-use pulp::Scalar;
 use shiftbench_base::lanes::{LANES, Lanes, add_scaled, smallest};
-use shiftbench_base::simd::dot;
+use shiftbench_base::simd::{Scalar, dot};
 use shiftbench_polytope::HalfSpace;
 use shiftbench_polytope::internal::AffineFrame;
 

@@ -7,6 +7,7 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 use rayon::prelude::*;
 use shiftbench_base::lanes::LANES;
+use shiftbench_base::simd::dispatch;
 use shiftbench_base::{Result, Rng, Seed, SimdLevel, Work};
 
 use super::axes::{Axes, between_cuts, principal};
@@ -14,7 +15,7 @@ use super::cohort::Cohort;
 use super::context::Context;
 use super::path::Paths;
 use super::region::Region;
-use super::walker::{Advance, Sweep, Walker};
+use super::walker::{Sweep, Walker, advance};
 use crate::learners::weighted_points::WeightedPoints;
 use crate::payoff::history::{Chord, Rates, Window};
 
@@ -154,7 +155,9 @@ impl Rejuvenation<'_> {
                 let seed = seed.index(index);
                 sample.blocks.par_chunks_mut(SQUAD * dimension).enumerate().for_each_init(
                     || Walker::new(&sweep),
-                    |walker, (squad, blocks)| simd.run(Advance(walker, blocks, seed.index(squad))),
+                    |walker, (squad, blocks)| {
+                        dispatch!(simd, |simd| advance(simd, walker, blocks, seed.index(squad)))
+                    },
                 );
             });
             window.check()?;

@@ -4,14 +4,12 @@
 //! point among them, and picks one by its density. That leaves any density unchanged, and has no
 //! loop of rejections to split the lanes.
 
-use pulp::{Simd, WithSimd};
 use shiftbench_base::lanes::{LANES, LaneRng, Lanes, add_scaled, exp_minus, most};
-use shiftbench_base::simd::Aligned;
+use shiftbench_base::simd::{Aligned, Simd, Vector};
 use shiftbench_base::{Rng, Seed};
 
 use super::path::{Chances, Paths};
 use crate::payoff::history::{CANDIDATES, Chord, Rates, Window};
-use crate::support::vector::Vector;
 
 /// The share of moves whose bracket is the whole chord, so that distant peaks can be found.
 const LEAPS: f64 = 0.2;
@@ -163,18 +161,11 @@ fn pick<S: Simd>(
 }
 
 /// One sweep over each of some blocks.
-pub(super) struct Advance<'a, 'b>(pub &'a mut Walker<'b>, pub &'a mut [Lanes], pub Seed);
-
-impl WithSimd for Advance<'_, '_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(walker, blocks, seed) = self;
-        let mut rng = seed.rng();
-        let mut lanes = LaneRng::new(seed.index(0));
-        for block in blocks.chunks_exact_mut(walker.sweep.brackets.len()) {
-            walker.sweep(simd, block, &mut rng, &mut lanes);
-        }
+#[inline(always)]
+pub(super) fn advance<S: Simd>(simd: S, walker: &mut Walker, blocks: &mut [Lanes], seed: Seed) {
+    let mut rng = seed.rng();
+    let mut lanes = LaneRng::new(seed.index(0));
+    for block in blocks.chunks_exact_mut(walker.sweep.brackets.len()) {
+        walker.sweep(simd, block, &mut rng, &mut lanes);
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
+use shiftbench_base::simd::{Simd, dispatch};
 use shiftbench_base::{Result, Rng, SimdLevel, Work};
 
 use super::{RuleState, Update};
@@ -47,9 +47,10 @@ impl Flat {
 
 impl Engine for Flat {
     fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
+        let uniform = rng.random();
         let piece = match &mut self.masses {
-            Masses::Plain(arrays) => self.simd.run(Choose(arrays, rng.random())),
-            Masses::Wide(arrays) => self.simd.run(Choose(arrays, rng.random())),
+            Masses::Plain(arrays) => dispatch!(self.simd, |simd| choose(simd, arrays, uniform)),
+            Masses::Wide(arrays) => dispatch!(self.simd, |simd| choose(simd, arrays, uniform)),
         };
         point.fill(self.state.uniform_in(piece, rng));
     }
@@ -63,8 +64,12 @@ impl Engine for Flat {
             self.masses = Masses::Wide(Arrays { edges: edges.clone(), p, q, visits: *visits });
         }
         let round = match &mut self.masses {
-            Masses::Plain(arrays) => self.simd.run(Play(arrays, &self.state, &update)),
-            Masses::Wide(arrays) => self.simd.run(Play(arrays, &self.state, &update)),
+            Masses::Plain(arrays) => {
+                dispatch!(self.simd, |simd| play(simd, arrays, &self.state, &update))
+            }
+            Masses::Wide(arrays) => {
+                dispatch!(self.simd, |simd| play(simd, arrays, &self.state, &update))
+            }
         };
         self.state.close(&update);
         Ok(round)
@@ -104,81 +109,72 @@ fn sum<N: Magnitude>(masses: &[N]) -> N {
     rest.iter().fold(parts[0], |sum, &mass| sum + mass)
 }
 
-struct Choose<'a, N>(&'a mut Arrays<N>, f64);
-
-impl<N: Magnitude> WithSimd for Choose<'_, N> {
-    type Output = (f64, f64);
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> (f64, f64) {
-        let Self(arrays, mut target) = self;
-        let mut span = 0..arrays.p.len();
-        // Coarse to fine, so that most of the scan is vector sums.
-        for stride in [1024, 32, 1] {
-            let mut chosen = span.start;
-            for (index, run) in arrays.p[span.clone()].chunks(stride).enumerate() {
-                let weight = if let [mass] = run { mass.get() } else { sum(run).get() };
-                arrays.visits += run.len();
-                if weight > 0.0 {
-                    chosen = span.start + index * stride;
-                }
-                if target < weight {
-                    break;
-                }
-                target -= weight;
+#[inline(always)]
+fn choose<S: Simd, N: Magnitude>(_: S, arrays: &mut Arrays<N>, mut target: f64) -> (f64, f64) {
+    let mut span = 0..arrays.p.len();
+    // Coarse to fine, so that most of the scan is vector sums.
+    for stride in [1024, 32, 1] {
+        let mut chosen = span.start;
+        for (index, run) in arrays.p[span.clone()].chunks(stride).enumerate() {
+            let weight = if let [mass] = run { mass.get() } else { sum(run).get() };
+            arrays.visits += run.len();
+            if weight > 0.0 {
+                chosen = span.start + index * stride;
             }
-            span = chosen..span.end.min(chosen + stride);
+            if target < weight {
+                break;
+            }
+            target -= weight;
         }
-        (arrays.edges[span.start], arrays.edges[span.end])
+        span = chosen..span.end.min(chosen + stride);
     }
+    (arrays.edges[span.start], arrays.edges[span.end])
 }
 
-struct Play<'a, N>(&'a mut Arrays<N>, &'a RuleState, &'a Update<'a>);
+#[inline(always)]
+fn play<S: Simd, N: Magnitude>(
+    _: S,
+    arrays: &mut Arrays<N>,
+    state: &RuleState,
+    update: &Update,
+) -> Round {
+    let rate = update.rule.learning_rate();
+    let share = update.rule.share();
+    let mut starts: Vec<_> =
+        update.pieces.iter().map(|piece| arrays.cut(piece.start, state)).collect();
+    starts.push(arrays.p.len());
+    let gain = |payoff: f64| N::exp(rate * (payoff - update.most));
 
-impl<N: Magnitude> WithSimd for Play<'_, N> {
-    type Output = Round;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> Round {
-        let Self(arrays, state, update) = self;
-        let rate = update.rule.learning_rate();
-        let share = update.rule.share();
-        let mut starts: Vec<_> =
-            update.pieces.iter().map(|piece| arrays.cut(piece.start, state)).collect();
-        starts.push(arrays.p.len());
-        let gain = |payoff: f64| N::exp(rate * (payoff - update.most));
-
-        let mut total = N::ZERO;
-        let mut expected_payoff = 0.0;
-        for (piece, span) in update.pieces.iter().zip(starts.windows(2)) {
-            let mass = sum(&arrays.p[span[0]..span[1]]);
-            total = total + mass * gain(piece.payoff);
-            expected_payoff += mass.get() * piece.payoff;
-        }
-        let stay = N::of(1.0 - share) / total;
-        let shared = N::of(share);
-        let [newest, kept] = update.blends.weights::<N>();
-        for (piece, span) in update.pieces.iter().zip(starts.windows(2)) {
-            let factor = stay * gain(piece.payoff);
-            let p = &mut arrays.p[span[0]..span[1]];
-            if share == 0.0 {
-                for p in p {
-                    *p = factor * *p;
-                }
-            } else if update.rule.discount().is_none() {
-                for (p, &q) in p.iter_mut().zip(&arrays.q[span[0]..]) {
-                    *p = factor * *p + shared * q;
-                }
-            } else {
-                for (p, q) in p.iter_mut().zip(&mut arrays.q[span[0]..]) {
-                    *p = factor * *p + shared * *q;
-                    *q = newest * *p + kept * *q;
-                }
+    let mut total = N::ZERO;
+    let mut expected_payoff = 0.0;
+    for (piece, span) in update.pieces.iter().zip(starts.windows(2)) {
+        let mass = sum(&arrays.p[span[0]..span[1]]);
+        total = total + mass * gain(piece.payoff);
+        expected_payoff += mass.get() * piece.payoff;
+    }
+    let stay = N::of(1.0 - share) / total;
+    let shared = N::of(share);
+    let [newest, kept] = update.blends.weights::<N>();
+    for (piece, span) in update.pieces.iter().zip(starts.windows(2)) {
+        let factor = stay * gain(piece.payoff);
+        let p = &mut arrays.p[span[0]..span[1]];
+        if share == 0.0 {
+            for p in p {
+                *p = factor * *p;
+            }
+        } else if update.rule.discount().is_none() {
+            for (p, &q) in p.iter_mut().zip(&arrays.q[span[0]..]) {
+                *p = factor * *p + shared * q;
+            }
+        } else {
+            for (p, q) in p.iter_mut().zip(&mut arrays.q[span[0]..]) {
+                *p = factor * *p + shared * *q;
+                *q = newest * *p + kept * *q;
             }
         }
-        arrays.visits += 2 * arrays.p.len();
-        Round { expected_payoff, log_weight: total.ln() + rate * update.most }
     }
+    arrays.visits += 2 * arrays.p.len();
+    Round { expected_payoff, log_weight: total.ln() + rate * update.most }
 }
 
 impl<N: Magnitude> Arrays<N> {

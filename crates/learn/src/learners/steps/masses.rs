@@ -1,10 +1,9 @@
 //! The algebras in which the tree writes a rule that shares, from the cheapest to the most general.
 
-use pulp::Simd;
+use shiftbench_base::simd::{Simd, Vector};
 
 use super::Update;
 use crate::learners::lazy_tree::{Algebra, Packed, Weighted};
-use crate::support::vector::Vector;
 use crate::support::wide::{Magnitude, Wide, packed};
 
 /// An algebra in which the rule can be written. A mass weighs what it does under p.

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use pulp::{Scalar, Simd, WithSimd};
 use rand::RngExt;
+use shiftbench_base::simd::{Simd, dispatch};
 use shiftbench_base::{Phase, Result, Rng, SimdLevel, Work};
 
 use super::masses::{Affine, Masses, Mixed, WideMixed};
@@ -170,7 +170,10 @@ impl Tree {
     #[inline(always)]
     fn draw_point(&mut self, rng: &mut Rng) -> f64 {
         let uniform = rng.random();
-        let piece = with_tree!(&mut self.storage, tree => run(self.simd, Choose(tree, uniform)));
+        let piece = with_tree!(
+            &mut self.storage,
+            tree => dispatch!(self.simd, |simd| tree.search(simd, uniform))
+        );
         self.state.uniform_in(piece, rng)
     }
 
@@ -188,11 +191,15 @@ impl Tree {
         }
         Ok(with_tree!(
             &mut self.storage,
-            tree => run(self.simd, Play::<_, IS_PROFILED>(tree, &self.state, &update)),
+            tree => dispatch!(self.simd, |simd| {
+                play_lazy::<_, IS_PROFILED, _, _, _>(simd, tree, &self.state, &update)
+            }),
             scaled => if update.shrink * ScaledTree::PLAIN_FACTOR < 1.0 {
                 play_wide_factors(scaled, &self.state, &update)
             } else {
-                run(self.simd, Play::<_, IS_PROFILED>(scaled, &self.state, &update))
+                dispatch!(self.simd, |simd| {
+                    play_scaled::<_, IS_PROFILED>(simd, scaled, &self.state, &update)
+                })
             }
         ))
     }
@@ -228,80 +235,42 @@ impl Engine for Tree {
     }
 }
 
-/// Runs a kernel. The scalar one is kept out of line, or every call would pay for its stack frame.
-#[inline(always)]
-fn run<K: WithSimd>(simd: SimdLevel, kernel: K) -> K::Output {
-    struct Apart<K>(K);
-
-    #[inline(never)]
-    fn scalar<K: WithSimd>(kernel: K) -> K::Output {
-        kernel.with_simd(Scalar)
-    }
-
-    impl<K: WithSimd> WithSimd for Apart<K> {
-        type Output = K::Output;
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) -> K::Output {
-            if S::IS_SCALAR { scalar(self.0) } else { self.0.with_simd(simd) }
-        }
-    }
-    simd.run(Apart(kernel))
-}
-
-/// Finds the piece in which p's distribution function passes a uniform number.
-struct Choose<'a, A, const M: usize, const T: usize>(&'a mut LazyTree<A, M, T>, f64);
-
-impl<A: Weighted<M, T>, const M: usize, const T: usize> WithSimd for Choose<'_, A, M, T> {
-    type Output = (f64, f64);
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> (f64, f64) {
-        self.0.search(simd, self.1)
-    }
-}
-
 /// Updates a tree by one round.
-struct Play<'a, Storage, const IS_PROFILED: bool>(&'a mut Storage, &'a RuleState, &'a Update<'a>);
-
-impl<A: Masses<M, T>, const M: usize, const T: usize, const IS_PROFILED: bool> WithSimd
-    for Play<'_, LazyTree<A, M, T>, IS_PROFILED>
-{
-    type Output = Round;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Round {
-        let Self(tree, state, update) = self;
-        let by_width = ByWidth::<A, T>(state, PhantomData);
-        let expected_payoff = take_jumps(
-            update,
-            #[inline(always)]
-            |cut, log_factor| {
-                let scaling = A::scaling(A::Number::exp(log_factor));
-                A::current(tree.apply_below::<S, IS_PROFILED>(simd, cut, scaling, &by_width)).get()
-            },
-        );
-        let total = A::current(tree.total());
-        tree.apply(A::sharing(total, update));
-        outcome(update, expected_payoff, total)
-    }
+#[inline(always)]
+fn play_lazy<S: Simd, const IS_PROFILED: bool, A: Masses<M, T>, const M: usize, const T: usize>(
+    simd: S,
+    tree: &mut LazyTree<A, M, T>,
+    state: &RuleState,
+    update: &Update,
+) -> Round {
+    let by_width = ByWidth::<A, T>(state, PhantomData);
+    let expected_payoff = take_jumps(
+        update,
+        #[inline(always)]
+        |cut, log_factor| {
+            let scaling = A::scaling(A::Number::exp(log_factor));
+            A::current(tree.apply_below::<S, IS_PROFILED>(simd, cut, scaling, &by_width)).get()
+        },
+    );
+    let total = A::current(tree.total());
+    tree.apply(A::sharing(total, update));
+    outcome(update, expected_payoff, total)
 }
 
-impl<const IS_PROFILED: bool> WithSimd for Play<'_, ScaledTree, IS_PROFILED> {
-    type Output = Round;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Round {
-        let Self(tree, state, update) = self;
-        let expected_payoff = take_jumps(
-            update,
-            #[inline(always)]
-            |cut, log_factor| {
-                tree.scale_below::<S, IS_PROFILED>(simd, cut, log_factor.exp(), state)
-            },
-        );
-        outcome(update, expected_payoff, tree.normalise())
-    }
+/// The same for a rule with no share.
+#[inline(always)]
+fn play_scaled<S: Simd, const IS_PROFILED: bool>(
+    simd: S,
+    tree: &mut ScaledTree,
+    state: &RuleState,
+    update: &Update,
+) -> Round {
+    let expected_payoff = take_jumps(
+        update,
+        #[inline(always)]
+        |cut, log_factor| tree.scale_below::<S, IS_PROFILED>(simd, cut, log_factor.exp(), state),
+    );
+    outcome(update, expected_payoff, tree.normalise())
 }
 
 /// A round with no share, in which λ times the payoffs' range is too large for plain factors.

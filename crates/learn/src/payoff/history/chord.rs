@@ -3,13 +3,11 @@
 //! Along a line each term is one quadratic on one interval. The projections, values and gradients
 //! that define those are kept up to date, so a move costs O(1) for each term that varies along it.
 
-use pulp::Simd;
 use shiftbench_base::Work;
 use shiftbench_base::lanes::{LANES, Lanes, add_scaled, combine, least, most};
-use shiftbench_base::simd::{Aligned, multiply_add};
+use shiftbench_base::simd::{Aligned, Simd, Vector, multiply_add};
 
 use super::{Ridge, Window};
-use crate::support::vector::Vector;
 
 /// The places on a chord that are evaluated in one pass over the terms.
 pub(crate) const CANDIDATES: usize = 4;

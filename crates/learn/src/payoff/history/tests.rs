@@ -1,8 +1,8 @@
 //! The lane kernels against `Payoff::at`.
 
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use shiftbench_base::lanes::{LANES, Lanes};
+use shiftbench_base::simd::{Simd, dispatch};
 use shiftbench_base::testing::assert_close;
 use shiftbench_base::{Rng, Seed, SimdLevel};
 use shiftbench_polytope::{Body, Polytope};
@@ -39,44 +39,37 @@ fn every_kind_of_term(rng: &mut Rng) -> Vec<Term> {
     ]
 }
 
-struct Check<'a>(&'a Window<'a>, &'a [Payoff<'a>]);
-
-impl WithSimd for Check<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(window, payoffs) = self;
-        let mut rng = Seed(2).rng();
-        let at = |payoff: &Payoff, block: &[Lanes; DIMENSION], lane: usize| {
-            let mut point = [0.0; DIMENSION];
-            window.frame.locate(&block.map(|axis| axis[lane]), &mut point);
-            payoff.at(&point)
-        };
-        let mut chord = Chord::new(window);
-        let mut block = [(); DIMENSION].map(|()| numbers(&mut rng));
-        let mut replayed = [[0.0; LANES]; 3];
-        chord.place::<S>(&block, &mut replayed);
-        for (payoff, values) in payoffs.iter().zip(replayed) {
-            (0..LANES).for_each(|lane| assert_close(values[lane], at(payoff, &block, lane), 1e-12));
+#[inline(always)]
+fn check<S: Simd>(simd: S, window: &Window, payoffs: &[Payoff]) {
+    let mut rng = Seed(2).rng();
+    let at = |payoff: &Payoff, block: &[Lanes; DIMENSION], lane: usize| {
+        let mut point = [0.0; DIMENSION];
+        window.frame.locate(&block.map(|axis| axis[lane]), &mut point);
+        payoff.at(&point)
+    };
+    let mut chord = Chord::new(window);
+    let mut block = [(); DIMENSION].map(|()| numbers(&mut rng));
+    let mut replayed = [[0.0; LANES]; 3];
+    chord.place::<S>(&block, &mut replayed);
+    for (payoff, values) in payoffs.iter().zip(replayed) {
+        (0..LANES).for_each(|lane| assert_close(values[lane], at(payoff, &block, lane), 1e-12));
+    }
+    chord.weights.fill_with(|| numbers(&mut rng).map(|weight: f64| weight.max(0.0)));
+    chord.gather::<S>(&block);
+    for axis in (0..DIMENSION).cycle().take(9) {
+        let distances: [Lanes; CANDIDATES] = std::array::from_fn(|_| numbers(&mut rng));
+        let heights = chord.heights(simd, &block, axis, &distances);
+        for lane in 0..LANES {
+            let gaps = [0, 1, 2, 3].map(|candidate| {
+                let mut moved = block;
+                moved[axis][lane] += distances[candidate][lane];
+                let parts = payoffs.iter().zip(chord.weights.iter());
+                let exact: f64 = parts.map(|(u, w)| w[lane] * at(u, &moved, lane)).sum();
+                heights[candidate][lane] - exact
+            });
+            gaps.iter().for_each(|&gap| assert_close(gap, gaps[0], 1e-11));
         }
-        chord.weights.fill_with(|| numbers(&mut rng).map(|weight: f64| weight.max(0.0)));
-        chord.gather::<S>(&block);
-        for axis in (0..DIMENSION).cycle().take(9) {
-            let distances: [Lanes; CANDIDATES] = std::array::from_fn(|_| numbers(&mut rng));
-            let heights = chord.heights(simd, &block, axis, &distances);
-            for lane in 0..LANES {
-                let gaps = [0, 1, 2, 3].map(|candidate| {
-                    let mut moved = block;
-                    moved[axis][lane] += distances[candidate][lane];
-                    let parts = payoffs.iter().zip(chord.weights.iter());
-                    let exact: f64 = parts.map(|(u, w)| w[lane] * at(u, &moved, lane)).sum();
-                    heights[candidate][lane] - exact
-                });
-                gaps.iter().for_each(|&gap| assert_close(gap, gaps[0], 1e-11));
-            }
-            chord.step::<S>(&mut block, axis, &distances[0]);
-        }
+        chord.step::<S>(&mut block, axis, &distances[0]);
     }
 }
 
@@ -97,7 +90,9 @@ fn replays_and_chords_match_the_payoffs_in_any_axes() {
         let mut window = history.window(2);
         assert_eq!(window.uses().len(), if is_grouping { 10 } else { 24 });
         for _ in 0..2 {
-            SimdLevel::available().iter().for_each(|simd| simd.run(Check(&window, &payoffs[2..])));
+            for level in SimdLevel::available() {
+                dispatch!(level, |simd| check(simd, &window, &payoffs[2..]));
+            }
             window.transform(&skewed);
         }
     }
@@ -125,7 +120,9 @@ fn streams_of_ridges_alone_match_the_payoffs() {
         payoffs.iter().for_each(|&payoff| history.push(payoff).unwrap());
         let window = history.window(0);
         assert_eq!(window.lone_ridges().is_some(), is_dense);
-        SimdLevel::available().iter().for_each(|simd| simd.run(Check(&window, &payoffs)));
+        for level in SimdLevel::available() {
+            dispatch!(level, |simd| check(simd, &window, &payoffs));
+        }
     }
 }
 

@@ -6,9 +6,8 @@ use std::sync::OnceLock;
 
 use itertools::Itertools;
 use nalgebra::DMatrix;
-use pulp::{Simd, WithSimd};
 use shiftbench_base::lanes::{LANES, Lanes, add_scaled, combine};
-use shiftbench_base::simd::{Aligned, multiply_add};
+use shiftbench_base::simd::{Aligned, Simd, dispatch, multiply_add};
 use shiftbench_base::{Result, SimdLevel, Work, invalid};
 use shiftbench_polytope::HalfSpace;
 use shiftbench_polytope::internal::AffineFrame;
@@ -169,7 +168,7 @@ impl Window<'_> {
     pub fn evaluate(&self, blocks: &[Lanes], simd: SimdLevel) -> (Aligned<Lanes>, Work) {
         let count = blocks.len() / self.frame.dimension();
         let mut values = Aligned::zeros(count);
-        simd.run(Evaluate(self, blocks, &mut values));
+        dispatch!(simd, |simd| add_payoffs(simd, self, blocks, &mut values));
         (values, self.replay_work(self.rounds).times(count))
     }
 
@@ -318,20 +317,13 @@ impl Window<'_> {
     }
 }
 
-struct Evaluate<'a>(&'a Window<'a>, &'a [Lanes], &'a mut [Lanes]);
-
-impl WithSimd for Evaluate<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let Self(window, blocks, values) = self;
-        let mut scratch = Aligned::zeros(window.normals.ncols() + window.rounds);
-        let (projections, payoffs) = scratch.split_at_mut(window.normals.ncols());
-        for (block, value) in blocks.chunks_exact(window.frame.dimension()).zip(values) {
-            window.project::<S>(block, projections);
-            window.replay::<S>(block, projections, payoffs);
-            payoffs.iter().for_each(|payoff| add_scaled::<S, LANES>(value, 1.0, payoff));
-        }
+#[inline(always)]
+fn add_payoffs<S: Simd>(_: S, window: &Window, blocks: &[Lanes], values: &mut [Lanes]) {
+    let mut scratch = Aligned::zeros(window.normals.ncols() + window.rounds);
+    let (projections, payoffs) = scratch.split_at_mut(window.normals.ncols());
+    for (block, value) in blocks.chunks_exact(window.frame.dimension()).zip(values) {
+        window.project::<S>(block, projections);
+        window.replay::<S>(block, projections, payoffs);
+        payoffs.iter().for_each(|payoff| add_scaled::<S, LANES>(value, 1.0, payoff));
     }
 }

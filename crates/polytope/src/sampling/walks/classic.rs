@@ -1,9 +1,8 @@
 //! Hit-and-run as published: a random direction, its chord, and a draw along the chord.
 
-use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use shiftbench_base::simd::{dot, multiply_add};
+use shiftbench_base::simd::{Simd, Vector, dispatch, dot, multiply_add};
 use shiftbench_base::{Result, Rng, Seed, SimdLevel, Work, progress};
 
 use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite, chord};
@@ -97,15 +96,16 @@ impl Chain<'_> {
     #[inline(always)]
     fn chord<S: Simd>(&self, simd: S) -> (f64, f64) {
         // The extremes of rate / slack are the reciprocals of the chord's ends, with no branch.
-        let (rates, last_rates) = S::as_simd_f64s(&self.rates);
-        let (slacks, last_slacks) = S::as_simd_f64s(&self.slacks);
-        let (mut least, mut most) = (simd.splat_f64s(0.0), simd.splat_f64s(0.0));
-        for (&rate, &slack) in rates.iter().zip(slacks) {
-            let nearness = simd.div_f64s(rate, slack);
-            (least, most) = (simd.min_f64s(least, nearness), simd.max_f64s(most, nearness));
+        let rates = self.rates.chunks_exact(Vector::<S>::LANES);
+        let slacks = self.slacks.chunks_exact(Vector::<S>::LANES);
+        let last_rows = rates.remainder().iter().zip(slacks.remainder());
+        let [mut least, mut most] = [Vector::splat(simd, 0.0); 2];
+        for (rate, slack) in rates.zip(slacks) {
+            let nearness = Vector::load(simd, rate, 0) / Vector::load(simd, slack, 0);
+            (least, most) = (least.min(nearness), most.max(nearness));
         }
-        let (mut least, mut most) = (simd.reduce_min_f64s(least), simd.reduce_max_f64s(most));
-        for (rate, slack) in last_rates.iter().zip(last_slacks) {
+        let (mut least, mut most) = (least.extremes().0, most.extremes().1);
+        for (rate, slack) in last_rows {
             (least, most) = (least.min(rate / slack), most.max(rate / slack));
         }
         // Where no row lies on one side, the chord has no end there, whatever the sign of the 0.
@@ -144,35 +144,29 @@ impl Chain<'_> {
         }
         chord::quadratic(slope, bend, low, high, &mut self.rng)
     }
-}
 
-struct Step<'a, 'b>(&'a mut Chain<'b>);
-
-impl WithSimd for Step<'_, '_> {
-    type Output = ();
-
+    /// As many moves as there are dimensions.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let chain = self.0;
-        if chain.steps.is_multiple_of(REFRESH) {
-            chain.direction.copy_from_slice(&chain.point);
-            chain.project::<S>();
-            for (row, offset) in chain.walk.target.frame.offsets.iter().enumerate() {
-                chain.slacks[row] = (offset - chain.rates[row]).max(1e-100);
+    fn step<S: Simd>(&mut self, simd: S) {
+        if self.steps.is_multiple_of(REFRESH) {
+            self.direction.copy_from_slice(&self.point);
+            self.project::<S>();
+            for (row, offset) in self.walk.target.frame.offsets.iter().enumerate() {
+                self.slacks[row] = (offset - self.rates[row]).max(1e-100);
             }
         }
-        for _ in 0..chain.point.len() {
-            chain.direction.fill_with(|| chain.rng.sample(StandardNormal));
-            chain.project::<S>();
-            let distance = chain.draw_along(chain.chord(simd));
-            for (y, component) in chain.point.iter_mut().zip(&chain.direction) {
+        for _ in 0..self.point.len() {
+            self.direction.fill_with(|| self.rng.sample(StandardNormal));
+            self.project::<S>();
+            let distance = self.draw_along(self.chord(simd));
+            for (y, component) in self.point.iter_mut().zip(&self.direction) {
                 *y += distance * component;
             }
-            for (slack, rate) in chain.slacks.iter_mut().zip(&chain.rates) {
+            for (slack, rate) in self.slacks.iter_mut().zip(&self.rates) {
                 *slack = (*slack - distance * rate).max(1e-100);
             }
         }
-        chain.steps += 1;
+        self.steps += 1;
     }
 }
 
@@ -181,7 +175,7 @@ impl Chains for Chain<'_> {
     fn advance(&mut self, steps: usize) {
         for _ in 0..steps {
             progress::stop_if_asked();
-            self.walk.simd.run(Step(self));
+            dispatch!(self.walk.simd, |simd| self.step(simd));
         }
     }
 

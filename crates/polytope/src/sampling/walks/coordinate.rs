@@ -1,8 +1,7 @@
 //! Coordinate hit-and-run, with one chain in each lane and every lane on the same axis.
 
-use pulp::{Simd, WithSimd};
 use shiftbench_base::lanes::{LaneRng, add_scaled, least, ln};
-use shiftbench_base::simd::Aligned;
+use shiftbench_base::simd::{Aligned, Simd, dispatch};
 use shiftbench_base::{Result, Seed, SimdLevel, Work, progress};
 
 use super::moves::{exponential, parabola, slice_of_parabola, within};
@@ -193,41 +192,28 @@ impl<const N: usize> Block<'_, N> {
         }
         self.moved = moved;
     }
-}
-
-struct Advance<'a, 'b, const N: usize>(&'a mut Block<'b, N>, usize);
-
-impl<const N: usize> WithSimd for Advance<'_, '_, N> {
-    type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(block, sweeps) = self;
-        let is_level = block.temper.pull == 0.0 && block.walk.target.is_uniform();
+    fn run_sweeps<S: Simd>(&mut self, simd: S, sweeps: usize) {
+        let is_level = self.temper.pull == 0.0 && self.walk.target.is_uniform();
         for _ in 0..sweeps {
             progress::stop_if_asked();
-            if block.sweeps.is_multiple_of(REFRESH) {
-                block.refresh::<S>();
+            if self.sweeps.is_multiple_of(REFRESH) {
+                self.refresh::<S>();
             }
-            block.sweep(simd, is_level);
-            block.sweeps += 1;
+            self.sweep(simd, is_level);
+            self.sweeps += 1;
         }
     }
-}
 
-struct Accumulate<'a, 'b, const N: usize>(&'a Block<'b, N>, Temper);
-
-impl<const N: usize> WithSimd for Accumulate<'_, '_, N> {
-    type Output = [f64; N];
-
+    /// Each lane's tempered log-density, less any closure's part.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> [f64; N] {
-        let Self(block, temper) = self;
-        let target = &block.walk.target;
+    fn log_densities<S: Simd>(&self, _: S, temper: Temper) -> [f64; N] {
+        let target = &self.walk.target;
         let mut totals = [0.0; N];
-        for (axis, position) in block.position.iter().enumerate() {
+        for (axis, position) in self.position.iter().enumerate() {
             // The mean of the slopes here and at the origin is exact for a quadratic.
-            let (slopes, _) = parabola::<S, N>(target, temper, &block.position, axis);
+            let (slopes, _) = parabola::<S, N>(target, temper, &self.position, axis);
             let at_origin = temper.weight * target.shape.slope[axis];
             for lane in 0..N {
                 totals[lane] += 0.5 * (slopes[lane] + at_origin) * position[lane];
@@ -240,7 +226,7 @@ impl<const N: usize> WithSimd for Accumulate<'_, '_, N> {
 impl<const N: usize> Chains for Block<'_, N> {
     /// Moves every chain by this many steps.
     fn advance(&mut self, steps: usize) {
-        self.simd.run(Advance(self, steps));
+        dispatch!(self.simd, |simd| self.run_sweeps(simd, steps));
     }
 
     fn read(&self, points: &mut [f64]) {
@@ -275,7 +261,7 @@ impl<const N: usize> Tempered for Block<'_, N> {
     }
 
     fn accumulate(&self, temper: Temper, totals: &mut [f64]) {
-        let values = self.simd.run(Accumulate(self, temper));
+        let values = dispatch!(self.simd, |simd| self.log_densities(simd, temper));
         totals.iter_mut().zip(values).for_each(|(total, value)| *total += value);
         if let Some(slicer) = &self.slicer {
             let values = slicer.log_densities();

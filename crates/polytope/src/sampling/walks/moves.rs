@@ -1,7 +1,7 @@
 //! How far each lane of the coordinate walk moves along its chord.
 
-use pulp::Simd;
 use shiftbench_base::lanes::{add_scaled, exp_minus, least, ln};
+use shiftbench_base::simd::Simd;
 
 use super::Temper;
 use crate::sampling::Target;

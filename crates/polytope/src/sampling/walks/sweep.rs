@@ -6,8 +6,7 @@
 //! division: a multiply-add, a multiply and a minimum for each row.
 
 use nalgebra::DMatrix;
-use pulp::Simd;
-use shiftbench_base::simd::lesser;
+use shiftbench_base::simd::{Simd, Vector};
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -83,8 +82,10 @@ fn room<S: Simd, const N: usize>(
     if let [last] = last {
         visit(simd, last, slacks, moved, &mut even);
     }
-    for (even, odd) in S::as_mut_simd_f64s(&mut even).0.iter_mut().zip(S::as_simd_f64s(&odd).0) {
-        *even = lesser(simd, *even, *odd);
+    for index in 0..N / Vector::<S>::LANES {
+        Vector::load(simd, &even, index)
+            .min(Vector::load(simd, &odd, index))
+            .store(&mut even, index);
     }
     even
 }
@@ -97,14 +98,13 @@ fn visit<S: Simd, const N: usize>(
     moved: &[f64; N],
     room: &mut [f64; N],
 ) {
-    let carry = simd.splat_f64s(entry.carry);
-    let reach = simd.splat_f64s(entry.reach);
-    let slacks = S::as_mut_simd_f64s(&mut slacks[entry.row]).0;
-    let moved = S::as_simd_f64s(moved).0;
-    let room = S::as_mut_simd_f64s(room).0;
-    for vector in 0..N / S::F64_LANES {
-        let slack = simd.mul_add_e_f64s(carry, moved[vector], slacks[vector]);
-        slacks[vector] = slack;
-        room[vector] = lesser(simd, room[vector], simd.mul_f64s(slack, reach));
+    let carry = Vector::splat(simd, entry.carry);
+    let reach = Vector::splat(simd, entry.reach);
+    let slacks = &mut slacks[entry.row];
+    for index in 0..N / Vector::<S>::LANES {
+        let slack =
+            carry.mul_add(Vector::load(simd, moved, index), Vector::load(simd, slacks, index));
+        slack.store(slacks, index);
+        Vector::load(simd, room, index).min(slack * reach).store(room, index);
     }
 }

@@ -12,15 +12,14 @@ mod wide;
 
 use std::ops::Range;
 
-use pulp::Simd;
 use shiftbench_base::lanes::{least, most};
+use shiftbench_base::simd::{Simd, Vector};
 use wide::WideRows;
 
 use super::LazyTree;
 use super::algebra::{Algebra, Packed, Weighted};
 use super::node::{Rows, SLOTS, ones_before, ones_from, vectors};
 use super::operations::{PUSHING, SEARCHING, SPLITTING, SUMMING, in_phase};
-use crate::support::vector::Vector;
 use crate::support::wide::{Magnitude, Wide, packed, power_of_two};
 
 /// A node whose total leaves this range takes its total as its new unit.

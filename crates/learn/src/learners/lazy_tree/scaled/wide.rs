@@ -1,12 +1,11 @@
 //! The wide entries, and the rare operations that read and rewrite whole nodes in wide numbers.
 
-use pulp::Scalar;
+use shiftbench_base::simd::{Scalar, Vector};
 
 use super::{Node, Scaled, ScaledTree, Shares, WIDE_BELOW};
 use crate::learners::lazy_tree::MAX_HEIGHT;
 use crate::learners::lazy_tree::node::{Rows, SLOTS};
 use crate::learners::lazy_tree::operations::{PUSHING, SEARCHING, SPLITTING};
-use crate::support::vector::Vector;
 use crate::support::wide::{Magnitude, Wide, packed};
 
 /// The wide entries of the nodes that have any, by level and number. Their other slots are zero.

@@ -1,13 +1,12 @@
 //! A block of billiard chains: launches their flights, and judges where they land.
 
-use pulp::{Simd, WithSimd};
 use shiftbench_base::lanes::LaneRng;
-use shiftbench_base::simd::Aligned;
+use shiftbench_base::simd::{Aligned, Simd, Vector, Vector32, dispatch};
 use shiftbench_base::{Seed, Work, progress};
 
 use super::Billiard;
 use super::flight::Flights;
-use super::product::{LINE, Line, combine, parts, vector, vector_mut};
+use super::product::{LINE, Line, TILE, combine, parts};
 use crate::sampling::walks::{Chains, FlightCounts};
 
 /// A step is rejected if this many flights in a row end beyond an open row.
@@ -84,10 +83,9 @@ impl<'a> Block<'a> {
                 long[lane] = f64::from(displacement[lane]);
             }
             // Explicit vectors, or the compiler gathers across the axes instead.
-            for (sum, &step) in
-                S::as_mut_simd_f64s(proposal).0.iter_mut().zip(S::as_simd_f64s(&long).0)
-            {
-                *sum = simd.add_f64s(*sum, step);
+            for index in 0..LINE / Vector::<S>::LANES {
+                let sum = Vector::load(simd, proposal, index) + Vector::load(simd, &long, index);
+                sum.store(proposal, index);
             }
         }
     }
@@ -102,9 +100,8 @@ impl<'a> Block<'a> {
                 short[lane] = proposal[lane] as f32;
             }
             for part in 0..parts::<S>() {
-                let y = vector::<S>(&short, part);
-                let squares = vector_mut::<S>(&mut error, part);
-                *squares = simd.mul_add_e_f32s(y, y, *squares);
+                let y = Vector32::load(simd, &short, part);
+                y.mul_add(y, Vector32::load(simd, &error, part)).store(&mut error, part);
             }
             *position = short;
         }
@@ -116,14 +113,15 @@ impl<'a> Block<'a> {
         let mut open_rows = [f32::INFINITY; LINE];
         let open = &self.walk.open;
         for (band, offsets) in
-            open.normals.iter().zip(open.offsets.as_flattened().as_chunks::<8>().0)
+            open.normals.iter().zip(open.offsets.as_flattened().as_chunks::<TILE>().0)
         {
             for part in 0..parts::<S>() {
-                let least = vector_mut::<S>(&mut open_rows, part);
-                let heights = combine::<S, 8, 8>(simd, band, 0, &self.flights.position, part);
+                let heights = combine(simd, band, 0, &self.flights.position, part);
+                let mut least = Vector32::load(simd, &open_rows, part);
                 for (&offset, height) in offsets.iter().zip(heights) {
-                    *least = simd.min_f32s(*least, simd.sub_f32s(simd.splat_f32s(offset), height));
+                    least = least.min(height.constant(offset) - height);
                 }
+                least.store(&mut open_rows, part);
             }
         }
         self.is_placed = true;
@@ -184,31 +182,24 @@ impl<'a> Block<'a> {
             due[lane] -= 1;
         }
     }
-}
-
-struct Advance<'a, 'b>(&'a mut Block<'b>, usize);
-
-impl WithSimd for Advance<'_, '_> {
-    type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(block, steps) = self;
+    fn run_steps<S: Simd>(&mut self, simd: S, steps: usize) {
         let mut due = [0; LINE];
-        due[..block.flights.chains].fill(steps);
-        block.counts.flown += (steps * block.flights.chains) as u64;
+        due[..self.flights.chains].fill(steps);
+        self.counts.flown += (steps * self.flights.chains) as u64;
         let mut strays = [0; LINE];
         while due.iter().fold(0, |any, due| any | due) > 0 {
             progress::stop_if_asked();
             // One call of `place` serves both uses, as each copy of it is compiled in full.
-            let is_flying = block.is_placed;
+            let is_flying = self.is_placed;
             if is_flying {
-                block.launch::<S>(&due);
-                block.fly(simd);
+                self.launch::<S>(&due);
+                self.fly(simd);
             }
-            let clearance = block.place(simd);
+            let clearance = self.place(simd);
             if is_flying {
-                block.land(&clearance, &mut due, &mut strays);
+                self.land(&clearance, &mut due, &mut strays);
             }
         }
     }
@@ -217,7 +208,7 @@ impl WithSimd for Advance<'_, '_> {
 impl Chains for Block<'_> {
     /// Moves every chain by this many steps.
     fn advance(&mut self, steps: usize) {
-        self.walk.simd.run(Advance(self, steps));
+        dispatch!(self.walk.simd, |simd| self.run_steps(simd, steps));
     }
 
     fn read(&self, points: &mut [f64]) {

@@ -1,31 +1,41 @@
 //! The inner loop of the billiard walk, with one wall in each SIMD lane.
 //!
-//! A flight is held as each wall's slack and the rate at which it falls. Reflecting off wall i
-//! subtracts a multiple of row i of A·Aᵀ from the rates, so a leg costs O(rows) and never touches
-//! A. The motion is linear in the kicks that the walls give, so the displacement follows from their
-//! totals, in one matrix product at the end for all the chains.
+//! A flight is a series of legs, each of which ends at a wall or at the landing. It is held as each
+//! wall's slack and the rate at which that falls. Reflecting off wall i subtracts a multiple of row
+//! i of A·Aᵀ from the rates, so a leg costs O(rows) and never touches A. The motion is linear in
+//! the walls' impulses, so the displacement follows from their totals, in one matrix product at the
+//! end for all the chains.
+//!
+//! `CURVED` says whether a force acts, as it does under any density but the uniform one.
 
-use pulp::{Simd, WithSimd};
-use shiftbench_base::SimdLevel;
-use shiftbench_base::simd::Aligned;
+use std::ops::Range;
 
-use super::motion::{Arc, Earliest, Impact, arc, time_left};
-use super::product::{Bands, LINE, Line, combine, parts, vector, vector_mut};
+use shiftbench_base::simd::{Aligned, Simd, SimdLevel, Vector32, dispatch};
+
+use super::motion::{Arc, Earliest, Impact, time_left};
+use super::product::{Bands, LINE, Line, TILE, combine, parts};
 use super::walls::{Force, Walls};
 
 /// Chains take turns, so that one's leg hides the latency of another's. Their slacks and rates
 /// should take no more than this many lines together, which is half of a first-level cache.
 const LINES_IN_FLIGHT: usize = 256;
+/// However many walls there are, a chain needs one other to take turns with.
+const SMALLEST_GROUP: usize = 2;
+/// A reflection reverses the velocity along the wall's normal, so it adds this multiple of it.
+const REBOUND: f32 = -2.0;
 
+/// What every flight among some walls reads. Lists of walls are padded to whole lines.
 pub(super) struct Table {
     normals: Bands<LINE>,
-    transposed: Bands<8>,
-    /// A·Aᵀ, in rows of `lines` lines.
+    transposed: Bands<TILE>,
+    /// A·Aᵀ, one row after another.
     products: Aligned<Line>,
     offsets: Aligned<Line>,
+    /// How fast a point on each wall accelerates into it. Straight flights do not read it.
     pulls: Aligned<Line>,
+    /// The lines in a list of walls.
     lines: usize,
-    force: Option<Force>,
+    pub force: Option<Force>,
 }
 
 /// One flight for each chain of a block. A point or a vector is a line for each axis.
@@ -41,97 +51,11 @@ pub(super) struct Flights {
     pub legs: usize,
     /// How often each wall has been hit. It is empty unless the pilot wants to know.
     pub hits: Vec<u32>,
-    /// One chain's after another's.
+    /// A list of walls for each chain, one after another.
     slacks: Aligned<Line>,
     rates: Aligned<Line>,
-    /// How far each wall's kicks will have moved each chain along its normal, when the chain lands.
+    /// How far each wall's impulses will have moved each chain along its normal, at the landing.
     shifts: Aligned<Line>,
-}
-
-/// For each chain, the leg that it is about to fly and the reflection at its end.
-struct Legs {
-    walls: [usize; LINE],
-    time: Line,
-    /// At the start of the leg: the wall's rate, and how fast that grows.
-    rate: Line,
-    acceleration: Line,
-    arc: Arc<Line>,
-    /// The change in the velocity along the wall's normal, and the shift that this will make.
-    kick: Line,
-    shift: Line,
-}
-
-impl Legs {
-    const LAUNCH: Self = Self {
-        walls: [0; LINE],
-        time: [0.0; LINE],
-        rate: [0.0; LINE],
-        acceleration: [0.0; LINE],
-        arc: Arc { sine: [0.0; LINE], versine: [0.0; LINE], cosine: [1.0; LINE] },
-        kick: [0.0; LINE],
-        shift: [0.0; LINE],
-    };
-
-    /// Works out the reflections, and takes the legs' times from those `remaining`.
-    #[inline(always)]
-    fn reflect<S: Simd, const CURVED: bool>(
-        &mut self,
-        simd: S,
-        remaining: &mut Line,
-        stiffness: f32,
-    ) {
-        let stiffness = simd.splat_f32s(stiffness);
-        for part in 0..parts::<S>() {
-            let time =
-                std::mem::replace(vector_mut::<S>(&mut self.time, part), simd.splat_f32s(0.0));
-            let mut rate = vector::<S>(&self.rate, part);
-            let remaining = vector_mut::<S>(remaining, part);
-            let reach = if CURVED {
-                let leg = arc(simd, time, stiffness);
-                *vector_mut::<S>(&mut self.arc.sine, part) = leg.sine;
-                *vector_mut::<S>(&mut self.arc.versine, part) = leg.versine;
-                *vector_mut::<S>(&mut self.arc.cosine, part) = leg.cosine;
-                rate = leg.apply(simd, rate, vector::<S>(&self.acceleration, part)).1;
-                *remaining = time_left(simd, *remaining, time, stiffness);
-                arc(simd, *remaining, stiffness).sine
-            } else {
-                *vector_mut::<S>(&mut self.arc.sine, part) = time;
-                *remaining = simd.sub_f32s(*remaining, time);
-                *remaining
-            };
-            let kick = simd.mul_f32s(rate, simd.splat_f32s(-2.0));
-            *vector_mut::<S>(&mut self.kick, part) = kick;
-            *vector_mut::<S>(&mut self.shift, part) = simd.mul_f32s(kick, reach);
-        }
-    }
-}
-
-/// The chains whose bits are set.
-struct Flying(u32);
-
-impl Iterator for Flying {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        let chain = (self.0 != 0).then_some(self.0.trailing_zeros() as usize % LINE);
-        self.0 &= self.0.wrapping_sub(1);
-        chain
-    }
-}
-
-struct FillProducts<'a>(&'a Bands<LINE>, &'a mut [Line], usize);
-
-impl WithSimd for FillProducts<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(normals, products, lines) = self;
-        for (band, products) in normals.iter().zip(products.chunks_exact_mut(LINE * lines)) {
-            normals.times_each_lane(simd, band, LINE, products, lines);
-        }
-    }
 }
 
 impl Table {
@@ -139,7 +63,9 @@ impl Table {
         let normals = walls.bands();
         let lines = walls.count().div_ceil(LINE);
         let mut products = Aligned::zeros(LINE * lines * lines);
-        simd.run(FillProducts(&normals, &mut products, lines));
+        for (band, rows) in normals.iter().zip(products.chunks_exact_mut(LINE * lines)) {
+            dispatch!(simd, |simd| normals.times_each_lane(simd, band, LINE, rows, lines));
+        }
         let entry = |axis, wall| walls.normals[(axis, wall)];
         Self {
             normals,
@@ -150,10 +76,6 @@ impl Table {
             lines,
             force,
         }
-    }
-
-    pub fn force(&self) -> Option<&Force> {
-        self.force.as_ref()
     }
 
     pub fn flights(&self, chains: usize, dimension: usize, counted_walls: usize) -> Flights {
@@ -178,15 +100,17 @@ impl Table {
         let Flights { position, chains, slacks, .. } = flights;
         self.normals.times_each_lane(simd, position, *chains, slacks, self.lines);
         let mut least = [f32::INFINITY; LINE];
-        let offsets = S::as_simd_f32s(self.offsets.as_flattened()).0;
+        let offsets = self.offsets[..self.lines].as_flattened();
         for (slacks, least) in slacks.chunks_exact_mut(self.lines).zip(&mut least[..*chains]) {
-            let mut lowest = simd.splat_f32s(f32::INFINITY);
-            let slacks = S::as_mut_simd_f32s(slacks.as_flattened_mut()).0;
-            for (slack, &offset) in slacks.iter_mut().zip(offsets) {
-                *slack = simd.sub_f32s(offset, *slack);
-                lowest = simd.min_f32s(lowest, *slack);
+            let slacks = slacks.as_flattened_mut();
+            let mut lowest = Vector32::splat(simd, f32::INFINITY);
+            for index in 0..slacks.len() / Vector32::<S>::LANES {
+                let height = Vector32::load(simd, slacks, index);
+                let slack = Vector32::load(simd, offsets, index) - height;
+                slack.store(slacks, index);
+                lowest = lowest.min(slack);
             }
-            *least = simd.reduce_min_f32s(lowest);
+            *least = lowest.smallest();
         }
         least
     }
@@ -197,191 +121,297 @@ impl Table {
         let Flights { velocity, chains, rates, .. } = flights;
         self.normals.times_each_lane(simd, velocity, *chains, rates, self.lines);
         flights.shifts.fill([0.0; LINE]);
-        let whole = flights.time;
-        let together = (LINES_IN_FLIGHT / (2 * self.lines)).clamp(2, LINE).next_power_of_two();
-        for first in (0..flights.chains).step_by(together) {
-            let group = first..flights.chains.min(first + together);
+        let durations = flights.time;
+        let chains_in_cache = LINES_IN_FLIGHT / (2 * self.lines);
+        let group_size = chains_in_cache.clamp(SMALLEST_GROUP, LINE).next_power_of_two();
+        for first in (0..flights.chains).step_by(group_size) {
+            let group = first..flights.chains.min(first + group_size);
             if let Some(force) = &self.force {
                 self.fly_group::<S, true>(simd, flights, group, most_legs, force.stiffness as f32);
             } else {
                 self.fly_group::<S, false>(simd, flights, group, most_legs, 0.0);
             }
         }
-        self.displace(simd, flights, &whole);
+        self.displace(simd, flights, &durations);
     }
 
+    /// Each step goes through all the chains before the next begins. Their work is independent, so
+    /// the CPU overlaps it, where a leg from end to end is one long chain of dependencies.
     #[inline(always)]
     fn fly_group<S: Simd, const CURVED: bool>(
         &self,
         simd: S,
         flights: &mut Flights,
-        group: std::ops::Range<usize>,
+        group: Range<usize>,
         most_legs: usize,
         stiffness: f32,
     ) {
-        let length = self.lines * parts::<S>();
-        let slacks = S::as_mut_simd_f32s(flights.slacks.as_flattened_mut()).0;
-        let rates = S::as_mut_simd_f32s(flights.rates.as_flattened_mut()).0;
-        let products = S::as_simd_f32s(self.products.as_flattened()).0;
-        let pulls = &S::as_simd_f32s(self.pulls.as_flattened()).0[..length];
-        let shifts = &mut *flights.shifts;
+        let mut state = State::<S, CURVED> {
+            slacks: flights.slacks.as_flattened_mut(),
+            rates: flights.rates.as_flattened_mut(),
+            shifts: &mut flights.shifts,
+            products: self.products.as_flattened(),
+            pulls: self.pulls[..self.lines].as_flattened(),
+            stiffness,
+            simd,
+        };
+        let remaining = &mut flights.time;
+        let mut flying = ChainSet::default();
+        group.for_each(|chain| flying.insert_if(remaining[chain] > 0.0, chain));
         let mut legs = Legs::LAUNCH;
-        let mut flying =
-            group.fold(0, |bits, chain| bits | u32::from(flights.time[chain] > 0.0) << chain);
-        let mut times = [simd.splat_f32s(0.0); LINE];
-        let mut searches = [Earliest::landing(simd, times[0]); LINE];
-        // Each stage goes through all the chains before the next begins. Their work is independent,
-        // so the CPU overlaps it, where a leg from end to end is one long chain of dependencies.
+        let mut times = [Vector32::splat(simd, 0.0); LINE];
+        let mut impacts = [Earliest::landing(times[0]); LINE];
         for _ in 0..most_legs {
-            if flying == 0 {
+            if flying.len() == 0 {
                 break;
             }
-            flights.legs += flying.count_ones() as usize;
-            for chain in Flying(flying) {
-                let wall = legs.walls[chain];
-                shifts[wall][chain] += legs.shift[chain];
-                let mut rows = Rows::<S, CURVED> {
-                    slacks: &mut slacks[chain * length..][..length],
-                    rates: &mut rates[chain * length..][..length],
-                    products: &products[wall * length..][..length],
-                    pulls,
-                    arc: Arc {
-                        sine: simd.splat_f32s(legs.arc.sine[chain]),
-                        versine: simd.splat_f32s(legs.arc.versine[chain]),
-                        cosine: simd.splat_f32s(legs.arc.cosine[chain]),
-                    },
-                    kick: simd.splat_f32s(legs.kick[chain]),
-                    stiffness: simd.splat_f32s(stiffness),
-                    simd,
-                };
-                searches[chain] = rows.search(flights.time[chain]);
+            flights.legs += flying.len();
+            for chain in flying {
+                impacts[chain] = state.fly_leg(&legs, chain, remaining[chain]);
             }
-            for chain in Flying(flying) {
-                let landing = simd.splat_f32s(flights.time[chain]);
-                times[chain] = simd.min_f32s(searches[chain].time(simd), landing);
+            for chain in flying {
+                times[chain] = impacts[chain].time().min(Vector32::splat(simd, remaining[chain]));
             }
-            for chain in Flying(std::mem::take(&mut flying)) {
-                let (wall, time) = first_of_lanes::<S>(&times[chain], &searches[chain].index);
-                flying |= u32::from(time < flights.time[chain]) << chain;
-                legs.walls[chain] = wall;
-                legs.time[chain] = time;
-                legs.rate[chain] = entry::<S>(rates, chain * length * S::F32_LANES + wall);
-                if CURVED {
-                    let slack = entry::<S>(slacks, chain * length * S::F32_LANES + wall);
-                    legs.acceleration[chain] = entry::<S>(pulls, wall) + stiffness * slack;
-                }
+            for chain in std::mem::take(&mut flying) {
+                let (wall, time) = impacts[chain].first_of_lanes(&times[chain]);
+                flying.insert_if(time < remaining[chain], chain);
+                state.plan_leg(&mut legs, chain, wall, time);
             }
-            legs.reflect::<S, CURVED>(simd, &mut flights.time, stiffness);
-            if !flights.hits.is_empty() {
-                for chain in Flying(flying) {
-                    if let Some(hits) = flights.hits.get_mut(legs.walls[chain]) {
-                        *hits = hits.saturating_add(1);
-                    }
-                }
-            }
+            legs.reflect::<S, CURVED>(simd, remaining, stiffness);
+            legs.count_hits(flying, &mut flights.hits);
         }
     }
 
-    /// Adds the walls' shifts to the displacement that free flights of these times would have.
+    /// Adds the walls' shifts to the displacement that free flights of these durations would have.
     #[inline(always)]
-    fn displace<S: Simd>(&self, simd: S, flights: &mut Flights, times: &Line) {
+    fn displace<S: Simd>(&self, simd: S, flights: &mut Flights, durations: &Line) {
         for (index, band) in self.transposed.iter().enumerate() {
-            for part in 0..flights.chains.div_ceil(S::F32_LANES) {
-                let time = vector::<S>(times, part);
-                let shifts = combine::<S, 8, 8>(simd, band, 0, &flights.shifts, part);
-                for (axis, shift) in (8 * index..flights.position.len()).zip(shifts) {
-                    let speed = vector::<S>(&flights.velocity[axis], part);
+            for part in 0..flights.chains.div_ceil(Vector32::<S>::LANES) {
+                let time = Vector32::load(simd, durations, part);
+                let shifts = combine(simd, band, 0, &flights.shifts, part);
+                for (axis, shift) in (TILE * index..flights.position.len()).zip(shifts) {
+                    let speed = Vector32::load(simd, &flights.velocity[axis], part);
                     let free = if let Some(force) = &self.force {
-                        let stiffness = simd.splat_f32s(force.stiffness as f32);
-                        let place = vector::<S>(&flights.position[axis], part);
-                        let gravity = simd.splat_f32s(force.gravity[axis] as f32);
-                        let acceleration = simd.negate_mul_add_e_f32s(stiffness, place, gravity);
-                        arc(simd, time, stiffness).apply(simd, speed, acceleration).0
+                        let stiffness = time.constant(force.stiffness as f32);
+                        let place = Vector32::load(simd, &flights.position[axis], part);
+                        let gravity = time.constant(force.gravity[axis] as f32);
+                        let acceleration = stiffness.negated_mul_add(place, gravity);
+                        Arc::new(time, stiffness).distance(speed, acceleration)
                     } else {
-                        simd.mul_f32s(time, speed)
+                        time * speed
                     };
-                    *vector_mut::<S>(&mut flights.displacement[axis], part) =
-                        simd.add_f32s(free, shift);
+                    (free + shift).store(&mut flights.displacement[axis], part);
                 }
             }
         }
     }
 }
 
-#[inline(always)]
-fn entry<S: Simd>(vectors: &[S::f32s], row: usize) -> f32 {
-    bytemuck::cast_slice(vectors)[row]
-}
-
-/// The wall that is hit first and when, from each lane's time and the vector that has its wall.
-#[inline(always)]
-fn first_of_lanes<S: Simd>(times: &S::f32s, vectors: &S::u32s) -> (usize, f32) {
-    let times: &[f32] = bytemuck::cast_slice(std::slice::from_ref(times));
-    // Positive floats order as integers do. With the lane in the lowest bits, which costs nothing
-    // that `f32` has not already lost, one minimum finds both the time and the lane.
-    let mut least = u32::MAX;
-    for (lane, time) in times.iter().enumerate() {
-        least = least.min(time.to_bits() & !(LINE as u32 - 1) | lane as u32);
-    }
-    let lane = least as usize % S::F32_LANES;
-    let vector = bytemuck::cast_slice::<_, u32>(std::slice::from_ref(vectors))[lane];
-    (vector as usize * S::F32_LANES + lane, times[lane])
-}
-
-/// One leg's view of the rows, a vector at a time.
-struct Rows<'a, S: Simd, const CURVED: bool> {
-    slacks: &'a mut [S::f32s],
-    rates: &'a mut [S::f32s],
-    products: &'a [S::f32s],
-    pulls: &'a [S::f32s],
-    arc: Arc<S::f32s>,
-    kick: S::f32s,
-    stiffness: S::f32s,
+/// The parts of the [`Flights`] and of the [`Table`] that legs use, borrowed once for all of them.
+struct State<'a, S, const CURVED: bool> {
+    slacks: &'a mut [f32],
+    rates: &'a mut [f32],
+    shifts: &'a mut [Line],
+    products: &'a [f32],
+    pulls: &'a [f32],
+    stiffness: f32,
     simd: S,
 }
 
-impl<S: Simd, const CURVED: bool> Rows<'_, S, CURVED> {
-    /// Applies the leg and the kick at its end, and finds each lane's next impact.
+impl<S: Simd, const CURVED: bool> State<'_, S, CURVED> {
+    /// Flies a chain's planned leg, reflects it, and finds each lane's next impact.
     #[inline(always)]
-    fn search(&mut self, remaining: f32) -> Earliest<S> {
+    fn fly_leg(&mut self, legs: &Legs, chain: usize, remaining: f32) -> Earliest<S> {
         let simd = self.simd;
-        let length = self.slacks.len();
-        // Two searches, because one would wait on its own latency.
-        let mut even = Earliest::landing(simd, simd.splat_f32s(remaining));
-        let mut odd = even;
-        let mut index = 0;
-        while index + 1 < length {
-            even.consider(simd, self.advance(index), index);
-            odd.consider(simd, self.advance(index + 1), index + 1);
-            index += 2;
+        let walls = self.pulls.len();
+        let wall = legs.walls[chain];
+        self.shifts[wall][chain] += legs.shift[chain];
+        let mut leg = Leg::<S, CURVED> {
+            slacks: &mut self.slacks[chain * walls..][..walls],
+            rates: &mut self.rates[chain * walls..][..walls],
+            products: &self.products[wall * walls..][..walls],
+            pulls: self.pulls,
+            arc: Arc {
+                sine: Vector32::splat(simd, legs.arc.sine[chain]),
+                versine: Vector32::splat(simd, legs.arc.versine[chain]),
+                cosine: Vector32::splat(simd, legs.arc.cosine[chain]),
+            },
+            impulse: Vector32::splat(simd, legs.impulse[chain]),
+            stiffness: Vector32::splat(simd, self.stiffness),
+            simd,
+        };
+        leg.apply_to_all(remaining)
+    }
+
+    /// Notes that a chain's next leg ends at a wall after some time.
+    #[inline(always)]
+    fn plan_leg(&self, legs: &mut Legs, chain: usize, wall: usize, time: f32) {
+        let entry = chain * self.pulls.len() + wall;
+        legs.walls[chain] = wall;
+        legs.time[chain] = time;
+        legs.rate[chain] = self.rates[entry];
+        if CURVED {
+            legs.acceleration[chain] = self.pulls[wall] + self.stiffness * self.slacks[entry];
         }
-        if index < length {
-            even.consider(simd, self.advance(index), index);
+    }
+}
+
+/// For each chain, the leg that it is about to fly and the reflection at its end.
+struct Legs {
+    walls: [usize; LINE],
+    time: Line,
+    /// At the start of the leg: the wall's rate, and how fast that grows.
+    rate: Line,
+    acceleration: Line,
+    arc: Arc<Line>,
+    /// The change in the velocity along the wall's normal, and the shift that this will make.
+    impulse: Line,
+    shift: Line,
+}
+
+impl Legs {
+    /// Legs of no length and with no reflection, with which the first impacts are found.
+    const LAUNCH: Self = Self {
+        walls: [0; LINE],
+        time: [0.0; LINE],
+        rate: [0.0; LINE],
+        acceleration: [0.0; LINE],
+        arc: Arc { sine: [0.0; LINE], versine: [0.0; LINE], cosine: [1.0; LINE] },
+        impulse: [0.0; LINE],
+        shift: [0.0; LINE],
+    };
+
+    /// Works out the reflections, and takes the legs' times from those `remaining`.
+    #[inline(always)]
+    fn reflect<S: Simd, const CURVED: bool>(
+        &mut self,
+        simd: S,
+        remaining: &mut Line,
+        stiffness: f32,
+    ) {
+        let stiffness = Vector32::splat(simd, stiffness);
+        for part in 0..parts::<S>() {
+            let time = Vector32::load(simd, &self.time, part);
+            // A chain that has landed plans no more legs, and must lose no more time.
+            time.constant(0.0).store(&mut self.time, part);
+            let mut rate = Vector32::load(simd, &self.rate, part);
+            let mut left = Vector32::load(simd, remaining, part);
+            let shift_per_impulse = if CURVED {
+                let arc = Arc::new(time, stiffness);
+                arc.sine.store(&mut self.arc.sine, part);
+                arc.versine.store(&mut self.arc.versine, part);
+                arc.cosine.store(&mut self.arc.cosine, part);
+                rate = arc.final_speed(rate, Vector32::load(simd, &self.acceleration, part));
+                left = time_left(left, time, stiffness);
+                Arc::new(left, stiffness).sine
+            } else {
+                time.store(&mut self.arc.sine, part);
+                left = left - time;
+                left
+            };
+            left.store(remaining, part);
+            let impulse = rate * rate.constant(REBOUND);
+            impulse.store(&mut self.impulse, part);
+            (impulse * shift_per_impulse).store(&mut self.shift, part);
         }
-        even.merge(simd, odd);
-        even
     }
 
     #[inline(always)]
-    fn advance(&mut self, index: usize) -> Impact<S> {
-        let simd = self.simd;
-        let mut slack = self.slacks[index];
-        let mut rate = self.rates[index];
-        if CURVED {
-            let acceleration = simd.mul_add_e_f32s(self.stiffness, slack, self.pulls[index]);
-            let covered;
-            (covered, rate) = self.arc.apply(simd, rate, acceleration);
-            slack = simd.sub_f32s(slack, covered);
-        } else {
-            slack = simd.negate_mul_add_e_f32s(self.arc.sine, rate, slack);
+    fn count_hits(&self, chains: ChainSet, hits: &mut [u32]) {
+        if hits.is_empty() {
+            return;
         }
-        rate = simd.mul_add_e_f32s(self.kick, self.products[index], rate);
-        self.slacks[index] = slack;
-        self.rates[index] = rate;
+        for chain in chains {
+            if let Some(hits) = hits.get_mut(self.walls[chain]) {
+                *hits = hits.saturating_add(1);
+            }
+        }
+    }
+}
+
+/// One chain's leg, and the lists of walls that it updates.
+struct Leg<'a, S: Simd, const CURVED: bool> {
+    slacks: &'a mut [f32],
+    rates: &'a mut [f32],
+    /// The row of A·Aᵀ for the wall at which the leg ends.
+    products: &'a [f32],
+    pulls: &'a [f32],
+    arc: Arc<Vector32<S>>,
+    impulse: Vector32<S>,
+    stiffness: Vector32<S>,
+    simd: S,
+}
+
+impl<S: Simd, const CURVED: bool> Leg<'_, S, CURVED> {
+    /// Updates every wall, and finds each lane's first impact within the time `remaining`.
+    #[inline(always)]
+    fn apply_to_all(&mut self, remaining: f32) -> Earliest<S> {
+        let vectors = self.slacks.len() / Vector32::<S>::LANES;
+        // Two searches, because one would wait on its own latency.
+        let mut even = Earliest::landing(Vector32::splat(self.simd, remaining));
+        let mut odd = even;
+        let mut index = 0;
+        while index + 1 < vectors {
+            even.consider(self.apply(index), index);
+            odd.consider(self.apply(index + 1), index + 1);
+            index += 2;
+        }
+        if index < vectors {
+            even.consider(self.apply(index), index);
+        }
+        even.merge(odd);
+        even
+    }
+
+    /// Updates one vector of walls, and says when each will next be hit.
+    #[inline(always)]
+    fn apply(&mut self, index: usize) -> Impact<S> {
+        let mut slack = Vector32::load(self.simd, self.slacks, index);
+        let mut rate = Vector32::load(self.simd, self.rates, index);
+        let pull = Vector32::load(self.simd, self.pulls, index);
         if CURVED {
-            Impact::curved(simd, slack, rate, self.pulls[index], self.stiffness)
+            let acceleration = self.stiffness.mul_add(slack, pull);
+            slack = slack - self.arc.distance(rate, acceleration);
+            rate = self.arc.final_speed(rate, acceleration);
+        } else {
+            slack = self.arc.sine.negated_mul_add(rate, slack);
+        }
+        rate = self.impulse.mul_add(Vector32::load(self.simd, self.products, index), rate);
+        slack.store(self.slacks, index);
+        rate.store(self.rates, index);
+        if CURVED {
+            Impact::curved(slack, rate, pull, self.stiffness)
         } else {
             Impact { distance: slack, speed: rate }
         }
+    }
+}
+
+/// Some of a block's chains, as a bit for each. It yields them in order.
+#[derive(Clone, Copy, Default)]
+struct ChainSet(u32);
+
+impl ChainSet {
+    /// It has no branch, since whether a chain flies on cannot be predicted.
+    #[inline(always)]
+    fn insert_if(&mut self, condition: bool, chain: usize) {
+        self.0 |= u32::from(condition) << chain;
+    }
+
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+}
+
+impl Iterator for ChainSet {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        // The remainder changes nothing, but spares each use of the chain a check of its bounds.
+        let chain = (self.0 != 0).then_some(self.0.trailing_zeros() as usize % LINE);
+        self.0 &= self.0.wrapping_sub(1);
+        chain
     }
 }

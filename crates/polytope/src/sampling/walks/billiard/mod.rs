@@ -25,7 +25,7 @@ use shiftbench_base::{Error, Result, Seed, SimdLevel, Work, ensure, invalid};
 
 use self::block::Block;
 use self::flight::Table;
-use self::product::{Bands, LINE, Line};
+use self::product::{Bands, LINE, Line, TILE};
 use self::walls::{Force, Walls};
 use super::{Chains, Walker};
 use crate::geometry::dense::{cholesky, invert_lower};
@@ -52,7 +52,7 @@ pub(crate) struct Billiard {
 
 struct OpenRows {
     rows: Walls,
-    normals: Bands<8>,
+    normals: Bands<TILE>,
     offsets: Aligned<Line>,
 }
 
@@ -151,7 +151,7 @@ impl Billiard {
         if kept < rows.len() {
             self.open = OpenRows::new(self.walls.select(&rows[kept..]));
             self.walls = self.walls.select(&rows[..kept]);
-            self.table = Table::new(&self.walls, self.table.force().cloned(), self.simd);
+            self.table = Table::new(&self.walls, self.table.force.take(), self.simd);
         }
     }
 
@@ -169,7 +169,7 @@ impl Billiard {
 
     fn cost(&self, flights: f64, legs: f64) -> f64 {
         let (dimension, walls) = self.walls.normals.shape();
-        let (leg, flight) = prices(walls, dimension, self.table.force().is_some());
+        let (leg, flight) = prices(walls, dimension, self.table.force.is_some());
         let open = 0.15 * (dimension * self.open.rows.count()) as f64;
         // Whole numbers add exactly, so a total does not depend on how the chains are divided.
         flights * (flight + open).round() + legs * leg.round()

@@ -6,7 +6,9 @@
 //! makes S and C rational and an impact the root of a quadratic. As k falls to 0, u becomes t and
 //! the path becomes a parabola, so one formula serves Gaussian and exponential densities.
 
-use pulp::Simd;
+use shiftbench_base::simd::{Simd, Vector32};
+
+use super::product::LINE;
 
 /// The least slack that a curved flight gives a row, so that no square root is spuriously NaN.
 const TOUCHING: f32 = 1e-12;
@@ -20,45 +22,46 @@ pub(super) struct Arc<V> {
     pub cosine: V,
 }
 
-/// The leg that takes a time of `u` at a stiffness of k.
-#[inline(always)]
-pub(super) fn arc<S: Simd>(simd: S, u: S::f32s, stiffness: S::f32s) -> Arc<S::f32s> {
-    let one = simd.splat_f32s(1.0);
-    let half = simd.mul_f32s(u, simd.splat_f32s(0.5));
-    let sine = simd.div_f32s(u, simd.mul_add_e_f32s(simd.mul_f32s(half, half), stiffness, one));
-    let versine = simd.mul_f32s(sine, half);
-    Arc { sine, versine, cosine: simd.negate_mul_add_e_f32s(stiffness, versine, one) }
+impl<S: Simd> Arc<Vector32<S>> {
+    /// The leg that takes a time of `u` at a stiffness of k.
+    #[inline(always)]
+    pub fn new(u: Vector32<S>, stiffness: Vector32<S>) -> Self {
+        let one = u.constant(1.0);
+        let half = u * u.constant(0.5);
+        let sine = u / (half * half).mul_add(stiffness, one);
+        let versine = sine * half;
+        Self { sine, versine, cosine: stiffness.negated_mul_add(versine, one) }
+    }
+
+    /// The distance covered, from this initial speed and acceleration.
+    #[inline(always)]
+    pub fn distance(&self, speed: Vector32<S>, acceleration: Vector32<S>) -> Vector32<S> {
+        acceleration.mul_add(self.versine, speed * self.sine)
+    }
+
+    /// The speed at the end.
+    #[inline(always)]
+    pub fn final_speed(&self, speed: Vector32<S>, acceleration: Vector32<S>) -> Vector32<S> {
+        acceleration.mul_add(self.sine, speed * self.cosine)
+    }
 }
 
 /// What is left of a time of `whole` after `spent`, by the formula for the tangent of a difference.
 #[inline(always)]
 pub(super) fn time_left<S: Simd>(
-    simd: S,
-    whole: S::f32s,
-    spent: S::f32s,
-    stiffness: S::f32s,
-) -> S::f32s {
-    let product = simd.mul_f32s(simd.mul_f32s(whole, spent), simd.splat_f32s(0.25));
-    let divisor = simd.mul_add_e_f32s(product, stiffness, simd.splat_f32s(1.0));
-    simd.div_f32s(simd.sub_f32s(whole, spent), divisor)
-}
-
-impl<V: Copy> Arc<V> {
-    /// The distance covered and the final speed, from this initial speed and acceleration.
-    #[inline(always)]
-    pub fn apply<S: Simd<f32s = V>>(&self, simd: S, speed: V, acceleration: V) -> (V, V) {
-        (
-            simd.mul_add_e_f32s(acceleration, self.versine, simd.mul_f32s(speed, self.sine)),
-            simd.mul_add_e_f32s(acceleration, self.sine, simd.mul_f32s(speed, self.cosine)),
-        )
-    }
+    whole: Vector32<S>,
+    spent: Vector32<S>,
+    stiffness: Vector32<S>,
+) -> Vector32<S> {
+    let product = whole * spent * whole.constant(0.25);
+    (whole - spent) / product.mul_add(stiffness, whole.constant(1.0))
 }
 
 /// The time until a row is hit, as a fraction. One that is never hit has no positive `speed`.
 #[derive(Clone, Copy)]
 pub(super) struct Impact<S: Simd> {
-    pub distance: S::f32s,
-    pub speed: S::f32s,
+    pub distance: Vector32<S>,
+    pub speed: Vector32<S>,
 }
 
 impl<S: Simd> Impact<S> {
@@ -66,24 +69,19 @@ impl<S: Simd> Impact<S> {
     /// into it at `pull`.
     #[inline(always)]
     pub fn curved(
-        simd: S,
-        slack: S::f32s,
-        rate: S::f32s,
-        pull: S::f32s,
-        stiffness: S::f32s,
+        slack: Vector32<S>,
+        rate: Vector32<S>,
+        pull: Vector32<S>,
+        stiffness: Vector32<S>,
     ) -> Self {
         // The first root of slack − rate·u − ½ bend·u², in the form that does not cancel.
         // Where there is none the square root is NaN, which loses every comparison.
-        let slack = simd.max_f32s(slack, simd.splat_f32s(TOUCHING));
-        let bend = simd.mul_add_e_f32s(simd.mul_f32s(stiffness, simd.splat_f32s(0.5)), slack, pull);
-        let twice = simd.add_f32s(slack, slack);
-        let root = simd.sqrt_f32s(simd.mul_add_e_f32s(bend, twice, simd.mul_f32s(rate, rate)));
-        let sum = simd.add_f32s(root, simd.abs_f32s(rate));
-        let is_closing = simd.greater_than_f32s(rate, simd.splat_f32s(0.0));
-        Self {
-            distance: simd.select_f32s(is_closing, twice, sum),
-            speed: simd.select_f32s(is_closing, sum, bend),
-        }
+        let slack = slack.max(slack.constant(TOUCHING));
+        let bend = (stiffness * slack.constant(0.5)).mul_add(slack, pull);
+        let twice = slack + slack;
+        let sum = bend.mul_add(twice, rate * rate).sqrt() + rate.abs();
+        let is_closing = rate.constant(0.0).less(rate);
+        Self { distance: is_closing.select(twice, sum), speed: is_closing.select(sum, bend) }
     }
 }
 
@@ -91,39 +89,52 @@ impl<S: Simd> Impact<S> {
 /// of the cost of dividing.
 #[derive(Clone, Copy)]
 pub(super) struct Earliest<S: Simd> {
-    pub impact: Impact<S>,
-    pub index: S::u32s,
+    impact: Impact<S>,
+    /// In its bits, the number of the vector of rows that holds the row.
+    index: Vector32<S>,
 }
 
 impl<S: Simd> Earliest<S> {
     /// The end of the flight, which an impact must come before.
     #[inline(always)]
-    pub fn landing(simd: S, time: S::f32s) -> Self {
-        let impact = Impact { distance: time, speed: simd.splat_f32s(1.0) };
-        Self { impact, index: simd.splat_u32s(0) }
+    pub fn landing(time: Vector32<S>) -> Self {
+        let impact = Impact { distance: time, speed: time.constant(1.0) };
+        Self { impact, index: time.constant_bits(0) }
     }
 
     #[inline(always)]
-    pub fn consider(&mut self, simd: S, impact: Impact<S>, index: usize) {
-        self.merge(simd, Self { impact, index: simd.splat_u32s(index as u32) });
+    pub fn consider(&mut self, impact: Impact<S>, index: usize) {
+        self.merge(Self { impact, index: self.index.constant_bits(index as u32) });
     }
 
     #[inline(always)]
-    pub fn merge(&mut self, simd: S, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         let (old, new) = (&mut self.impact, other.impact);
-        let is_earlier = simd.greater_than_f32s(
-            simd.mul_f32s(new.speed, old.distance),
-            simd.mul_f32s(old.speed, new.distance),
-        );
-        old.distance = simd.select_f32s(is_earlier, new.distance, old.distance);
-        old.speed = simd.select_f32s(is_earlier, new.speed, old.speed);
-        self.index = simd.select_u32s(is_earlier, other.index, self.index);
+        let is_earlier = (old.speed * new.distance).less(new.speed * old.distance);
+        old.distance = is_earlier.select(new.distance, old.distance);
+        old.speed = is_earlier.select(new.speed, old.speed);
+        self.index = is_earlier.select(other.index, self.index);
     }
 
     /// The time of the impact. Rounding can leave a point just past a wall, which it hits at once.
     #[inline(always)]
-    pub fn time(&self, simd: S) -> S::f32s {
-        let time = simd.div_f32s(self.impact.distance, self.impact.speed);
-        simd.max_f32s(time, simd.splat_f32s(0.0))
+    pub fn time(&self) -> Vector32<S> {
+        let time = self.impact.distance / self.impact.speed;
+        time.max(time.constant(0.0))
+    }
+
+    /// The row that is hit first of all, and when, given each lane's time.
+    #[inline(always)]
+    pub fn first_of_lanes(&self, times: &Vector32<S>) -> (usize, f32) {
+        // Positive floats order as integers do. With the lane in the lowest bits, which costs
+        // nothing that `f32` has not already lost, one minimum finds both the time and the lane.
+        const LANE_BITS: u32 = LINE as u32 - 1;
+        let mut least = u32::MAX;
+        for (lane, time) in times.lanes().iter().enumerate() {
+            least = least.min(time.to_bits() & !LANE_BITS | lane as u32);
+        }
+        let lane = least as usize % Vector32::<S>::LANES;
+        let index = self.index.lanes()[lane].to_bits() as usize;
+        (index * Vector32::<S>::LANES + lane, times.lanes()[lane])
     }
 }

@@ -2,8 +2,7 @@
 
 use std::array;
 
-use pulp::Simd;
-use shiftbench_base::simd::Aligned;
+use shiftbench_base::simd::{Aligned, Simd, Vector32};
 
 /// The `f32`s in a cache line, and the chains in a block.
 pub(super) const LINE: usize = 16;
@@ -11,38 +10,32 @@ pub(super) const LINE: usize = 16;
 /// A number for each chain of a block, or for each of sixteen rows.
 pub(super) type Line = [f32; LINE];
 
+/// The sums that a product forms together: enough to hide the latency of a multiply-add, and few
+/// enough for the sixteen registers of AVX2.
+pub(super) const TILE: usize = 8;
+
 /// How many of the CPU's vectors make up a line.
 #[inline(always)]
 pub(super) const fn parts<S: Simd>() -> usize {
-    LINE / S::F32_LANES
+    LINE / Vector32::<S>::LANES
 }
 
+/// A tile of linear combinations of one part of `lines`. The coefficients of the k-th line are
+/// `factors[k][first..first + TILE]`.
 #[inline(always)]
-pub(super) fn vector<S: Simd>(line: &Line, part: usize) -> S::f32s {
-    S::as_simd_f32s(line).0[part]
-}
-
-#[inline(always)]
-pub(super) fn vector_mut<S: Simd>(line: &mut Line, part: usize) -> &mut S::f32s {
-    &mut S::as_mut_simd_f32s(line).0[part]
-}
-
-/// `T` linear combinations of one part of `lines`. The coefficients of the k-th line are
-/// `factors[k][first..first + T]`.
-#[inline(always)]
-pub(super) fn combine<S: Simd, const T: usize, const N: usize>(
+pub(super) fn combine<S: Simd, const N: usize>(
     simd: S,
     factors: &[[f32; N]],
     first: usize,
     lines: &[Line],
     part: usize,
-) -> [S::f32s; T] {
-    assert!(first <= N - T && part < parts::<S>());
-    let mut sums = [simd.splat_f32s(0.0); T];
+) -> [Vector32<S>; TILE] {
+    assert!(first <= N - TILE && part < parts::<S>());
+    let mut sums = [Vector32::splat(simd, 0.0); TILE];
     for (factors, line) in factors.iter().zip(lines) {
-        let values = vector::<S>(line, part);
-        for (sum, &factor) in sums.iter_mut().zip(&factors[first..first + T]) {
-            *sum = simd.mul_add_e_f32s(simd.splat_f32s(factor), values, *sum);
+        let values = Vector32::load(simd, line, part);
+        for (sum, &factor) in sums.iter_mut().zip(&factors[first..first + TILE]) {
+            *sum = values.constant(factor).mul_add(values, *sum);
         }
     }
     sums
@@ -77,8 +70,8 @@ impl<const T: usize> Bands<T> {
 }
 
 impl Bands<LINE> {
-    /// Multiplies the matrix by each of the first `count` lanes of `input`, rounded up to a
-    /// multiple of 8. Each product goes to a run of `output`, and the runs are `stride` apart.
+    /// Multiplies the matrix by each of the first `count` lanes of `input`, rounded up to
+    /// whole tiles. Each product goes to a run of `output`, and the runs are `stride` apart.
     #[inline(always)]
     pub fn times_each_lane<S: Simd>(
         &self,
@@ -89,11 +82,11 @@ impl Bands<LINE> {
         stride: usize,
     ) {
         for (index, band) in self.iter().enumerate() {
-            for first in (0..count).step_by(8) {
+            for first in (0..count).step_by(TILE) {
                 for part in 0..parts::<S>() {
-                    let sums = combine::<S, 8, LINE>(simd, input, first, band, part);
+                    let sums = combine(simd, input, first, band, part);
                     for (lane, sum) in sums.into_iter().enumerate() {
-                        *vector_mut::<S>(&mut output[(first + lane) * stride + index], part) = sum;
+                        sum.store(&mut output[(first + lane) * stride + index], part);
                     }
                 }
             }

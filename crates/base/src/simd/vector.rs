@@ -2,8 +2,6 @@
 //!
 //! At the scalar level a vector has one lane, so the same code serves every level.
 
-use std::ops::{Add, Mul, Sub};
-
 use bytemuck::{bytes_of, bytes_of_mut, cast, cast_slice, pod_read_unaligned};
 use pulp::Simd;
 
@@ -16,16 +14,18 @@ const EXPONENT_BIAS: f64 = 1023.0;
 const FRACTION_BITS: u64 = (1 << 52) - 1;
 
 /// As many numbers as one register holds. None may be NaN.
-#[derive(Clone, Copy)]
-pub(crate) struct Vector<S: Simd>(S, S::f64s);
+#[derive(Clone, Copy, Debug)]
+pub struct Vector<S: Simd>(S, S::f64s);
 
 /// The outcome of a comparison in each lane.
-#[derive(Clone, Copy)]
-pub(crate) struct Mask<S: Simd>(S, S::m64s);
+#[derive(Clone, Copy, Debug)]
+pub struct Mask<S: Simd>(S, S::m64s);
 
 impl<S: Simd> Vector<S> {
+    /// The numbers in one vector.
     pub const LANES: usize = S::F64_LANES;
 
+    /// The same number in every lane.
     #[inline(always)]
     pub fn splat(simd: S, value: f64) -> Self {
         Self(simd, simd.splat_f64s(value))
@@ -43,6 +43,7 @@ impl<S: Simd> Vector<S> {
         Self(simd, pod_read_unaligned(cast_slice(&values[index * Self::LANES..][..Self::LANES])))
     }
 
+    /// Overwrites the `index`-th run.
     #[inline(always)]
     pub fn store(self, values: &mut [f64], index: usize) {
         let run = &mut values[index * Self::LANES..][..Self::LANES];
@@ -56,11 +57,13 @@ impl<S: Simd> Vector<S> {
         lanes
     }
 
+    /// The number in the first lane.
     #[inline(always)]
     pub fn first(self) -> f64 {
         self.lanes()[0]
     }
 
+    /// The number in the last lane.
     #[inline(always)]
     pub fn last(self) -> f64 {
         self.lanes()[Self::LANES - 1]
@@ -91,20 +94,24 @@ impl<S: Simd> Vector<S> {
         self
     }
 
+    /// The sum of the lanes.
     #[inline(always)]
     pub fn sum(self) -> f64 {
         self.0.reduce_sum_f64s(self.1)
     }
 
-    /// `self`·`factor` + `addend`, fused wherever that is an instruction.
+    /// The least and the greatest of the lanes.
     #[inline(always)]
-    pub fn mul_add(self, factor: Self, addend: Self) -> Self {
-        if S::IS_SCALAR {
-            return self * factor + addend;
-        }
-        Self(self.0, self.0.mul_add_e_f64s(self.1, factor.1, addend.1))
+    pub fn extremes(self) -> (f64, f64) {
+        (self.0.reduce_min_f64s(self.1), self.0.reduce_max_f64s(self.1))
     }
 
+    instructions! {
+        /// `self`·`factor` + `addend`, fused wherever that is an instruction.
+        pub fn mul_add(factor, addend) = mul_add_e_f64s;
+    }
+
+    /// The larger in each lane.
     #[inline(always)]
     pub fn max(self, other: Self) -> Self {
         // `f64::max` spends three more instructions on NaN than a comparison does.
@@ -114,6 +121,7 @@ impl<S: Simd> Vector<S> {
         Self(self.0, self.0.max_f64s(self.1, other.1))
     }
 
+    /// The smaller in each lane.
     #[inline(always)]
     pub fn min(self, other: Self) -> Self {
         if S::IS_SCALAR {
@@ -122,11 +130,13 @@ impl<S: Simd> Vector<S> {
         Self(self.0, self.0.min_f64s(self.1, other.1))
     }
 
+    /// The lanes in which this is below `other`.
     #[inline(always)]
     pub fn less(self, other: Self) -> Mask<S> {
         Mask(self.0, self.0.less_than_f64s(self.1, other.1))
     }
 
+    /// The lanes in which this is not above `other`.
     #[inline(always)]
     pub fn at_most(self, other: Self) -> Mask<S> {
         Mask(self.0, self.0.less_than_or_equal_f64s(self.1, other.1))
@@ -164,9 +174,9 @@ impl<S: Simd> Vector<S> {
 }
 
 impl<S: Simd> Mask<S> {
+    /// One vector's lanes where the comparison held, and the other's elsewhere.
     #[inline(always)]
     pub fn select(self, if_true: Vector<S>, if_false: Vector<S>) -> Vector<S> {
-        // pulp does not force `select_f64s` inline, and out of line it is ten times as slow.
         Vector(self.0, cast(self.0.select_u64s(self.1, cast(if_true.1), cast(if_false.1))))
     }
 
@@ -199,58 +209,50 @@ impl<S: Simd> Mask<S> {
     }
 }
 
-macro_rules! operator {
-    ($trait:ident, $method:ident, $instruction:ident) => {
-        impl<S: Simd> $trait for Vector<S> {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(self.0, self.0.$instruction(self.1, other.1))
-            }
-        }
-    };
-}
-
-operator!(Add, add, add_f64s);
-operator!(Sub, sub, sub_f64s);
-operator!(Mul, mul, mul_f64s);
+operators!(Vector: add_f64s, sub_f64s, mul_f64s, div_f64s);
 
 #[cfg(test)]
 mod tests {
-    use pulp::WithSimd;
-
     use super::*;
-    use shiftbench_base::SimdLevel;
+    use crate::simd::{SimdLevel, Vector32, dispatch};
 
-    struct Check;
+    fn check<S: Simd>(simd: S) {
+        let count = Vector::<S>::LANES;
+        let values: Vec<f64> = (1..=16).map(f64::from).collect();
+        let [low, high] = [0, 1].map(|index| Vector::load(simd, &values, index));
+        for start in 0..=count {
+            assert_eq!(low.window(high, start).lanes()[..count], values[start..][..count]);
+            assert_eq!(low.at_most(low.constant(start as f64)).count(), start);
+        }
+        for (n, sum) in values.iter().zip(&low.running_sums().lanes()[..count]) {
+            assert_eq!(*sum, n * (n + 1.0) / 2.0);
+        }
+        for exponent in -1022..=1023 {
+            let power = low.constant(f64::from(exponent)).power_of_two();
+            assert_eq!(power.last(), libm::ldexp(1.0, exponent));
+            let parts = (power * low.constant(1.1)).mantissa_and_exponent();
+            assert_eq!(parts.map(Vector::last), [1.1, f64::from(exponent)]);
+        }
+        assert_eq!(low.constant(-1e30).power_of_two().last(), 0.0);
+    }
 
-    impl WithSimd for Check {
-        type Output = ();
-
-        fn with_simd<S: Simd>(self, simd: S) {
-            let count = Vector::<S>::LANES;
-            let values: Vec<f64> = (1..=16).map(f64::from).collect();
-            let [low, high] = [0, 1].map(|index| Vector::load(simd, &values, index));
-            for start in 0..=count {
-                assert_eq!(low.window(high, start).lanes()[..count], values[start..][..count]);
-                assert_eq!(low.at_most(low.constant(start as f64)).count(), start);
-            }
-            for (n, sum) in values.iter().zip(&low.running_sums().lanes()[..count]) {
-                assert_eq!(*sum, n * (n + 1.0) / 2.0);
-            }
-            for exponent in -1022..=1023 {
-                let power = low.constant(f64::from(exponent)).power_of_two();
-                assert_eq!(power.last(), libm::ldexp(1.0, exponent));
-                let parts = (power * low.constant(1.1)).mantissa_and_exponent();
-                assert_eq!(parts.map(Vector::last), [1.1, f64::from(exponent)]);
-            }
-            assert_eq!(low.constant(-1e30).power_of_two().last(), 0.0);
+    fn check_in_f32<S: Simd>(simd: S) {
+        let values: Vec<f32> = (0..32).map(|n| n as f32 - 20.5).collect();
+        for (index, run) in values.chunks(Vector32::<S>::LANES).enumerate() {
+            let x = Vector32::load(simd, &values, index);
+            let three = x.constant(3.0);
+            let result = x.less(three).select(x.abs().sqrt(), x.negated_mul_add(three, x) / three);
+            let plain = |&x: &f32| if x < 3.0 { x.abs().sqrt() } else { -2.0 * x / 3.0 };
+            assert_eq!(result.lanes(), Vec::from_iter(run.iter().map(plain)));
+            assert_eq!(x.smallest(), run[0]);
         }
     }
 
     #[test]
     fn every_level_agrees_with_plain_arithmetic() {
-        SimdLevel::available().into_iter().for_each(|level| level.run(Check));
+        for level in SimdLevel::available() {
+            dispatch!(level, |simd| check(simd));
+            dispatch!(level, |simd| check_in_f32(simd));
+        }
     }
 }

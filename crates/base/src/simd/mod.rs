@@ -1,11 +1,69 @@
-//! Run-time choice of the instruction set, and the vector helpers that the kernels share.
+//! Run-time choice of the instruction set, and the vectors that kernels compute with.
+//!
+//! A kernel is an `#[inline(always)]` function that is generic over [`Simd`], and [`dispatch`]
+//! calls it. Only what is inlined into a kernel gets the instructions, so its helpers are
+//! `#[inline(always)]` too. It uses plain loops where the compiler vectorises them, and [`Vector`]
+//! or [`Vector32`] elsewhere.
+//!
+//! ```
+//! use shiftbench_base::simd::{Simd, SimdLevel, Vector, dispatch};
+//!
+//! #[inline(always)]
+//! fn square<S: Simd>(simd: S, values: &mut [f64; 8]) {
+//!     for index in 0..8 / Vector::<S>::LANES {
+//!         let value = Vector::load(simd, values, index);
+//!         (value * value).store(values, index);
+//!     }
+//! }
+//!
+//! let mut values = [3.0; 8];
+//! dispatch!(SimdLevel::best(), |simd| square(simd, &mut values));
+//! assert_eq!(values, [9.0; 8]);
+//! ```
+//!
+//! Only this folder calls pulp. Some of pulp's methods, such as `select_f32s` and `abs_f32s`, are
+//! not forced inline, and out of line they are ten times as slow. The vectors avoid those.
+
+/// Methods that are each one of pulp's instructions.
+macro_rules! instructions {
+    ($($(#[$doc:meta])* $visible:vis fn $method:ident($($other:ident),*) = $instruction:ident;)+) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        $visible fn $method(self $(, $other: Self)*) -> Self {
+            Self(self.0, self.0.$instruction(self.1 $(, $other.1)*))
+        }
+    )+};
+}
+
+/// The four arithmetic operators, from their instructions.
+macro_rules! operators {
+    ($vector:ident: $add:ident, $sub:ident, $mul:ident, $div:ident) => {
+        operators!($vector: Add add $add, Sub sub $sub, Mul mul $mul, Div div $div);
+    };
+    ($vector:ident: $($trait:ident $method:ident $instruction:ident),+) => {$(
+        impl<S: Simd> std::ops::$trait for $vector<S> {
+            type Output = Self;
+
+            instructions!(fn $method(other) = $instruction;);
+        }
+    )+};
+}
+
+mod vector;
+mod vector32;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
-use pulp::{Arch, Simd, WithSimd};
+#[doc(hidden)]
+pub use pulp::Arch;
+pub use pulp::{Scalar, Simd};
+
+pub use self::vector::{Mask, Vector};
+pub use self::vector32::{Mask32, Vector32};
+pub use crate::dispatch;
 
 /// An instruction set that this CPU is known to have.
 ///
@@ -56,12 +114,12 @@ impl SimdLevel {
             _ => self,
         }
     }
+}
 
-    /// Runs a kernel compiled for this level. Only what is inlined into it gets the instructions,
-    /// which is why kernels and their helpers are `#[inline(always)]`.
+impl From<SimdLevel> for Arch {
     #[inline(always)]
-    pub fn run<K: WithSimd>(self, kernel: K) -> K::Output {
-        self.0.dispatch(kernel)
+    fn from(level: SimdLevel) -> Self {
+        level.0
     }
 }
 
@@ -77,15 +135,50 @@ impl fmt::Debug for SimdLevel {
     }
 }
 
-/// The smaller of two vectors, lane by lane. Neither may hold NaN.
+/// Calls a kernel at a [`SimdLevel`], as in `dispatch!(level, |simd| kernel(simd, …))`.
+///
+/// It is a macro because a closure cannot be generic: the call is compiled once for each level.
+#[macro_export]
+macro_rules! dispatch {
+    ($level:expr, |$simd:ident| $call:expr) => {
+        match $crate::simd::Arch::from($level) {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            $crate::simd::Arch::V4($simd) => $crate::simd::run(
+                $simd,
+                #[inline(always)]
+                || $call,
+            ),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            $crate::simd::Arch::V3($simd) => $crate::simd::run(
+                $simd,
+                #[inline(always)]
+                || $call,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Arch::Neon($simd) => $crate::simd::run(
+                $simd,
+                #[inline(always)]
+                || $call,
+            ),
+            _ => $crate::simd::run_scalar(
+                #[inline(always)]
+                |$simd| $call,
+            ),
+        }
+    };
+}
+
+#[doc(hidden)]
 #[inline(always)]
-pub fn lesser<S: Simd>(simd: S, a: S::f64s, b: S::f64s) -> S::f64s {
-    // `f64::min` spends three more instructions on NaN than a comparison does.
-    if S::IS_SCALAR {
-        simd.select_f64s(simd.less_than_f64s(a, b), a, b)
-    } else {
-        simd.min_f64s(a, b)
-    }
+pub fn run<S: Simd, T>(simd: S, call: impl FnOnce() -> T) -> T {
+    simd.vectorize(call)
+}
+
+/// Out of line, or a call at any level would pay for the scalar kernel's stack frame.
+#[doc(hidden)]
+#[inline(never)]
+pub fn run_scalar<T>(call: impl FnOnce(Scalar) -> T) -> T {
+    call(Scalar)
 }
 
 /// The dot product, in independent partial sums so that the compiler may vectorise it.

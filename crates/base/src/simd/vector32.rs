@@ -1,0 +1,94 @@
+//! A SIMD vector of `f32`, with the methods of [`Vector`](super::Vector) and twice its lanes.
+
+use bytemuck::{cast, cast_slice};
+use pulp::Simd;
+
+/// As many `f32`s as one register holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Vector32<S: Simd>(S, S::f32s);
+
+/// The outcome of a comparison in each lane.
+#[derive(Clone, Copy, Debug)]
+pub struct Mask32<S: Simd>(S, S::m32s);
+
+impl<S: Simd> Vector32<S> {
+    /// The numbers in one vector.
+    pub const LANES: usize = S::F32_LANES;
+
+    /// The same number in every lane.
+    #[inline(always)]
+    pub fn splat(simd: S, value: f32) -> Self {
+        Self(simd, simd.splat_f32s(value))
+    }
+
+    /// The same number in every lane, at this vector's level.
+    #[inline(always)]
+    pub fn constant(self, value: f32) -> Self {
+        Self::splat(self.0, value)
+    }
+
+    /// The same bits in every lane, so that an index can be selected along with numbers.
+    #[inline(always)]
+    pub fn constant_bits(self, bits: u32) -> Self {
+        Self(self.0, cast(self.0.splat_u32s(bits)))
+    }
+
+    /// The `index`-th run of [`LANES`](Self::LANES) numbers.
+    #[inline(always)]
+    pub fn load(simd: S, values: &[f32], index: usize) -> Self {
+        Self(simd, S::as_simd_f32s(values).0[index])
+    }
+
+    /// Overwrites the `index`-th run.
+    #[inline(always)]
+    pub fn store(self, values: &mut [f32], index: usize) {
+        S::as_mut_simd_f32s(values).0[index] = self.1;
+    }
+
+    /// The number in each lane.
+    #[inline(always)]
+    pub fn lanes(&self) -> &[f32] {
+        cast_slice(std::slice::from_ref(&self.1))
+    }
+
+    /// The least of the lanes.
+    #[inline(always)]
+    pub fn smallest(self) -> f32 {
+        self.0.reduce_min_f32s(self.1)
+    }
+
+    /// The size of each lane.
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self(self.0, self.0.and_f32s(self.constant_bits(u32::MAX >> 1).1, self.1))
+    }
+
+    /// The lanes in which this is below `other`, which NaN never is.
+    #[inline(always)]
+    pub fn less(self, other: Self) -> Mask32<S> {
+        Mask32(self.0, self.0.less_than_f32s(self.1, other.1))
+    }
+
+    instructions! {
+        /// `self`·`factor` + `addend`, fused wherever that is an instruction.
+        pub fn mul_add(factor, addend) = mul_add_e_f32s;
+        /// `addend` − `self`·`factor`, fused likewise.
+        pub fn negated_mul_add(factor, addend) = negate_mul_add_e_f32s;
+        /// The smaller in each lane.
+        pub fn min(other) = min_f32s;
+        /// The larger in each lane.
+        pub fn max(other) = max_f32s;
+        /// The square root of each lane.
+        pub fn sqrt() = sqrt_f32s;
+    }
+}
+
+impl<S: Simd> Mask32<S> {
+    /// One vector's lanes where the comparison held, and the other's elsewhere.
+    #[inline(always)]
+    pub fn select(self, if_true: Vector32<S>, if_false: Vector32<S>) -> Vector32<S> {
+        Vector32(self.0, cast(self.0.select_u32s(self.1, cast(if_true.1), cast(if_false.1))))
+    }
+}
+
+operators!(Vector32: add_f32s, sub_f32s, mul_f32s, div_f32s);

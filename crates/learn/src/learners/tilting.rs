@@ -1,0 +1,55 @@
+//! Exponential tilting: multiplying a distribution on finitely many points by exp(rate × value).
+//!
+//! The largest exponent is taken out of every factor, so that none overflows.
+
+use shiftbench_base::lanes::{LANES, exp_minus, largest, least, most, sum};
+use shiftbench_base::simd::Simd;
+
+/// A weight below this is set to 0. Left alone it would stall among the subnormal numbers, and
+/// would come back too early if its point began to gain.
+const LEAST_WEIGHT: f64 = 1e-280;
+
+/// Tilts weights that are held as logarithms, and so can recover from any depth.
+///
+/// Each of `masses` becomes its weight as a share of the largest, but at least exp(−`depth`).
+/// Returns the largest logarithm and the sum of the masses.
+#[inline(always)]
+pub(super) fn tilt_logs<S: Simd>(
+    _: S,
+    logs: &mut [f64],
+    rate: f64,
+    values: &[f64],
+    masses: &mut [f64],
+    depth: f64,
+) -> (f64, f64) {
+    for (log, value) in logs.iter_mut().zip(values) {
+        *log += rate * value;
+    }
+    let top = largest(logs);
+    for (mass, log) in masses.iter_mut().zip(&*logs) {
+        *mass = exp_minus::<S>(least(top - log, depth));
+    }
+    (top, sum(masses))
+}
+
+/// Tilts plain weights at a `rate` that is not negative, and normalises them. Returns the logarithm
+/// of the divisor.
+#[inline(always)]
+pub(super) fn tilt_weights<S: Simd>(_: S, weights: &mut [f64], rate: f64, values: &[f64]) -> f64 {
+    // The top among points that have weight, so that the total cannot vanish.
+    let mut tops = [f64::NEG_INFINITY; LANES];
+    for (weights, values) in weights.chunks(LANES).zip(values.chunks(LANES)) {
+        for ((top, &weight), &value) in tops.iter_mut().zip(weights).zip(values) {
+            *top = if weight > 0.0 { most(*top, value) } else { *top };
+        }
+    }
+    let top = tops.into_iter().fold(f64::NEG_INFINITY, most);
+    for (weight, value) in weights.iter_mut().zip(values) {
+        *weight *= exp_minus::<S>(most(rate * (top - value), 0.0));
+    }
+    let total = sum(weights);
+    for weight in weights {
+        *weight = if *weight < LEAST_WEIGHT * total { 0.0 } else { *weight / total };
+    }
+    rate * top + total.ln()
+}
