@@ -31,8 +31,8 @@ pub mod cli;
 #[cfg(feature = "cli")]
 pub use harness::{Better, Measure, Meter, Outcome, Registry, Subject, Trial};
 pub use shiftbench_base::{
-    Error, Loaded, Parameter, Params, Phase, Result, Rng, Seed, SimdLevel, Value, Work,
-    interruptible,
+    Culprit, Error, Limit, Loaded, Parameter, Params, Phase, Resource, Result, Rng, Seed,
+    SimdLevel, Value, Work, interruptible,
 };
 pub use shiftbench_growth::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
 pub use shiftbench_learn::experts::{Regulariser, Smoothed};

@@ -92,7 +92,7 @@ fn the_presolve_agrees_with_highs_in_any_units() {
     for_each_model(|model, answer, label| match (prepare(model, 0.0), answer) {
         (Err(Error::Empty), None) => {}
         (Err(error), Some(Answer { dimension: 0, .. })) => {
-            assert!(error.to_string().contains("single point"), "{label}: {error}");
+            assert!(matches!(error, Error::SinglePoint), "{label}: {error}");
         }
         (Ok(body), Some(answer)) => {
             assert_eq!(body.dimension(), answer.dimension, "{label}");

@@ -25,7 +25,7 @@ pub mod text;
 mod utf8;
 mod work;
 
-pub use error::{Error, Locate, Result};
+pub use error::{Culprit, Error, Limit, Locate, Resource, Result};
 pub use loading::{Loaded, has_extension, load};
 pub use parameter::{Parameter, ParameterKind};
 pub use params::{Params, Value};

@@ -7,7 +7,7 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::utf8::as_utf8;
-use crate::{Error, Locate, Result};
+use crate::{Locate, Result, limit};
 
 const MAX_BYTES: u64 = 1_000_000_000;
 /// Less, because a file's size is known at once and its unpacked size only by unpacking it.
@@ -26,16 +26,16 @@ pub fn read(path: &Path) -> Result<String> {
 pub fn open(path: &Path) -> Result<Box<dyn BufRead>> {
     let mut source: Box<dyn BufRead> = if path == "-" {
         Box::new(io::stdin().lock())
-    } else if path.metadata()?.len() > MAX_BYTES {
-        return Err(Error::Limit(TOO_LARGE.into()));
     } else {
+        limit!(InputBytes, path.metadata()?.len(), MAX_BYTES, "{TOO_LARGE}");
         Box::new(BufReader::new(File::open(path)?))
     };
     let capped = if source.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        let source = Box::new(MultiGzDecoder::new(source));
         let complaint = "the file unpacks to more than the limit of 200 MB: unpack it first";
-        Capped { source: Box::new(MultiGzDecoder::new(source)), left: MAX_UNPACKED, complaint }
+        Capped { source, taken: 0, allowed: MAX_UNPACKED, complaint }
     } else {
-        Capped { source, left: MAX_BYTES, complaint: TOO_LARGE }
+        Capped { source, taken: 0, allowed: MAX_BYTES, complaint: TOO_LARGE }
     };
     Ok(Box::new(BufReader::new(capped)))
 }
@@ -43,8 +43,16 @@ pub fn open(path: &Path) -> Result<Box<dyn BufRead>> {
 /// A source that fails past a size, where `take` would pretend that it had ended.
 struct Capped {
     source: Box<dyn Read>,
-    left: u64,
+    taken: u64,
+    allowed: u64,
     complaint: &'static str,
+}
+
+impl Capped {
+    fn check_size(&self) -> Result<()> {
+        limit!(InputBytes, self.taken, self.allowed, "{}", self.complaint);
+        Ok(())
+    }
 }
 
 impl Read for Capped {
@@ -55,8 +63,8 @@ impl Read for Capped {
             }
             _ => error,
         })?;
-        self.left =
-            self.left.checked_sub(count as u64).ok_or_else(|| io::Error::other(self.complaint))?;
+        self.taken += count as u64;
+        self.check_size().map_err(io::Error::other)?;
         Ok(count)
     }
 }
@@ -71,10 +79,9 @@ pub fn decode(source: impl Read) -> Result<String> {
         let start = bytes.len() - count;
         let last_end = bytes[start..].iter().rposition(|byte| matches!(byte, b'\n' | b'\r'));
         line_start = last_end.map_or(line_start, |end| start + end + 1);
-        if bytes.len() - line_start > MAX_LINE {
-            let line = 1 + bytes[..line_start].iter().filter(|&&byte| byte == b'\n').count();
-            return Err(Error::Limit(format!("line {line} is past the limit of 32 MB")));
-        }
+        let line = || 1 + bytes[..line_start].iter().filter(|&&byte| byte == b'\n').count();
+        let length = bytes.len() - line_start;
+        limit!(InputBytes, length, MAX_LINE, "line {} is past the limit of 32 MB", line());
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -16,7 +16,9 @@ mod analysis;
 
 pub mod internal;
 
-pub use shiftbench_base::{Error, Loaded, Params, Result, Value, interruptible};
+pub use shiftbench_base::{
+    Culprit, Error, Limit, Loaded, Params, Resource, Result, Value, interruptible,
+};
 
 pub use analysis::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
 pub use formats::{CostColumns, CostRow, Costs, OtherColumn, read_costs};

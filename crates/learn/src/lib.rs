@@ -54,8 +54,8 @@ pub mod play;
 pub mod internal;
 
 pub use shiftbench_base::{
-    Error, Loaded, Parameter, Params, Phase, Result, Rng, Seed, SimdLevel, Value, Work,
-    interruptible,
+    Culprit, Error, Limit, Loaded, Parameter, Params, Phase, Resource, Result, Rng, Seed,
+    SimdLevel, Value, Work, interruptible,
 };
 pub use shiftbench_polytope::{Density, HalfSpace, Polytope, Walk};
 

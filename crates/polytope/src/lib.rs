@@ -17,7 +17,9 @@ mod formats;
 
 pub mod internal;
 
-pub use shiftbench_base::{Error, Loaded, Result, Seed, SimdLevel, Work, interruptible};
+pub use shiftbench_base::{
+    Culprit, Error, Limit, Loaded, Resource, Result, Seed, SimdLevel, Work, interruptible,
+};
 
 pub use formats::{read_covariance, read_model, read_polytope, write_polytope};
 pub use geometry::{

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use shiftbench_base::{Error, Locate, Parameter, Params, Result, Value, ensure};
+use shiftbench_base::{Locate, Parameter, Params, Result, Value, ensure, limit};
 use shiftbench_learn::internal::{CLUSTERING, dataset, file_warnings};
 
 use super::names::{check_distinct, check_name};
@@ -23,11 +23,8 @@ impl Study {
             let all = sizes.chain(competitors).chain([self.repetitions_of(experiment)]);
             all.map(|size| size.max(1) as f64).product::<f64>()
         };
-        if self.experiments.iter().map(trials).sum::<f64>() > MAX_TRIALS {
-            return Err(Error::Limit(format!(
-                "the study is past the limit of {MAX_TRIALS} trials"
-            )));
-        }
+        let trials: f64 = self.experiments.iter().map(trials).sum();
+        limit!(Work, trials, MAX_TRIALS, "the study is past the limit of {MAX_TRIALS} trials");
         Ok(())
     }
 

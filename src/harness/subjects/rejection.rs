@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use shiftbench_base::simd::dot;
-use shiftbench_base::{Error, Parameter, Result, Rng, Work, ensure};
+use shiftbench_base::{Parameter, Resource, Result, Rng, Work, ensure};
 use shiftbench_polytope::internal::Target;
 use shiftbench_polytope::{Body, Density, Polytope};
 
@@ -61,7 +61,9 @@ impl Proposals<'_> {
         let mut point = vec![0.0; self.sides.len()];
         for _ in 0..count {
             if !(0..MAX_TRIES).any(|_| self.propose(&mut point)) {
-                return Err(Error::Limit(format!("none of {MAX_TRIES} proposals lay in the body")));
+                let tries = MAX_TRIES as f64;
+                let message = format!("none of {MAX_TRIES} proposals lay in the body");
+                return Err(Resource::Work.exceeded(tries, tries, message));
             }
             accepted.extend(&point);
         }

@@ -13,7 +13,7 @@ pub use self::numeric::{Expected, NumericTable};
 pub use self::summaries::without_summaries;
 pub use self::writing::{unescaped, write_header, write_row};
 use crate::text::{excerpt, lines};
-use crate::{Error, Result, ensure, invalid, numbers};
+use crate::{Error, Result, ensure, invalid, limit, numbers};
 
 /// The rows examined to choose the delimiter and to find the header.
 const PREAMBLE: usize = 100;
@@ -119,16 +119,20 @@ impl<'a> Table<'a> {
             Ok(row)
         });
         // Found before parsing, which would take 40 bytes for each of the row's fields.
-        let is_crowded = |(_, line): &(usize, &str)| {
-            line.len() >= MAX_FIELDS
-                && line.bytes().filter(|&byte| byte == self.delimiter).count() >= MAX_FIELDS
+        let check_width = |(number, line): (usize, &str)| {
+            let fields = 1 + line.bytes().filter(|&byte| byte == self.delimiter).count();
+            limit!(
+                Fields,
+                fields,
+                MAX_FIELDS,
+                "line {number} is past the limit of {MAX_FIELDS} fields"
+            );
+            Ok(())
         };
-        let refusal = lines(self.text).find(is_crowded).map(|(number, _)| {
-            Err(Error::Limit(format!("line {number} is past the limit of {MAX_FIELDS} fields")))
-        });
-        refusal
-            .into_iter()
-            .chain(rows.filter(|row| !row.as_ref().is_ok_and(|row| row.width() == 0)))
+        let mut long_lines = lines(self.text).filter(|(_, line)| line.len() >= MAX_FIELDS);
+        let refusal = long_lines.try_for_each(check_width).err().map(Err);
+        let filled = rows.filter(|row| !row.as_ref().is_ok_and(|row| row.width() == 0));
+        refusal.into_iter().chain(filled)
     }
 
     /// The titles, headers and comments above the first row that holds a number, and that row.

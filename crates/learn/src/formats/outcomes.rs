@@ -4,7 +4,7 @@ use std::io::{BufRead, Read};
 
 use serde::Deserialize;
 use shiftbench_base::text::MAX_LINE;
-use shiftbench_base::{Error, Result, ensure, invalid};
+use shiftbench_base::{Result, ensure, invalid, limit};
 
 use super::piecewise::TermEntry;
 use crate::payoff::{Payoff, Piece, Term};
@@ -43,9 +43,7 @@ impl Told {
     pub fn read_line(input: &mut impl BufRead) -> Result<Option<String>> {
         let mut line = Vec::new();
         input.take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line)?;
-        if line.len() > MAX_LINE {
-            return Err(Error::Limit("the line is past the limit of 32 MB".into()));
-        }
+        limit!(InputBytes, line.len(), MAX_LINE, "the line is past the limit of 32 MB");
         let text = String::from_utf8_lossy(&line);
         Ok((!line.is_empty()).then(|| text.trim_start_matches('\u{feff}').trim_end().into()))
     }

@@ -21,7 +21,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-use shiftbench_base::{Error, Result, ensure};
+use shiftbench_base::{Result, ensure, limit};
 
 use separable::separable_optimum;
 
@@ -75,7 +75,7 @@ impl Comparator {
     /// optimum is exact where the sets of points are few enough to try. [`Optimum::exact`] tells
     /// which is the case.
     ///
-    /// A search that would take minutes is refused with [`Error::Limit`].
+    /// A search that would take minutes is refused with [`Error::Limit`](crate::Error::Limit).
     pub fn optimum(self, stream: &Stream, candidates: &[Vec<f64>]) -> Result<Optimum> {
         ensure!(stream.rounds() > 0, "the stream has no rounds");
         ensure!(self.shifts > 0 && self.sparsity > 0, "shifts and sparsity must be at least 1");
@@ -124,10 +124,11 @@ fn payoffs_along(stream: &Stream, path: &[Stretch]) -> impl Iterator<Item = f64>
 }
 
 fn afford(size: usize, limit: usize, what: &str) -> Result<()> {
-    if size > limit {
-        return Err(Error::Limit(format!(
-            "the optimum is too costly: {what} is {size}, and the limit is {limit}"
-        )));
-    }
+    limit!(
+        Work,
+        size,
+        limit,
+        "the optimum is too costly: {what} is {size}, and the limit is {limit}"
+    );
     Ok(())
 }

@@ -4,10 +4,10 @@ use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use shiftbench_base::lanes::{exp_minus, largest, ln, log_add, most};
+use shiftbench_base::lanes::{exp_minus, largest, ln, log_add, most, sum};
 use shiftbench_base::logs::{draw_index, log_sum_exp};
 use shiftbench_base::simd::{Simd, dispatch};
-use shiftbench_base::{Error, Result, Rng, Seed, SimdLevel, Work, ensure};
+use shiftbench_base::{Result, Rng, Seed, SimdLevel, Work, ensure, limit};
 use shiftbench_polytope::internal::AffineFrame;
 use shiftbench_polytope::{Body, Polytope};
 
@@ -73,14 +73,14 @@ impl Grid {
         if options.regular {
             count = side.saturating_pow(dimension as u32);
         }
-        if count.saturating_mul(dimension + 4) > Self::MAX_NUMBERS {
-            let size =
-                if options.regular { format!("{side}^{dimension}") } else { count.to_string() };
-            return Err(Error::Limit(format!(
-                "a grid of {size} points in {dimension} dimensions is past the limit of 1 GiB: \
-                 use the `particles` engine"
-            )));
-        }
+        let size = if options.regular { format!("{side}^{dimension}") } else { count.to_string() };
+        limit!(
+            Memory,
+            count.saturating_mul((dimension + 4) * size_of::<f64>()),
+            Self::MAX_NUMBERS * size_of::<f64>(),
+            "a grid of {size} points in {dimension} dimensions is past the limit of 1 GiB: use the \
+             `particles` engine"
+        );
         let frame = unit_cube_around(domain)?;
         let digits = scrambled_digits(dimension, options.seed);
         let coordinate = |index: usize, axis: usize| match options.regular {

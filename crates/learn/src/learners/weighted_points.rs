@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 use rand::RngExt;
-use shiftbench_base::lanes::{LANES, Lanes, combine, exp_minus, most, sum};
+use shiftbench_base::lanes::{LANES, Lanes, combine};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::simd::{Aligned, Simd, Vector, dispatch, dot};
 use shiftbench_base::{Rng, SimdLevel};

@@ -2,7 +2,7 @@
 
 use std::fs::read_to_string;
 
-use shiftbench_base::{Error, Result};
+use shiftbench_base::{Result, limit};
 
 /// The limit that is assumed where the system does not state one.
 const ASSUMED_BYTES: f64 = 16.0 * GIB;
@@ -15,15 +15,16 @@ pub(crate) fn check_memory(bytes: f64, user: &str) -> Result<()> {
         return Ok(());
     }
     let limit = limit();
-    if bytes <= limit {
-        return Ok(());
-    }
-    Err(Error::Limit(format!(
+    limit!(
+        Memory,
+        bytes,
+        limit,
         "{user} would need about {:.1} GiB of memory, and the limit here is {:.1} GiB: lower the \
          effort, or allow more error",
         bytes / GIB,
         limit / GIB
-    )))
+    );
+    Ok(())
 }
 
 /// The least of the machine's memory, a container's limit and the limit on the address space.

@@ -1,7 +1,7 @@
 //! A polytope made ready for sampling and integration.
 
 use nalgebra::{DMatrix, DVector};
-use shiftbench_base::{Error, Result, Work, ensure, progress};
+use shiftbench_base::{Culprit, Error, Result, Work, ensure, progress};
 
 use super::linear_program::Dictionary;
 use super::presolve::{PresolveOptions, Presolved, Sparse, System, presolve};
@@ -234,7 +234,7 @@ impl Body {
         let at_centre = direction.dot(&self.frame.origin);
         let Some(unit) = local.try_normalize(0.0) else { return Ok(at_centre) };
         let reach = Dictionary::new(&self.frame).support(unit.as_slice());
-        let failed = || Error::IllConditioned("a linear program did not finish".into());
+        let failed = || Culprit::Body.ill_conditioned("a linear program did not finish");
         Ok(at_centre + reach.ok_or_else(failed)? * local.norm())
     }
 

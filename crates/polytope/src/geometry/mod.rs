@@ -19,4 +19,4 @@ pub use polytope::{HalfSpace, Polytope};
 pub use presolve::{Conflict, ConflictMember, Constraint, PresolveOptions, Relation};
 pub use refinement::{CellId, Refinement};
 pub use rounding::Paraboloid;
-pub(crate) use rounding::{Centring, centre, round};
+pub(crate) use rounding::round;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use shiftbench_base::{Error, Result, ensure};
+use shiftbench_base::{Result, ensure, limit};
 
 use super::Polytope;
 
@@ -72,9 +72,12 @@ impl Model {
     pub fn add_column(&mut self, name: impl Into<String>, lower: f64, upper: f64) -> Result<usize> {
         let name = name.into();
         let number = self.columns.len();
-        if number == Self::MAX_COLUMNS {
-            return Err(Error::Limit(format!("the model is past the limit of {number} columns")));
-        }
+        limit!(
+            Dimensions,
+            number + 1,
+            Self::MAX_COLUMNS,
+            "the model is past the limit of {number} columns"
+        );
         check_bounds(&name, lower, upper)?;
         ensure!(!self.column_numbers.contains_key(&name), "two columns are named `{name}`");
         self.column_numbers.insert(name.clone(), number);
@@ -114,10 +117,9 @@ impl Model {
         }
         entries.retain(|&(_, coefficient)| coefficient != 0.0);
         let most = Polytope::MAX_ENTRIES;
-        if self.entry_count + entries.len() > most {
-            return Err(Error::Limit(format!("the model is past the limit of {most} entries")));
-        }
-        self.entry_count += entries.len();
+        let entry_count = self.entry_count + entries.len();
+        limit!(Entries, entry_count, most, "the model is past the limit of {most} entries");
+        self.entry_count = entry_count;
         self.rows.push(Row { name, lower, upper, entries });
         Ok(self.rows.len() - 1)
     }

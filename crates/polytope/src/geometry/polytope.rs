@@ -1,7 +1,7 @@
 //! A polytope as the user states it: a list of inequalities and equalities.
 
 use shiftbench_base::simd::dot;
-use shiftbench_base::{Error, Locate, Result, ensure};
+use shiftbench_base::{Locate, Result, ensure, limit};
 
 /// The points x with `normal`·x ≤ `offset`.
 #[derive(Clone, Debug, PartialEq)]
@@ -143,14 +143,16 @@ impl Polytope {
 
     /// Fails if so many rows would be past the limits of a polytope that is written out in full.
     pub fn check_size(rows: usize, dimension: usize) -> Result<()> {
-        if dimension > Self::MAX_DIMENSION || rows.saturating_mul(dimension) > Self::MAX_ENTRIES {
-            return Err(Error::Limit(format!(
-                "{rows} rows in {dimension} dimensions is past the limit of {} dimensions \
-                 and {} entries",
+        let message = || {
+            format!(
+                "{rows} rows in {dimension} dimensions is past the limit of {} dimensions and {} \
+                 entries",
                 Self::MAX_DIMENSION,
                 Self::MAX_ENTRIES
-            )));
-        }
+            )
+        };
+        limit!(Dimensions, dimension, Self::MAX_DIMENSION, "{}", message());
+        limit!(Entries, rows.saturating_mul(dimension), Self::MAX_ENTRIES, "{}", message());
         Ok(())
     }
 }

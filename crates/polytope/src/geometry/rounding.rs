@@ -5,7 +5,7 @@
 //! [−1, 1]^d, and all but exact for a simplex, a steep exponential or a narrow Gaussian.
 
 use nalgebra::{DMatrix, DVector};
-use shiftbench_base::{Error, Result, Work, progress};
+use shiftbench_base::{Culprit, Error, Result, Work, progress};
 
 use super::AffineFrame;
 use super::dense::{cholesky, gram, invert_lower};
@@ -14,6 +14,8 @@ use super::dense::{cholesky, gram, invert_lower};
 const MAX_STEPS: usize = 300;
 /// A unit direction that no unit row opposes by more than this is a ray in the body.
 const RAY: f64 = 1e-13;
+/// An entry of a ray that is below this share of the largest is reported as 0.
+const DUST: f64 = 1e-9;
 
 /// The concave function `slope`·y − ½ yᵀ·`curvature`·y.
 #[derive(Clone, Debug)]
@@ -58,36 +60,18 @@ impl Paraboloid {
     }
 }
 
-/// What the search for a density's centre on a body finds.
-pub(crate) enum Centring {
-    Rounded(AffineFrame),
-    /// A direction, in the body's coordinates, in which the body goes on for ever and the density
-    /// does not fall.
-    Escapes(DVector<f64>),
-}
-
-/// As [`centre`], with [`Error::Unbounded`] for a direction of escape.
-pub(crate) fn round(
-    body: &AffineFrame,
-    log_density: &Paraboloid,
-    work: &mut Work,
-) -> Result<AffineFrame> {
-    match centre(body, log_density, work)? {
-        Centring::Rounded(frame) => Ok(frame),
-        Centring::Escapes(_) => Err(Error::Unbounded),
-    }
-}
-
 /// Rounds a body whose origin is strictly inside and whose rows have length 1.
 ///
 /// The result is a frame of `body`'s own coordinates, centred, in which the Hessian is the
 /// identity. Each Newton step moves to the coordinates that it has just found, so no Hessian is
 /// badly conditioned for long, however thin the body.
-pub(crate) fn centre(
+///
+/// Fails with [`Error::InfiniteIntegral`] if the body has a ray along which the density does not fall.
+pub(crate) fn round(
     body: &AffineFrame,
     log_density: &Paraboloid,
     work: &mut Work,
-) -> Result<Centring> {
+) -> Result<AffineFrame> {
     let (rows, dimension) = body.normals.shape();
     let mut frame = AffineFrame::identity(body.normals.clone(), body.offsets.clone());
     let mut density = log_density.clone();
@@ -97,50 +81,51 @@ pub(crate) fn centre(
         let hessian = density.stiffness(&frame.poles());
         if let Some(axis) = hessian.diagonal().iter().position(|&entry| entry == 0.0) {
             let line = frame.basis.column(axis).into_owned();
-            let ray = escape(body, log_density, [-&line, line]).ok_or_else(too_narrow)?;
-            return Ok(Centring::Escapes(ray));
+            check_rays(body, log_density, [-&line, line])?;
+            return Err(too_narrow());
         }
         let is_resolved = whiten(&mut frame, hessian)?;
         density = log_density.in_frame(&frame);
         let ascent = &density.slope - frame.normals.tr_mul(&frame.offsets.map(f64::recip));
         let longest = frame.basis.column(frame.basis.iamax_full().1).into_owned();
         let directions = [&frame.basis * &ascent, -&longest, longest, frame.origin.clone()];
-        if let Some(ray) = escape(body, log_density, directions) {
-            return Ok(Centring::Escapes(ray));
-        }
+        check_rays(body, log_density, directions)?;
         // A Newton decrement below 1 proves that the maximum exists, so the integral is finite.
         if is_resolved && ascent.norm() < 0.05 {
-            return Ok(Centring::Rounded(frame));
+            return Ok(frame);
         }
         let shift = &ascent * line_search(&frame, &density, &ascent);
         frame.translate(&shift);
     }
-    Err(Error::IllConditioned("the search for the body's centre does not converge".into()))
+    Err(Culprit::Body.ill_conditioned("the search for the body's centre does not converge"))
 }
 
-/// The first of `directions` that is a ray in the body along which the density does not fall.
-fn escape(
+/// Fails if one of `directions` is a ray in the body along which the density does not fall.
+fn check_rays(
     body: &AffineFrame,
     log_density: &Paraboloid,
     directions: impl IntoIterator<Item = DVector<f64>>,
-) -> Option<DVector<f64>> {
+) -> Result<()> {
     let units = directions.into_iter().filter_map(|direction| direction.try_normalize(0.0));
     let mut rays = units
         .filter(|unit| (&body.normals * unit).iter().all(|&rate| rate <= RAY))
         .map(|unit| unit.map(|entry| if entry.abs() <= RAY { 0.0 } else { entry }));
     // Each sum is compared with the size of its terms, so that no coordinate's unit matters.
-    rays.find(|ray| {
+    let ray = rays.find(|ray| {
         let Paraboloid { slope, curvature } = log_density;
         let is_straight = |q: &DMatrix<f64>| {
             ray.dot(&(q * ray)) <= RAY * q.diagonal().dot(&ray.component_mul(ray))
         };
         curvature.as_ref().is_none_or(is_straight)
             && slope.dot(ray) >= -10.0 * RAY * slope.abs().dot(&ray.abs())
-    })
+    });
+    let Some(ray) = ray.map(|ray| &body.basis * ray) else { return Ok(()) };
+    let scaled = ray.unscale(ray.amax()).map(|entry| if entry.abs() < DUST { 0.0 } else { entry });
+    Err(Error::InfiniteIntegral { direction: scaled.as_slice().to_vec() })
 }
 
 fn too_narrow() -> Error {
-    Error::IllConditioned("the body or its density is too narrow".into())
+    Culprit::Body.ill_conditioned("the body or its density is too narrow")
 }
 
 /// Changes axes to make the Hessian the identity, and says whether `f64` sufficed to get there.

@@ -1,7 +1,7 @@
 //! The integral of a log-concave density over a polytope, to a requested error.
 
 use shiftbench_base::logs::log_sum_exp;
-use shiftbench_base::{Error, Result, Seed, SimdLevel, Work, ensure, progress, t_quantile};
+use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work, ensure, progress, t_quantile};
 use statrs::statistics::Statistics;
 
 use super::annealing::{LONG_RUN, Path, Replicates, SQUAD};
@@ -107,7 +107,7 @@ fn anneal(walker: &dyn Annealer, options: &IntegrateOptions, company: Company) -
     ensure!(budget > 0.0, "the budget must be a positive number, not {budget}");
     let target = walker.target();
     if 100.0 * f64::EPSILON * target.log_peak.abs() > error.max(1e-3) {
-        return Err(Error::IllConditioned("the log-density is too large for that error".into()));
+        return Err(Culprit::Density.ill_conditioned("the log-density is too large for that error"));
     }
     let mut work = Work::default();
     let path = Path::survey(walker, options.simd, seed.child("survey"), &mut work)?;

@@ -1,13 +1,12 @@
 //! A body and a density together, in coordinates that suit a walk.
 
-use itertools::Itertools;
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::lanes::most;
 use shiftbench_base::simd::dot;
-use shiftbench_base::{Error, Result, Work, ensure, invalid};
+use shiftbench_base::{Culprit, Error, Result, Work, ensure};
 
 use super::density::{Density, LogDensity};
-use crate::geometry::{AffineFrame, Body, Centring, Paraboloid, centre};
+use crate::geometry::{AffineFrame, Body, Paraboloid, round};
 
 /// What a walk samples. The origin is central and the spread is about 1 along every axis.
 #[derive(Clone)]
@@ -141,31 +140,15 @@ fn rounded_axes(body: &AffineFrame, density: &Paraboloid, work: &mut Work) -> Re
     let is_resolved = |inner: &AffineFrame| {
         inner.offsets.iter().zip(&body.offsets).all(|(new, old)| new / old > 1e-13)
     };
-    match centre(body, density, work) {
-        Ok(Centring::Rounded(inner)) if is_resolved(&inner) => Ok(inner),
-        Ok(Centring::Escapes(ray)) => Err(invalid!(
-            "the body is unbounded in the direction {}, along which the density does not fall, so \
-             its integral is infinite",
-            describe(&(&body.basis * ray))
-        )),
+    match round(body, density, work) {
+        Ok(inner) if is_resolved(&inner) => Ok(inner),
+        Err(error @ Error::InfiniteIntegral { .. }) => Err(error),
         // The body is known to be sound, so whatever else goes wrong is the density's doing.
-        _ => Err(Error::IllConditioned("the density is too steep for the size of the body".into())),
+        _ => {
+            Err(Culprit::Density
+                .ill_conditioned("the density is too steep for the size of the body"))
+        }
     }
-}
-
-/// A direction in the user's coordinates, scaled so that its largest entry is ±1.
-fn describe(direction: &DVector<f64>) -> String {
-    const SHOWN: usize = 12;
-    let largest = direction.amax();
-    let entries = direction.iter().map(|entry| entry / largest);
-    let entries = entries.map(|entry| if entry.abs() < 1e-9 { 0.0 } else { entry as f32 });
-    if direction.len() <= SHOWN {
-        return format!("({})", entries.format(", "));
-    }
-    let moving = entries.enumerate().filter(|(_, entry)| *entry != 0.0).collect_vec();
-    let named = moving.iter().take(SHOWN).map(|(axis, entry)| format!("x{} = {entry}", axis + 1));
-    let rest = if moving.len() > SHOWN { "…" } else { "the rest 0" };
-    format!("({}, {rest})", named.format(", "))
 }
 
 /// Gives a body that is all of its hull one row, too far away to matter, as the kernels need one.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use shiftbench_base::text::{excerpt, some_of};
-use shiftbench_base::{Error, Locate, Result, ensure, invalid, numbers};
+use shiftbench_base::{Locate, Result, ensure, invalid, limit, numbers};
 
 use crate::formats::costs::{CostColumns, Costs, is_same};
 
@@ -186,9 +186,11 @@ fn other_parameters<'a>(benchmarks: &'a [Benchmark], used: &[Key]) -> Result<Vec
     let keys = benchmarks.iter().flat_map(Benchmark::keys);
     let others = keys.filter(|key| key.0 == Kind::Parameter && !used.contains(key));
     let others = others.map(|(_, name)| name).unique().collect_vec();
-    if others.len() > MAX_PARAMETERS {
-        let cause = format!("the results are past the limit of {MAX_PARAMETERS} parameters");
-        return Err(Error::Limit(cause));
-    }
+    limit!(
+        Fields,
+        others.len(),
+        MAX_PARAMETERS,
+        "the results are past the limit of {MAX_PARAMETERS} parameters"
+    );
     Ok(others)
 }

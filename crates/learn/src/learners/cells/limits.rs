@@ -1,6 +1,6 @@
 //! Refusing a stream that has too many cells, or whose cells would not fit in memory.
 
-use shiftbench_base::{Error, Locate, Result, Work};
+use shiftbench_base::{Locate, Result, Work, limit};
 use shiftbench_polytope::Polytope;
 use shiftbench_polytope::internal::Refinement;
 
@@ -39,16 +39,17 @@ impl Size {
     }
 
     pub fn check_counts(self) -> Result<()> {
-        let (what, limit) = if self.cells > MAX_CELLS {
-            ("cells", MAX_CELLS)
-        } else if self.parts > MAX_PARTS {
-            ("cells over all restarts", MAX_PARTS)
-        } else {
-            return Ok(());
-        };
-        Err(Error::Limit(format!(
-            "too many {what}: the limit is {limit}; use the `particles` engine"
-        )))
+        for (what, count, most) in
+            [("cells", self.cells, MAX_CELLS), ("cells over all restarts", self.parts, MAX_PARTS)]
+        {
+            limit!(
+                Cells,
+                count,
+                most,
+                "too many {what}: the limit is {most}; use the `particles` engine"
+            );
+        }
+        Ok(())
     }
 
     /// About how many numbers are in memory during an update, which holds the parts from both

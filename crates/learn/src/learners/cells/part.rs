@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use shiftbench_base::{Error, Result, Seed, SimdLevel, Work};
+use shiftbench_base::{Resource, Result, Seed, SimdLevel, Work};
 use shiftbench_polytope::internal::{
     Annealer, CellId, Chains, Company, PREPARING, Paraboloid, Target, hit_and_run, integrate_target,
 };
@@ -79,9 +79,9 @@ impl Patch {
         settings.seed = seed;
         let integral = integrate_target(&*walker, &settings, Company::AmongOthers)?;
         if integral.error > error {
-            return Err(Error::Limit(
-                "a cell's integral ran out of budget: allow more error".into(),
-            ));
+            let needed = settings.budget * (integral.error / error).powi(2);
+            let message = "a cell's integral ran out of budget: allow more error".into();
+            return Err(Resource::Work.exceeded(needed, settings.budget, message));
         }
         // A cell too thin to keep its dimension has no volume.
         let is_solid = body.hidden_equalities() == 0;

@@ -8,7 +8,7 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 use shiftbench_base::lanes::{LANES, Lanes};
 use shiftbench_base::logs::log_sum_exp;
-use shiftbench_base::{Error, Result, Seed, SimdLevel, Work};
+use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work};
 use shiftbench_polytope::Body;
 
 use super::limits::Size;
@@ -139,7 +139,7 @@ impl Cells {
             } else {
                 let inverse = frame.basis.clone().try_inverse();
                 let inverse =
-                    inverse.ok_or_else(|| Error::IllConditioned("a cell is too thin".into()))?;
+                    inverse.ok_or_else(|| Culprit::Body.ill_conditioned("a cell is too thin"))?;
                 let chosen = systematic(&part.kept.sample.weights, count, &mut seed.rng());
                 let coordinates = chosen.iter().flat_map(|&index| part.kept.sample.point(index));
                 let mut starts = DMatrix::from_iterator(self.dimension, count, coordinates);

@@ -5,7 +5,7 @@ mod layout;
 use itertools::{Itertools, izip};
 use layout::{Layout, Node};
 use rand::RngExt;
-use shiftbench_base::lanes::{exp_minus, largest, least, log_add, most, smallest, sum};
+use shiftbench_base::lanes::{exp_minus, largest, least, log_add, most, smallest};
 use shiftbench_base::logs::{draw_index, log_sum_exp};
 use shiftbench_base::simd::{Simd, dispatch, dot};
 use shiftbench_base::{Result, Rng, SimdLevel, Work, ensure, invalid};

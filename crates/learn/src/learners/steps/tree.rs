@@ -9,9 +9,7 @@ use shiftbench_base::{Phase, Result, Rng, SimdLevel, Work};
 
 use super::masses::{Affine, Masses, Mixed, WideMixed};
 use super::{RuleState, Update};
-use crate::learners::lazy_tree::{
-    DRAWING, Divider, LazyTree, Operations, ScaledTree, Shares, Weighted,
-};
+use crate::learners::lazy_tree::{DRAWING, Divider, LazyTree, Operations, ScaledTree, Shares};
 use crate::learners::{Engine, Round, Rule};
 use crate::payoff::{ExactWidths, Payoff, Piece};
 use crate::support::wide::{Magnitude, Wide};

@@ -279,7 +279,7 @@ fn a_halton_grid_draws_from_the_density() {
 fn a_grid_past_the_memory_limit_names_the_engine_to_use() {
     let options = GridOptions { regular: true, ..Default::default() };
     let grid = Grid::new(&Polytope::cube(50, 0.0, 1.0).unwrap(), three_learners(1.0)[0], &options);
-    assert!(matches!(grid, Err(Error::Limit(why)) if why.contains("particles")));
+    assert!(matches!(grid, Err(why @ Error::Limit(_)) if why.to_string().contains("particles")));
 }
 
 #[test]

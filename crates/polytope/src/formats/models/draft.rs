@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use shiftbench_base::text::excerpt;
-use shiftbench_base::{Error, Result, ensure};
+use shiftbench_base::{Result, ensure, limit};
 
 use crate::geometry::Model;
 
@@ -52,9 +52,12 @@ impl Draft {
         entries: Vec<(usize, f64)>,
     ) -> Result<()> {
         check_name(name)?;
-        if self.rows.len() == MAX_ROWS {
-            return Err(Error::Limit(format!("the model is past the limit of {MAX_ROWS} rows")));
-        }
+        limit!(
+            Rows,
+            self.rows.len() + 1,
+            MAX_ROWS,
+            "the model is past the limit of {MAX_ROWS} rows"
+        );
         self.rows.push(Row { name: name.to_owned(), lower, upper, entries });
         Ok(())
     }
@@ -109,9 +112,7 @@ pub(super) fn check_name(name: &str) -> Result<()> {
         "the name `{}` holds a control character",
         excerpt(name)
     );
-    if name.len() > MAX_NAME_BYTES {
-        let name = excerpt(name);
-        return Err(Error::Limit(format!("`{name}` is past the limit of {MAX_NAME_BYTES} bytes")));
-    }
+    let most = MAX_NAME_BYTES;
+    limit!(InputBytes, name.len(), most, "`{}` is past the limit of {most} bytes", excerpt(name));
     Ok(())
 }

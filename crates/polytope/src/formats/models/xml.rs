@@ -3,7 +3,7 @@
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use shiftbench_base::text::{excerpt, line_around};
-use shiftbench_base::{Error, Locate, Result, invalid};
+use shiftbench_base::{Error, Locate, Result, invalid, limit};
 
 const MAX_DEPTH: usize = 1_000;
 
@@ -74,10 +74,7 @@ pub(super) fn visit_elements(
             }
             _ => continue,
         };
-        if path.len() == MAX_DEPTH {
-            let cause = format!("the elements nest past the limit of {MAX_DEPTH} levels");
-            return Err(Error::Limit(cause).at(place()));
-        }
+        check_depth(path.len() + 1).at(place)?;
         // Taken from the text, because the tag's own copy does not outlive this event.
         let name_end = offset + 1 + tag.name().into_inner().len();
         let name_start = name_end - tag.local_name().into_inner().len();
@@ -87,6 +84,11 @@ pub(super) fn visit_elements(
             path.pop();
         }
     }
+}
+
+fn check_depth(depth: usize) -> Result<()> {
+    limit!(Fields, depth, MAX_DEPTH, "the elements nest past the limit of {MAX_DEPTH} levels");
+    Ok(())
 }
 
 /// The place of an offset, for a message.

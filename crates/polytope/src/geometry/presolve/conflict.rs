@@ -1,7 +1,7 @@
 //! Finds a small set of constraints that conflict, and moves them just enough to agree.
 
 use itertools::Itertools;
-use shiftbench_base::{Error, Result, Work, progress};
+use shiftbench_base::{Culprit, Error, Resource, Result, Work, progress};
 
 use super::elimination::solve;
 use super::search::Search;
@@ -111,7 +111,9 @@ pub(super) fn relax(system: &mut System, tolerance: f64, work: &mut Work) -> Res
             }
         }
     }
-    Err(Error::Limit(format!("the tolerance is past its limit of {MAX_CONFLICTS} conflicts")))
+    let most = MAX_CONFLICTS as f64;
+    let message = format!("the tolerance is past its limit of {most} conflicts");
+    Err(Resource::Work.exceeded(most + 1.0, most, message))
 }
 
 /// The terms whose bounds should move, and how far. A bound of 0 is exact, so it stays.
@@ -144,7 +146,7 @@ fn prove_empty(system: &System, work: &mut Work) -> Result<Option<Vec<Term>>> {
             return Ok(Some(terms));
         }
     }
-    Err(Error::IllConditioned("the conflict is lost in rounding error".into()))
+    Err(Culprit::Body.ill_conditioned("the conflict is lost in rounding error"))
 }
 
 /// If the system is empty, ever larger sets of sides. The last is sure to hold a conflict, and

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use shiftbench_base::{Error, Result, Work, progress};
+use shiftbench_base::{Error, Result, Work, limit, progress};
 
 use super::system::System;
 use super::tracked::Tracked;
@@ -288,10 +288,14 @@ impl<'a> Elimination<'a> {
 
     fn check_fill(&self) -> Result<()> {
         let most = Polytope::MAX_ENTRIES;
-        if self.entry_count > most + self.rows.len() {
-            let why = format!("eliminating the equalities passes the limit of {most} entries");
-            return Err(Error::Limit(why));
-        }
+        // Each row's constant is not an entry.
+        let entries = self.entry_count.saturating_sub(self.rows.len());
+        limit!(
+            Entries,
+            entries,
+            most,
+            "eliminating the equalities passes the limit of {most} entries"
+        );
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The Hessian of a weighted sum of squares of the variables, factored.
 
 use nalgebra::{DMatrix, DVector};
-use shiftbench_base::{Error, Result, Work};
+use shiftbench_base::{Culprit, Error, Result, Work, limit};
 
 use super::tableau::Tableau;
 use super::tracked::larger;
@@ -21,11 +21,12 @@ pub(super) struct Hessian {
 impl Hessian {
     pub fn new(tableau: &Tableau, factors: &[f64], work: &mut Work) -> Result<Self> {
         let dimension = tableau.dimension();
-        if dimension > MAX_ORDER {
-            return Err(Error::Limit(format!(
-                "the equalities leave {dimension} dimensions, which is past the limit of {MAX_ORDER}"
-            )));
-        }
+        limit!(
+            Dimensions,
+            dimension,
+            MAX_ORDER,
+            "the equalities leave {dimension} dimensions, which is past the limit of {MAX_ORDER}"
+        );
         let mut units = units(tableau, factors);
         let mut matrix = tableau.normal_matrix(factors, &units, work);
         let shrink = matrix.diagonal().map(|entry| entry.max(1.0).sqrt().recip());
@@ -65,7 +66,7 @@ impl Hessian {
 
 /// The error for a number that has overflowed or underflowed.
 pub(super) fn out_of_range() -> Error {
-    Error::IllConditioned("the numbers span too many orders of magnitude".into())
+    Culprit::Body.ill_conditioned("the numbers span too many orders of magnitude")
 }
 
 /// What is added to the diagonal, so that the Hessian of a body that holds a line can be factored.

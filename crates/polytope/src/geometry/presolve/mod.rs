@@ -18,7 +18,7 @@ mod tableau;
 mod tests;
 mod tracked;
 
-use shiftbench_base::{Error, Result, Work, ensure, progress};
+use shiftbench_base::{Culprit, Error, Result, Work, ensure, progress};
 
 pub use conflict::{Conflict, ConflictMember, Constraint, Relation};
 use search::{Found, Search};
@@ -78,9 +78,11 @@ pub(super) fn presolve(
         if lost_digits && search.tableau.dimension() < declared_dimension {
             let why = "the body is flat once its numbers are cut to 17 digits, and may not be \
                        before; declare the equality, or move the body to the origin";
-            return Err(Error::IllConditioned(why.into()));
+            return Err(Culprit::Body.ill_conditioned(why));
         }
-        ensure!(search.tableau.dimension() > 0, "the body is a single point");
+        if search.tableau.dimension() == 0 {
+            return Err(Error::SinglePoint);
+        }
         progress::begin("Finding the centre", None);
         // Repeated sides would push the centre away from themselves.
         let all_sides = search.barriers.clone();

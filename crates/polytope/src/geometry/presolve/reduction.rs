@@ -1,7 +1,7 @@
 //! Turns a finished search into a dense, full-dimensional polytope with the map back.
 
 use nalgebra::{DMatrix, DVector};
-use shiftbench_base::{Error, Result};
+use shiftbench_base::{Culprit, Result};
 
 use super::barrier::factors;
 use super::elimination::solve;
@@ -88,7 +88,7 @@ impl Search<'_> {
         weights[..columns].fill(1.0);
         let solved = solve(&self.system, &weights, &self.tableau.dependent, self.work);
         let even = solved.ok().filter(|solved| solved.dependent.is_empty()).ok_or_else(|| {
-            Error::IllConditioned("the equalities are too nearly dependent".into())
+            Culprit::Body.ill_conditioned("the equalities are too nearly dependent")
         })?;
         let even = Tableau::new(even, |_| None);
         let gram = Hessian::new(&even, &vec![1.0; columns], self.work)?;

@@ -4,7 +4,7 @@
 //! the weights. That keeps the Hessian well conditioned however small some slacks become, and
 //! puts the sides that are closing among the anchors, where a certificate needs them.
 
-use shiftbench_base::{Error, Result, Work, progress};
+use shiftbench_base::{Culprit, Error, Result, Work, progress};
 
 use super::barrier::{self, Barrier, Step};
 use super::certificate::{self, Certificate};
@@ -124,9 +124,8 @@ impl<'a> Search<'a> {
                 self.choose_basis()?;
             }
         }
-        Err(Error::IllConditioned(
-            "the search for a point inside the body does not converge".into(),
-        ))
+        Err(Culprit::Body
+            .ill_conditioned("the search for a point inside the body does not converge"))
     }
 
     /// Moves from inside to the analytic centre, and returns the Hessian there.
@@ -160,7 +159,7 @@ impl<'a> Search<'a> {
                 self.choose_basis()?;
             }
         }
-        Err(Error::IllConditioned("the search for the body's centre does not converge".into()))
+        Err(Culprit::Body.ill_conditioned("the search for the body's centre does not converge"))
     }
 
     /// Goes on with the search in an empty body, and returns the sides whose multipliers then grow.

@@ -1,6 +1,6 @@
 //! The constraints in the one form that the presolve works on.
 
-use shiftbench_base::{Error, Result};
+use shiftbench_base::{Culprit, Error, Result};
 
 use super::tracked::{FLAT, larger};
 use crate::geometry::{Model, Polytope};
@@ -153,7 +153,7 @@ impl System {
             let Bounds { lower, upper } = self.bounds[variable];
             let largest = entries.iter().fold(0.0, |largest, (_, a)| a.abs().max(largest));
             if largest > 0.0 && self.bounds[variable].magnitude() / largest > 1e150 {
-                return Err(Error::IllConditioned("a row lies over 1e150 from the origin".into()));
+                return Err(Culprit::Body.ill_conditioned("a row lies over 1e150 from the origin"));
             }
             if let &[(column, coefficient)] = entries.as_slice() {
                 let (lower, upper) =
@@ -166,7 +166,7 @@ impl System {
         }
         self.clear_free_rows();
         if self.bounds[..self.columns].iter().any(|bounds| bounds.magnitude() > 1e150) {
-            return Err(Error::IllConditioned("a bound lies over 1e150 from the origin".into()));
+            return Err(Culprit::Body.ill_conditioned("a bound lies over 1e150 from the origin"));
         }
         for bounds in self.bounds.iter_mut().filter(|bounds| bounds.is_finite()) {
             let width = bounds.upper - bounds.lower;

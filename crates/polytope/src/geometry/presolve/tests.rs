@@ -184,5 +184,5 @@ fn stray_tiny_coefficients_do_not_change_a_body() {
 #[test]
 fn numbers_past_the_range_of_f64_are_refused() {
     let wedge = model(&[(0.0, INFINITY); 2], &[(-INFINITY, 1.0, &[5e-324, 1.0])]);
-    assert!(matches!(prepare(&wedge, 0.0), Err(Error::IllConditioned(_))));
+    assert!(matches!(prepare(&wedge, 0.0), Err(Error::IllConditioned { .. })));
 }

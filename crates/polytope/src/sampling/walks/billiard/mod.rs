@@ -21,7 +21,7 @@ mod walls;
 
 use nalgebra::DMatrix;
 use shiftbench_base::simd::Aligned;
-use shiftbench_base::{Error, Result, Seed, SimdLevel, Work, ensure, invalid};
+use shiftbench_base::{Result, Seed, SimdLevel, Work, ensure, invalid, limit};
 
 use self::block::Block;
 use self::flight::Table;
@@ -33,6 +33,8 @@ use crate::sampling::Target;
 
 /// A Gaussian whose body is more lopsided than this, in the Gaussian's own units, is refused.
 const MAX_ANISOTROPY: f64 = 1e3;
+/// The table of reflections for this many rows takes 400 MB.
+const MAX_ROWS: usize = 10_000;
 
 /// The billiard walk on one target.
 pub(crate) struct Billiard {
@@ -70,9 +72,6 @@ fn prices(walls: usize, dimension: usize, is_curved: bool) -> (f64, f64) {
 }
 
 impl Billiard {
-    /// The table of reflections for this many rows takes 400 MB.
-    pub const MAX_ROWS: usize = 10_000;
-
     /// Under a Gaussian the walk has axes of its own, so its target is not the one given.
     pub fn new(target: Target, duration: f64, simd: SimdLevel) -> Result<Self> {
         let (target, stiffness, anisotropy) = match Self::spring(&target)? {
@@ -112,12 +111,13 @@ impl Billiard {
             "the billiard walk needs a uniform, linear or quadratic log-density: use the \
              coordinate walk"
         );
-        if target.frame.rows() > Self::MAX_ROWS {
-            return Err(Error::Limit(format!(
-                "the billiard walk takes at most {} rows: use the coordinate walk",
-                Self::MAX_ROWS
-            )));
-        }
+        let rows = target.frame.rows();
+        limit!(
+            Rows,
+            rows,
+            MAX_ROWS,
+            "the billiard walk takes at most {MAX_ROWS} rows: use the coordinate walk"
+        );
         let Some(curvature) = &target.shape.curvature else { return Ok(None) };
         let spring = Spring::new(curvature).filter(|spring| spring.anisotropy <= MAX_ANISOTROPY);
         spring.map(Some).ok_or_else(|| {
