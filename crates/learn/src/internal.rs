@@ -9,15 +9,15 @@ pub use crate::formats::piecewise::{Region, write_round};
 pub use crate::hindsight::separable::separable_optimum;
 pub use crate::learners::product::exact_totals;
 pub use crate::play::engines::{
-    EFFORT, ERROR, LAST_ROUNDS, TUNING_PARAMETERS, WALK, measured_rounds, tuning_from,
+    ALPHA, EFFORT, ERROR, LAMBDA, LAST_ROUNDS, TUNING_PARAMETERS, WALK, measured_rounds,
+    tuning_from,
 };
 pub use crate::play::experts::{Expectation, ExpertGame};
 pub use crate::play::recording::{DensityTrace, Transcript};
-pub use crate::play::replay::{Replay, candidate_stride};
+pub use crate::play::replay::{Replay, candidate_stride, payoff_bounds, tuner_on};
 pub use crate::play::strategies::{
     ETA, STRATEGIES, STRATEGY_PARAMETERS, epsilon_from, rate_from, strategy_from,
 };
-pub use crate::play::tuner_setup::{TUNER_PARAMETERS, payoff_bounds, tuner_on, tuner_options_from};
 pub use crate::support::Cache;
 pub use crate::support::json_lines::{decode, write_line};
 pub use crate::workloads::clustering::{CLUSTERING, dataset};

@@ -2,12 +2,14 @@
 
 use shiftbench_base::{Parameter, Result, Work, invalid};
 use shiftbench_learn::internal::{
-    SHIFTS, SPARSITY, TUNER_PARAMETERS, tuner_on, tuner_options_from, tuning_from,
+    ALPHA, LAMBDA, SHIFTS, SPARSITY, payoff_bounds, tuner_on, tuning_from,
 };
-use shiftbench_learn::{Feedback, Input, Stream};
+use shiftbench_learn::{Feedback, Input, Stream, TunerOptions};
 
 use super::learning::{self, COMPARATOR};
 use super::{Measure, Meter, Outcome, Subject, Trial};
+
+const MAX_PIECES: Parameter = Parameter::count("max_pieces", 16..=1_000_000_000).size();
 
 const RUNS: Measure = Measure::cost("runs", "").labelled("runs of the algorithm being tuned");
 const MERGE_ERROR: Measure = Measure::cost("merge_error", "").labelled("greatest error of a merge");
@@ -37,7 +39,7 @@ impl Subject for TunerSubject {
 
     /// `shifts` and `sparsity` describe the comparator. The tuner never sees them.
     fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        TUNER_PARAMETERS.into_iter().chain([COMPARATOR, SHIFTS, SPARSITY]).collect()
+        vec![LAMBDA, ALPHA, MAX_PIECES, COMPARATOR, SHIFTS, SPARSITY]
     }
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
@@ -48,9 +50,16 @@ impl Subject for TunerSubject {
         let Input::Stream(stream) = trial.input else {
             return Err(invalid!("the tuner needs a stream whose breakpoints f64 can hold"));
         };
-        let options = tuner_options_from(trial.params, self.0, stream, trial.seed)?;
+        let tuning = tuning_from(trial.params)?;
+        let mut options = TunerOptions::default();
+        options.feedback = self.0;
+        options.payoffs = payoff_bounds(stream)?;
+        options.max_pieces = trial.params.optional_count(MAX_PIECES)?;
+        options.learning_rate = tuning.learning_rate;
+        options.share = tuning.share;
+        options.seed = trial.seed;
         let start = || tuner_on(stream, &options);
-        let comparator = learning::comparator(trial.params, &tuning_from(trial.params)?)?;
+        let comparator = learning::comparator(trial.params, &tuning)?;
         let replay = learning::time_game(stream, 0..stream.rounds(), start, meter)?;
         Ok(learning::score(&replay, stream.rounds(), comparator, None)?
             .with(RUNS.name, self.runs(stream, replay.work()))

@@ -48,7 +48,10 @@ impl Mixture {
     /// Fixed Share for payoffs of range H: λH from 4 down to 0.002 by thirds, each with α = 0 and
     /// 10⁻⁵ to 0.1. That spans the tuned values for T up to about 10⁷.
     pub fn rules(range: f64) -> Result<Vec<Rule>> {
-        Rule::for_every_horizon(range)
+        let rates =
+            (0..8).map(|step| if range == 0.0 { 0.0 } else { 4.0 / 3f64.powi(step) / range });
+        let shares = [0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1];
+        rates.flat_map(|rate| shares.map(|share| Rule::fixed_share(rate, share))).collect()
     }
 
     /// Equal weights on engines that share a domain.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use shiftbench_base::{Error, Result, ensure, invalid};
 use shiftbench_polytope::Polytope;
 
-use super::Blends;
+use super::{Blends, Mixture};
 use crate::payoff::Stream;
 
 /// The learners by name. They differ in the density that a share of the weight returns to.
@@ -21,7 +21,7 @@ pub enum LearnerKind {
     FixedShare,
     /// A discounted mean of its own past densities, which favours optima that recur.
     GeneralizedShare,
-    /// Fixed Share at many values of λ and α at once, in a [`Mixture`](super::Mixture).
+    /// Fixed Share at many values of λ and α at once, in a [`Mixture`].
     TuningFree,
     /// The control, which never moves from the uniform density.
     Uniform,
@@ -87,14 +87,6 @@ impl Rule {
         Ok(Self { discount: Some(discount), ..Self::fixed_share(learning_rate, share)? })
     }
 
-    /// The members of a [`Mixture`](super::Mixture) for payoffs of this range.
-    pub(super) fn for_every_horizon(range: f64) -> Result<Vec<Self>> {
-        let rates =
-            (0..8).map(|step| if range == 0.0 { 0.0 } else { 4.0 / 3f64.powi(step) / range });
-        let shares = [0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1];
-        rates.flat_map(|rate| shares.map(|share| Self::fixed_share(rate, share))).collect()
-    }
-
     /// λ.
     pub fn learning_rate(&self) -> f64 {
         self.learning_rate
@@ -118,8 +110,8 @@ impl Rule {
 /// Chooses the rates λ, α and γ of a published [`Rule`], for a game of known length. Whatever is
 /// left out takes the value for which the regret bounds are proved.
 ///
-/// [`Tuner::with_engine`](crate::Tuner::with_engine) plays the rule. The tuner that needs no
-/// horizon finds its own rates, and takes [`TunerOptions`](crate::TunerOptions).
+/// [`tuner`](Self::tuner) makes a tuner that plays the rule. The one that needs no horizon finds
+/// its own rates, and takes [`TunerOptions`](crate::TunerOptions).
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Tuning {
@@ -156,7 +148,7 @@ impl Tuning {
             return Ok(vec![self.tune(stream, stream.rounds(), radius)?]);
         }
         self.check()?;
-        Rule::for_every_horizon(self.range.map_or_else(|| stream.range(), Ok)?)
+        Mixture::rules(self.range.map_or_else(|| stream.range(), Ok)?)
     }
 
     /// The rule for a game of this many rounds whose payoffs are not yet known. It needs `range`

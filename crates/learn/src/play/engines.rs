@@ -225,8 +225,10 @@ fn effort(params: &Params) -> Result<f64> {
 const LEARNER: Parameter = Parameter::text("learner")
     .with_default_text("fixed-share")
     .checked_by(|name| name.parse::<LearnerKind>().map(drop));
-pub(super) const LAMBDA: Parameter = Parameter::number("lambda").labelled("learning rate, λ");
-pub(super) const ALPHA: Parameter = Parameter::number("alpha").labelled("share, α");
+/// A rule's learning rate.
+pub const LAMBDA: Parameter = Parameter::number("lambda").labelled("learning rate, λ");
+/// A rule's share.
+pub const ALPHA: Parameter = Parameter::number("alpha").labelled("share, α");
 pub(super) const GAMMA: Parameter = Parameter::number("gamma").labelled("discount, γ");
 const RANGE: Parameter = Parameter::number("range");
 

@@ -17,6 +17,5 @@ pub(crate) mod recording;
 pub(crate) mod replay;
 mod stability;
 pub(crate) mod strategies;
-pub(crate) mod tuner_setup;
 
 pub use engines::{EngineKind, ProfiledEngine};

@@ -1,10 +1,10 @@
 //! A game on a recorded stream, as `learn` and studies play it.
 
-use shiftbench_base::{Result, Rng, Work};
+use shiftbench_base::{Result, Rng, Work, ensure};
 
 use crate::hindsight::{Comparator, Optimum};
 use crate::payoff::Stream;
-use crate::tuner::{Learner, Tuner};
+use crate::tuner::{Learner, Tuner, TunerOptions};
 
 /// Each candidate for the optimum costs a pass over the stream. They take about this many
 /// evaluations in all, which is under a second.
@@ -69,4 +69,24 @@ impl<'a, L: Learner> Replay<'a, L> {
         self.uncounted += self.tuner.work() - before;
         point
     }
+}
+
+/// What a live user would declare. Every range serves for a stream that is constant.
+pub fn payoff_bounds(stream: &Stream) -> Result<[f64; 2]> {
+    let widen =
+        |[least, greatest]: [f64; 2], (low, high): (f64, f64)| [least.min(low), greatest.max(high)];
+    let [least, greatest] =
+        stream.bounds()?.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen);
+    Ok(if least < greatest { [least, greatest] } else { [least - least.abs().max(1.0), least] })
+}
+
+/// A tuner on the stream's domain, which must be a box.
+pub fn tuner_on(stream: &Stream, options: &TunerOptions) -> Result<Tuner> {
+    let mut sides = stream.domain().inequalities().iter();
+    ensure!(
+        sides.all(|side| side.normal.iter().filter(|entry| **entry != 0.0).count() <= 1),
+        "the tuner needs a domain that is a box along the axes: use the `particles` engine"
+    );
+    let bounds: Vec<_> = stream.bounding_box().iter().map(|&(low, high)| low..high).collect();
+    Tuner::new(&bounds, options)
 }

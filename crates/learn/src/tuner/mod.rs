@@ -36,7 +36,7 @@ use crate::payoff::Payoff;
 /// | Made by | Learner | Horizon | Feedback | Domain | Can be saved |
 /// |---|---|---|---|---|---|
 /// | [`Tuner::new`] | [`Anytime`] | not needed | any | a box | yes |
-/// | [`Tuner::with_engine`] | [`OnEngine`] | in the rule's rates | full | the engine's | no |
+/// | [`Tuner::with_engine`], [`Tuning::tuner`](crate::Tuning::tuner) | [`OnEngine`] | in the rule's rates | full | the engine's | no |
 #[derive(Debug)]
 pub struct Tuner<L = Anytime> {
     learner: L,

@@ -3,21 +3,21 @@
 use std::fmt;
 
 use shiftbench_base::{Result, Rng, Seed, Work, invalid};
+use shiftbench_polytope::Polytope;
 
 use super::{Feedback, Learner, Observation, Totals, Tuner};
-use crate::learners::{Engine, ErrorBars};
+use crate::learners::{Engine, ErrorBars, Particles, ParticlesOptions, Tuning};
 
 /// The learner that plays an [`Engine`]'s own rule, under full feedback.
 ///
 /// ```
-/// use shiftbench_learn::learners::Tree;
-/// use shiftbench_learn::{Payoff, Piece, Rule, Seed, Tuner};
+/// use shiftbench_learn::{Function, Payoff, Polytope, Seed, Tuning};
 ///
-/// let tree = Tree::new(0.0..1.0, Rule::exponential(1.0)?)?;
-/// let mut tuner = Tuner::with_engine(Box::new(tree), 1, Seed(0));
-/// let pieces = [Piece { start: 0.0, payoff: 1.0 }, Piece { start: 0.25, payoff: 0.0 }];
-/// tuner.play(Payoff::Steps(&pieces))?;
-/// assert_eq!(tuner.totals().expected_payoff, 0.25);
+/// let mut tuning = Tuning::default();
+/// tuning.range = Some(1.0);
+/// let mut tuner = tuning.tuner(&Polytope::cube(2, 0.0, 1.0)?, 100, Seed(0))?;
+/// tuner.play(Payoff::Function(&Function::new(|point| point[0] * point[1])))?;
+/// assert!((tuner.totals().expected_payoff - 0.25).abs() < 0.05);
 /// # Ok::<(), shiftbench_learn::Error>(())
 /// ```
 pub struct OnEngine {
@@ -32,6 +32,15 @@ impl Tuner<OnEngine> {
         let log_weight = engine.follows_one_rule().then_some(0.0);
         let totals = Totals { log_weight, ..Totals::default() };
         Self::of(OnEngine { engine, rng: seed.child("draws").rng(), totals }, dimension)
+    }
+}
+
+impl Tuning {
+    /// A tuner that plays [the rule](Self::rule_for) on [`Particles`], which take any payoffs.
+    pub fn tuner(&self, domain: &Polytope, rounds: usize, seed: Seed) -> Result<Tuner<OnEngine>> {
+        let options = ParticlesOptions { seed, ..ParticlesOptions::default() };
+        let engine = Particles::new(domain, self.rule_for(domain, rounds)?, &options)?;
+        Ok(Tuner::with_engine(Box::new(engine), domain.dimension(), seed))
     }
 }
 

@@ -38,6 +38,15 @@ pub(super) struct WarmSample {
     pub settled: f64,
 }
 
+/// An error is a 95% bound, which is two standard deviations.
+pub(super) fn variance_of(error: f64) -> f64 {
+    (error / 2.0).powi(2)
+}
+
+pub(super) fn error_of(variance: f64) -> f64 {
+    2.0 * variance.sqrt()
+}
+
 impl WarmSample {
     pub fn none(dimension: usize, variance: f64) -> Self {
         Self { sample: WeightedPoints::empty(dimension), settled: variance }
@@ -87,7 +96,7 @@ impl Patch {
         let is_solid = body.hidden_equalities() == 0;
         let log_integral =
             if is_solid { self.constant + integral.log_value } else { f64::NEG_INFINITY };
-        let kept = WarmSample::none(self.exponent.slope.len(), (integral.error / 2.0).powi(2));
+        let kept = WarmSample::none(self.exponent.slope.len(), variance_of(integral.error));
         Ok((Part { patch: self, log_integral, walker: Some(walker), kept }, work + integral.work))
     }
 }

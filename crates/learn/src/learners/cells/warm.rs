@@ -10,9 +10,10 @@ use shiftbench_base::lanes::{LANES, Lanes};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work};
 use shiftbench_polytope::Body;
+use shiftbench_polytope::internal::{AffineFrame, Annealer};
 
 use super::limits::Size;
-use super::part::{Part, Walking, WarmSample};
+use super::part::{Part, Walking, WarmSample, error_of, variance_of};
 use super::{Cells, CellsOptions, Child, REWEIGHTING, Restart};
 use crate::learners::weighted_points::{WeightedPoints, systematic};
 use crate::payoff::history::{History, Window};
@@ -20,24 +21,53 @@ use crate::payoff::{Payoff, Term};
 
 /// A restart with this share of the weight gets the full accuracy, and a lighter one less.
 const CARRIES_WEIGHT: f64 = 1.0 / 16.0;
-/// Even a cell of no weight is known well enough to notice when that changes.
-const LOOSEST: f64 = 0.2;
+/// Even a cell of no weight is known to this variance, so as to notice when that changes.
+const LOOSEST_VARIANCE: f64 = 0.2;
+/// A new integral uses one part in this many of its allowed variance, and reweighting the rest.
+const FRESH_PARTS: f64 = 3.0;
+/// An integral can show that its cell matters more than was thought, and so needs a better one. A
+/// round looks for such cells at most this often.
+const INTEGRATION_PASSES: usize = 3;
+
 /// How many times its points can be resampled, about, before a cell must be integrated again.
-const LIVES: f64 = 4.0;
+const RESAMPLINGS: f64 = 4.0;
+/// The usual rule of sequential Monte Carlo: resample once the effective size has halved.
+const RESAMPLE_BELOW: f64 = 0.5;
 /// A part gets this many times the points that it needs, or one that is gaining weight would be
 /// short again at once.
 const SPARE: f64 = 1.25;
+/// Points come in multiples of this, which fill the blocks of every walker.
+const POINT_BLOCK: usize = 16;
+/// Fewer effective points than this are too few to start a part's new ones from.
+const LEAST_TO_RESAMPLE: f64 = 16.0;
+/// A cut drops points of less weight than this, whose squares would underflow in any case.
+const LEAST_WEIGHT: f64 = 1e-200;
 
-/// The points that keep a part's log-integral within this variance, in whole blocks.
+/// The share of the error that all the parts which are ever dropped may take together.
+const DROPPED_SHARE: f64 = 1.0 / 4.0;
+/// One part may take this share of what is left of that, so some is always left.
+const ONE_DROP_SHARE: f64 = 1.0 / 64.0;
+/// Fewer effective points than this say too little of a part's peak for it to be dropped.
+const LEAST_TO_DROP: f64 = 8.0;
+
+/// The points that keep a part's log-integral within this variance.
 fn points_for(variance: f64) -> usize {
-    ((LIVES / variance) as usize).next_multiple_of(16)
+    ((RESAMPLINGS / variance) as usize).next_multiple_of(POINT_BLOCK)
 }
 
 /// The most points that a round of this size keeps.
 pub(super) fn kept_points(size: Size, error: f64) -> f64 {
     let accurate_restarts = (size.restarts as f64).min(CARRIES_WEIGHT.recip());
-    accurate_restarts * points_for((error / 2.0).powi(2) / SPARE) as f64
-        + (size.parts * points_for(LOOSEST / SPARE)) as f64
+    accurate_restarts * points_for(variance_of(error) / SPARE) as f64
+        + (size.parts * points_for(LOOSEST_VARIANCE / SPARE)) as f64
+}
+
+/// A restart after the round, by its kept points alone.
+struct Reweighted {
+    restart: Restart,
+    /// Its part of ∫ u pₜ.
+    expected_payoff: f64,
+    work: Work,
 }
 
 impl Cells {
@@ -50,64 +80,70 @@ impl Cells {
         work: &mut Work,
     ) -> Result<(f64, Vec<Restart>)> {
         let history = History::of(&self.frame, self.round, Payoff::Terms(terms))?;
-        let window = history.window(0);
-        let carried = REWEIGHTING.run_counting(work, |work| {
-            let carried: Vec<_> = (self.restarts.par_iter().zip(children))
-                .map(|(restart, children)| self.carry(restart, children, &window))
+        let payoff = history.window(0);
+        let reweighted = REWEIGHTING.run_counting(work, |work| {
+            let reweighted: Vec<_> = (self.restarts.par_iter().zip(children))
+                .map(|(restart, children)| self.reweight(restart, children, &payoff))
                 .collect();
-            *work += carried.iter().map(|carried| carried.2).sum();
-            carried
+            *work += reweighted.iter().map(|one| one.work).sum();
+            reweighted
         });
-        let expected_payoff = carried.iter().map(|carried| carried.0).sum();
-        let mut restarts: Vec<_> = carried.into_iter().map(|carried| carried.1).collect();
-        // An integral can show that its cell matters more than was thought.
-        for pass in 0..3 {
-            let is_stale = |part: &Part, allowed| part.kept.variance() > allowed;
-            let integrate = |part: &Part, body: &Body, allowed: f64, seed| {
-                let error = 2.0 * (allowed / 3.0).sqrt();
-                part.patch.clone().integrate(body, &CellsOptions { error, seed, ..self.options })
-            };
-            if self.renew(&mut restarts, is_stale, integrate, seed.index(pass), work)? == 0 {
-                break;
-            }
-        }
+        let expected_payoff = reweighted.iter().map(|one| one.expected_payoff).sum();
+        let mut restarts: Vec<_> = reweighted.into_iter().map(|one| one.restart).collect();
+        self.integrate_stale_parts(&mut restarts, seed, work)?;
         Ok((expected_payoff, restarts))
     }
 
     /// Reweights a restart's points, and shares those of a cell that was cut among its pieces.
-    fn carry(
-        &self,
-        restart: &Restart,
-        children: Vec<Child>,
-        window: &Window,
-    ) -> (f64, Restart, Work) {
+    fn reweight(&self, restart: &Restart, children: Vec<Child>, payoff: &Window) -> Reweighted {
         let simd = SimdLevel::best();
         let mut work = Work::default();
         let mut expected_payoff = 0.0;
         let mut children = children.into_iter().peekable();
         let mut parts = Vec::new();
         for (index, (mass, parent)) in restart.masses().enumerate() {
-            let WarmSample { sample, settled } = &parent.kept;
-            let (values, cost) = window.evaluate(&sample.blocks, simd);
-            expected_payoff += mass * sample.mean(&values);
+            let mut tilted = parent.kept.sample.clone();
+            let (values, cost) = payoff.evaluate(&tilted.blocks, simd);
+            expected_payoff += mass * tilted.mean(&values);
             work += cost;
-            let mut sample = WeightedPoints::clone(sample);
-            sample.log_mass = parent.log_integral;
-            sample.apply(sample.tilt(self.rule.learning_rate(), &values, simd));
+            tilted.log_mass = parent.log_integral;
+            tilted.apply(tilted.tilt(self.rule.learning_rate(), &values, simd));
+
             while let Some(Child { patch, .. }) = children.next_if(|child| child.parent == index) {
-                let sample = match patch.cell == parent.patch.cell {
-                    true => std::mem::replace(&mut sample, WeightedPoints::empty(self.dimension)),
-                    false => within(&sample, |points| {
-                        self.refinement.holds(patch.cell, points, &mut work)
-                    }),
+                let is_uncut = patch.cell == parent.patch.cell;
+                let sample = if is_uncut {
+                    std::mem::replace(&mut tilted, WeightedPoints::empty(self.dimension))
+                } else {
+                    within(&tilted, |points| self.refinement.holds(patch.cell, points, &mut work))
                 };
-                let settled = if sample.len() == 0 { f64::INFINITY } else { *settled };
+                // Nothing is known of the integral of a piece that holds no point.
+                let settled = if sample.len() == 0 { f64::INFINITY } else { parent.kept.settled };
                 let log_integral = sample.log_mass;
                 let kept = WarmSample { sample, settled };
                 parts.push(Part { patch, log_integral, walker: None, kept });
             }
         }
-        (expected_payoff, restart.with(parts), work)
+        Reweighted { restart: restart.with(parts), expected_payoff, work }
+    }
+
+    /// Integrates from cold each part whose variance has outgrown what it is allowed.
+    fn integrate_stale_parts(
+        &self,
+        restarts: &mut [Restart],
+        seed: Seed,
+        work: &mut Work,
+    ) -> Result<()> {
+        let is_stale = |part: &Part, allowed| part.kept.variance() > allowed;
+        let integrate = |part: &Part, body: &Body, allowed: f64, seed| {
+            let error = error_of(allowed / FRESH_PARTS);
+            part.patch.clone().integrate(body, &CellsOptions { error, seed, ..self.options })
+        };
+        for pass in 0..INTEGRATION_PASSES {
+            if self.renew(restarts, is_stale, integrate, seed.index(pass), work)? == 0 {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Gives every part enough points of even weight for the next round.
@@ -117,52 +153,87 @@ impl Cells {
         seed: Seed,
         work: &mut Work,
     ) -> Result<()> {
-        let is_short =
-            |part: &Part, allowed| part.kept.effective() < 0.5 * points_for(allowed) as f64;
-        let restock = |part: &Part, body: &Body, allowed: f64, seed: Seed| {
-            let count = points_for(allowed / SPARE);
-            let mut work = Work::default();
-            let walker = match &part.walker {
-                Some(walker) => walker.clone(),
-                None => part.patch.walker(body, self.options.walk, &mut work)?,
-            };
-            let preparing = work;
-            let frame = &walker.target().frame;
-            let width = walker.width();
-            let sweeps = 2 + self.dimension / 2;
-            let mut points = Vec::new();
-            if part.kept.effective() < 16.0 {
-                let mut walking = Walking::from_centre(&*walker, seed);
-                walking.chains.advance(self.burn_in());
-                (0..count / width).for_each(|_| points.extend(walking.after(sweeps).flatten()));
-                work += walking.chains.work();
-            } else {
-                let inverse = frame.basis.clone().try_inverse();
-                let inverse =
-                    inverse.ok_or_else(|| Culprit::Body.ill_conditioned("a cell is too thin"))?;
-                let chosen = systematic(&part.kept.sample.weights, count, &mut seed.rng());
-                let coordinates = chosen.iter().flat_map(|&index| part.kept.sample.point(index));
-                let mut starts = DMatrix::from_iterator(self.dimension, count, coordinates);
-                starts.column_iter_mut().for_each(|mut start| start -= &frame.origin);
-                let starts = inverse * starts;
-                for (block, starts) in starts.as_slice().chunks(width * self.dimension).enumerate()
-                {
-                    let mut walking = Walking::from(&*walker, starts, seed.index(block));
-                    points.extend(walking.after(sweeps).flatten());
-                    work += walking.chains.work();
-                }
-            }
-            REWEIGHTING.count(work - preparing);
-            let sample = WeightedPoints::of(self.dimension, points.chunks(self.dimension), 0.0);
-            let kept =
-                WarmSample { sample, settled: part.kept.variance() - (count as f64).recip() };
-            Ok((Part { patch: part.patch.clone(), walker: None, kept, ..*part }, work))
+        let is_short = |part: &Part, allowed| {
+            part.kept.effective() < RESAMPLE_BELOW * points_for(allowed) as f64
+        };
+        let restock = |part: &Part, body: &Body, allowed: f64, seed| {
+            self.with_new_points(part, body, points_for(allowed / SPARE), seed)
         };
         self.renew(restarts, is_short, restock, seed, work).map(drop)
     }
 
-    /// Remakes, in parallel, the parts that need it given the variance that each is allowed.
-    /// The squares of the shares times those variances then sum to at most the error's.
+    /// The part with `count` points of even weight in place of its own.
+    fn with_new_points(
+        &self,
+        part: &Part,
+        body: &Body,
+        count: usize,
+        seed: Seed,
+    ) -> Result<(Part, Work)> {
+        let mut preparing = Work::default();
+        let walker = match &part.walker {
+            Some(walker) => walker.clone(),
+            None => part.patch.walker(body, self.options.walk, &mut preparing)?,
+        };
+        let (points, walking) = if part.kept.effective() < LEAST_TO_RESAMPLE {
+            self.walk_from_centre(&*walker, count, seed)
+        } else {
+            self.resample_and_move(&part.kept.sample, &*walker, count, seed)?
+        };
+        REWEIGHTING.count(walking);
+        let sample = WeightedPoints::of(self.dimension, points.chunks(self.dimension), 0.0);
+        // The integral is as well known as it was, whatever the number of points.
+        let settled = part.kept.variance() - (count as f64).recip();
+        let kept = WarmSample { sample, settled };
+        Ok((Part { patch: part.patch.clone(), walker: None, kept, ..*part }, preparing + walking))
+    }
+
+    /// The sweeps after which a point counts as a new one. Rounded hit-and-run needs O(d).
+    fn thinning(&self) -> usize {
+        2 + self.dimension / 2
+    }
+
+    /// Points, end to end, from one block of chains that start at the cell's centre.
+    fn walk_from_centre(
+        &self,
+        walker: &dyn Annealer,
+        count: usize,
+        seed: Seed,
+    ) -> (Vec<f64>, Work) {
+        let mut walking = Walking::from_centre(walker, seed);
+        walking.chains.advance(self.burn_in());
+        let mut points = Vec::new();
+        for _ in 0..count / walker.width() {
+            points.extend(walking.after(self.thinning()).flatten());
+        }
+        (points, walking.chains.work())
+    }
+
+    /// Points, end to end, each from a chain that starts at one drawn from the sample.
+    fn resample_and_move(
+        &self,
+        sample: &WeightedPoints,
+        walker: &dyn Annealer,
+        count: usize,
+        seed: Seed,
+    ) -> Result<(Vec<f64>, Work)> {
+        let chosen = systematic(&sample.weights, count, &mut seed.rng());
+        let coordinates = chosen.iter().flat_map(|&index| sample.point(index));
+        let starts = DMatrix::from_iterator(self.dimension, count, coordinates);
+        let starts = in_frame(starts, &walker.target().frame)?;
+        let mut points = Vec::new();
+        let mut work = Work::default();
+        for (index, block) in starts.as_slice().chunks(walker.width() * self.dimension).enumerate()
+        {
+            let mut walking = Walking::from(walker, block, seed.index(index));
+            points.extend(walking.after(self.thinning()).flatten());
+            work += walking.chains.work();
+        }
+        Ok((points, work))
+    }
+
+    /// Remakes, in parallel, the parts that are due given the variance that each is allowed, and
+    /// counts them. The squares of the shares times those variances sum to at most the error's.
     fn renew(
         &self,
         restarts: &mut [Restart],
@@ -171,15 +242,15 @@ impl Cells {
         seed: Seed,
         work: &mut Work,
     ) -> Result<usize> {
-        let variance = ((self.options.error - self.dropped) / 2.0).powi(2);
-        let total = log_sum_exp(restarts.iter().map(|r| r.log_share()));
+        let variance = variance_of(self.options.error - self.dropped);
+        let log_total = log_sum_exp(restarts.iter().map(Restart::log_share));
         let mut due = Vec::new();
         for restart in restarts.iter_mut() {
-            let weight = ((restart.log_share() - total).exp() / CARRIES_WEIGHT).min(1.0);
+            let importance = ((restart.log_share() - log_total).exp() / CARRIES_WEIGHT).min(1.0);
             let log_integral = restart.log_integral();
             for part in &mut restart.parts {
-                let allowed =
-                    (variance / (weight * (part.log_integral - log_integral).exp())).min(LOOSEST);
+                let share = (part.log_integral - log_integral).exp();
+                let allowed = (variance / (importance * share)).min(LOOSEST_VARIANCE);
                 if is_due(part, allowed) {
                     due.push((self.prepare(part.patch.cell, work)?, allowed, part));
                 }
@@ -187,13 +258,15 @@ impl Cells {
         }
         let works: Vec<Work> = (due.into_par_iter().enumerate())
             .map(|(index, (body, allowed, part))| {
-                let work;
-                (*part, work) = remake(part, body, allowed, seed.index(index))?;
+                let (remade, work) = remake(part, body, allowed, seed.index(index))?;
+                *part = remade;
                 Ok(work)
             })
             .collect::<Result<_>>()?;
         *work += works.iter().copied().sum();
-        restarts.iter_mut().for_each(|r| r.parts.retain(|p| p.log_integral > f64::NEG_INFINITY));
+        for restart in restarts {
+            restart.parts.retain(|part| part.log_integral > f64::NEG_INFINITY);
+        }
         Ok(works.len())
     }
 
@@ -201,31 +274,44 @@ impl Cells {
     /// gain alike, so that ratio bounds the error for good. Returns the sum of the ratios.
     pub(super) fn prune(&self, restarts: &mut Vec<Restart>) -> f64 {
         let log_share = self.rule.share().ln();
+        let log_shared_density = log_share - self.fresh.log_integral();
         let mut dropped = self.dropped;
-        let log_floor = log_share - self.fresh.log_integral();
-        for restart in restarts.iter_mut() {
-            restart.parts.retain(|Part { patch, log_integral, kept, .. }| {
-                let spare = (self.options.error / 4.0 - dropped) / 64.0;
-                let is_light = restart.log_scale + log_integral < log_share + spare.ln();
-                if !is_light || kept.effective() < 8.0 {
+        for Restart { log_scale, parts } in restarts.iter_mut() {
+            parts.retain(|part| {
+                let affordable = (DROPPED_SHARE * self.options.error - dropped) * ONE_DROP_SHARE;
+                // The mass is at hand, and rules out most parts.
+                let is_light = *log_scale + part.log_integral < log_share + affordable.ln();
+                if !is_light || part.kept.effective() < LEAST_TO_DROP {
                     return true;
                 }
-                // A log-concave density's peak is within eᵈ of its geometric mean.
-                let height = |index| {
-                    patch
-                        .exponent
-                        .at(&DVector::from_iterator(self.dimension, kept.sample.point(index)))
-                };
-                let peak = (0..kept.sample.len()).map(height).fold(f64::MIN, f64::max)
-                    + self.dimension as f64;
-                let ratio = (restart.log_scale + patch.constant + peak - log_floor).exp();
-                dropped += if ratio < spare { ratio } else { 0.0 };
-                ratio >= spare
+                let log_peak = *log_scale + part.patch.constant + self.exponent_bound(part);
+                let ratio = (log_peak - log_shared_density).exp();
+                if ratio < affordable {
+                    dropped += ratio;
+                }
+                ratio >= affordable
             });
         }
         restarts.retain(|restart| !restart.parts.is_empty());
         dropped
     }
+
+    /// A bound on a part's exponent, from its points. A log-concave density's peak is within eᵈ of
+    /// its geometric mean.
+    fn exponent_bound(&self, Part { patch, kept, .. }: &Part) -> f64 {
+        let points = (0..kept.sample.len()).map(|index| kept.sample.point(index));
+        let heights =
+            points.map(|point| patch.exponent.at(&DVector::from_iterator(self.dimension, point)));
+        heights.fold(f64::MIN, f64::max) + self.dimension as f64
+    }
+}
+
+/// Takes points, one in each column, from the user's coordinates to a frame's.
+fn in_frame(mut points: DMatrix<f64>, frame: &AffineFrame) -> Result<DMatrix<f64>> {
+    let inverse = frame.basis.clone().try_inverse();
+    let inverse = inverse.ok_or_else(|| Culprit::Body.ill_conditioned("a cell is too thin"))?;
+    points.column_iter_mut().for_each(|mut point| point -= &frame.origin);
+    Ok(inverse * points)
 }
 
 /// The part of a sample in a region, which `holds` tests a block of points for.
@@ -236,7 +322,7 @@ fn within(
     let mut part = WeightedPoints::empty(sample.dimension);
     let flags = sample.blocks.chunks_exact(sample.dimension).flat_map(&mut holds);
     for (index, (&weight, is_inside)) in sample.weights.iter().zip(flags).enumerate() {
-        if is_inside && weight > 1e-200 {
+        if is_inside && weight > LEAST_WEIGHT {
             part.push(sample.point(index), weight);
         }
     }
