@@ -6,13 +6,13 @@ use clap::{ArgGroup, Args, ValueEnum};
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 use shiftbench_base::{Locate, Result, ensure, invalid};
-use shiftbench_growth::internal::{labelled, pooled_columns};
+use shiftbench_growth::internal::labelled;
 use shiftbench_growth::{Claim, CostColumns, CostModel, Costs, Ruling, Series, read_costs};
 
 use super::options::{assignment, params_from, picture};
 use super::output::{print, print_object, warn};
-use crate::harness::{COMMON, Measure, check_outputs};
-use crate::report::draw_model;
+use crate::harness::{COMMON, check_outputs};
+use crate::report::{draw_model, test_result};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("claim").args(["rule", "at_most", "at_least", "keeps_pace_with"])))]
@@ -79,7 +79,7 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
     arguments.check_claim()?;
     check_outputs(&arguments.file, &arguments.plot)?;
     let costs = arguments.read()?;
-    let (mut results, ruling) = arguments.analyse(&costs).at(|| arguments.file.display())?;
+    let (mut results, ruling) = arguments.analyse(costs).at(|| arguments.file.display())?;
     let mut object = Object::new();
     if let [only] = &mut results[..] {
         object = std::mem::take(only);
@@ -125,7 +125,11 @@ impl Arguments {
             !is_about_one_size || self.x.len() == 1,
             "that rule is about one size: give one --x, and fix the others with --where or --by"
         );
-        self.claim(None).map_or(Ok(()), |claim| claim.check(self.degree))
+        ensure!(
+            self.degree.is_none() || self.rule == Some(Rule::Polynomial),
+            "only the rule `polynomial` takes a degree"
+        );
+        self.claim(None).map_or(Ok(()), |claim| claim.check())
     }
 
     fn series_column(&self) -> Option<&str> {
@@ -143,12 +147,8 @@ impl Arguments {
         let file = self.file.display();
         let loaded = read_costs(&self.file, &columns)?;
         loaded.warnings.iter().for_each(warn);
-        let mut costs = loaded.value;
-        if let zeros @ 1.. = costs.rows.iter().filter(|row| row.cost == 0.0).count() {
-            warn(format!("{file}: {zeros} costs of 0 are left out, as too small to measure"));
-        }
-        let pooled = pooled_columns(&mut costs);
-        for column in pooled.separated {
+        let costs = loaded.value;
+        for column in &costs.separated {
             let advice = format!("try --where {column}=… or --x {column}");
             ensure!(
                 self.keeps_pace_with.is_none() && self.plot.is_none(),
@@ -156,7 +156,7 @@ impl Arguments {
             );
             warn(format!("{file}: rows that differ in `{column}` are fitted apart: {advice}"));
         }
-        for column in pooled.doubtful {
+        for column in &costs.doubtful {
             warn(format!(
                 "{file}: rows that differ in `{column}` are pooled: try --where {column}=…, --by {column} or --x {column}"
             ));
@@ -164,18 +164,14 @@ impl Arguments {
         Ok(costs)
     }
 
-    /// The declaration of the cost, if the table is a run's and the cost is a common measure.
-    fn measure(&self, costs: &Costs) -> Option<&'static Measure<'static>> {
-        COMMON.iter().find(|measure| costs.is_trials && measure.name.eq_ignore_ascii_case(&self.y))
-    }
-
     /// What there is to say of each series, and the verdict on the claim.
-    fn analyse(&self, costs: &Costs) -> Result<(Vec<Object>, Option<Ruling>)> {
-        ensure!(
-            !costs.rows.is_empty(),
-            "a fit needs at least 4 distinct sizes, and there are no rows"
-        );
-        let mut series = self.split(costs)?;
+    fn analyse(&self, mut costs: Costs) -> Result<(Vec<Object>, Option<Ruling>)> {
+        // The cost is declared if the table is a run's and the cost is a common measure.
+        let measure =
+            COMMON.iter().find(|own| costs.is_trials && own.name.eq_ignore_ascii_case(&self.y));
+        // Of what a run records for a command, only the times are sure to include its start-up.
+        costs.includes_start_up &= !costs.is_trials || measure.is_some_and(|cost| cost.is_timed);
+        let mut series = costs.series()?;
         let yardstick = costs.yardstick.map(|place| series.remove(place));
         if let Some((column, value)) = &self.keeps_pace_with {
             ensure!(yardstick.is_some(), "no row has {column}={value}");
@@ -185,28 +181,11 @@ impl Arguments {
             self.rule != Some(Rule::OneExponent) || series.len() > 1,
             "`one-exponent` needs two series, and the column of --by has only one value"
         );
-        let declared = self.measure(costs).map(|measure| measure.unit);
-        let unit = self.unit.as_deref().or(declared).unwrap_or_default();
+        let unit = self.unit.as_deref().or(measure.map(|own| own.unit)).unwrap_or_default();
         let results = self.describe_each(&series, unit)?;
         let ruling =
             self.claim(yardstick.as_ref()).map(|claim| claim.judge(&series)).transpose()?;
         Ok((results, ruling.map(|ruling| ruling.unless_missing(costs.missing))))
-    }
-
-    fn split(&self, costs: &Costs) -> Result<Vec<Series>> {
-        // Of what a run records for a command, only the times are sure to include its start-up.
-        let is_time = !costs.is_trials || self.measure(costs).is_some_and(|cost| cost.is_timed);
-        let mut groups = vec![Vec::new(); costs.series.len()];
-        costs.rows.iter().for_each(|row| groups[row.series].push((row.sizes.clone(), row.cost)));
-        let series = |(label, trials): (&String, Vec<(Vec<f64>, f64)>)| {
-            let series = Series::among_others(label, &self.x, trials)?;
-            Ok(if costs.includes_start_up && is_time {
-                series.including_start_up()
-            } else {
-                series
-            })
-        };
-        costs.series.iter().zip(groups).map(series).collect()
     }
 
     /// A series that cannot be fitted says why in its place, unless none can be.
@@ -214,14 +193,14 @@ impl Arguments {
         let results = series.iter().map(|one| self.describe(one, unit)).collect_vec();
         let is_hopeless = results.iter().all(Result::is_err);
         let object = |(one, result): (&Series, Result<Object>)| {
-            let label = Some(one.label()).filter(|label| !label.is_empty());
+            let label = Some(one.label.as_str()).filter(|label| !label.is_empty());
             let mut object = Object::from_iter(label.map(|label| ("name".into(), label.into())));
             match result {
                 Err(error) if !is_hopeless => {
-                    warn(format!("{}: {}: {error}", self.file.display(), one.label()));
+                    warn(format!("{}: {}: {error}", self.file.display(), one.label));
                     extend(&mut object, json!({ "not_fitted": error.to_string() }));
                 }
-                result => object.extend(labelled(one.label(), result)?),
+                result => object.extend(labelled(&one.label, result)?),
             }
             Ok(object)
         };
@@ -259,25 +238,21 @@ impl Arguments {
         let trimmed =
             self.predict.iter().map(|(name, value)| (name.trim().into(), value.trim().into()));
         let target = params_from(&trimmed.collect_vec(), &names).at(|| "--predict")?;
-        if let Some(fit) = series.fit().filter(|fit| fit.is_hidden_by_start_up()) {
-            ensure!(
-                self.predict.is_empty(),
-                "there is no growth to predict from. {}",
-                fit.why_inconclusive(names[0]).unwrap_or_default()
-            );
+        if let Some(why) = series.why_hidden_by_start_up() {
+            ensure!(self.predict.is_empty(), "there is no growth to predict from. {why}");
         }
         let model = CostModel::new(&self.x, series.trials())?;
         if model.passes_hold_out() == Some(false) {
             warn(format!("the model is in doubt. {}", model.describe_hold_out()));
         }
         if let Some(path) = &self.plot {
-            draw_model(&model, series.trials(), &self.y, unit, path)?;
+            draw_model(&model, series, &self.y, unit, path)?;
         }
         let mut object = json!({
             "formula": model.formula(&self.y, unit),
             "formula_with_intervals": model.formula_with_intervals(&self.y, unit),
             "typical_miss": model.typical_miss(),
-            "held_out": model.hold_out_result(),
+            "held_out": test_result(model.passes_hold_out()),
             "held_out_in_words": model.describe_hold_out(),
             "trials": series.trials().len(),
             "outliers": model.outliers,

@@ -23,8 +23,8 @@ pub(crate) use running::{
     Builder, Progress, ScheduleSimulation, Submission, hazards, run, serve, work,
 };
 pub(crate) use study::{
-    BUILD, BUILDS, Claim, Experiment, Figure, Frontier, JointModel, List, Profile, Setting, Shard,
-    Study, file_stem,
+    BUILD, BUILDS, Criterion, Experiment, Figure, Frontier, JointModel, List, Profile, Setting,
+    Shard, Study, StudyClaim, file_stem,
 };
 pub(crate) use subjects::PEAK_BYTES;
 pub(crate) use subjects::measure::{COMMON, INSTRUCTIONS, MeasureKind, PROBE, PROFILED, in_phase};

@@ -10,7 +10,7 @@ use super::judgement::Judgement;
 use super::models::Modelled;
 use super::profile::Profiled;
 use super::{Findings, TextTable};
-use crate::harness::{Claim, Frontier};
+use crate::harness::{Frontier, StudyClaim};
 
 /// The claims and models that bear on one question.
 pub(crate) struct Answer {
@@ -47,7 +47,7 @@ pub(crate) enum Standing {
 
 impl Standing {
     /// A claim holds if it does on every measure. A control must be refuted on every measure.
-    pub fn of(claim: &Claim, verdicts: &[Verdict]) -> Self {
+    pub fn of(claim: &StudyClaim, verdicts: &[Verdict]) -> Self {
         match (claim.control, verdicts.iter().min(), verdicts.iter().max()) {
             (false, _, Some(Verdict::Consistent)) => Self::Holds,
             (false, _, Some(Verdict::Refuted)) => Self::Fails,
@@ -102,24 +102,21 @@ impl Answer {
         let frontiers = Contest::by_frontier(&findings.contests).filter(|_| asks_questions);
         let frontiers = frontiers.map(|own| (&which_to_use, Line::of_frontier(own)));
 
-        let mut answers: Vec<Self> = Vec::new();
-        for (question, line) in claims.chain(findings_shown).chain(frontiers) {
-            let place = answers
-                .iter()
-                .position(|answer| answer.question == *question)
-                .unwrap_or(answers.len());
-            if place == answers.len() {
-                answers.push(Self { question: question.clone(), verdict: None, lines: Vec::new() });
-            }
-            answers[place].lines.push(line);
-        }
-        for answer in &mut answers {
-            let standings = || answer.lines.iter().map(|line| line.standing);
-            let has_claim = standings()
-                .any(|s| matches!(s, Standing::Holds | Standing::Fails | Standing::Open));
-            answer.verdict = standings().map(Standing::bearing).max().filter(|_| has_claim);
-        }
-        answers
+        let lines = claims.chain(findings_shown).chain(frontiers).collect_vec();
+        let questions = lines.iter().map(|&(question, _)| question).unique().collect_vec();
+        let mut by_question = lines.into_iter().into_group_map();
+        let answer = |question: &String| {
+            Self::new(question, by_question.remove(question).unwrap_or_default())
+        };
+        questions.into_iter().map(answer).collect()
+    }
+
+    fn new(question: &str, lines: Vec<Line>) -> Self {
+        let standings = || lines.iter().map(|line| line.standing);
+        let has_claim = standings()
+            .any(|own| matches!(own, Standing::Holds | Standing::Fails | Standing::Open));
+        let verdict = standings().map(Standing::bearing).max().filter(|_| has_claim);
+        Self { question: question.into(), verdict, lines }
     }
 
     /// `answers.csv`.
@@ -180,16 +177,13 @@ impl Line {
         let claim = judgements[0].claim;
         let standing = Standing::of(claim, &judgements.iter().map(|one| one.verdict).collect_vec());
         let by_verdict = judgements.iter().sorted_by_key(|one| one.verdict).collect_vec();
-        let outcomes = by_verdict.chunk_by(|a, b| a.verdict == b.verdict).map(|same| {
-            format!(
-                "{} on {}",
-                same[0].verdict,
-                same.iter().map(|one| one.measure.name).join(" and ")
-            )
-        });
-        let outcomes = outcomes.collect_vec().join(", ");
+        let outcome = |same: &[&Judgement]| {
+            let measures = same.iter().map(|one| one.measure.name).join(" and ");
+            format!("{} on {measures}", same[0].verdict)
+        };
+        let outcomes = by_verdict.chunk_by(|a, b| a.verdict == b.verdict).map(outcome).join(", ");
         let statement = claim.statement();
-        let range = judgements[0].range().filter(|(first, last)| first < last);
+        let range = judgements[0].evidence.range().filter(|(first, last)| first < last);
         let range =
             range.map(|range| format!(", for {}", span(&claim.x, range))).unwrap_or_default();
         let text = match claim.control {
@@ -202,7 +196,7 @@ impl Line {
             judgements.iter().filter(|one| one.verdict != expected || claim.question.is_empty());
         let reasons = notable.map(|one| format!("On {}: {}", one.measure.name, one.reason));
         let mut line = Self::new(standing, text, reasons.collect(), judgements[0].id());
-        let formulas = &judgements[0].formulas;
+        let formulas = &judgements[0].evidence.formulas;
         if standing == Standing::Holds {
             line.abridged = match &formulas[..] {
                 [] => format!("{statement}{range}."),
@@ -215,10 +209,11 @@ impl Line {
             line.abridged =
                 format!("{}.\n{}", finding.trim_end_matches('.'), line.details.join("\n"));
         }
-        let tests = judgements.iter().filter(|one| !claim.control && !one.degree_tests.is_empty());
-        line.details.extend(
-            tests.map(|one| format!("On {}: {}.", one.measure.name, one.evidence().join("; "))),
-        );
+        let tests =
+            judgements.iter().filter(|one| !claim.control && !one.evidence.degree_tests.is_empty());
+        line.details.extend(tests.map(|one| {
+            format!("On {}: {}.", one.measure.name, one.evidence.lines(claim).join("; "))
+        }));
         line
     }
 

@@ -10,12 +10,13 @@ use shiftbench_growth::internal::{brief, ranged};
 use super::answer::{Answer, Standing};
 use super::frontier::Contest;
 use super::judgement::Judgement;
+use super::measurements::{latencies, means, troubles};
 use super::models::Modelled;
 use super::plot::Picture;
 use super::profile::Profiled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
-use super::{Comparison, Findings, TextTable, measurements, tables};
+use super::{Comparison, Findings, TextTable, tables};
 use crate::harness::{Folders, Run, file_stem};
 
 pub(super) struct Document<'a> {
@@ -78,57 +79,9 @@ impl<'a> Document<'a> {
         };
         let verdicts = findings.judgements.iter().map(|one| (one, take(&one.id()))).collect();
         let models = findings.models.iter().map(|one| (one, take(&one.id))).collect();
-        let sections = [
-            (
-                "Trials that did not succeed",
-                "They are kept out of every fit.",
-                measurements::troubles(run),
-            ),
-            (
-                "Which to use",
-                "The cheapest subject that reaches each goal.",
-                Contest::table(&findings.contests),
-            ),
-            (
-                "Profiles",
-                "How each phase grows, and its share of the whole.",
-                Profiled::growths(&findings.profiles),
-            ),
-            (
-                "Forecasts",
-                "Each was frozen on smaller sizes, and from low to high is its 95% interval.",
-                tables::forecasts(findings, brief),
-            ),
-            (
-                "Scaling",
-                "Wall time against that on one thread.",
-                Scaling::table(&findings.scalings),
-            ),
-            (
-                "Ranking",
-                "Subjects on the same inputs, by time and, for learners, by the regret of the points played.",
-                RankedSubject::table(&findings.ranking),
-            ),
-            (
-                "Latency",
-                "The wall time of one round, as the median over trials.",
-                measurements::latencies(run),
-            ),
-            ("Measurements", "Means over the trials that succeeded.", measurements::means(run)),
-            ("Machine", "", machine(run)),
-        ];
-        let sections = sections.into_iter().filter(|(.., table)| !table.rows.is_empty());
-        let section = |(heading, note, table)| Section { heading, note, table };
         let answers = Answer::all(findings);
-        Self {
-            findings,
-            answers,
-            key_pictures,
-            models,
-            verdicts,
-            pictures,
-            sections: sections.map(section).collect(),
-        }
+        let sections = sections(findings);
+        Self { findings, answers, key_pictures, models, verdicts, pictures, sections }
     }
 
     pub fn html(&self) -> Result<String> {
@@ -139,6 +92,36 @@ impl<'a> Document<'a> {
         let plots = pathdiff::diff_paths(absolute(&folders.plots)?, absolute(&folders.results)?);
         render(&Markdown { page: self, plots: plots.unwrap_or_default().to_string_lossy().into() })
     }
+}
+
+/// The tables that follow the figures, as far as they have rows.
+fn sections(findings: &Findings) -> Vec<Section> {
+    let Findings { run, contests, profiles, scalings, ranking, .. } = findings;
+    let sections = [
+        ("Trials that did not succeed", "They are kept out of every fit.", troubles(run)),
+        ("Which to use", "The cheapest subject that reaches each goal.", Contest::table(contests)),
+        (
+            "Profiles",
+            "How each phase grows, and its share of the whole.",
+            Profiled::growths(profiles),
+        ),
+        (
+            "Forecasts",
+            "Each was frozen on smaller sizes, and from low to high is its 95% interval.",
+            tables::forecasts(findings, brief),
+        ),
+        ("Scaling", "Wall time against that on one thread.", Scaling::table(scalings)),
+        (
+            "Ranking",
+            "Subjects on the same inputs, by time and, for learners, by the regret of the points played.",
+            RankedSubject::table(ranking),
+        ),
+        ("Latency", "The wall time of one round, as the median over trials.", latencies(run)),
+        ("Measurements", "Means over the trials that succeeded.", means(run)),
+        ("Machine", "", machine(run)),
+    ];
+    let filled = sections.into_iter().filter(|(.., table)| !table.rows.is_empty());
+    filled.map(|(heading, note, table)| Section { heading, note, table }).collect()
 }
 
 fn standing(judgement: &Judgement) -> Standing {

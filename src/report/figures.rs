@@ -3,10 +3,8 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 use shiftbench_base::Result;
-use shiftbench_growth::internal::{
-    Criterion, DegreeTest, Forecast, Polynomial, quantity, size_text,
-};
-use shiftbench_growth::{Estimate, Fit, Law, Verdict};
+use shiftbench_growth::internal::{DegreeTest, quantity, size_text};
+use shiftbench_growth::{Estimate, Law, Series, Verdict};
 
 use super::Findings;
 use super::frontier::Contest;
@@ -15,8 +13,8 @@ use super::models::Modelled;
 use super::plot::{Axis, Chart, Drawing, Panel, Picture, Trace};
 use super::profile::Profiled;
 use super::scaling::Scaling;
-use super::series::{Series, growth, per_unit};
-use crate::harness::{Figure, MeasureKind, Run};
+use super::series::{growth, per_unit, series_of};
+use crate::harness::{Criterion, Figure, MeasureKind, Run};
 
 /// A title that named more laws than this could not be read at a glance.
 const MAX_LAWS_IN_TITLE: usize = 3;
@@ -39,19 +37,22 @@ pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
 }
 
 fn judged(run: &Run, judgement: &Judgement) -> Chart<'static> {
-    let Judgement { claim, measure, series, references, fits_means, .. } = judgement;
+    let Judgement { claim, measure, evidence, .. } = judgement;
     // These rules are judged on no law. One that is fitted to times describes only the caches.
     let has_law = !matches!(claim.rule, Criterion::KeepsPaceWith(_) | Criterion::AffineIn(_));
-    let own = series.iter().enumerate().map(|(place, (series, fit))| {
-        match judgement.degree_tests.get(place) {
-            Some(Some(test)) => tested(series, test, &claim.x),
-            _ => trace(series, fit.as_ref().ok().filter(|_| has_law), &claim.x, !fits_means),
-        }
+    let own = evidence.with_tests().map(|(series, test)| match test {
+        Some(test) => tested(series, test),
+        None if has_law => with_law(series, evidence.is_of_costs),
+        None => means(series, evidence.is_of_costs),
     });
     // A yardstick reads none of the parameters that set its series apart, so one stands for all.
-    let shown = if claim.rule.other_measure().is_some() { references.len() } else { 1 };
-    let references = references.iter().take(shown).map(|own| trace(own, None, &claim.x, true));
-    let traces = own.chain(references).chain(forecasts(judgement)).collect();
+    let shown = if claim.rule.other_measure().is_some() { usize::MAX } else { 1 };
+    let references = evidence.references.iter().take(shown).map(|own| means(own, true));
+    let forecasts = evidence.frozen().map(|(.., forecast)| {
+        let label = format!("forecast, off by {:+.0}%", 100.0 * (forecast.ratio().recip() - 1.0));
+        Trace::new(label, vec![(forecast.sizes[0], forecast.estimate())])
+    });
+    let traces = own.chain(references).chain(forecasts).collect();
 
     let name = per_unit(run, &claim.experiment, *measure, measure.label);
     let y_axis = match (&claim.rule, claim.rule.other_measure(), &claim.divided_by) {
@@ -82,7 +83,7 @@ fn finding(Judgement { claim, verdict, .. }: &Judgement) -> String {
 }
 
 fn caption(judgement: &Judgement) -> String {
-    let Judgement { claim, measure, formulas, .. } = judgement;
+    let Judgement { claim, measure, evidence, .. } = judgement;
     let degree = claim.degree_of(measure.name).map(|degree| format!(" {degree}"));
     let rule = format!(
         "Judged on {}, by the rule “{}{}”",
@@ -91,28 +92,17 @@ fn caption(judgement: &Judgement) -> String {
         degree.unwrap_or_default()
     );
     let control = claim.control.then(|| "A control, known to be false".to_owned());
-    let finding = [&rule].into_iter().chain(formulas.iter().exactly_one().ok()).join(": ");
+    let finding = [&rule].into_iter().chain(evidence.formulas.iter().exactly_one().ok()).join(": ");
     control.into_iter().chain([finding]).join(". ")
 }
 
 /// A series with its measured degree, under any polynomial that was frozen before its last size.
-fn tested(series: &Series, test: &DegreeTest, x: &str) -> Trace {
-    let curve = |(model, forecast): &(Polynomial, Forecast)| {
-        Trace::curve((model.range().0, forecast.sizes[0]), |size| model.predict(size).mean)
-    };
-    Trace {
-        label: format!("{}: degree {:.1}", series.label, test.measured_degree.mean),
-        curve: test.frozen.as_ref().map(curve).unwrap_or_default(),
-        ..trace(series, None, x, true)
-    }
-}
-
-fn forecasts(judgement: &Judgement) -> impl Iterator<Item = Trace> {
-    judgement.frozen().map(|(.., forecast)| Trace {
-        label: format!("forecast, off by {:+.0}%", 100.0 * (forecast.ratio().recip() - 1.0)),
-        points: vec![(forecast.sizes[0], forecast.estimate())],
-        curve: Vec::new(),
-    })
+fn tested(series: &Series, test: &DegreeTest) -> Trace {
+    let mut trace = means(series, true);
+    trace.label += &format!(": degree {:.1}", test.measured_degree.mean);
+    let Some((model, forecast)) = &test.frozen else { return trace };
+    let sizes = (model.range().0, forecast.sizes[0]);
+    trace.with_curve(Trace::curve(sizes, |size| model.predict(size).mean))
 }
 
 fn listed(run: &Run, figure: &Figure) -> Result<Chart<'static>> {
@@ -121,26 +111,25 @@ fn listed(run: &Run, figure: &Figure) -> Result<Chart<'static>> {
     let parameter_axis = |name: &str| Axis::from(study.label_of(experiment, name));
     let measure = study.measure(experiment, &figure.measure);
     let measure_axis = Axis::new(per_unit(run, experiment, measure, measure.label), measure.unit);
-    let all = Series::all(run, &study.part(experiment, &figure.only)?, x, &figure.measure);
+    let all = series_of(run, &study.part(experiment, &figure.only)?, x, &figure.measure);
 
     // The laws add an overhead to a cost, which makes no sense for a rate.
     let is_fitted = figure.fit && figure.y.is_none() && measure.kind != MeasureKind::Rate;
     let is_signed = measure.kind == MeasureKind::Signed;
-    let fit = |series: &Series| is_fitted.then(|| series.fit(is_signed).ok()).flatten();
-    let fits = all.iter().map(fit).collect_vec();
+    let fit = if is_signed { Series::fitted_to_means } else { Series::fitted };
+    let all = all.into_iter().map(|own| if is_fitted { fit(own) } else { own }).collect_vec();
     let is_cost = figure.y.is_some() || (figure.fit && !is_signed);
-    let traces = all.iter().zip(&fits).map(|(own, fit)| trace(own, fit.as_ref(), x, is_cost));
-    let traces = traces.collect_vec();
+    let traces = all.iter().map(|own| with_law(own, is_cost)).collect_vec();
 
-    let finding = describe_laws(&fits, x).unwrap_or_else(|| describe_range(&traces, measure.unit));
-    let is_logarithm = fits.iter().all(|fit| fit.as_ref().is_some_and(|fit| fit.law == Law::Log));
+    let finding = describe_laws(&all, x).unwrap_or_else(|| describe_range(&traces, measure.unit));
     let panels = match &figure.y {
         Some(y) => {
             let drawing = Drawing::Heat { rows: traces, legend: measure_axis };
             Panel::only(parameter_axis(x), parameter_axis(y), drawing)
         }
         None => {
-            let drawing = Drawing::Lines { traces, is_log: figure.fit && !is_logarithm };
+            let drawing =
+                Drawing::Lines { traces, is_log: figure.fit && !all_follow(&all, Law::Log) };
             Panel::only(parameter_axis(x), measure_axis, drawing)
         }
     };
@@ -149,12 +138,16 @@ fn listed(run: &Run, figure: &Figure) -> Result<Chart<'static>> {
     Ok(Chart { id: figure.id.clone(), title, subtitle: figure.about.clone(), panels })
 }
 
+fn all_follow(all: &[Series], law: Law) -> bool {
+    all.iter().all(|series| series.fit().is_some_and(|fit| fit.law == law))
+}
+
 /// As "grows as d^2.00 or d^3.00", if each series has a law and there are few of them.
-fn describe_laws(fits: &[Option<Fit>], x: &str) -> Option<String> {
-    if fits.iter().all(|fit| fit.as_ref().is_some_and(|fit| fit.law == Law::Constant)) {
+fn describe_laws(all: &[Series], x: &str) -> Option<String> {
+    if all_follow(all, Law::Constant) {
         return Some(format!("does not grow with {x}"));
     }
-    let laws: Vec<_> = fits.iter().map(|fit| growth(fit.as_ref()?, x)).collect::<Option<_>>()?;
+    let laws: Vec<_> = all.iter().map(|own| growth(own.fit()?, x)).collect::<Option<_>>()?;
     let laws = laws.into_iter().unique().collect_vec();
     (laws.len() <= MAX_LAWS_IN_TITLE).then(|| format!("grows as {}", laws.join(" or ")))
 }
@@ -167,19 +160,11 @@ fn describe_range(traces: &[Trace], unit: &str) -> String {
 
 fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
     let trace = |scaling: &Scaling| {
-        let fewest = scaling.speed_ups.first().map_or(1.0, |&(threads, _)| threads);
-        let most = scaling.speed_ups.last().map_or(1.0, |&(threads, _)| threads);
-        Trace {
-            label: match scaling.amdahl {
-                Some(law) => format!("{}: serial share {:.2}", scaling.label, law.serial),
-                None => scaling.label.clone(),
-            },
-            points: scaling.speed_ups.clone(),
-            curve: scaling
-                .amdahl
-                .map(|law| Trace::curve((fewest, most), |n| law.speed_up(n)))
-                .unwrap_or_default(),
-        }
+        let mut trace = Trace::new(&scaling.label, scaling.speed_ups.clone());
+        let Some(law) = scaling.amdahl else { return trace };
+        trace.label += &format!(": serial share {:.2}", law.serial);
+        let threads = scaling.speed_ups.iter().map(|&(threads, _)| threads).minmax().into_option();
+        trace.with_curve(Trace::curve(threads.unwrap_or_default(), |count| law.speed_up(count)))
     };
     let all = scalings.iter().flat_map(|scaling| &scaling.speed_ups);
     let best = all.map(|(threads, gain)| (*threads, gain.mean)).max_by(|a, b| a.1.total_cmp(&b.1));
@@ -193,18 +178,19 @@ fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
     }
 }
 
-fn trace(series: &Series, fit: Option<&Fit>, x: &str, is_cost: bool) -> Trace {
+fn means(series: &Series, is_cost: bool) -> Trace {
     let estimate = if is_cost { Estimate::of_cost } else { Estimate::of };
-    let points =
-        series.by_size().filter_map(|(size, values)| Some((size, estimate(&values)?))).collect();
-    match fit.and_then(|fit| Some((fit, growth(fit, x)?))) {
-        Some((fit, law)) => Trace {
-            label: format!("{}: {law}", series.label),
-            points,
-            curve: Trace::curve(fit.size_range, |size| fit.cost_at(size)),
-        },
-        None => Trace { label: series.label.clone(), points, curve: Vec::new() },
-    }
+    let points = series.by_size().filter_map(|(size, values)| Some((size, estimate(&values)?)));
+    Trace::new(&series.label, points.collect())
+}
+
+/// The means, under their law if they have one.
+fn with_law(series: &Series, is_cost: bool) -> Trace {
+    let mut trace = means(series, is_cost);
+    let law = series.fit().and_then(|fit| Some((fit, growth(fit, &series.sizes()[0])?)));
+    let Some((fit, law)) = law else { return trace };
+    trace.label += &format!(": {law}");
+    trace.with_curve(Trace::curve(fit.size_range, |size| fit.cost_at(size)))
 }
 
 pub(super) fn capitalised(text: &str) -> String {

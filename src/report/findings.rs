@@ -10,7 +10,7 @@ use super::profile::Profiled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
 use super::{TextTable, measurements};
-use crate::harness::{Claim, INSTRUCTIONS, Run, Status};
+use crate::harness::{INSTRUCTIONS, Run, Status, StudyClaim};
 
 pub(crate) struct Findings<'a> {
     pub run: &'a Run,
@@ -67,7 +67,7 @@ impl<'a> Findings<'a> {
 }
 
 /// A run that had no way to count instructions has said so once, and gives no verdict on them.
-fn can_judge(run: &Run, claim: &Claim, measure: &str) -> bool {
+fn can_judge(run: &Run, claim: &StudyClaim, measure: &str) -> bool {
     let is_needed = measure == INSTRUCTIONS.name
         || claim.rule.other_measure().is_some_and(|other| other == INSTRUCTIONS.name);
     let is_counted = run.manifest.study.roles_of(&claim.experiment).counts_instructions;

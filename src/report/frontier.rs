@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use shiftbench_base::Value;
 use shiftbench_growth::Estimate;
-use shiftbench_growth::internal::{brief, quantity, size_text};
+use shiftbench_growth::internal::{brief, place, quantity, size_text};
 
 use super::TextTable;
-use super::measurements::mean_of;
+use super::measurements::{mean_of, trouble};
 use super::plot::{Axis, Chart, Drawing, Panel, Trace};
-use super::ranking::trouble;
 use super::series::per_unit;
 use crate::harness::{Frontier, Measure, Run, Status};
 
@@ -78,8 +77,7 @@ impl<'a> Contest<'a> {
 
     /// As "d = 8, T = 64", from the size at this place onwards.
     fn place(&self, first: usize) -> String {
-        let sizes = self.frontier.by.items().iter().zip(&self.sizes).skip(first);
-        sizes.map(|(name, &size)| format!("{name} = {}", size_text(size))).join(", ")
+        place(&self.frontier.by.items()[first..], &self.sizes[first..])
     }
 
     /// A row for each: the cheapest subject that reaches the goal, and what each did.
@@ -137,11 +135,7 @@ impl<'a> Contest<'a> {
         let names = all.iter().flat_map(|own| own.subjects.keys().copied()).sorted().dedup();
         let names = names.collect_vec();
         let lines = |points_of: &dyn Fn(&str) -> Vec<(f64, Estimate)>| {
-            let trace = |name: &&str| Trace {
-                label: name.to_string(),
-                points: points_of(name),
-                curve: Vec::new(),
-            };
+            let trace = |&name: &&str| Trace::new(name, points_of(name));
             Drawing::Lines { traces: names.iter().map(trace).collect(), is_log: true }
         };
 

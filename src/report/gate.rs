@@ -1,14 +1,13 @@
 //! Whether a comparison shows that the new side is worse, or leaves that unknown.
 
-use std::collections::HashMap;
-
 use itertools::Itertools;
 use shiftbench_base::{Result, invalid, t_bound};
 use shiftbench_growth::internal::{Ratio, brief};
 use statrs::statistics::Statistics;
 
 use super::comparison::{Comparison, Match};
-use crate::harness::{Better, Record, Study};
+use super::measurements::paired;
+use crate::harness::{Better, Study};
 
 /// The chance that noise alone makes any one of a family of differences look clear. It matches the
 /// 95% intervals of the ratios.
@@ -35,12 +34,9 @@ impl Comparison<'_> {
     /// is a pass.
     pub fn breaches(&self, percent: f64, better: Better) -> Vec<String> {
         let faults = self.faults.iter().map(|(setting, why)| format!("{setting}: {why}"));
-        let mut lines = faults.collect_vec();
-        for comparison in self.each_measure() {
-            let measure_count = self.each_measure().count();
-            lines.extend(Gate { comparison, better, percent, measure_count }.breaches());
-        }
-        lines
+        let measure_count = self.each_measure().count();
+        let gate = |comparison| Gate { comparison, better, percent, measure_count };
+        faults.chain(self.each_measure().flat_map(|one| gate(one).breaches())).collect()
     }
 }
 
@@ -111,7 +107,8 @@ impl Gate<'_> {
     /// Where a value is zero or negative there is no ratio, so the paired differences are tested.
     /// Describes them if they fail.
     fn worse_difference(&self, one: &Match) -> Option<String> {
-        let pairs = paired_values(one, self.comparison.measure.name);
+        let pairs = paired(one.base, one.new, self.comparison.measure.name).into_iter();
+        let pairs = pairs.map(|(_, values)| values).collect_vec();
         if pairs.iter().flatten().all(|&value| value > 0.0) {
             return None;
         }
@@ -132,12 +129,4 @@ impl Gate<'_> {
         let bound = || t_bound(count - 1.0, FALSE_ALARM_RATE / test_count as f64);
         values.len() < 2 || values.mean() > bound() * values.std_dev() / count.sqrt()
     }
-}
-
-/// The base's and the new value in each repetition that has both.
-fn paired_values(one: &Match, measure: &str) -> Vec<[f64; 2]> {
-    let value = |record: &Record| Some((record.repetition, record.sound(measure)?));
-    let before: HashMap<_, _> = one.base.iter().filter_map(value).collect();
-    let pair = |(repetition, new): (usize, f64)| Some([*before.get(&repetition)?, new]);
-    one.new.iter().filter_map(value).filter_map(pair).collect()
 }

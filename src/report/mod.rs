@@ -28,7 +28,9 @@ use document::Document;
 pub(crate) use document::comparison_as_markdown;
 pub(crate) use findings::Findings;
 pub(crate) use model_figures::draw_model;
+pub(crate) use models::test_result;
 pub(crate) use stream_figures::{draw_dispersion, draw_game};
+use text_table::Columns;
 pub(crate) use text_table::TextTable;
 
 use crate::harness::{Folders, Run, file_stem, format_number, save};
@@ -50,8 +52,8 @@ pub(crate) fn write<'a>(run: &Run, judged: &'a Run, folders: &Folders) -> Result
     save_table("verdicts.csv", tables::verdicts(&findings))?;
     save_table("models.csv", models::Modelled::table(&findings.models))?;
     save_table("fits.csv", tables::fits(&findings))?;
-    save_table("scaling.csv", tables::scaling(&findings))?;
-    save_table("ranking.csv", tables::ranking(&findings))?;
+    save_table("scaling.csv", scaling::Scaling::csv(&findings.scalings))?;
+    save_table("ranking.csv", ranking::RankedSubject::csv(&findings.ranking))?;
     save_table("frontiers.csv", frontier::Contest::table(&findings.contests))?;
     save_table("answers.csv", Answer::table(&Answer::all(&findings)))?;
     save_table("forecasts.csv", tables::forecasts(&findings, format_number))?;

@@ -6,43 +6,33 @@ use std::path::Path;
 use itertools::Itertools;
 use shiftbench_base::Result;
 use shiftbench_growth::internal::{Forecast, size_text};
-use shiftbench_growth::{CostModel, Estimate};
+use shiftbench_growth::{CostModel, Estimate, Series};
 
-use super::models::{Modelled, Trials};
+use super::models::Modelled;
 use super::plot::{Axis, Chart, Drawing, Panel, Trace};
 
 /// More curves than this could not be told apart by their colours.
 const MAX_CURVES: usize = 7;
 
-/// What is drawn of a model.
+/// A model, with the trials that it was fitted to.
 struct Surface<'a> {
-    /// The names of the sizes.
-    sizes: Vec<&'a str>,
-    cost_at: &'a dyn Fn(&[f64]) -> f64,
-    is_logarithmic: bool,
-    /// The cost's name and unit.
-    cost: (&'a str, &'a str),
+    model: &'a CostModel,
+    series: &'a Series,
 }
 
-/// Draws a model against the trials that it was fitted to.
+/// Draws a model of a cost that has this name and unit.
 pub(crate) fn draw_model(
     model: &CostModel,
-    trials: &Trials,
+    series: &Series,
     name: &str,
     unit: &str,
     to: &Path,
 ) -> Result<()> {
-    let surface = Surface {
-        sizes: model.ranges().map(|(name, _)| name).collect(),
-        cost_at: &|sizes| model.cost_at(sizes),
-        is_logarithmic: model.is_logarithmic(),
-        cost: (name, unit),
-    };
     let chart = Chart {
         id: "model".into(),
         title: finding(name, model.typical_miss(), model.passes_hold_out()),
         subtitle: model.formula(name, unit),
-        panels: surface.panels(trials, &[]),
+        panels: Surface { model, series }.panels(name, unit, &[]),
     };
     chart.save(to)
 }
@@ -50,12 +40,6 @@ pub(crate) fn draw_model(
 impl Modelled<'_> {
     pub(super) fn chart(&self) -> Option<Chart<'static>> {
         let model = self.model.as_ref().ok()?;
-        let surface = Surface {
-            sizes: self.request.sizes.iter().map(String::as_str).collect(),
-            cost_at: &|sizes| model.cost_at(sizes),
-            is_logarithmic: model.whole().is_some_and(CostModel::is_logarithmic),
-            cost: (&self.name, self.measure.unit),
-        };
         let title = match self.worst_forecast() {
             Some(worst) => {
                 let how = if worst.came_true() { "to within" } else { "only to within" };
@@ -64,10 +48,11 @@ impl Modelled<'_> {
             }
             None => finding(&self.name, model.typical_miss(), self.passes()),
         };
-        let context = [&self.request.about].into_iter().chain(&self.series);
+        let context = [&self.request.about, &self.series.label].into_iter();
         let subtitle =
             context.filter(|text| !text.is_empty()).chain([&self.formula(false)]).join(": ");
-        let panels = surface.panels(&self.trials, &self.forecasts);
+        let surface = Surface { model, series: &self.series };
+        let panels = surface.panels(&self.name, self.measure.unit, &self.forecasts);
         Some(Chart { id: self.id.clone(), title, subtitle, panels })
     }
 }
@@ -81,35 +66,27 @@ fn finding(name: &str, typical_miss: f64, passes_hold_out: Option<bool>) -> Stri
 impl Surface<'_> {
     /// With up to two sizes, the cost against the first. With more, or with forecasts, the measured
     /// cost against the model's, for which the model is the diagonal.
-    fn panels(&self, trials: &Trials, forecasts: &[Forecast]) -> Vec<Panel<'static>> {
-        let sorted =
-            trials.iter().sorted_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal));
-        let sorted = sorted.collect_vec();
-        let means = sorted.chunk_by(|a, b| a.0 == b.0).filter_map(|same| {
-            let costs = same.iter().map(|trial| trial.1).collect_vec();
-            Some((&same[0].0[..], Estimate::of_cost(&costs)?))
-        });
+    fn panels(&self, name: &str, unit: &str, forecasts: &[Forecast]) -> Vec<Panel<'static>> {
+        let groups = self.series.by_sizes().into_iter();
+        let means = groups.filter_map(|(sizes, costs)| Some((sizes, Estimate::of_cost(&costs)?)));
         let means = means.collect_vec();
-        let (name, unit) = self.cost;
         let y_axis = Axis::new(name.into(), unit);
-        if self.sizes.len() > 2 || !forecasts.is_empty() {
+        if self.series.sizes().len() > 2 || !forecasts.is_empty() {
             let drawing = Drawing::Lines { traces: self.diagonal(&means, forecasts), is_log: true };
             return Panel::only(Axis::new(format!("the model's {name}"), unit), y_axis, drawing);
         }
-        let drawing = Drawing::Lines { traces: self.curves(&means), is_log: !self.is_logarithmic };
-        Panel::only(self.sizes[0].into(), y_axis, drawing)
+        let drawing =
+            Drawing::Lines { traces: self.curves(&means), is_log: !self.model.is_logarithmic() };
+        Panel::only(self.series.sizes()[0].as_str().into(), y_axis, drawing)
     }
 
     fn diagonal(&self, means: &[(&[f64], Estimate)], forecasts: &[Forecast]) -> Vec<Trace> {
-        let fitted = means.iter().map(|(sizes, mean)| ((self.cost_at)(sizes), *mean)).collect_vec();
+        let fitted =
+            means.iter().map(|(sizes, mean)| (self.model.cost_at(sizes), *mean)).collect_vec();
         let beyond = forecasts.iter().map(|own| (own.predicted, own.measured)).collect_vec();
         let places = fitted.iter().chain(&beyond).map(|&(place, _)| place);
         let curve = Trace::curve(places.minmax().into_option().unwrap_or_default(), |cost| cost);
-        let trace = |(label, points): (&str, _)| Trace {
-            label: label.into(),
-            points,
-            curve: curve.clone(),
-        };
+        let trace = |(label, points)| Trace::new(label, points).with_curve(curve.clone());
         [("settings that were fitted", fitted), ("larger ones, forecast", beyond)].map(trace).into()
     }
 
@@ -121,8 +98,9 @@ impl Surface<'_> {
         let seconds = seconds.dedup().collect_vec();
         let trace = |second: &&[f64]| {
             let own = means.iter().filter(|(sizes, _)| sizes[1..] == **second);
-            let height = |first: f64| (self.cost_at)(&[&[first], *second].concat());
-            let label = second.first().map(|&at| format!("{} = {}", self.sizes[1], size_text(at)));
+            let height = |first: f64| self.model.cost_at(&[&[first], *second].concat());
+            let label =
+                second.first().map(|&at| format!("{} = {}", self.series.sizes()[1], size_text(at)));
             Trace {
                 label: label.unwrap_or("measured".into()),
                 points: own.map(|(sizes, mean)| (sizes[0], *mean)).collect(),

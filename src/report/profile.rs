@@ -3,13 +3,13 @@
 use itertools::Itertools;
 use shiftbench_base::{Phase, Result};
 use shiftbench_growth::internal::{size_text, two_decimals};
-use shiftbench_growth::{Fit, Law};
+use shiftbench_growth::{Fit, Law, Series};
 
-use super::TextTable;
 use super::figures::capitalised;
 use super::plot::{Axis, Chart, Drawing, Layer, Panel};
-use super::series::{Series, growth};
-use crate::harness::{PROFILED, Profile, Record, Run, format_number, in_phase};
+use super::series::{gather, growth};
+use super::{Columns, TextTable};
+use crate::harness::{PROFILED, Profile, Record, Run, in_phase};
 
 /// The phases that a summary names.
 const NAMED_PHASES: usize = 3;
@@ -52,7 +52,7 @@ impl<'a> Profiled<'a> {
                 let own = declared.iter().filter(|phase| shown_as(phase) == *name);
                 let columns = own.map(|phase| in_phase(measure, phase)).collect_vec();
                 let cost = |record: &Record| columns.iter().map(|c| record.measures.get(c)).sum();
-                Series::gather(run, &experiment, &request.x, measure, cost).pop()
+                gather(run, &experiment, &request.x, measure, cost).pop()
             };
             Split::new(measure, &names, &names.iter().map(series_of).collect::<Option<Vec<_>>>()?)
         };
@@ -79,25 +79,25 @@ impl<'a> Profiled<'a> {
 
     /// `profile.csv`: a row for each phase at each size.
     pub fn table(all: &[Self]) -> TextTable {
-        let names = ["profile", "experiment", "measure", "sizes", "phase", "share", "cost"];
-        let mut table = TextTable::new(names.into_iter().chain(["growth", "slope"]));
-        for (Self { request, .. }, split) in all.iter().flat_map(Self::with_splits) {
-            for (place, part) in (0..split.sizes.len()).cartesian_product(&split.phases) {
-                let slope = part.fit.as_ref().map(|fit| format!("{:.4}", fit.upper_slope()));
-                table.push([
-                    &request.id,
-                    &request.experiment,
-                    &split.measure,
-                    &format!("{}={}", request.x, split.sizes[place]),
-                    &part.name,
-                    &format_number(part.shares[place]),
-                    &format_number(part.costs[place]),
-                    &part.growth(&request.x).unwrap_or_default(),
-                    &slope.unwrap_or_default(),
-                ]);
-            }
-        }
-        table
+        let rows = all.iter().flat_map(Self::with_splits).flat_map(|(one, split)| {
+            let places = (0..split.sizes.len()).cartesian_product(&split.phases);
+            places.map(move |(place, part)| (one.request, split, part, place))
+        });
+        Columns::of(rows)
+            .text("profile", |(request, ..)| &request.id)
+            .text("experiment", |(request, ..)| &request.experiment)
+            .text("measure", |(_, split, ..)| split.measure)
+            .text("sizes", |(request, split, _, place)| {
+                format!("{}={}", request.x, split.sizes[place])
+            })
+            .text("phase", |(.., part, _)| &part.name)
+            .number("share", |(.., part, place)| part.shares[place])
+            .number("cost", |(.., part, place)| part.costs[place])
+            .optional("growth", |(request, _, part, _)| part.growth(&request.x))
+            .optional("slope", |(.., part, _)| {
+                Some(format!("{:.4}", part.fit.as_ref()?.upper_slope()))
+            })
+            .finish()
     }
 
     /// A row for each phase, with its growth and its share at both ends.
@@ -162,7 +162,7 @@ impl Split {
             name: name.to_string(),
             costs: own.clone(),
             shares: own.iter().enumerate().map(share).collect(),
-            fit: series.fit(false).ok(),
+            fit: series.clone().fitted().fit().cloned(),
         };
         Some(Self { measure, phases: names.iter().zip(all).zip(&costs).map(part).collect(), sizes })
     }

@@ -1,10 +1,10 @@
 //! Speed-up with threads.
 
-use shiftbench_growth::Estimate;
 use shiftbench_growth::internal::{Amdahl, with_interval};
+use shiftbench_growth::{Estimate, Series};
 
-use super::TextTable;
-use super::series::Series;
+use super::series::series_of;
+use super::{Columns, TextTable};
 use crate::harness::{Experiment, Run};
 
 /// How one series speeds up with threads.
@@ -23,40 +23,49 @@ impl<'a> Scaling<'a> {
             // With `threads`, `time` is wall time for every subject but a command.
             let has_command =
                 experiment.subject.items().iter().any(|name| run.manifest.study.is_command(name));
-            let all = Series::all(
-                run,
-                experiment,
-                &"threads".into(),
-                if has_command { "wall_seconds" } else { "time" },
-            );
+            let measure = if has_command { "wall_seconds" } else { "time" };
+            let all = series_of(run, experiment, &"threads".into(), measure);
             all.into_iter().filter_map(move |series| Self::new(experiment, series))
         };
         experiments.flat_map(of).collect()
     }
 
-    pub fn table(all: &[Self]) -> TextTable {
-        let mut table = TextTable::new([
-            "experiment",
-            "series",
-            "threads",
-            "speed-up",
-            "efficiency",
-            "serial share",
-        ]);
-        for scaling @ Self { experiment, label, speed_ups, amdahl } in all {
-            let serial =
-                amdahl.map_or("none fits".into(), |law| with_interval(law.serial, law.interval));
-            for (threads, Estimate { mean, interval }) in speed_ups {
-                let efficiency = format!("{:.0}%", 100.0 * scaling.efficiency(*threads, *mean));
-                let speed_up = with_interval(*mean, *interval);
-                table.push([&experiment.name, label, threads, &speed_up, &efficiency, &serial]);
-            }
-        }
+    /// The start of a table with a row for each thread count and its speed-up.
+    fn columns(all: &[Self]) -> Columns<(&Self, f64, Estimate)> {
+        let rows = all.iter().flat_map(|one| {
+            one.speed_ups.iter().map(move |&(threads, speed_up)| (one, threads, speed_up))
+        });
+        let mut table = Columns::of(rows);
+        table
+            .text("experiment", |(one, ..)| &one.experiment.name)
+            .text("series", |(one, ..)| &one.label)
+            .text("threads", |(_, threads, _)| threads);
         table
     }
 
+    pub fn table(all: &[Self]) -> TextTable {
+        let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+        let serial = |law: Amdahl| with_interval(law.serial, law.interval);
+        Self::columns(all)
+            .text("speed-up", |(.., gain)| with_interval(gain.mean, gain.interval))
+            .text("efficiency", |(one, threads, gain)| percent(one.efficiency(threads, gain.mean)))
+            .text("serial share", |(one, ..)| one.amdahl.map_or("none fits".into(), serial))
+            .finish()
+    }
+
+    /// `scaling.csv`.
+    pub(super) fn csv(all: &[Self]) -> TextTable {
+        Self::columns(all)
+            .text("speed_up", |(.., gain)| gain.mean)
+            .interval("speed_up", |(.., gain)| gain.interval)
+            .text("efficiency", |(one, threads, gain)| one.efficiency(threads, gain.mean))
+            .number("serial_share", |(one, ..)| Some(one.amdahl?.serial))
+            .interval("serial_share", |(one, ..)| one.amdahl?.interval)
+            .finish()
+    }
+
     /// A speed-up as a share of the ideal one.
-    pub fn efficiency(&self, threads: f64, speed_up: f64) -> f64 {
+    fn efficiency(&self, threads: f64, speed_up: f64) -> f64 {
         speed_up * self.speed_ups.first().map_or(1.0, |(fewest, _)| *fewest) / threads
     }
 
@@ -75,7 +84,8 @@ impl<'a> Scaling<'a> {
             Some((threads, Estimate { mean, interval }))
         };
         let speed_ups = series.by_size().filter_map(speed_up).collect();
-        let amdahl = Amdahl::fit(&series.points);
+        let timings = series.trials().iter().map(|(threads, time)| (threads[0], *time));
+        let amdahl = Amdahl::fit(&Vec::from_iter(timings));
         Some(Self { experiment, label: series.label, speed_ups, amdahl })
     }
 }

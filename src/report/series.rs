@@ -2,119 +2,94 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use shiftbench_base::{Params, Value};
 use shiftbench_growth::internal::{size_text, two_decimals};
-use shiftbench_growth::{Fit, Law};
+use shiftbench_growth::{Fit, Law, Series};
 
-use crate::harness::{Experiment, Measure, Record, Run, Status};
+use crate::harness::{COMMON, Experiment, Measure, Record, Run, Status};
 
-/// An experiment's settings, in groups that differ only in some sizes.
+/// The settings of an experiment that differ only in some sizes.
 ///
 /// Whatever else varies in the experiment makes separate groups, so nothing is pooled by accident.
-pub(super) struct Grouping {
-    /// Each group's label, and the parameters of its settings.
-    groups: Vec<(String, Vec<Params>)>,
-    /// The place among the groups of each setting, by its name.
-    ranking: HashMap<String, usize>,
+#[derive(Default)]
+pub(super) struct Group<'a> {
+    /// What sets it apart from the experiment's other groups.
+    pub label: String,
+    settings: Vec<Params>,
+    /// Those that succeeded.
+    pub trials: Vec<&'a Record>,
 }
 
-impl Grouping {
-    pub fn new(experiment: &Experiment, sizes: &[&String]) -> Self {
+impl<'a> Group<'a> {
+    pub fn all(run: &'a Run, experiment: &Experiment, sizes: &[&String]) -> Vec<Self> {
         let varied = experiment.varied(sizes);
-        let mut groups = Vec::new();
-        let mut ranking = HashMap::new();
+        let mut groups: Vec<Self> = Vec::new();
         let mut places_of_keys = HashMap::new();
+        let mut places_of_settings = HashMap::new();
         for setting in experiment.settings() {
-            let key: Vec<_> = varied.iter().map(|name| setting.get(name)).collect();
-            let place = *places_of_keys.entry(format!("{key:?}")).or_insert(groups.len());
-            if place == groups.len() {
-                groups.push((
-                    label(&varied, &key).unwrap_or_else(|| setting.subject.clone()),
-                    Vec::new(),
-                ));
-            }
-            ranking.insert(setting.to_string(), place);
-            groups[place].1.push(setting.params);
+            let key = varied.iter().map(|name| setting.get(name)).collect_vec();
+            let place = *places_of_keys.entry(format!("{key:?}")).or_insert_with(|| {
+                let label = label(&varied, &key).unwrap_or_else(|| setting.subject.clone());
+                groups.push(Self { label, ..Self::default() });
+                groups.len() - 1
+            });
+            places_of_settings.insert(setting.to_string(), place);
+            groups[place].settings.push(setting.params);
         }
-        Self { groups, ranking }
-    }
-
-    pub fn labels(&self) -> impl Iterator<Item = &str> {
-        self.groups.iter().map(|(label, _)| label.as_str())
-    }
-
-    /// Each group's trials that succeeded.
-    pub fn sound_trials<'a>(&self, run: &'a Run) -> Vec<Vec<&'a Record>> {
-        let mut groups = vec![Vec::new(); self.groups.len()];
         for trials in run.by_setting() {
-            if let Some(&place) = self.ranking.get(&trials[0].setting.to_string()) {
-                groups[place].extend(trials.iter().filter(|record| record.status == Status::Ok));
+            if let Some(&place) = places_of_settings.get(&trials[0].setting.to_string()) {
+                groups[place].trials.extend(trials.iter().filter(|own| own.status == Status::Ok));
             }
         }
         groups
     }
 }
 
-/// The trials that differ only in one parameter and in their repetition.
-pub(crate) struct Series {
-    /// What sets it apart from the experiment's other series.
-    pub label: String,
-    /// The parameter and the measure of each sound trial, in order of the parameter.
-    pub points: Vec<(f64, f64)>,
-    /// All the parameters, at each value of that one.
-    pub settings: Vec<Params>,
-    /// The trials that the study asks for but that have no sound value.
-    pub missing: usize,
+/// A measure against the parameter `x`, with a series for each group. None is fitted yet.
+pub(super) fn series_of(
+    run: &Run,
+    experiment: &Experiment,
+    x: &String,
+    measure: &str,
+) -> Vec<Series> {
+    gather(run, experiment, x, measure, |record| record.measures.get(measure))
 }
 
-impl Series {
-    pub fn all(run: &Run, experiment: &Experiment, x: &String, measure: &str) -> Vec<Self> {
-        Self::gather(run, experiment, x, measure, |record| record.measures.get(measure))
-    }
+/// The same for a value that is computed from a measure. Each series is in order of `x`.
+pub(super) fn gather(
+    run: &Run,
+    experiment: &Experiment,
+    x: &String,
+    measure: &str,
+    value: impl Fn(&Record) -> Option<f64>,
+) -> Vec<Series> {
+    let study = &run.manifest.study;
+    let expected = study.trials_with(experiment, measure);
+    let trial =
+        |record: &&Record| Some((vec![record.setting.params.get(x)?.number()?], value(record)?));
+    // A time from another CPU is set aside, and is not missing.
+    let main_cpu = run.main_cpu().filter(|_| study.measure(&experiment.name, measure).is_timed);
+    let is_present = |record: &&&Record| {
+        trial(record).is_some() || main_cpu.is_some_and(|main| record.cpu != main)
+    };
+    let series = |Group { label, settings, trials }: Group| {
+        // Setting by setting, so that a surplus at one size hides no gap at another.
+        let by_setting = trials.chunk_by(|a, b| a.setting == b.setting);
+        let present = by_setting.map(|same| same.iter().filter(is_present).count().min(expected));
+        let sorted = trials.iter().filter_map(trial).sorted_by(|a, b| a.0[0].total_cmp(&b.0[0]));
+        let mut series = Series::unfitted(&label, std::slice::from_ref(x), sorted.collect());
+        series.missing = (settings.len() * expected).saturating_sub(present.sum());
+        series.settings = settings;
+        series
+    };
+    Group::all(run, experiment, &[x]).into_iter().map(series).collect()
+}
 
-    /// The same for a value that is computed from a measure.
-    pub fn gather(
-        run: &Run,
-        experiment: &Experiment,
-        x: &String,
-        measure: &str,
-        value: impl Fn(&Record) -> Option<f64>,
-    ) -> Vec<Self> {
-        let expected = run.manifest.study.trials_with(experiment, measure);
-        // A time from another CPU is set aside, and is not missing.
-        let main_cpu = run
-            .main_cpu()
-            .filter(|_| run.manifest.study.measure(&experiment.name, measure).is_timed);
-        let grouping = Grouping::new(experiment, &[x]);
-        let trials = grouping.sound_trials(run);
-        let point = |record: &Record| record.setting.params.get(x)?.number().zip(value(record));
-        let series = |((label, settings), trials): ((String, Vec<Params>), Vec<&Record>)| {
-            // Setting by setting, so that a surplus at one size hides no gap at another.
-            let is_present = |record: &Record| {
-                point(record).is_some() || main_cpu.is_some_and(|main| record.cpu != main)
-            };
-            let present = trials
-                .chunk_by(|a, b| a.setting == b.setting)
-                .map(|same| same.iter().filter(|record| is_present(record)).count().min(expected));
-            let missing = (settings.len() * expected).saturating_sub(present.sum());
-            let mut points: Vec<_> = trials.into_iter().filter_map(point).collect();
-            points.sort_by(|a, b| a.0.total_cmp(&b.0));
-            Self { label, points, settings, missing }
-        };
-        grouping.groups.into_iter().zip(trials).map(series).collect()
-    }
-
-    /// Each size with the values measured at it.
-    pub fn by_size(&self) -> impl Iterator<Item = (f64, Vec<f64>)> {
-        let groups = self.points.chunk_by(|a, b| a.0 == b.0);
-        groups.map(|group| (group[0].0, group.iter().map(|point| point.1).collect()))
-    }
-
-    /// The fit, to the means or to the trials, or why there is none.
-    pub fn fit(&self, of_means: bool) -> Result<Fit, String> {
-        let means = || Fit::of_means(&self.by_size().collect::<Vec<_>>());
-        if of_means { means() } else { Fit::new(&self.points) }.map_err(|error| error.to_string())
-    }
+/// Whether a measure is the time of a whole process, under whose start-up the work may be hidden.
+pub(super) fn includes_start_up(run: &Run, part: &Experiment, measure: Measure) -> bool {
+    let is_command = |name: &String| run.manifest.study.is_command(name);
+    measure.is_timed && COMMON.contains(&measure) && part.subject.items().iter().any(is_command)
 }
 
 /// How a fitted cost grows with the size `x`, as "ln T" or "d^3.90", if the fit says.
@@ -145,5 +120,5 @@ fn label(names: &[String], values: &[Option<Value>]) -> Option<String> {
         Some(Value::Number(number)) => format!("{name} = {number}"),
         None => String::new(),
     };
-    (!names.is_empty()).then(|| names.iter().zip(values).map(part).collect::<Vec<_>>().join(", "))
+    (!names.is_empty()).then(|| names.iter().zip(values).map(part).join(", "))
 }

@@ -38,7 +38,7 @@ pub(crate) fn draw_dispersion(stream: &Stream, measured: &Dispersion, to: &Path)
             (radius, Estimate { mean: height(radius, count), interval: None })
         };
         let points = measured.counts.iter().map(point).filter(|(_, at)| at.mean >= 1.0).collect();
-        Trace { label: label.into(), points, curve: Vec::new() }
+        Trace::new(label, points)
     };
     let even = stream.rounds() as f64 / stream.radius();
     let traces = vec![

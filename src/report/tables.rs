@@ -1,250 +1,107 @@
-//! The CSV files that are derived from the trials.
+//! The CSV files that gather a run's trials, its verdicts, their fits and their forecasts.
 
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use shiftbench_growth::Estimate;
-use shiftbench_growth::internal::Forecast;
 
-use super::judgement::Judgement;
 use super::measurements::mean_of;
-use super::models::Modelled;
-use super::ranking::RankedSubject;
-use super::scaling::Scaling;
-use super::{Findings, TextTable};
-use crate::harness::{Record, Run, Setting, Status, format_number};
-
-fn ends(interval: Option<[f64; 2]>) -> [String; 2] {
-    interval.map(|ends| ends.map(format_number)).unwrap_or_default()
-}
+use super::{Columns, Findings, TextTable};
+use crate::harness::{Record, Run, Status};
 
 /// A row for each setting, and for each CPU if there are several: the mean of each measure, and an
 /// interval for work and for time.
 pub(super) fn summary(run: &Run) -> TextTable {
-    let parameters = run.manifest.study.parameters();
-    let mut others: BTreeSet<&str> = run.measures.iter().map(String::as_str).collect();
-    let is_filled = |name| run.records.iter().any(|record| record.measures.get(name).is_some());
-    others.retain(|&name| !["work", "time"].contains(&name) && is_filled(name));
-    let costs = [
-        "trials",
-        "unsound",
-        "unit",
-        "work",
-        "work_low",
-        "work_high",
-        "time",
-        "time_low",
-        "time_high",
-    ];
-    let names = ["experiment", "subject", "workload"]
-        .into_iter()
-        .chain(parameters.iter().map(String::as_str));
-    let cpu_heading = run.main_cpu().map(|_| "cpu");
-    let mut table =
-        TextTable::new(names.chain(costs).chain(others.iter().copied()).chain(cpu_heading));
+    const COSTS: [&str; 2] = ["work", "time"];
+    let study = &run.manifest.study;
+    let has_several_cpus = run.main_cpu().is_some();
     let by_cpu = |trials: &[Record]| {
         let sorted = trials.iter().cloned().sorted_by(|a, b| a.cpu.cmp(&b.cpu)).collect_vec();
-        sorted.chunk_by(|a, b| cpu_heading.is_none() || a.cpu == b.cpu).map(Vec::from).collect_vec()
+        sorted.chunk_by(|a, b| !has_several_cpus || a.cpu == b.cpu).map(Vec::from).collect_vec()
     };
-    for ref group in run.by_setting().flat_map(by_cpu) {
-        let setting = &group[0].setting;
-        let sound = || group.iter().filter(|r| r.status == Status::Ok);
-        let estimate = |name: &str| mean_of(group, name);
-        let mean = |name: &str| estimate(name).map(|e| format_number(e.mean)).unwrap_or_default();
-        let mut row =
-            vec![setting.experiment.clone(), setting.subject.clone(), setting.workload.clone()];
-        let value =
-            |name: &String| run.manifest.study.value_used(setting, name).map(ToString::to_string);
-        row.extend(parameters.iter().map(|name| value(name).unwrap_or_default()));
-        row.extend([sound().count(), group.len() - sound().count()].map(|count| count.to_string()));
-        row.push(group[0].unit.clone());
-        for name in ["work", "time"] {
-            row.push(mean(name));
-            row.extend(ends(estimate(name).and_then(|estimate| estimate.interval)));
-        }
-        row.extend(others.iter().map(|name| mean(name)));
-        row.extend(cpu_heading.map(|_| group[0].cpu.clone()));
-        table.rows.push(row);
+    let groups = run.by_setting().flat_map(by_cpu).collect_vec();
+    let sound = |trials: &[Record]| trials.iter().filter(|own| own.status == Status::Ok).count();
+    let mut table = Columns::of(groups.iter().map(Vec::as_slice));
+    table
+        .text("experiment", |trials| &trials[0].setting.experiment)
+        .text("subject", |trials| &trials[0].setting.subject)
+        .text("workload", |trials| &trials[0].setting.workload);
+    for name in &study.parameters() {
+        table.optional(name, |trials| study.value_used(&trials[0].setting, name));
     }
     table
+        .text("trials", sound)
+        .text("unsound", |trials| trials.len() - sound(trials))
+        .text("unit", |trials| &trials[0].unit);
+    let is_filled = |name| run.records.iter().any(|record| record.measures.get(name).is_some());
+    let mut others: BTreeSet<&str> = run.measures.iter().map(String::as_str).collect();
+    others.retain(|&name| !COSTS.contains(&name) && is_filled(name));
+    for name in COSTS.into_iter().chain(others) {
+        table.number(name, |trials| Some(mean_of(trials, name)?.mean));
+        if COSTS.contains(&name) {
+            table.interval(name, |trials| mean_of(trials, name)?.interval);
+        }
+    }
+    if has_several_cpus {
+        table.text("cpu", |trials| &trials[0].cpu);
+    }
+    table.finish()
 }
 
 pub(super) fn verdicts(findings: &Findings) -> TextTable {
-    let mut table = TextTable::new([
-        "claim",
-        "measure",
-        "verdict",
-        "rule",
-        "x",
-        "evidence",
-        "reason",
-        "control",
-        "verdict_without_degree",
-    ]);
-    for judgement in &findings.judgements {
-        let Judgement { claim, measure, verdict, .. } = judgement;
-        table.push([
-            &claim.id,
-            &measure.name,
-            verdict,
-            &claim.rule,
-            &claim.x,
-            &judgement.evidence().join("; "),
-            &judgement.reason,
-            &claim.control,
-            &judgement.without_degree().map(|own| own.verdict.to_string()).unwrap_or_default(),
-        ]);
-    }
-    table
+    Columns::of(&findings.judgements)
+        .text("claim", |one| &one.claim.id)
+        .text("measure", |one| one.measure.name)
+        .text("verdict", |one| one.verdict)
+        .text("rule", |one| &one.claim.rule)
+        .text("x", |one| &one.claim.x)
+        .text("evidence", |one| one.evidence.lines(one.claim).join("; "))
+        .text("reason", |one| &one.reason)
+        .text("control", |one| one.claim.control)
+        .optional("verdict_without_degree", |one| Some(one.evidence.without_degree()?.verdict))
+        .finish()
 }
 
 /// Every forecast but the controls', which are meant to miss.
 pub(super) fn forecasts(findings: &Findings, show: fn(f64) -> String) -> TextTable {
-    let names = ["experiment", "measure", "sizes", "predicted", "low", "high", "measured", "ratio"];
-    let mut table = TextTable::new(names.into_iter().chain(["made_by", "series"]));
-    let mut push = |experiment: &str, measure: &str, id: &str, series: &str, own: &Forecast| {
-        let [low, high] = own.interval;
-        let [predicted, low, high, measured, ratio] =
-            [own.predicted, low, high, own.measured.mean, own.ratio()].map(show);
-        let sizes = own.names.iter().zip(&own.sizes).map(|(name, size)| format!("{name}={size}"));
-        let sizes = sizes.collect_vec().join(",");
-        table.push([
-            &experiment,
-            &measure,
-            &sizes,
-            &predicted,
-            &low,
-            &high,
-            &measured,
-            &ratio,
-            &id,
-            &series,
-        ]);
-    };
-    for judgement in findings.judgements.iter().filter(|judgement| !judgement.claim.control) {
-        let Judgement { claim, measure, .. } = judgement;
-        for (series, _, forecast) in judgement.frozen() {
-            push(&claim.experiment, measure.name, &claim.id, &series.label, forecast);
-        }
-    }
-    for Modelled { request, measure, series, forecasts, .. } in &findings.models {
-        let series = series.as_deref().unwrap_or_default();
-        for forecast in forecasts {
-            push(&request.experiment, measure.name, &request.id, series, forecast);
-        }
-    }
-    table
+    let of_claims = findings.judgements.iter().filter(|one| !one.claim.control).flat_map(|one| {
+        let maker = (&one.claim.id, &one.claim.experiment, one.measure.name);
+        one.evidence.frozen().map(move |(series, _, forecast)| (maker, series, forecast))
+    });
+    let of_models = findings.models.iter().flat_map(|one| {
+        let maker = (&one.request.id, &one.request.experiment, one.measure.name);
+        one.forecasts.iter().map(move |forecast| (maker, &one.series, forecast))
+    });
+    Columns::of(of_claims.chain(of_models))
+        .text("experiment", |((_, experiment, _), ..)| experiment)
+        .text("measure", |((.., measure), ..)| measure)
+        .text("sizes", |(.., own)| {
+            own.names.iter().zip(&own.sizes).map(|(name, size)| format!("{name}={size}")).join(",")
+        })
+        .text("predicted", |(.., forecast)| show(forecast.predicted))
+        .text("low", |(.., forecast)| show(forecast.interval[0]))
+        .text("high", |(.., forecast)| show(forecast.interval[1]))
+        .text("measured", |(.., forecast)| show(forecast.measured.mean))
+        .text("ratio", |(.., forecast)| show(forecast.ratio()))
+        .text("made_by", |((id, ..), ..)| id)
+        .text("series", |(_, series, _)| &series.label)
+        .finish()
 }
 
 pub(super) fn fits(findings: &Findings) -> TextTable {
-    let mut table = TextTable::new([
-        "claim",
-        "measure",
-        "series",
-        "law",
-        "exponent",
-        "exponent_low",
-        "exponent_high",
-        "polynomial_lead",
-        "sizes",
-        "trials",
-        "outliers",
-    ]);
-    for Judgement { claim, measure, series, .. } in &findings.judgements {
-        for (series, fit) in series {
-            let Ok(fit) = fit else { continue };
-            let [low, high] = fit.exponent_interval;
-            let [c, low, high, lead] =
-                [fit.exponent, low, high, fit.polynomial_lead].map(|x| format!("{x:.4}"));
-            let trials = series.points.len();
-            table.push([
-                &claim.id,
-                &measure.name,
-                &series.label,
-                &fit.law,
-                &c,
-                &low,
-                &high,
-                &lead,
-                &fit.sizes,
-                &trials,
-                &fit.outliers,
-            ]);
-        }
-    }
-    table
-}
-
-pub(super) fn ranking(findings: &Findings) -> TextTable {
-    let names = ["experiment", "workload", "parameters", "subject", "rank", "time"];
-    let mut table = TextTable::new(names.into_iter().chain([
-        "ratio",
-        "ratio_low",
-        "ratio_high",
-        "answers",
-        "payoff",
-        "regret",
-        "regret_rank",
-    ]));
-    for RankedSubject { setting, rank, time, ratio, answers, score } in &findings.ranking {
-        let [low, high] = ends(ratio.and_then(|ratio| ratio.interval()));
-        let [rank, time, ratio] =
-            [rank.map(|rank| rank as f64), *time, ratio.map(|r| r.estimate())]
-                .map(|value| value.map(format_number).unwrap_or_default());
-        let [payoff, regret, regret_rank] =
-            [score.map(|s| s.payoff), score.and_then(|s| s.regret), score.map(|s| s.rank as f64)]
-                .map(|value| value.map(format_number).unwrap_or_default());
-        let Setting { experiment, workload, params, subject } = setting;
-        table.push([
-            experiment,
-            workload,
-            params,
-            subject,
-            &rank,
-            &time,
-            &ratio,
-            &low,
-            &high,
-            answers,
-            &payoff,
-            &regret,
-            &regret_rank,
-        ]);
-    }
-    table
-}
-
-pub(super) fn scaling(findings: &Findings) -> TextTable {
-    let mut table = TextTable::new([
-        "experiment",
-        "series",
-        "threads",
-        "speed_up",
-        "speed_up_low",
-        "speed_up_high",
-        "efficiency",
-        "serial_share",
-        "serial_share_low",
-        "serial_share_high",
-    ]);
-    for scaling @ Scaling { experiment, label, speed_ups, amdahl } in &findings.scalings {
-        let serial = amdahl.map(|law| format_number(law.serial)).unwrap_or_default();
-        let [least, most] = ends(amdahl.and_then(|law| law.interval));
-        for (threads, Estimate { mean, interval }) in speed_ups {
-            let [low, high] = ends(*interval);
-            table.push([
-                &experiment.name,
-                label,
-                threads,
-                mean,
-                &low,
-                &high,
-                &scaling.efficiency(*threads, *mean),
-                &serial,
-                &least,
-                &most,
-            ]);
-        }
-    }
-    table
+    let fits = findings.judgements.iter().flat_map(|one| {
+        one.evidence.series.iter().filter_map(move |series| Some((one, series, series.fit()?)))
+    });
+    Columns::of(fits)
+        .text("claim", |(judgement, ..)| &judgement.claim.id)
+        .text("measure", |(judgement, ..)| judgement.measure.name)
+        .text("series", |(_, series, _)| &series.label)
+        .text("law", |(.., fit)| fit.law)
+        .text("exponent", |(.., fit)| format!("{:.4}", fit.exponent))
+        .text("exponent_low", |(.., fit)| format!("{:.4}", fit.exponent_interval[0]))
+        .text("exponent_high", |(.., fit)| format!("{:.4}", fit.exponent_interval[1]))
+        .text("polynomial_lead", |(.., fit)| format!("{:.4}", fit.polynomial_lead))
+        .text("sizes", |(.., fit)| fit.sizes)
+        .text("trials", |(_, series, _)| series.trials().len())
+        .text("outliers", |(.., fit)| fit.outliers)
+        .finish()
 }

@@ -6,12 +6,12 @@ use std::path::Path;
 use shiftbench_base::Result;
 use shiftbench_base::table::write_row;
 
-use crate::harness::save_with;
+use crate::harness::{format_number, save_with};
 
 /// Nobody reads more rows than this, and the CSV files have them all.
 const MAX_SHOWN: usize = 1000;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct TextTable {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
@@ -26,20 +26,6 @@ impl TextTable {
         self.rows.push(fields.iter().map(ToString::to_string).collect());
     }
 
-    /// Adds a row for each item, for people to read. If there are too many, the last row says so.
-    pub(super) fn fill<T>(
-        &mut self,
-        mut items: impl Iterator<Item = T>,
-        row: impl Fn(T) -> Vec<String>,
-    ) {
-        self.rows.extend(items.by_ref().take(MAX_SHOWN).map(row));
-        if let more @ 1.. = items.count() {
-            let mut note = vec![String::new(); self.header.len()];
-            note[0] = format!("and {more} more rows");
-            self.rows.push(note);
-        }
-    }
-
     pub(super) fn save(&self, path: &Path) -> Result<()> {
         save_with(path, |out| {
             let mut writer = csv::Writer::from_writer(out);
@@ -47,5 +33,67 @@ impl TextTable {
             rows.try_for_each(|row| write_row(&mut writer, row))?;
             Ok(writer.flush()?)
         })
+    }
+}
+
+/// Builds a table with a row for each item, a column at a time.
+pub(super) struct Columns<T> {
+    items: Vec<T>,
+    left_out: usize,
+    table: TextTable,
+}
+
+impl<T: Copy> Columns<T> {
+    pub fn of(items: impl IntoIterator<Item = T>) -> Self {
+        let items = Vec::from_iter(items);
+        let table = TextTable { header: Vec::new(), rows: vec![Vec::new(); items.len()] };
+        Self { items, left_out: 0, table }
+    }
+
+    /// For people to read. If there are too many items, the last row says so.
+    pub fn of_first(mut items: impl Iterator<Item = T>) -> Self {
+        let first = Self::of(items.by_ref().take(MAX_SHOWN));
+        Self { left_out: items.count(), ..first }
+    }
+
+    pub fn text<V: Display>(&mut self, name: &str, value: impl Fn(T) -> V) -> &mut Self {
+        self.table.header.push(name.into());
+        for (row, &item) in self.table.rows.iter_mut().zip(&self.items) {
+            row.push(value(item).to_string());
+        }
+        self
+    }
+
+    /// An item that has no value gets an empty field.
+    pub fn optional<V: Display>(
+        &mut self,
+        name: &str,
+        value: impl Fn(T) -> Option<V>,
+    ) -> &mut Self {
+        self.text(name, |item| value(item).map(|value| value.to_string()).unwrap_or_default())
+    }
+
+    /// Every digit of a number that may be absent.
+    pub fn number<V: Into<Option<f64>>>(
+        &mut self,
+        name: &str,
+        value: impl Fn(T) -> V,
+    ) -> &mut Self {
+        self.optional(name, |item| value(item).into().map(format_number))
+    }
+
+    /// The columns `NAME_low` and `NAME_high`.
+    pub fn interval(&mut self, name: &str, ends: impl Fn(T) -> Option<[f64; 2]>) -> &mut Self {
+        self.number(&format!("{name}_low"), |item| Some(ends(item)?[0]))
+            .number(&format!("{name}_high"), |item| Some(ends(item)?[1]))
+    }
+
+    pub fn finish(&mut self) -> TextTable {
+        if self.left_out > 0 {
+            let mut note = vec![String::new(); self.table.header.len()];
+            note[0] = format!("and {} more rows", self.left_out);
+            self.table.rows.push(note);
+        }
+        std::mem::take(&mut self.table)
     }
 }

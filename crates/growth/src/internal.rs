@@ -1,10 +1,7 @@
-//! The parts that the other shiftbench crates build on. They may change in any release.
+//! What the `shiftbench` command needs besides the API. It may change in any release.
 
 pub use crate::analysis::{
-    Affine, Amdahl, Criterion, DegreeTest, Forecast, Formula, Growth, GrowthClaim, Lead, Limit,
-    Pairs, PartsModel, Polynomial, Ratio, beats, labelled, pooled_columns, rise, span, within,
+    Affine, Amdahl, DegreeTest, Forecast, Formula, Pairs, Polynomial, Ratio, beats, labelled, rise,
+    within,
 };
-pub use crate::readable::{
-    brief, duration, in_short_unit, quantity, ranged, seconds_in, size_text, two_decimals,
-    with_interval,
-};
+pub use crate::readable::*;

@@ -1,19 +1,36 @@
 //! How a cost grows with the size of a problem, and whether a claim about that holds.
 //!
-//! | To | Start from |
-//! |---|---|
-//! | name the law that some costs follow | [`Fit`] |
-//! | judge a claim about them | [`Series`], [`Claim`] |
-//! | predict the cost at other sizes | [`CostModel`] |
-//! | read a table of costs, or another tool's results | [`read_costs`] |
+//! ```
+//! use shiftbench_growth::{Claim, Law, Params, Series, Verdict};
+//!
+//! // Each trial is its sizes and its cost. These costs have an overhead, as measured ones do.
+//! let trials = (4..14).map(|k| 2f64.powi(k)).map(|n| (vec![n], 500.0 + 3.0 * n)).collect();
+//! let series = [Series::new("scan", &["n".into()], trials)?];
+//! assert_eq!(series[0].fit().map(|fit| fit.law), Some(Law::Linear));
+//!
+//! assert_eq!(Claim::AtMost("n * ln(n)").judge(&series)?.verdict, Verdict::Consistent);
+//! assert_eq!(Claim::Logarithmic.judge(&series)?.verdict, Verdict::Refuted);
+//!
+//! let cost = series[0].model()?.predict(&Params::default().with("n", 1e6))?;
+//! assert!((cost.mean / 3e6 - 1.0).abs() < 0.01);
+//! # Ok::<(), shiftbench_growth::Error>(())
+//! ```
+//!
+//! | To | Start from | And get |
+//! |---|---|---|
+//! | name the law that some costs follow | [`Series::fit`], [`Fit::new`] | a [`Fit`] with its [`Law`] |
+//! | judge a claim about them | [`Claim::judge`] | a [`Ruling`] with its [`Verdict`] |
+//! | predict the cost at other sizes | [`Series::model`] | a [`CostModel`], and from it an [`Estimate`] |
+//! | read a table, or the results of Criterion, Google Benchmark or hyperfine | [`read_costs`] | [`Costs`], and from them each [`Series`] |
 
 // Each module uses only those listed before it.
 mod readable;
 
-mod formats;
-
 mod analysis;
 
+mod formats;
+
+#[doc(hidden)]
 pub mod internal;
 
 pub use shiftbench_base::{
@@ -21,4 +38,4 @@ pub use shiftbench_base::{
 };
 
 pub use analysis::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
-pub use formats::{CostColumns, CostRow, Costs, OtherColumn, read_costs};
+pub use formats::{CostColumns, Costs, read_costs};

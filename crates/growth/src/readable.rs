@@ -1,5 +1,7 @@
 //! Numbers for people to read.
 
+use itertools::Itertools;
+
 /// A number to three significant digits.
 pub fn brief(value: f64) -> String {
     let magnitude = value.abs().log10().floor();
@@ -23,8 +25,17 @@ pub fn size_text(size: f64) -> String {
         return brief(size);
     }
     let digits = size.to_string();
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    groups.collect::<Vec<_>>().join(",")
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+}
+
+/// As "d = 30, T = 100,000".
+pub fn place(names: &[String], sizes: &[f64]) -> String {
+    names.iter().zip(sizes).map(|(name, &size)| format!("{name} = {}", size_text(size))).join(", ")
+}
+
+/// As "T from 256 to 65,536".
+pub fn span(name: &str, (first, last): (f64, f64)) -> String {
+    format!("{name} from {} to {}", size_text(first), size_text(last))
 }
 
 /// The seconds in one of a unit of time, and `None` for any other unit.

@@ -30,7 +30,7 @@ enum Basis {
 }
 
 /// The earlier trials that differ only in their sizes.
-struct Series<'a> {
+struct History<'a> {
     trials: Vec<(&'a Params, f64)>,
     sizes: &'a BTreeMap<String, f64>,
     /// The longest trial's parameters. A size that the model lacks is scaled from its value here.
@@ -61,7 +61,7 @@ impl Durations {
                 let trials =
                     trials.map(|(record, seconds)| (&record.setting.params, *seconds)).collect();
                 let series =
-                    Series::new(trials, &study.roles_of(&experiment.name).sizes, &settings);
+                    History::new(trials, &study.roles_of(&experiment.name).sizes, &settings);
                 is_any_known |= series.is_some();
                 for setting in &settings {
                     let predicted = series.as_ref().map(|series| series.predict(&setting.params));
@@ -88,7 +88,7 @@ fn size_of(params: &Params, name: &str) -> f64 {
     params.get(name).and_then(|value| value.number()).unwrap_or(1.0).max(1e-9)
 }
 
-impl<'a> Series<'a> {
+impl<'a> History<'a> {
     fn new(
         trials: Vec<(&'a Params, f64)>,
         sizes: &'a BTreeMap<String, f64>,

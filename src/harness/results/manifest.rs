@@ -144,6 +144,8 @@ impl Manifest {
         let format = serde_json::from_str::<Version>(text).map_err(malformed)?.format_version;
         ensure!((1..=FORMAT).contains(&format), "results format {format} needs another shiftbench");
         let mut manifest: Self = serde_json::from_str(text).map_err(malformed)?;
+        manifest.study.respell_formulas();
+        manifest.study_as_run.iter_mut().for_each(Study::respell_formulas);
         manifest.study.check_grids()?;
         if format == 1 {
             manifest.study.declare_as_format_1();

@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 use shiftbench_base::{Locate, Params, Result, Value, ensure, invalid};
-use shiftbench_growth::CostModel;
-use shiftbench_growth::internal::{Criterion, Forecast, Formula, Limit};
+use shiftbench_growth::internal::{Forecast, Formula};
+use shiftbench_growth::{Claim, CostModel};
 
+use super::criterion::{Criterion, Limit};
 use super::names::{check_distinct, check_name};
 use super::questions::Degree;
-use super::{Claim, Experiment, Figure, Frontier, JointModel, Profile, Study};
+use super::{Experiment, Figure, Frontier, JointModel, Profile, Study, StudyClaim};
 use crate::harness::subjects::measure::in_phase;
 
 /// More figures than this at the top of a report bury its answers.
@@ -189,7 +190,7 @@ impl Study {
     }
 
     /// The forecast size must be measured, and be far enough beyond the others to test a model.
-    fn check_forecast(claim: &Claim, experiment: &Experiment) -> Result<()> {
+    fn check_forecast(claim: &StudyClaim, experiment: &Experiment) -> Result<()> {
         let x = &claim.x;
         let Some(forecast) = claim.forecast else {
             ensure!(
@@ -224,7 +225,7 @@ impl Study {
         Ok(())
     }
 
-    fn check_degrees(claim: &Claim) -> Result<()> {
+    fn check_degrees(claim: &StudyClaim) -> Result<()> {
         if let Some(Degree::OfEach(degrees)) = &claim.degree {
             ensure!(
                 degrees.keys().eq(claim.measures.iter().sorted()),
@@ -235,7 +236,7 @@ impl Study {
         claim.measures.iter().try_for_each(|name| claim.rule.check_degree(claim.degree_of(name)))
     }
 
-    fn check_claim(&self, claim: &Claim) -> Result<()> {
+    fn check_claim(&self, claim: &StudyClaim) -> Result<()> {
         check_name(&claim.id)?;
         let experiment = self.part(&claim.experiment, &claim.only)?;
         let is_fitted = claim.rule.is_on_growth();
@@ -263,9 +264,7 @@ impl Study {
                 "`within` needs two finite ends, the lower first"
             ),
             Criterion::AtMost(limit) | Criterion::AtLeast(limit) => match limit {
-                Limit::Exponent(power) => {
-                    ensure!(power.abs() <= 12.0, "an exponent must be from -12 to 12")
-                }
+                Limit::Exponent(power) => Claim::ExponentAtMost(*power).check()?,
                 Limit::Formula(text) => experiment.check_bound(text).at(|| "`rule`")?,
             },
             Criterion::KeepsPaceWith(yardstick) => {

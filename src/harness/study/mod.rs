@@ -1,6 +1,7 @@
 //! The study file.
 
 mod check_questions;
+mod criterion;
 mod declarations;
 mod experiment;
 mod names;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Locate, Result, ensure, invalid, text};
 
+pub(crate) use self::criterion::Criterion;
 use self::declarations::Declarations;
 use self::experiment::Threads;
 pub(crate) use self::experiment::{BUILD, BUILDS, Experiment, List};
@@ -23,7 +25,7 @@ pub(crate) use self::names::file_stem;
 pub(super) use self::names::{CPU, IDENTITY, MESSAGE, is_word};
 pub(crate) use self::plan::Setting;
 pub(super) use self::plan::{SettingGroup, with_base};
-pub(crate) use self::questions::{Claim, Figure, Frontier, JointModel, Profile, Selection};
+pub(crate) use self::questions::{Figure, Frontier, JointModel, Profile, Selection, StudyClaim};
 pub(crate) use self::shard::Shard;
 use self::source::Lines;
 use super::subjects::{Program, Registry, Subject, TimedCommand};
@@ -51,7 +53,7 @@ pub(crate) struct Study {
     #[serde(default)]
     pub experiments: Vec<Experiment>,
     #[serde(default)]
-    pub claims: Vec<Claim>,
+    pub claims: Vec<StudyClaim>,
     #[serde(default)]
     pub models: Vec<JointModel>,
     #[serde(default)]

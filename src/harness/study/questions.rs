@@ -6,14 +6,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Params, Result, Value};
 use shiftbench_growth::CostModel;
-use shiftbench_growth::internal::Criterion;
 
-use super::{Experiment, List, Study};
+use super::{Criterion, Experiment, List, Study};
 
 /// A statement about how an experiment's costs grow with one of its parameters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Claim {
+pub(crate) struct StudyClaim {
     pub id: String,
     #[serde(default)]
     pub about: String,
@@ -52,7 +51,7 @@ pub(crate) enum Degree {
     OfEach(BTreeMap<String, f64>),
 }
 
-impl Claim {
+impl StudyClaim {
     /// What it says, as a sentence without its full stop.
     pub fn statement(&self) -> String {
         match self.about.trim_end_matches('.') {
@@ -259,7 +258,7 @@ impl Study {
 
     /// A claim's part of its experiment without one subject, and the same part for that subject
     /// alone.
-    pub fn split_off(&self, claim: &Claim, subject: &str) -> Result<[Experiment; 2]> {
+    pub fn split_off(&self, claim: &StudyClaim, subject: &str) -> Result<[Experiment; 2]> {
         let mut others = self.part(&claim.experiment, &claim.only)?;
         let whole = Experiment {
             subject: self.experiment(&claim.experiment)?.subject.clone(),

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use shiftbench_base::{Error, Locate, Result, ensure, invalid, text};
+use shiftbench_growth::internal::Formula;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
+use super::criterion::{Criterion, Limit};
 use super::{FORMAT, Study};
 
 const MAX_BYTES: usize = 4 << 20;
@@ -68,10 +70,30 @@ impl Study {
             *document.get_mut() = expanded(&name).at(|| "`extends`")?;
             extend(document.get_mut(), own);
         }
-        let study = Self::deserialize(Deserializer::from(document)).map_err(malformed)?;
+        let mut study = Self::deserialize(Deserializer::from(document)).map_err(malformed)?;
+        study.respell_formulas();
         ensure!(study.declared.is_empty(), "`declared` belongs in a manifest, not in a study");
         ensure!(study.experiments.iter().all(|e| !e.has_builds), "`has_builds` is set by --builds");
         Ok(Self { lines, ..study })
+    }
+
+    /// Brings every formula of a stored study into today's syntax.
+    pub fn respell_formulas(&mut self) {
+        for experiment in &mut self.experiments {
+            experiment
+                .formulas
+                .values_mut()
+                .chain(&mut experiment.filter)
+                .for_each(Formula::respell);
+        }
+        for claim in &mut self.claims {
+            claim.divided_by.iter_mut().for_each(Formula::respell);
+            if let Criterion::AtMost(Limit::Formula(bound))
+            | Criterion::AtLeast(Limit::Formula(bound)) = &mut claim.rule
+            {
+                Formula::respell(bound);
+            }
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use shiftbench_base::{Result, Value, ensure};
 use shiftbench_growth::Fit;
 use shiftbench_growth::internal::{Pairs, Ratio, rise};
 
-use super::ranking::{pair, trouble};
+use super::measurements::{log_ratios, trouble};
 use crate::harness::{BUILD, Measure, MeasureKind, PROBE, Record, Run, Setting, Status};
 
 /// A change of exponent that is less than this is not called one, however sure it is.
@@ -44,6 +44,9 @@ struct Growth {
     series: String,
     x: String,
     fits: [Fit; 2],
+    /// The new exponent less the base's, and the 95% interval of that.
+    change: f64,
+    interval: [f64; 2],
 }
 
 pub(crate) struct Comparison<'a> {
@@ -188,12 +191,8 @@ impl<'a> Comparison<'a> {
             let has_values =
                 |trials: &[Record]| trials.iter().any(|record| record.sound(measure).is_some());
             if !troubles.contains(&Some(Status::Wrong)) && has_values(base) && has_values(new) {
-                self.matches.push(Match {
-                    base,
-                    new,
-                    pairs: pair(base, new, measure),
-                    ratio: None,
-                });
+                let pairs = log_ratios(base, new, measure);
+                self.matches.push(Match { base, new, pairs, ratio: None });
             }
         }
         lone += unmatched.len();
@@ -202,7 +201,7 @@ impl<'a> Comparison<'a> {
 
     /// The factor by which the machine's own change of pace would have moved the measure.
     fn change_of_pace(&mut self) -> f64 {
-        let probes = self.matches.iter().map(|one| pair(one.base, one.new, PROBE.name));
+        let probes = self.matches.iter().map(|one| log_ratios(one.base, one.new, PROBE.name));
         let pace = Ratio::of(&probes.collect_vec()).map_or(1.0, |ratio| ratio.estimate());
         self.warnings.extend((pace.ln().abs() > NOTABLE_PACE).then(|| {
             format!("a fixed task took {pace:.2} times as long in the new run: the intervals allow for that")
@@ -234,7 +233,7 @@ impl<'a> Comparison<'a> {
 
 impl Match<'_> {
     fn divide_by_units(&mut self) {
-        let units: HashMap<_, _> = pair(self.base, self.new, "units").into_iter().collect();
+        let units: HashMap<_, _> = log_ratios(self.base, self.new, "units").into_iter().collect();
         for (repetition, log_ratio) in &mut self.pairs {
             *log_ratio -= units.get(repetition).unwrap_or(&0.0);
         }
@@ -252,8 +251,7 @@ impl Match<'_> {
 
 impl Growth {
     fn has_changed(&self) -> bool {
-        let (change, [low, high]) = rise(&self.fits[0], &self.fits[1]);
-        change.abs() >= LEAST_CHANGE && (low > 0.0 || high < 0.0)
+        self.change.abs() >= LEAST_CHANGE && (self.interval[0] > 0.0 || self.interval[1] < 0.0)
     }
 }
 
@@ -270,11 +268,9 @@ fn growths(group: &[Match], run: &Run, measure: &str) -> Vec<Growth> {
         let fit = |(series, matches): (String, Vec<&Match>)| {
             let base = matches.iter().flat_map(|one| one.base).filter_map(point).collect_vec();
             let new = matches.iter().flat_map(|one| one.new).filter_map(point).collect_vec();
-            Some(Growth {
-                series,
-                x: x.clone(),
-                fits: [Fit::new(&base).ok()?, Fit::new(&new).ok()?],
-            })
+            let fits = [Fit::new(&base).ok()?, Fit::new(&new).ok()?];
+            let (change, interval) = rise(&fits[0], &fits[1]);
+            Some(Growth { series, x: x.clone(), fits, change, interval })
         };
         found.par_extend(all.collect_vec().into_par_iter().filter_map(fit));
     }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
-use shiftbench_growth::internal::{Ratio, brief, ranged, rise, two_decimals, with_interval};
+use shiftbench_growth::Fit;
+use shiftbench_growth::internal::{Ratio, two_decimals, with_interval};
 
 use super::{CPU_TIME, Comparison, Growth, WALL_TIME};
-use crate::report::TextTable;
+use crate::report::{Columns, TextTable};
 
 impl Comparison<'_> {
     fn settings(&self) -> Vec<(String, Ratio)> {
@@ -35,14 +36,11 @@ impl Comparison<'_> {
     pub fn conclusions(&self) -> Vec<String> {
         let overall = self.each_measure().filter_map(|one| {
             let ratio = one.overall?;
-            let value = ranged(ratio.estimate(), ratio.interval(), brief);
-            Some(format!(
-                "Overall, the new {} is {value} times the base's: {}.",
-                one.measure.name,
-                one.verdict(&ratio)
-            ))
+            let name = one.measure.name;
+            let verdict = one.verdict(&ratio);
+            Some(format!("Overall, the new {name} is {ratio} times the base's: {verdict}."))
         });
-        let changed = self.growths.iter().filter(|growth| growth.has_changed()).map(|Growth { series, x, fits }| {
+        let changed = self.growths.iter().filter(|growth| growth.has_changed()).map(|Growth { series, x, fits, .. }| {
             let [base, new] = fits.each_ref().map(|fit| two_decimals(fit.exponent));
             format!("The exponent in {x} has changed from {base} to {new}, and not only a constant, for {series}.")
         });
@@ -61,37 +59,28 @@ impl Comparison<'_> {
         heading: &str,
         ratios_of: fn(&Self) -> Vec<(String, Ratio)>,
     ) -> TextTable {
-        let mut table = TextTable::new([heading]);
-        table.rows = ratios_of(self).into_iter().map(|(name, _)| vec![name]).collect();
+        let rows = ratios_of(self);
+        let mut table = Columns::of(rows.iter().map(|(name, _)| name));
+        table.text(heading, |name| name);
         for one in self.each_measure() {
-            table.header.extend([format!("{}: new over base", one.measure.name), "verdict".into()]);
             let ratios: HashMap<_, _> = ratios_of(one).into_iter().collect();
-            let fields = |ratio: &Ratio| {
-                [ranged(ratio.estimate(), ratio.interval(), brief), one.verdict(ratio).into()]
-            };
-            for row in &mut table.rows {
-                row.extend(ratios.get(&row[0]).map(fields).unwrap_or_default());
-            }
+            let heading = format!("{}: new over base", one.measure.name);
+            table.optional(&heading, |name| ratios.get(name));
+            table.optional("verdict", |name| ratios.get(name).map(|ratio| one.verdict(ratio)));
         }
-        table
+        table.finish()
     }
 
     pub fn tables(&self) -> Vec<(&'static str, TextTable)> {
-        let mut exponents = TextTable::new(["series", "in", "base", "new", "change", "verdict"]);
-        for growth @ Growth { series, x, fits } in &self.growths {
-            let [base, new] =
-                fits.each_ref().map(|fit| format!("{} ({})", two_decimals(fit.exponent), fit.law));
-            let (change, interval) = rise(&fits[0], &fits[1]);
-            let verdict = if growth.has_changed() { "changed" } else { "no clear change" };
-            exponents.push([
-                series,
-                x,
-                &base,
-                &new,
-                &with_interval(change, Some(interval)),
-                &verdict,
-            ]);
-        }
+        let exponent = |fit: &Fit| format!("{} ({})", two_decimals(fit.exponent), fit.law);
+        let exponents = Columns::of(&self.growths)
+            .text("series", |one| &one.series)
+            .text("in", |one| &one.x)
+            .text("base", |one| exponent(&one.fits[0]))
+            .text("new", |one| exponent(&one.fits[1]))
+            .text("change", |one| with_interval(one.change, Some(one.interval)))
+            .text("verdict", |one| if one.has_changed() { "changed" } else { "no clear change" })
+            .finish();
         let mut troubles = TextTable::new(["setting", "status"]);
         self.troubles.iter().for_each(|(setting, status)| troubles.push([setting, status]));
         let mut tables = vec![
@@ -112,8 +101,7 @@ impl Comparison<'_> {
         };
         let entries =
             |rows: &[(String, Ratio)]| rows.iter().map(|row| entry(&row.0, &row.1)).collect_vec();
-        let growth = |growth @ Growth { series, x, fits }: &Growth| {
-            let (change, interval) = rise(&fits[0], &fits[1]);
+        let growth = |growth @ Growth { series, x, fits, change, interval }: &Growth| {
             json!({
                 "name": series,
                 "x": x,

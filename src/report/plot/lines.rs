@@ -19,6 +19,14 @@ pub(in crate::report) struct Trace {
 }
 
 impl Trace {
+    pub fn new(label: impl Into<String>, points: Vec<(f64, Estimate)>) -> Self {
+        Self { label: label.into(), points, curve: Vec::new() }
+    }
+
+    pub fn with_curve(self, curve: Vec<(f64, f64)>) -> Self {
+        Self { curve, ..self }
+    }
+
     /// Points of a curve, evenly spaced on a logarithmic axis.
     pub fn curve((low, high): (f64, f64), height: impl Fn(f64) -> f64) -> Vec<(f64, f64)> {
         let sizes = (0..=48).map(|step| low * (high / low).powf(f64::from(step) / 48.0));

@@ -2,17 +2,15 @@
 
 use itertools::Itertools;
 use shiftbench_base::{Result, ensure};
-use statrs::statistics::Statistics;
 
 use super::curve::{Curve, EXPONENTS};
 use super::law::{Choice, Law};
-use super::means::Power;
 use super::observations::{LEAST_SIZES, Observations};
-use super::rules::{Ruling, span};
+use super::rules::{Ruling, measure_up_to};
 use super::summary::hull;
 use super::sums::{Ensemble, Regimes};
 use super::trend::{FLAT_RISE, Trend};
-use crate::readable::size_text;
+use crate::readable::{size_text, span};
 
 /// Within a smaller rise than this, the shape of a cost says little of its growth: a logarithm may
 /// have taken one step, as the depth of a tree does, or the work may lie under a start-up time.
@@ -81,7 +79,7 @@ enum Formula {
     Sum(Box<Ensemble>),
 }
 
-fn check_sizes(count: usize) -> Result<()> {
+pub(super) fn check_sizes(count: usize) -> Result<()> {
     ensure!(
         count >= LEAST_SIZES,
         "a fit needs at least {LEAST_SIZES} distinct sizes, and there are {count}"
@@ -129,21 +127,13 @@ impl Fit {
         Self {
             law: if obstacle.is_some() { Law::Inconclusive } else { law },
             rivals: rivals.copied().collect(),
-            changes_at: None,
-            exponent,
-            exponent_interval,
             polynomial_lead: choice.polynomial_lead,
-            outliers: 0,
-            sizes: costs.groups.len(),
-            size_range,
             plausible_exponents: if is_flat { exponent_interval } else { profiled },
             is_flat,
             lacks_fit: choice.noise.lacks_fit,
             break_at_end: costs.break_at_end(fitted.log_at(size_range.1)),
-            is_of_means: false,
-            observations: costs.clone(),
             obstacle,
-            formula: Formula::Law(curve),
+            ..Self::of_power(costs.clone(), curve, exponent, exponent_interval)
         }
     }
 
@@ -184,14 +174,14 @@ impl Fit {
         }
     }
 
-    /// Fits a plain power to the mean at each size. The sizes are positive and in order.
-    pub fn of_means(groups: &[(f64, Vec<f64>)]) -> Result<Self> {
-        check_sizes(groups.len())?;
-        let Power { exponent, interval, curve, lacks_fit } = Power::fit(groups)?;
-        let means = groups
-            .iter()
-            .flat_map(|(size, values)| vec![(*size, values.mean().ln()); values.len()]);
-        Ok(Self {
+    /// A power with this exponent, and nothing to qualify it.
+    pub(super) fn of_power(
+        costs: Observations,
+        curve: Curve,
+        exponent: f64,
+        interval: [f64; 2],
+    ) -> Self {
+        Self {
             law: Law::Power,
             rivals: Vec::new(),
             changes_at: None,
@@ -199,22 +189,22 @@ impl Fit {
             exponent_interval: interval,
             polynomial_lead: 0.0,
             outliers: 0,
-            sizes: groups.len(),
+            sizes: costs.groups.len(),
             size_range: curve.sizes,
             plausible_exponents: interval,
             is_flat: false,
-            lacks_fit,
+            lacks_fit: false,
             break_at_end: None,
-            is_of_means: true,
-            observations: Observations::of_logs(&means.collect_vec()),
+            is_of_means: false,
+            observations: costs,
             obstacle: None,
             formula: Formula::Law(curve),
-        })
+        }
     }
 
     /// The same fit, for costs that are each the time of a whole process. If that time barely
     /// changes and shows no clear power, the work may be hidden under the start-up.
-    pub fn including_start_up(self) -> Self {
+    pub(super) fn including_start_up(self) -> Self {
         let barely_changes = self.rise().ln().abs() < LEAST_RISE.ln();
         let shows_growth = !matches!(self.law, Law::Constant | Law::Log | Law::Inconclusive)
             && self.plausible_exponents[0] > 0.0;
@@ -256,7 +246,7 @@ impl Fit {
     }
 
     /// Whether the start-up of a process may hide how the work grows.
-    pub fn is_hidden_by_start_up(&self) -> bool {
+    pub(super) fn is_hidden_by_start_up(&self) -> bool {
         self.obstacle == Some(Obstacle::StartUp)
     }
 
@@ -304,6 +294,6 @@ impl Fit {
     }
 
     fn remedy(&self, x: &str) -> String {
-        format!("Measure {x} up to {} to settle it.", size_text(16.0 * self.size_range.1))
+        measure_up_to(x, 16.0 * self.size_range.1)
     }
 }

@@ -3,9 +3,9 @@
 use shiftbench_base::{Result, t_quantile};
 use statrs::statistics::Statistics;
 
-use super::model::place;
 use super::observations::Observations;
 use super::{Estimate, Verdict};
+use crate::readable::place;
 
 /// A prediction at sizes that were not fitted, beside the cost that was then measured there.
 #[derive(Clone, Debug)]

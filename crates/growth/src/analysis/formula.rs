@@ -8,13 +8,13 @@ use std::f64::consts::{E, PI, TAU};
 use shiftbench_base::{Error, Params, Result, ensure, invalid};
 
 /// Far more than any bound needs, and too little to nest deeply.
-const MAX_LENGTH: usize = 200;
+const MAX_LENGTH: usize = 400;
 
 type Unary = fn(f64) -> f64;
 type Binary = fn(f64, f64) -> f64;
 
 /// Each with how tightly it binds. A symbol comes before any that it starts with.
-const OPERATORS: [(&str, u8, Binary); 17] = [
+const OPERATORS: [(&str, u8, Binary); 14] = [
     ("||", 1, |a, b| f64::from(a != 0.0 || b != 0.0)),
     ("&&", 2, |a, b| f64::from(a != 0.0 && b != 0.0)),
     ("<=", 3, |a, b| f64::from(a <= b)),
@@ -23,12 +23,8 @@ const OPERATORS: [(&str, u8, Binary); 17] = [
     ("!=", 3, |a, b| f64::from(a != b)),
     ("<", 3, |a, b| f64::from(a < b)),
     (">", 3, |a, b| f64::from(a > b)),
-    ("+", 4, |a, b| a + b),
-    // Stored studies may write these three between their operands. They bind as `+` does there,
-    // and `-` binds tighter, which changes no sum.
-    ("min", 4, f64::min),
-    ("max", 4, f64::max),
-    ("atan2", 4, libm::atan2),
+    ("+", SUM, |a, b| a + b),
+    // Binding tighter than `+` changes no sum, but shards must agree on how every sum is rounded.
     ("-", 5, |a, b| a - b),
     ("*", 6, |a, b| a * b),
     ("/", 6, |a, b| a / b),
@@ -37,6 +33,7 @@ const OPERATORS: [(&str, u8, Binary); 17] = [
     ("^", POWER, libm::pow),
 ];
 const COMPARISON: u8 = 3;
+const SUM: u8 = 4;
 const POWER: u8 = 7;
 
 const FUNCTIONS: [(&str, Unary); 26] = [
@@ -91,13 +88,17 @@ enum Node {
 impl Formula {
     /// Reads a formula, or says where it goes wrong.
     pub fn parse(text: &str) -> Result<Self> {
-        ensure!(text.len() <= MAX_LENGTH, "a formula may have up to {MAX_LENGTH} characters");
-        let mut parser = Parser { text, rest: text };
-        let root = parser.expression(0)?;
-        if !parser.rest.trim().is_empty() {
-            return Err(parser.expected("an operator such as `*`"));
-        }
+        let root = Parser { text, rest: text, respelled: None }.whole()?;
         Ok(Self { text: text.trim().into(), root })
+    }
+
+    /// Turns each `a min b`, which a stored study may hold, into `min(a, b)`. So too `max` and `atan2`.
+    pub fn respell(text: &mut String) {
+        let mut parser = Parser { text, rest: text, respelled: None };
+        if let (Err(_), Some(respelled)) = (parser.whole(), parser.respelled) {
+            *text = respelled;
+            Self::respell(text);
+        }
     }
 
     /// The names that it reads.
@@ -157,15 +158,31 @@ fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
 struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
+    /// If it failed at a function that stands between its operands, the text with a call instead.
+    respelled: Option<String>,
 }
 
-impl<'a> Parser<'a> {
+impl Parser<'_> {
+    fn whole(&mut self) -> Result<Node> {
+        ensure!(self.text.len() <= MAX_LENGTH, "a formula may have up to {MAX_LENGTH} characters");
+        let root = self.expression(0)?;
+        if self.rest.trim().is_empty() {
+            Ok(root)
+        } else {
+            Err(self.expected("an operator such as `*`"))
+        }
+    }
+
     /// Reads operands for as long as the operators between them bind at least this tightly.
     fn expression(&mut self, loosest: u8) -> Result<Node> {
+        let start = self.rest.trim_start();
         let mut left = self.operand()?;
         let mut is_comparison = false;
         loop {
             self.rest = self.rest.trim_start();
+            if loosest <= SUM {
+                self.refuse_infix_function(start)?;
+            }
             let next = OPERATORS.iter().find(|(symbol, ..)| self.rest.starts_with(symbol));
             let Some(&(symbol, binding, function)) = next.filter(|next| next.1 >= loosest) else {
                 return Ok(left);
@@ -178,6 +195,21 @@ impl<'a> Parser<'a> {
             let right = self.expression(if binding == POWER { POWER } else { binding + 1 })?;
             left = Node::Binary(function, Box::new([left, right]));
         }
+    }
+
+    /// In stored studies such a function binds as `+` does. `start` is the text from its left operand on.
+    fn refuse_infix_function(&mut self, start: &str) -> Result<()> {
+        let before = &self.text[..self.text.len() - start.len()];
+        let left = start[..start.len() - self.rest.len()].trim();
+        let Some((name, _)) = FUNCTIONS_OF_TWO.iter().find(|(name, _)| self.take(name)) else {
+            return Ok(());
+        };
+        let after = self.rest;
+        self.expression(SUM + 1)?;
+        let right = after[..after.len() - self.rest.len()].trim();
+        let call = format!("{name}({left}, {right})");
+        self.respelled = Some(format!("{before}{call} {}", self.rest).trim_end().into());
+        Err(invalid!("cannot read the formula `{}`: write `{call}`", self.text))
     }
 
     fn operand(&mut self) -> Result<Node> {
@@ -270,7 +302,6 @@ mod tests {
             ("12/n*2", 8.0),
             ("1-n-2", -4.0),
             ("1-n+2", 0.0),
-            ("n min 9 - 7", 2.0),
             ("1 + n * 2^2", 13.0),
             ("log2(n+1)^3", 8.0),
             ("sqrt 4 * n", 6.0),
@@ -282,12 +313,30 @@ mod tests {
     }
 
     #[test]
+    fn a_stored_function_between_its_operands_becomes_a_call() {
+        for (stored, expected) in [
+            ("n min 9 - 7", "min(n, 9 - 7)"),
+            ("1 + n max 2 * n + 4", "max(1 + n, 2 * n) + 4"),
+            ("n min 4 max 2", "max(min(n, 4), 2)"),
+            ("2 < n min (1 max n)", "2 < min(n, (max(1, n) ))"),
+            ("1atan2 n", "atan2(1, n)"),
+            ("sqrt min(n, minimum)", "sqrt min(n, minimum)"),
+            ("n min", "n min"),
+        ] {
+            let mut text = stored.to_owned();
+            Formula::respell(&mut text);
+            assert_eq!(text, expected);
+        }
+    }
+
+    #[test]
     fn a_bad_formula_names_its_fault() {
         for (text, fault) in [
             ("n +", "at its end"),
             ("(n", "expected `)`"),
             ("2 n", "before `n`"),
             ("lg(n)", "no function `lg`"),
+            ("1 + n min 2", "write `min(1 + n, 2)`"),
             ("m", "uses `m`"),
             ("1 < n < 2", "`&&`"),
             ("1 / (n - 3)", "is inf at"),

@@ -6,32 +6,24 @@ use shiftbench_base::{Result, Seed, ensure, t_quantile};
 use statrs::statistics::{Data, OrderStatistics, Statistics};
 
 use super::curve::{Curve, EXPONENTS, Shape};
+use super::fit::{Fit, check_sizes};
 use super::observations::Observations;
 use super::summary::hull;
 use super::trend::Trend;
 
 const RESAMPLES: usize = 2000;
 
-/// The line through the means on log axes.
-pub(super) struct Power {
-    pub exponent: f64,
-    pub interval: [f64; 2],
-    pub curve: Curve,
-    /// Whether the means miss it by more than their own noise explains.
-    pub lacks_fit: bool,
-}
-
-impl Power {
+impl Fit {
+    /// The line through the means on log axes.
+    ///
     /// Each size, in order, comes with its trials. The interval is a percentile bootstrap within
     /// the sizes. If the line lacks fit, it is widened to that of a regression on the means.
-    pub fn fit(groups: &[(f64, Vec<f64>)]) -> Result<Self> {
+    pub(super) fn of_means(groups: &[(f64, Vec<f64>)]) -> Result<Self> {
+        check_sizes(groups.len())?;
         for (size, values) in groups {
             ensure!(values.len() > 1, "a fit of means needs at least 2 repetitions");
-            ensure!(
-                values.mean() > 0.0,
-                "the mean at {size} is {:.3}, not positive",
-                values.mean()
-            );
+            let mean = values.mean();
+            ensure!(mean > 0.0, "the mean at {size} is {mean:.3}, not positive");
         }
         let line = |height: &mut dyn FnMut(&[f64]) -> f64| {
             let heights = groups.iter().map(|(size, values)| (*size, height(values)));
@@ -70,6 +62,12 @@ impl Power {
             misfit: trend.misfit(),
         };
         let interval = interval.map(|end| end.clamp(EXPONENTS.0, EXPONENTS.1));
-        Ok(Self { exponent, interval, curve, lacks_fit })
+        let repeated =
+            |(size, values): &(f64, Vec<f64>)| vec![(*size, values.mean().ln()); values.len()];
+        let means = Observations::of_logs(&groups.iter().flat_map(repeated).collect_vec());
+        let mut fit = Self::of_power(means, curve, exponent, interval);
+        fit.lacks_fit = lacks_fit;
+        fit.is_of_means = true;
+        Ok(fit)
     }
 }

@@ -5,12 +5,12 @@ mod fit;
 mod forecast;
 mod formula;
 mod law;
+mod line;
 mod matrix;
 mod means;
 mod model;
 mod observations;
 mod outliers;
-mod pooling;
 mod ratio;
 mod rules;
 mod scaling;
@@ -25,14 +25,10 @@ pub use fit::Fit;
 pub use forecast::Forecast;
 pub use formula::Formula;
 pub use law::Law;
-pub use model::{CostModel, PartsModel};
-pub use pooling::pooled_columns;
+pub use model::CostModel;
 pub use ratio::{Pairs, Ratio};
-pub use rules::{
-    Affine, Criterion, DegreeTest, Growth, GrowthClaim, Lead, Limit, Ruling, Verdict, beats, rise,
-    span, within,
-};
+pub use rules::{Affine, Claim, DegreeTest, Ruling, Verdict, beats, rise, within};
 pub use scaling::Amdahl;
-pub use series::{Claim, Series, labelled};
+pub use series::{Series, labelled};
 pub use summary::Estimate;
 pub use sums::Polynomial;

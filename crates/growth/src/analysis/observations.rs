@@ -33,12 +33,12 @@ pub(super) struct Group {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Observations {
+pub(super) struct Observations {
     /// In order of their sizes.
-    pub(super) groups: Vec<Group>,
+    pub groups: Vec<Group>,
     /// The sum of squares within the groups, which no curve can explain.
-    pub(super) scatter: f64,
-    pub(super) scatter_freedom: f64,
+    pub scatter: f64,
+    pub scatter_freedom: f64,
 }
 
 /// The variance of one trial's logarithm about a fitted curve.
@@ -90,7 +90,7 @@ impl Observations {
     }
 
     /// From points in order of their sizes.
-    pub(super) fn of_points(points: &[Point]) -> Self {
+    pub fn of_points(points: &[Point]) -> Self {
         let mut groups = Vec::new();
         let mut scatter = 0.0;
         for group in points.chunk_by(|a, b| a.sizes == b.sizes) {
@@ -103,7 +103,7 @@ impl Observations {
     }
 
     /// From pairs of a size and a log-cost, in order of size.
-    pub(super) fn of_logs(logs: &[(f64, f64)]) -> Self {
+    pub fn of_logs(logs: &[(f64, f64)]) -> Self {
         let points = logs.iter().map(|(size, log_cost)| Point {
             sizes: std::slice::from_ref(size),
             log_cost: *log_cost,
@@ -112,7 +112,7 @@ impl Observations {
     }
 
     /// The costs divided by a function of the sizes, which is given by its logarithm.
-    pub(super) fn over(&self, log_divisor: impl Fn(&[f64]) -> f64) -> Self {
+    pub fn over(&self, log_divisor: impl Fn(&[f64]) -> f64) -> Self {
         let mut ratios = self.clone();
         ratios.groups.iter_mut().for_each(|group| group.mean_log -= log_divisor(&group.sizes));
         ratios
@@ -120,7 +120,7 @@ impl Observations {
 
     /// Each group's mean as one trial, whose noise includes a miss by this share. Repetitions do
     /// not average out a bump that a formula lacks, and counted work has bumps but little noise.
-    pub(super) fn as_rough_means(&self, miss: f64) -> Self {
+    pub fn as_rough_means(&self, miss: f64) -> Self {
         // Enough for the variance to count as known.
         const FREEDOM: f64 = 100.0;
         let of_mean = self.pure_variance() * self.groups.len() as f64 / self.trials();
@@ -133,59 +133,70 @@ impl Observations {
     }
 
     /// Some of the groups. All of them still say how noisy a trial is.
-    pub(super) fn keeping(&self, keep: impl Fn(usize, &Group) -> bool) -> Self {
+    pub fn keeping(&self, keep: impl Fn(usize, &Group) -> bool) -> Self {
         let kept = self.groups.iter().enumerate().filter(|(index, group)| keep(*index, group));
         Self { groups: kept.map(|(_, group)| group.clone()).collect(), ..*self }
     }
 
-    pub(super) fn trials(&self) -> f64 {
+    /// There must be only one size.
+    pub fn group_at(&self, size: f64) -> Option<&Group> {
+        let place = self.groups.binary_search_by(|group| group.sizes[0].total_cmp(&size));
+        place.ok().map(|place| &self.groups[place])
+    }
+
+    /// The groups at the largest sizes, of which there are up to this many.
+    pub fn last(&self, count: usize) -> Self {
+        self.keeping(|index, _| index + count >= self.groups.len())
+    }
+
+    pub fn trials(&self) -> f64 {
         self.groups.iter().map(|group| group.trials).sum()
     }
 
-    pub(super) fn size_count(&self) -> usize {
+    pub fn size_count(&self) -> usize {
         self.groups.first().map_or(0, |group| group.sizes.len())
     }
 
     /// The distinct values of one size, in order.
-    pub(super) fn values(&self, size: usize) -> Vec<f64> {
+    pub fn values(&self, size: usize) -> Vec<f64> {
         let all = self.groups.iter().map(|group| group.sizes[size]);
         all.sorted_by(f64::total_cmp).dedup().collect()
     }
 
-    pub(super) fn range(&self, size: usize) -> (f64, f64) {
+    pub fn range(&self, size: usize) -> (f64, f64) {
         let all = self.groups.iter().map(|group| group.sizes[size]);
         all.minmax().into_option().unwrap_or_default()
     }
 
-    pub(super) fn ranges(&self) -> Vec<(f64, f64)> {
+    pub fn ranges(&self) -> Vec<(f64, f64)> {
         (0..self.size_count()).map(|size| self.range(size)).collect()
     }
 
     /// Where repetitions show the noise, no size need be left over to show it.
-    pub(super) fn least_values_for_a_law(&self) -> usize {
+    pub fn least_values_for_a_law(&self) -> usize {
         LEAST_SIZES - usize::from(self.scatter_freedom > 0.0)
     }
 
     /// The variance between repetitions.
-    pub(super) fn pure_variance(&self) -> f64 {
+    pub fn pure_variance(&self) -> f64 {
         self.scatter / self.scatter_freedom.max(1.0) + VARIANCE_FLOOR
     }
 
     /// The sum of squares of the trials about a curve that misses the groups' means by this much.
-    pub(super) fn squares(&self, misfit: f64) -> f64 {
+    pub fn squares(&self, misfit: f64) -> f64 {
         misfit + self.scatter + VARIANCE_FLOOR * self.trials()
     }
 
     /// The chance that noise alone makes a curve with so many parameters miss the groups' means
     /// by this sum of squares. Without repetitions nothing can be said, and it is 1.
-    pub(super) fn chance_of(&self, misfit: f64, parameters: usize) -> f64 {
+    pub fn chance_of(&self, misfit: f64, parameters: usize) -> f64 {
         let freedom = self.groups.len() as f64 - parameters as f64;
         let ratio = misfit.max(0.0) / freedom / self.pure_variance();
         FisherSnedecor::new(freedom, self.scatter_freedom).map_or(1.0, |law| law.sf(ratio))
     }
 
     /// Whether a curve that misses the groups' means by this sum of squares is no fit at all.
-    pub(super) fn is_gross(&self, misfit: f64) -> bool {
+    pub fn is_gross(&self, misfit: f64) -> bool {
         misfit / self.trials() > GROSS_MISS.ln().powi(2)
             && misfit / self.groups.len() as f64 > GROSS_VARIANCE_RATIO * self.pure_variance()
     }
@@ -194,7 +205,7 @@ impl Observations {
     ///
     /// Repetitions do not average out a miss that they all share, such as a step in the depth of
     /// a tree. So where the curve lacks fit, only the groups count as independent.
-    pub(super) fn noise(&self, misfit: f64, parameters: usize) -> Noise {
+    pub fn noise(&self, misfit: f64, parameters: usize) -> Noise {
         let misfit = misfit.max(0.0);
         let spare = (self.groups.len() as f64 - parameters as f64).max(0.0);
         let lacks_fit = self.chance_of(misfit, parameters) < 0.05;
@@ -209,7 +220,7 @@ impl Observations {
     }
 
     /// The mean log-cost, and the sum of squares by which that constant misses the groups.
-    pub(super) fn constant(&self) -> (f64, f64) {
+    pub fn constant(&self) -> (f64, f64) {
         let total = |term: &dyn Fn(f64) -> f64| {
             self.groups.iter().map(|group| group.trials * term(group.mean_log)).sum::<f64>()
         };
@@ -219,7 +230,7 @@ impl Observations {
 
     /// The factor by which the last group differs from a curve, if that is over a fifth and is
     /// more than noise. A trend that breaks at the largest size is no guide to larger ones.
-    pub(super) fn break_at_end(&self, curve_at_last: f64) -> Option<f64> {
+    pub fn break_at_end(&self, curve_at_last: f64) -> Option<f64> {
         let last = self.groups.last()?;
         let miss = last.mean_log - curve_at_last;
         let noise = 3.0 * (self.pure_variance() / last.trials).sqrt();

@@ -1,6 +1,8 @@
 //! Finds the trials that say nothing of a cost: one that met a storm of page faults, a slip of the
 //! keyboard, or a time too short for the clock.
 
+use std::f64::consts::SQRT_2;
+
 use itertools::Itertools;
 use statrs::statistics::{Data, Median};
 
@@ -19,14 +21,19 @@ pub(super) const QUORUM: usize = 3;
 /// Where a greater share of a setting's trials read 0, the others are biased upwards.
 const MAX_SHARE_OF_ZEROS: f64 = 0.25;
 
-/// The parameters of the richest law, and the trial that is left out.
+/// The richest law's three parameters, and the trial that is left out.
 const FREEDOM_SPENT: usize = 4;
+/// With fewer degrees of freedom than this left over, the other trials say nothing of the noise.
+const LEAST_FREEDOM: usize = 2;
+/// An outlier among this many trials at either end can bend the curve to itself.
+const TRIALS_AT_AN_END: usize = 2;
 /// The factor by which a lone trial must miss the curve through the others, if leaving it out
 /// clearly improves the fit,
 const LONE_FACTOR: f64 = 2.0;
 /// and if it does not. The miss is then an extrapolation, and must be gross to prove anything.
 const LONE_FACTOR_UNPROVED: f64 = 4.0;
 
+/// The trials at each value of the sizes.
 fn settings<'a, 'b>(points: &'a [Point<'b>]) -> impl Iterator<Item = &'a [Point<'b>]> {
     points.chunk_by(|a, b| a.sizes == b.sizes)
 }
@@ -38,71 +45,85 @@ pub(super) fn limit(misses: Vec<f64>) -> f64 {
 
 /// The points less the costs of 0, and less every setting at which those are common.
 pub(super) fn without_zeros<'a>(points: &[Point<'a>]) -> Vec<Point<'a>> {
-    let is_zero = |point: &&Point| point.log_cost == f64::NEG_INFINITY;
+    let is_zero = |point: &Point| point.log_cost == f64::NEG_INFINITY;
     let is_resolved = |trials: &&[Point]| {
-        trials.iter().filter(is_zero).count() as f64 <= MAX_SHARE_OF_ZEROS * trials.len() as f64
+        let zeros = trials.iter().copied().filter(is_zero).count();
+        zeros as f64 <= MAX_SHARE_OF_ZEROS * trials.len() as f64
     };
-    settings(points)
-        .filter(is_resolved)
-        .flatten()
-        .filter(|point| !is_zero(point))
-        .copied()
-        .collect()
+    let resolved = settings(points).filter(is_resolved).flatten().copied();
+    resolved.filter(|point| !is_zero(point)).collect()
 }
 
 /// The points less those that are far from most others of their own setting.
 pub(super) fn without_outvoted<'a>(points: &[Point<'a>]) -> Vec<Point<'a>> {
     // Differences between repetitions measure the noise without any model of the curve.
-    let miss = |[a, b]: &[Point; 2]| (a.log_cost - b.log_cost).abs() / std::f64::consts::SQRT_2;
-    let misses = settings(points).flat_map(|trials| trials.array_windows().map(miss)).collect_vec();
+    let neighbours = settings(points).flat_map(|trials| trials.array_windows());
+    let misses = neighbours.map(|[a, b]| (a.log_cost - b.log_cost).abs() / SQRT_2).collect_vec();
     if misses.is_empty() {
         return points.to_vec();
     }
     let limit = limit(misses);
-    let majority = |trials: &[Point<'a>]| {
-        let median = Data::new(trials.iter().map(|point| point.log_cost).collect_vec()).median();
-        let near = trials.iter().filter(|point| (point.log_cost - median).abs() <= limit);
-        let near = near.copied().collect_vec();
-        let is_majority = trials.len() >= QUORUM && 2 * near.len() > trials.len();
-        if is_majority { near } else { trials.to_vec() }
-    };
-    settings(points).flat_map(majority).collect()
+    settings(points).flat_map(|trials| majority(trials, limit)).collect()
+}
+
+/// The trials of one setting that are near their median, if they outvote the rest, or else all.
+fn majority<'a>(trials: &[Point<'a>], limit: f64) -> Vec<Point<'a>> {
+    let median = Data::new(trials.iter().map(|point| point.log_cost).collect_vec()).median();
+    let is_near = |point: &Point| (point.log_cost - median).abs() <= limit;
+    let near = trials.iter().copied().filter(is_near).collect_vec();
+    let is_majority = trials.len() >= QUORUM && 2 * near.len() > trials.len();
+    if is_majority { near } else { trials.to_vec() }
 }
 
 /// The place of a trial that has too few repetitions to be outvoted, and that the curve through
 /// the other trials misses grossly. There must be only one size.
 pub(super) fn lone_outlier(points: &[Point]) -> Option<usize> {
-    let freedom = points.len().checked_sub(FREEDOM_SPENT).filter(|&freedom| freedom >= 2)?;
+    let freedom = points.len().saturating_sub(FREEDOM_SPENT);
     let lonely = lonely_trials(points);
     let all = Observations::of_points(points);
-    if lonely.is_empty() || all.groups.len() < LEAST_SIZES {
+    if freedom < LEAST_FREEDOM || lonely.is_empty() || all.groups.len() < LEAST_SIZES {
         return None;
     }
-    let miss = |curve: &Curve, place: usize| {
-        (points[place].log_cost - curve.log_at(points[place].sizes[0])).abs()
-    };
-
-    // An outlier near either end can bend the curve to itself, so it need not be the worst miss.
     let (_, whole) = Ranking::new(&all).simplest();
-    let worst = lonely.iter().copied().max_by(|&a, &b| miss(&whole, a).total_cmp(&miss(&whole, b)));
-    let is_suspect =
-        |&place: &usize| Some(place) == worst || place < 2 || place + 2 >= points.len();
-    let fit_without = |place: usize| {
-        let rest = Observations::of_points(&[&points[..place], &points[place + 1..]].concat());
-        let has_law = rest.groups.len() >= LEAST_SIZES;
-        let (law, curve) = has_law.then(|| Ranking::new(&rest).simplest())?;
-        let squares = rest.squares(curve.misfit);
-        // A steep power fits either of two trials at the largest size, so simplicity must count.
-        let bic = rest.trials() * squares.ln() + law.parameters() as f64 * rest.trials().ln();
-        Some((bic, place, curve, squares))
-    };
-    let fits = lonely.into_iter().filter(is_suspect).filter_map(fit_without);
-    let (_, place, curve, squares) = fits.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let refits =
+        suspects(points, &lonely, &whole).filter_map(|place| Refit::without(points, place));
+    let Refit { place, curve, squares, .. } = refits.min_by(|a, b| a.bic.total_cmp(&b.bic))?;
 
     let tolerance = DEVIATIONS * (squares / freedom as f64).sqrt();
-    let is_proved = all.squares(whole.misfit) - squares > tolerance.powi(2);
-    let factor = if is_proved { LONE_FACTOR } else { LONE_FACTOR_UNPROVED };
-    (miss(&curve, place) > tolerance.max(factor.ln())).then_some(place)
+    let clearly_improves = all.squares(whole.misfit) - squares > tolerance.powi(2);
+    let least_factor = if clearly_improves { LONE_FACTOR } else { LONE_FACTOR_UNPROVED };
+    (miss(&curve, &points[place]) > tolerance.max(least_factor.ln())).then_some(place)
+}
+
+fn miss(curve: &Curve, point: &Point) -> f64 {
+    (point.log_cost - curve.log_at(point.sizes[0])).abs()
+}
+
+/// Among some places, that which the curve through all the trials misses most, and any at an end.
+fn suspects(points: &[Point], places: &[usize], whole: &Curve) -> impl Iterator<Item = usize> {
+    let misses = places.iter().map(|&place| (place, miss(whole, &points[place])));
+    let worst = misses.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place);
+    let middle = TRIALS_AT_AN_END..points.len() - TRIALS_AT_AN_END;
+    places.iter().copied().filter(move |place| Some(*place) == worst || !middle.contains(place))
+}
+
+/// The simplest law's curve through all the trials but the one at `place`.
+struct Refit {
+    place: usize,
+    curve: Curve,
+    squares: f64,
+    /// A steep power fits either of two trials at the largest size, so simplicity must count.
+    bic: f64,
+}
+
+impl Refit {
+    fn without(points: &[Point], place: usize) -> Option<Self> {
+        let rest = Observations::of_points(&[&points[..place], &points[place + 1..]].concat());
+        let (law, curve) =
+            (rest.groups.len() >= LEAST_SIZES).then(|| Ranking::new(&rest).simplest())?;
+        let squares = rest.squares(curve.misfit);
+        Some(Self { place, curve, squares, bic: law.bic(squares, rest.trials()) })
+    }
 }
 
 /// The places of the trials whose size has no quorum. The only trial at the largest size is not

@@ -1,8 +1,12 @@
 //! The ratio of two costs, from trials that were paired.
 
+use std::fmt;
+
 use itertools::Itertools;
 use shiftbench_base::t_bound;
 use statrs::statistics::Statistics;
+
+use crate::readable::{brief, ranged};
 
 /// For one setting: each block of repetitions, and the logarithm of the ratio in it.
 pub type Pairs = Vec<(usize, f64)>;
@@ -60,6 +64,13 @@ impl Ratio {
         let margin = error * t_bound(freedom, 0.05 / count as f64);
         let ends = [-margin - self.drift.max(0.0), margin - self.drift.min(0.0)];
         Some(ends.map(|end| (self.log + end).exp()))
+    }
+}
+
+/// As "1.20 [1.10, 1.31]".
+impl fmt::Display for Ratio {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&ranged(self.estimate(), self.interval(), brief))
     }
 }
 

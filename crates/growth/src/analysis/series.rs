@@ -1,28 +1,37 @@
-//! The trials of one subject, and the claims that can be judged on them.
+//! The trials of one subject, and their law.
+
+use std::cmp::Ordering;
 
 use itertools::Itertools;
 use shiftbench_base::{Params, Result, ensure, invalid};
 
-use super::observations::{LEAST_SIZES, Observations};
-use super::rules::{Bound, Criterion, Growth, GrowthClaim, Limit, Ruling, Side};
+use super::observations::Observations;
 use super::{CostModel, Fit, Formula};
 
 /// The costs of one subject, measured at several values of one or more sizes.
 #[derive(Clone, Debug)]
 pub struct Series {
-    label: String,
-    sizes: Vec<String>,
-    trials: Vec<(Vec<f64>, f64)>,
+    /// What errors and reasons call it. It may be empty.
+    pub label: String,
+    /// The number of its trials that failed or have no cost. They might have refuted a claim, so
+    /// none is consistent while there are any.
+    pub missing: usize,
+    /// All the parameters at each of its sizes, for formulas to read.
+    #[doc(hidden)]
+    pub settings: Vec<Params>,
+    /// What its costs have been divided by.
+    #[doc(hidden)]
+    pub divisor: Option<Formula>,
+    pub(super) sizes: Vec<String>,
+    pub(super) trials: Vec<(Vec<f64>, f64)>,
     /// The law, or why there is none.
-    fit: Result<Fit, String>,
+    pub(super) fit: Result<Fit, String>,
 }
 
 impl Series {
     /// Takes each trial's sizes, in the order of their names, and its cost. Sizes must be positive,
     /// and costs must not be negative. If there is only one size, this fits its law, and can fail as
     /// [`Fit::new`] does.
-    ///
-    /// Errors and reasons call the series by its `label`, which may be empty.
     pub fn new(label: &str, sizes: &[String], trials: Vec<(Vec<f64>, f64)>) -> Result<Self> {
         let series = Self::among_others(label, sizes, trials)?;
         series.why_unfitted().map_or(Ok(()), |why| labelled(label, Err(invalid!("{why}"))))?;
@@ -36,24 +45,29 @@ impl Series {
         sizes: &[String],
         trials: Vec<(Vec<f64>, f64)>,
     ) -> Result<Self> {
-        let fit = || {
-            ensure!(!sizes.is_empty(), "a series needs a size");
-            ensure!(
-                trials.iter().all(|(values, _)| values.len() == sizes.len()),
-                "each trial needs one value for each size: {}",
-                sizes.join(", ")
-            );
-            if sizes.len() > 1 {
-                return Ok(Err("a law is about one size".to_owned()));
-            }
-            let fit = Fit::of_observations(Observations::new(&trials)?, trials.len());
-            Ok(fit.map_err(|error| error.to_string()))
-        };
-        let fit = labelled(label, fit())?;
-        Ok(Self { label: label.to_owned(), sizes: sizes.to_vec(), trials, fit })
+        let missing = zeros_at_largest_sizes(&trials);
+        let series = Self::unfitted(label, sizes, trials);
+        Ok(Self { missing, fit: labelled(label, series.fit_law())?, ..series })
     }
 
-    /// Notes that each cost is the time of a whole process. See [`Fit::including_start_up`].
+    /// The outer error is a fault in the trials, and the inner one says why they have no law.
+    fn fit_law(&self) -> Result<Result<Fit, String>> {
+        let Self { sizes, trials, .. } = self;
+        ensure!(!sizes.is_empty(), "a series needs a size");
+        ensure!(
+            trials.iter().all(|(values, _)| values.len() == sizes.len()),
+            "each trial needs one value for each size: {}",
+            sizes.join(", ")
+        );
+        if sizes.len() > 1 {
+            return Ok(Err("a law is about one size".into()));
+        }
+        let fit = Fit::of_observations(Observations::new(trials)?, trials.len());
+        Ok(fit.map_err(|error| error.to_string()))
+    }
+
+    /// Notes that each cost is the time of a whole process. If that time barely changes and shows
+    /// no clear power, the work may be hidden under the start-up, and the law is inconclusive.
     pub fn including_start_up(self) -> Self {
         Self { fit: self.fit.map(Fit::including_start_up), ..self }
     }
@@ -74,14 +88,59 @@ impl Series {
         labelled(&self.label, CostModel::new(&self.sizes, &self.trials))
     }
 
-    /// What a ruling calls it.
-    pub fn label(&self) -> &str {
-        &self.label
+    /// The names of its sizes.
+    pub fn sizes(&self) -> &[String] {
+        &self.sizes
     }
 
     /// The sizes and the cost of each trial.
-    pub fn trials(&self) -> &Vec<(Vec<f64>, f64)> {
+    pub fn trials(&self) -> &[(Vec<f64>, f64)] {
         &self.trials
+    }
+}
+
+/// For a study, whose measures need not be costs, and whose report must outlive any one fit.
+#[doc(hidden)]
+impl Series {
+    pub fn unfitted(label: &str, sizes: &[String], trials: Vec<(Vec<f64>, f64)>) -> Self {
+        Self {
+            label: label.into(),
+            missing: 0,
+            settings: Vec::new(),
+            divisor: None,
+            sizes: sizes.to_vec(),
+            trials,
+            fit: Err("it has not been fitted".into()),
+        }
+    }
+
+    /// With a law, or with why the trials have none.
+    pub fn fitted(self) -> Self {
+        Self { fit: self.fit_law().unwrap_or_else(|fault| Err(fault.to_string())), ..self }
+    }
+
+    /// With a plain power through its means, for a measure that one trial can make negative.
+    pub fn fitted_to_means(self) -> Self {
+        let fit = Fit::of_means(&self.by_size().collect_vec());
+        Self { fit: fit.map_err(|error| error.to_string()), ..self }
+    }
+
+    /// Why it shows no growth, if that may be hidden under the start-up of a process.
+    pub fn why_hidden_by_start_up(&self) -> Option<String> {
+        self.fit().filter(|fit| fit.is_hidden_by_start_up())?.why_inconclusive(&self.sizes[0])
+    }
+
+    /// Each distinct value of the sizes, in order, with the values that were measured there.
+    pub fn by_sizes(&self) -> Vec<(&[f64], Vec<f64>)> {
+        let mut trials = self.trials.iter().collect_vec();
+        trials.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal));
+        let groups = trials.chunk_by(|a, b| a.0 == b.0);
+        groups.map(|same| (&same[0].0[..], same.iter().map(|trial| trial.1).collect())).collect()
+    }
+
+    /// The same for a series in one size.
+    pub fn by_size(&self) -> impl Iterator<Item = (f64, Vec<f64>)> {
+        self.by_sizes().into_iter().map(|(sizes, values)| (sizes[0], values))
     }
 }
 
@@ -97,137 +156,4 @@ fn zeros_at_largest_sizes(trials: &[(Vec<f64>, f64)]) -> usize {
 /// Names a series in an error, unless its label is empty.
 pub fn labelled<T>(label: &str, result: Result<T>) -> Result<T> {
     result.map_err(|error| if label.is_empty() { error } else { error.at(label) })
-}
-
-/// A claim about how a cost grows. Only the two bounds can be about several sizes.
-///
-/// ```
-/// use shiftbench_growth::{Claim, Series, Verdict};
-///
-/// let trials = (4..14).map(|k| 2f64.powi(k)).map(|n| (vec![n], 500.0 + n * n)).collect();
-/// let series = [Series::new("", &["n".into()], trials)?];
-/// assert_eq!(Claim::AtMost("n^2").judge(&series)?.verdict, Verdict::Consistent);
-/// assert_eq!(Claim::AtMost("n * ln(n)").judge(&series)?.verdict, Verdict::Refuted);
-/// # Ok::<(), shiftbench_growth::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Claim<'a> {
-    /// The cost grows no faster than the logarithm of the size.
-    Logarithmic,
-    /// It grows more slowly than the size.
-    Sublinear,
-    /// It grows as a polynomial, whose degree does not exceed this one if it is given.
-    Polynomial(Option<f64>),
-    /// It is O(f), for a formula f in the sizes such as `"d^2 * T * ln(T)"`.
-    AtMost(&'a str),
-    /// It is Ω(f).
-    AtLeast(&'a str),
-    /// All the series grow with the same exponent. There must be at least two.
-    OneExponent,
-    /// The ratio of the cost to a yardstick's does not double across the sizes.
-    KeepsPaceWith {
-        /// What the reason calls the yardstick.
-        name: &'a str,
-        /// Its costs, at the same sizes.
-        yardstick: &'a Series,
-    },
-}
-
-impl Claim<'_> {
-    /// Judges whether the claim holds for every one of the series, which must name the same sizes.
-    pub fn judge(&self, series: &[Series]) -> Result<Ruling> {
-        self.check(self.degree())?;
-        ensure!(!series.is_empty(), "there is no series to judge");
-        ensure!(
-            !matches!(self, Self::OneExponent) || series.len() > 1,
-            "`one-exponent` needs two series, and there is only one"
-        );
-        ensure!(
-            series.iter().chain(self.yardstick()).map(|one| &one.sizes).all_equal(),
-            "the series must all name the same sizes"
-        );
-        let ruling = match &series[0].sizes[..] {
-            [size] => self.judge_in_one_size(size, series)?,
-            sizes => self.judge_in_several_sizes(sizes, series)?,
-        };
-        let all = series.iter().chain(self.yardstick());
-        Ok(ruling.unless_missing(all.map(|one| zeros_at_largest_sizes(&one.trials)).sum()))
-    }
-
-    /// Fails if the claim is malformed whatever the data, or cannot have this degree.
-    pub fn check(&self, degree: Option<f64>) -> Result<()> {
-        if let Some((_, formula)) = self.bound() {
-            Formula::parse(formula)?;
-        }
-        self.criterion().check_degree(degree)
-    }
-
-    fn judge_in_one_size(&self, size: &str, series: &[Series]) -> Result<Ruling> {
-        let growths = series.iter().map(|one| Growth {
-            label: &one.label,
-            fit: &one.fit,
-            reference: self.yardstick().map(|yardstick| yardstick.fit.clone()),
-            settings: &[],
-        });
-        GrowthClaim { rule: &self.criterion(), x: size, degree: self.degree(), divisor: None }
-            .judge(&growths.collect_vec())
-    }
-
-    fn judge_in_several_sizes(&self, sizes: &[String], series: &[Series]) -> Result<Ruling> {
-        let Some((side, text)) = self.bound() else {
-            return Err(invalid!("only a bound can be judged in several sizes"));
-        };
-        let formula = Formula::parse(text)?;
-        let sizes = sizes.iter().map(String::as_str).collect_vec();
-        let at = |values: &[f64]| {
-            let named = sizes.iter().zip(values);
-            formula.positive_at(
-                &named.fold(Params::default(), |params, (name, &at)| params.with(name, at)),
-            )
-        };
-        let bound = Bound { side, text: &formula.text, sizes: &sizes, at: &at };
-        let judge = |one: &Series| {
-            let costs = labelled(&one.label, Observations::new(&one.trials))?;
-            let is_short = |size: &usize| costs.values(*size).len() < LEAST_SIZES;
-            let ruling = match (0..sizes.len()).find(is_short).filter(|_| series.len() > 1) {
-                Some(size) => Ruling::inconclusive(format!(
-                    "There is no fit: measure at least {LEAST_SIZES} distinct values of {}.",
-                    sizes[size]
-                )),
-                None => bound.judge(&costs)?,
-            };
-            Ok((one.label.clone(), ruling))
-        };
-        Ok(Ruling::of_each(series.iter().map(judge).collect::<Result<_>>()?))
-    }
-
-    /// The same claim as a study file states it.
-    fn criterion(&self) -> Criterion {
-        match *self {
-            Self::Logarithmic => Criterion::Logarithmic,
-            Self::Sublinear => Criterion::Sublinear,
-            Self::Polynomial(_) => Criterion::Polynomial,
-            Self::AtMost(formula) => Criterion::AtMost(Limit::Formula(formula.into())),
-            Self::AtLeast(formula) => Criterion::AtLeast(Limit::Formula(formula.into())),
-            Self::OneExponent => Criterion::OneExponent,
-            Self::KeepsPaceWith { name, .. } => Criterion::KeepsPaceWith(name.into()),
-        }
-    }
-
-    fn bound(&self) -> Option<(Side, &str)> {
-        match *self {
-            Self::AtMost(formula) => Some((Side::AtMost, formula)),
-            Self::AtLeast(formula) => Some((Side::AtLeast, formula)),
-            _ => None,
-        }
-    }
-
-    fn degree(&self) -> Option<f64> {
-        if let Self::Polynomial(degree) = *self { degree } else { None }
-    }
-
-    fn yardstick(&self) -> Option<&Series> {
-        if let Self::KeepsPaceWith { yardstick, .. } = *self { Some(yardstick) } else { None }
-    }
 }

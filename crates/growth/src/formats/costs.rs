@@ -8,8 +8,11 @@ use shiftbench_base::table::{Column, Row, Table, without_summaries};
 use shiftbench_base::{Loaded, Result, Value, ensure, load, numbers};
 
 use super::imports;
+use super::pooling::separate_parameters;
+use crate::analysis::Series;
 
 /// What to take from a table.
+#[derive(Clone, Copy, Debug)]
 pub struct CostColumns<'a> {
     /// The names of the columns of sizes.
     pub sizes: &'a [String],
@@ -24,44 +27,50 @@ pub struct CostColumns<'a> {
 }
 
 /// The costs that a file holds, in one series or several.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Costs {
-    /// The rows that passed the filters.
-    pub rows: Vec<CostRow>,
-    /// The label of each series, such as "method = heap", in the order in which they first appear.
-    pub series: Vec<String>,
-    /// The yardstick's place among the series.
+    /// The yardstick's place among the series, unless a column has been `separated`.
     pub yardstick: Option<usize>,
-    pub(crate) others: Vec<OtherColumn>,
+    /// The columns that were not asked for, but are parameters. Each value has its own series.
+    pub separated: Vec<String>,
+    /// Those that may be parameters too, though the costs show no need to fit their values apart.
+    pub doubtful: Vec<String>,
     /// Whether the table is a run's `trials.csv`.
     pub is_trials: bool,
     /// Whether each row measures a whole process.
     pub includes_start_up: bool,
-    /// The number of trials that passed the filters, but failed or have no cost.
+    /// The number of trials that passed the filters, but failed or have no cost. Give it to
+    /// [`Ruling::unless_missing`](crate::Ruling::unless_missing).
     pub missing: usize,
+    pub(super) sizes: Vec<String>,
+    /// The rows that passed the filters.
+    pub(super) rows: Vec<CostRow>,
+    pub(super) labels: Vec<String>,
+    pub(super) others: Vec<OtherColumn>,
     pub(super) series_numbers: HashMap<String, usize>,
 }
 
 /// One measurement.
-pub struct CostRow {
+#[derive(Debug)]
+pub(super) struct CostRow {
     /// In the order in which their columns were asked for.
     pub sizes: Vec<f64>,
-    /// The cost at those sizes.
     pub cost: f64,
-    /// Its place in [`Costs::series`].
+    /// The place of its series' label.
     pub series: usize,
 }
 
 /// A column that was not asked for.
-pub struct OtherColumn {
-    pub(crate) name: String,
+#[derive(Debug)]
+pub(super) struct OtherColumn {
+    pub name: String,
     /// Its distinct values.
-    pub(crate) values: Vec<String>,
+    pub values: Vec<String>,
     /// For each row, the place of its value among those.
-    pub(crate) levels: Vec<usize>,
-    pub(crate) is_text: bool,
+    pub levels: Vec<usize>,
+    pub is_text: bool,
     /// Whether the table's own layout says that it is a parameter.
-    pub(crate) is_parameter: bool,
+    pub is_parameter: bool,
     /// Its place among the other columns of the table.
     index: usize,
     seen: HashMap<String, usize>,
@@ -72,9 +81,20 @@ const MAX_LEVELS: usize = 1000;
 
 /// Reads a table or another tool's results. A folder is taken to be Criterion's.
 pub fn read_costs(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
-    if path.is_dir() {
-        return imports::read_folder(path, asked);
+    let read = if path.is_dir() { imports::read_folder } else { read_file };
+    let mut loaded = read(path, asked)?;
+    loaded.value.sizes = asked.sizes.to_vec();
+    separate_parameters(&mut loaded.value);
+    if let zeros @ 1.. = loaded.value.rows.iter().filter(|row| row.cost == 0.0).count() {
+        let file = path.display();
+        loaded
+            .warnings
+            .push(format!("{file}: {zeros} costs of 0 are left out, as too small to measure"));
     }
+    Ok(loaded)
+}
+
+fn read_file(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
     load(path, |text, warnings| {
         let costs = match imports::parse(text, asked, warnings)? {
             Some(costs) => costs,
@@ -164,6 +184,21 @@ impl CostColumns<'_> {
 }
 
 impl Costs {
+    /// Fits each series, in the order in which they first appear. A label is as "method = heap".
+    pub fn series(&self) -> Result<Vec<Series>> {
+        ensure!(
+            !self.rows.is_empty(),
+            "a fit needs at least 4 distinct sizes, and there are no rows"
+        );
+        let mut groups = vec![Vec::new(); self.labels.len()];
+        self.rows.iter().for_each(|row| groups[row.series].push((row.sizes.clone(), row.cost)));
+        let series = |(label, trials): (&String, _)| {
+            let series = Series::among_others(label, &self.sizes, trials)?;
+            Ok(if self.includes_start_up { series.including_start_up() } else { series })
+        };
+        self.labels.iter().zip(groups).map(series).collect()
+    }
+
     pub(super) fn with_others<'a>(
         names: impl Iterator<Item = &'a str>,
         are_parameters: bool,
@@ -183,7 +218,7 @@ impl Costs {
     pub(super) fn add(&mut self, asked: &CostColumns, fields: &[&str], row: CostRow) {
         let label = asked.series(fields).map(|(by, value)| format!("{by} = {value}"));
         let series =
-            level_of(&label.unwrap_or_default(), &mut self.series, &mut self.series_numbers);
+            level_of(&label.unwrap_or_default(), &mut self.labels, &mut self.series_numbers);
         self.yardstick = asked.is_yardstick(fields).then_some(series).or(self.yardstick);
         self.rows.push(CostRow { series, ..row });
         let others = &fields[asked.names().len()..];

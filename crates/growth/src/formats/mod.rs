@@ -2,5 +2,6 @@
 
 mod costs;
 mod imports;
+mod pooling;
 
-pub use costs::{CostColumns, CostRow, Costs, OtherColumn, read_costs};
+pub use costs::{CostColumns, Costs, read_costs};

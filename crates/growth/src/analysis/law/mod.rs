@@ -49,6 +49,11 @@ impl Law {
         }
     }
 
+    /// Up to a constant, if it misses so many independent values by this sum of squares.
+    pub(super) fn bic(self, squares: f64, count: f64) -> f64 {
+        count * squares.ln() + self.parameters() as f64 * count.ln()
+    }
+
     /// The least and the greatest exponent that the law implies over some sizes, if it implies any.
     fn exponents(self, (first, last): (f64, f64)) -> Option<[f64; 2]> {
         match self {
@@ -104,12 +109,9 @@ impl Ranking {
         // Where every law lacks fit, repetitions share the miss, and only the sizes are independent.
         let lacks_fit =
             laws.iter().all(|(law, curve)| costs.noise(curve.misfit, law.parameters()).lacks_fit);
-        let bics = laws.map(|(law, curve)| {
-            let (count, squares) = match lacks_fit {
-                true => (costs.groups.len() as f64, curve.misfit),
-                false => (costs.trials(), costs.squares(curve.misfit)),
-            };
-            count * squares.ln() + law.parameters() as f64 * count.ln()
+        let bics = laws.map(|(law, curve)| match lacks_fit {
+            true => law.bic(curve.misfit, costs.groups.len() as f64),
+            false => law.bic(costs.squares(curve.misfit), costs.trials()),
         });
         let [polynomials @ .., exponential] = bics;
         let best_polynomial = polynomials.into_iter().fold(f64::INFINITY, f64::min);

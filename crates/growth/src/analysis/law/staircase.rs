@@ -6,6 +6,7 @@
 use itertools::{Itertools, iproduct};
 
 use super::{DECISIVE, LEAST_CHANCE};
+use crate::analysis::line::{Line, Point, relative_sum};
 use crate::analysis::observations::{Group, Observations};
 
 /// The first cost, the height of a step, and the three numbers of [`Stairs`].
@@ -91,31 +92,18 @@ impl Stairs {
     /// The line in the level that has the least relative misses, if it rises. While the misses are
     /// small, they equal those of the logarithms.
     fn fit(self, costs: &Observations, places: &[f64]) -> Option<StairsFit> {
-        let point = |(group, &place): (&Group, &f64)| {
-            let cost = group.mean_log.exp();
-            Point { level: self.level_at(place), cost, weight: group.trials / (cost * cost) }
+        let point = |(group, &place): (&Group, &f64)| Point {
+            x: self.level_at(place),
+            y: group.mean_log.exp(),
+            trials: group.trials,
         };
         let points = costs.groups.iter().zip(places).map(point).collect_vec();
-        let total = |term: &dyn Fn(&Point) -> f64| -> f64 {
-            points.iter().map(|point| point.weight * term(point)).sum()
-        };
-        let weight = total(&|_| 1.0);
-        let mean_level = total(&|point| point.level) / weight;
-        let mean_cost = total(&|point| point.cost) / weight;
-        let height = total(&|point| (point.level - mean_level) * point.cost)
-            / total(&|point| (point.level - mean_level).powi(2));
-        let miss = |point: &Point| point.cost - mean_cost - height * (point.level - mean_level);
+        let line = Line::fit(&points);
         let steps = self.level_at(1.0) - self.level_at(0.0);
-        (steps > 0.0 && height > 0.0).then(|| StairsFit {
+        (steps > 0.0 && line.slope > 0.0).then(|| StairsFit {
             steps,
-            relative_height: height * (weight / costs.trials()).sqrt(),
-            misfit: total(&|point| miss(point).powi(2)),
+            relative_height: line.slope * (relative_sum(&points, |_| 1.0) / costs.trials()).sqrt(),
+            misfit: relative_sum(&points, |point| line.miss(point).powi(2)),
         })
     }
-}
-
-struct Point {
-    level: f64,
-    cost: f64,
-    weight: f64,
 }

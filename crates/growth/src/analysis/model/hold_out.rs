@@ -17,18 +17,19 @@ const MAX_POINTS: usize = 200;
 /// close together, a step would otherwise pass for a bend of any steepness.
 const MAX_BEND: f64 = 2.0;
 
-pub struct HoldOut {
+#[derive(Debug)]
+pub(super) struct HoldOut {
     /// The measured cost over the predicted one, where they differ most.
     pub worst_ratio: f64,
-    pub(super) worst_sizes: Vec<f64>,
+    pub worst_sizes: Vec<f64>,
     /// Whether some cost is more than a quarter off, and well outside its interval too.
-    pub(crate) has_failed: bool,
+    pub has_failed: bool,
     /// The model without the largest sizes.
     rest: Regimes,
 }
 
 impl HoldOut {
-    pub(super) fn new(observations: &Observations) -> Option<Self> {
+    pub fn new(observations: &Observations) -> Option<Self> {
         let is_largest = largest_of(observations);
         let [held, rest] =
             [true, false].map(|side| observations.keeping(|_, g| is_largest(g) == side));
@@ -55,7 +56,7 @@ impl HoldOut {
 
     /// If the test failed, the interval of the log-cost at a point beyond the failure, given that
     /// the cost took a single step there or else bent for good.
-    pub(super) fn log_interval_beyond(&self, point: &[f64]) -> Option<[f64; 2]> {
+    pub fn log_interval_beyond(&self, point: &[f64]) -> Option<[f64; 2]> {
         let step = Some(self.worst_ratio.ln()).filter(|_| self.has_failed)?;
         let bend_along = |size: usize| {
             let before = self.rest.observations().range(size).1;

@@ -12,19 +12,19 @@ use shiftbench_base::{Params, Result, ensure, invalid};
 use statrs::statistics::Statistics;
 
 use self::hold_out::HoldOut;
-pub use self::parts::PartsModel;
+use self::parts::Parts;
 use self::text::Text;
 use super::matrix::Symmetric;
 use super::observations::{Group, LEAST_SIZES, Observations};
 use super::outliers::{QUORUM, limit};
 use super::summary::hull;
 use super::sums::Regimes;
-use super::{Estimate, Forecast, Law};
-use crate::readable::{quantity, size_text};
+use super::{Estimate, Forecast, Law, Series};
+use crate::readable::{place, quantity, size_text};
 
 /// One formula for a cost in up to four sizes: an overhead, plus a few products of powers,
 /// logarithms and exponentials of the sizes. If the law changes at some size, it has a formula for
-/// each side. [`Series::model`](super::Series::model) fits it.
+/// each side. [`Series::model`] fits it.
 ///
 /// ```
 /// use shiftbench_growth::{Params, Series};
@@ -37,13 +37,20 @@ use crate::readable::{quantity, size_text};
 /// assert!((prediction.mean / 3e8 - 1.0).abs() < 0.01);
 /// # Ok::<(), shiftbench_growth::Error>(())
 /// ```
+#[derive(Debug)]
 pub struct CostModel {
     sizes: Vec<String>,
-    regimes: Regimes,
-    /// `None` if too few settings are left without the largest sizes.
-    pub hold_out: Option<HoldOut>,
+    form: Form,
+    /// `None` for a model of parts, or if too few settings are left without the largest sizes.
+    hold_out: Option<HoldOut>,
     /// The number of outliers and costs of 0 that were left out.
     pub outliers: usize,
+}
+
+#[derive(Debug)]
+enum Form {
+    Sums(Box<Regimes>),
+    Parts(Parts),
 }
 
 impl CostModel {
@@ -66,7 +73,7 @@ impl CostModel {
             sizes: sizes.to_vec(),
             hold_out: HoldOut::new(observations),
             outliers: trials.len() - observations.trials() as usize,
-            regimes,
+            form: Form::Sums(Box::new(regimes)),
         })
     }
 
@@ -81,21 +88,26 @@ impl CostModel {
     }
 
     fn text(&self, name: &str, unit: &str, has_intervals: bool) -> String {
-        let text = |ensemble| Text { ensemble, sizes: &self.sizes, unit, has_intervals }.formula();
-        let Some(change) = self.regimes.change() else {
-            return format!("{name} ≈ {}", text(self.regimes.last()));
+        let regimes = match &self.form {
+            Form::Sums(regimes) => regimes,
+            Form::Parts(parts) => {
+                return format!("{name} ≈ {}", parts.expression(&self.sizes, unit));
+            }
         };
+        let text = |ensemble| Text { ensemble, sizes: &self.sizes, unit, has_intervals }.formula();
+        let last = format!("{name} ≈ {}", text(regimes.last()));
+        let Some(change) = regimes.change() else { return last };
         let start = format!("{} = {}", self.sizes[change.size], size_text(change.start()));
-        format!(
-            "{name} ≈ {} from {start} on, and {} below",
-            text(&change.after),
-            text(&change.before)
-        )
+        format!("{last} from {start} on, and {} below", text(&change.before))
     }
 
-    /// The value of the formula, or 0 where that is negative.
+    /// The value of the formula, or 0 where that is negative. The sizes are in the order of their
+    /// names.
     pub fn cost_at(&self, sizes: &[f64]) -> f64 {
-        self.regimes.log_at(sizes).exp().max(0.0)
+        match &self.form {
+            Form::Sums(regimes) => regimes.log_at(sizes).exp().max(0.0),
+            Form::Parts(parts) => parts.cost_at(sizes),
+        }
     }
 
     /// The formula's value at these values of the sizes, which is the typical cost there. Its
@@ -105,11 +117,15 @@ impl CostModel {
     }
 
     fn predict_at(&self, point: &[f64]) -> Result<Estimate> {
-        let log = self.regimes.log_at(point);
+        let regimes = match &self.form {
+            Form::Sums(regimes) => regimes,
+            Form::Parts(parts) => return Ok(parts.predict_at(point)),
+        };
+        let log = regimes.log_at(point);
         ensure!(!log.is_nan(), "the formula is not positive at {}", place(&self.sizes, point));
-        let mut interval = self.regimes.log_intervals(&[point.to_vec()])[0];
+        let mut interval = regimes.log_intervals(&[point.to_vec()])[0];
         // A change of law that the model has found is what the hold-out failed to foresee.
-        let unexplained = self.hold_out.as_ref().filter(|_| self.regimes.change().is_none());
+        let unexplained = self.hold_out.as_ref().filter(|_| regimes.change().is_none());
         if let Some(other) = unexplained.and_then(|test| test.log_interval_beyond(point)) {
             interval = hull(interval, other);
         }
@@ -118,59 +134,20 @@ impl CostModel {
         Ok(Estimate { mean: log.exp(), interval: Some(interval) })
     }
 
-    /// The prediction at some sizes that it was not fitted to, beside the costs measured there.
-    pub fn forecast(&self, sizes: &[f64], costs: &[f64]) -> Result<Forecast> {
-        let fitted = self.regimes.observations();
-        Forecast::new(&self.sizes, sizes, self.predict_at(sizes)?, fitted, costs)
-    }
-
-    /// Whether it is a line in the logarithm of its only size.
-    pub fn is_logarithmic(&self) -> bool {
-        let laws = self.regimes.last().best().terms.iter().map(|term| term.factor(0).law());
-        self.sizes.len() == 1 && laws.filter(|&law| law != Law::Constant).eq([Law::Log])
-    }
-
-    /// The values of a model's sizes in a request for a prediction, which must set just those.
-    pub fn point(sizes: &[String], params: &Params) -> Result<Vec<f64>> {
-        for (name, _) in params.iter() {
-            let is_size = sizes.iter().any(|size| size == name);
-            ensure!(is_size, "the model has no size `{name}`: try {}", sizes.join(", "));
-        }
-        let value = |name: &String| {
-            let value =
-                params.number(name)?.ok_or_else(|| invalid!("a prediction needs `{name}`"))?;
-            ensure!((1e-100..=1e100).contains(&value), "`{name}` must be positive, not {value}");
-            Ok(value)
-        };
-        sizes.iter().map(value).collect()
-    }
-
-    /// As "d = 30, T = 100,000: 3.10 hours, between 2.00 hours and 5.00 hours".
-    pub fn describe_prediction(&self, params: &Params, unit: &str) -> Result<String> {
-        let point = Self::point(&self.sizes, params)?;
-        Ok(describe(&self.sizes, &point, self.predict_at(&point)?, unit))
-    }
-
-    /// The least and the greatest value of each size.
-    pub fn ranges(&self) -> impl Iterator<Item = (&str, (f64, f64))> {
-        let observations = self.regimes.observations();
-        self.sizes.iter().enumerate().map(|(at, name)| (name.as_str(), observations.range(at)))
-    }
-
     /// The share by which the formula typically misses a setting's mean: the root mean square.
     pub fn typical_miss(&self) -> f64 {
-        (self.regimes.misfit() / self.regimes.observations().trials()).sqrt().exp_m1()
+        match &self.form {
+            Form::Sums(regimes) => {
+                (regimes.misfit() / regimes.observations().trials()).sqrt().exp_m1()
+            }
+            Form::Parts(parts) => parts.log_miss.exp_m1(),
+        }
     }
 
     /// Whether the model predicts the costs at its largest sizes when it is fitted without them.
     /// It is `None` if there are too few sizes for that test.
     pub fn passes_hold_out(&self) -> Option<bool> {
         self.hold_out.as_ref().map(|test| !test.has_failed)
-    }
-
-    /// `passed`, `failed` or `untested`.
-    pub fn hold_out_result(&self) -> &'static str {
-        self.passes_hold_out().map_or("untested", |passes| if passes { "passed" } else { "failed" })
     }
 
     /// A sentence on the test at the largest sizes.
@@ -192,15 +169,60 @@ impl CostModel {
     }
 }
 
-/// As "d = 30, T = 100,000".
-pub(super) fn place(names: &[String], point: &[f64]) -> String {
-    names.iter().zip(point).map(|(name, &at)| format!("{name} = {}", size_text(at))).join(", ")
-}
+/// For the reports of studies and of `fit`.
+#[doc(hidden)]
+impl CostModel {
+    /// The number of a cost's parts times the cost of one. `counts` has that number for each trial.
+    pub fn of_parts(series: &Series, parts: &str, counts: &[f64]) -> Result<Self> {
+        let parts = Parts::new(&series.sizes, &series.trials, parts, counts)?;
+        let outliers = series.trials.len() - parts.totals.trials() as usize;
+        Ok(Self { sizes: series.sizes.clone(), form: Form::Parts(parts), hold_out: None, outliers })
+    }
 
-fn describe(names: &[String], point: &[f64], prediction: Estimate, unit: &str) -> String {
-    let Estimate { mean, interval } = prediction;
-    let [low, high] = interval.unwrap_or([mean; 2]).map(|end| quantity(end, unit));
-    format!("{}: about {}, between {low} and {high}", place(names, point), quantity(mean, unit))
+    /// The values of a model's sizes in a request for a prediction, which must set just those.
+    pub fn point(sizes: &[String], params: &Params) -> Result<Vec<f64>> {
+        for (name, _) in params.iter() {
+            let is_size = sizes.iter().any(|size| size == name);
+            ensure!(is_size, "the model has no size `{name}`: try {}", sizes.join(", "));
+        }
+        let value = |name: &String| {
+            let value =
+                params.number(name)?.ok_or_else(|| invalid!("a prediction needs `{name}`"))?;
+            ensure!((1e-100..=1e100).contains(&value), "`{name}` must be positive, not {value}");
+            Ok(value)
+        };
+        sizes.iter().map(value).collect()
+    }
+
+    /// As "d = 30, T = 100,000: about 3.10 hours, between 2.00 hours and 5.00 hours".
+    pub fn describe_prediction(&self, params: &Params, unit: &str) -> Result<String> {
+        let point = Self::point(&self.sizes, params)?;
+        let Estimate { mean, interval } = self.predict_at(&point)?;
+        let [low, high] = interval.unwrap_or([mean; 2]).map(|end| quantity(end, unit));
+        let place = place(&self.sizes, &point);
+        Ok(format!("{place}: about {}, between {low} and {high}", quantity(mean, unit)))
+    }
+
+    /// The prediction at some sizes that it was not fitted to, beside the costs measured there.
+    pub fn forecast(&self, sizes: &[f64], costs: &[f64]) -> Result<Forecast> {
+        let fitted = match &self.form {
+            Form::Sums(regimes) => regimes.observations(),
+            Form::Parts(parts) => &parts.totals,
+        };
+        Forecast::new(&self.sizes, sizes, self.predict_at(sizes)?, fitted, costs)
+    }
+
+    /// Whether it is a line in the logarithm of its only size.
+    pub fn is_logarithmic(&self) -> bool {
+        let Form::Sums(regimes) = &self.form else { return false };
+        let laws = regimes.last().best().terms.iter().map(|term| term.factor(0).law());
+        self.sizes.len() == 1 && laws.filter(|&law| law != Law::Constant).eq([Law::Log])
+    }
+
+    /// The held-out cost over the predicted one, where they differ most.
+    pub fn hold_out_ratio(&self) -> Option<f64> {
+        self.hold_out.as_ref().map(|test| test.worst_ratio)
+    }
 }
 
 /// Fails unless each size has enough values, and varies apart from the others.
@@ -224,9 +246,8 @@ fn check_design(observations: &Observations, names: &[String]) -> Result<()> {
 }
 
 fn largest_of(observations: &Observations) -> impl Fn(&Group) -> bool + use<> {
-    let largest =
-        (0..observations.size_count()).map(|size| observations.range(size).1).collect_vec();
-    move |group| group.sizes.iter().zip(&largest).any(|(size, largest)| size == largest)
+    let ranges = observations.ranges();
+    move |group| group.sizes.iter().zip(&ranges).any(|(size, (_, largest))| size == largest)
 }
 
 /// The observations less those that have too few repetitions to be outvoted and that the model

@@ -4,13 +4,13 @@
 //! Here each is a product of one polynomial for each size.
 
 use itertools::Itertools;
-use shiftbench_base::{Params, Result};
+use shiftbench_base::Result;
 use statrs::statistics::Statistics;
 
-use super::{CostModel, check_design, describe};
+use super::check_design;
+use crate::analysis::Estimate;
 use crate::analysis::observations::{Group, Observations};
 use crate::analysis::sums::Polynomial;
-use crate::analysis::{Estimate, Forecast};
 use crate::readable::{brief, quantity};
 
 /// The highest power of any one size.
@@ -22,26 +22,27 @@ const ROUGHNESS: f64 = 0.03;
 const SWEEPS: usize = 200;
 
 /// A total cost, modelled as the number of its parts times the cost of one.
-pub struct PartsModel {
-    sizes: Vec<String>,
+#[derive(Debug)]
+pub(super) struct Parts {
     /// What the parts are called.
-    parts: String,
+    name: String,
     count: Separable,
     each: Separable,
-    totals: Observations,
+    pub totals: Observations,
     /// The root mean square of its misses, on a logarithmic scale.
-    log_miss: f64,
+    pub log_miss: f64,
 }
 
 /// A product of one polynomial for each size.
+#[derive(Debug)]
 struct Separable(Vec<Polynomial>);
 
-impl PartsModel {
+impl Parts {
     /// Fits each trial's sizes and cost. `counts` has the number of parts in each.
     pub fn new(
         sizes: &[String],
         trials: &[(Vec<f64>, f64)],
-        parts: &str,
+        name: &str,
         counts: &[f64],
     ) -> Result<Self> {
         let totals = Observations::new(trials)?;
@@ -54,16 +55,15 @@ impl PartsModel {
         };
         let count = fit(|_, count| count)?;
         let each = fit(|cost, count| cost / count)?;
-        let (sizes, parts) = (sizes.to_vec(), parts.into());
-        let model = Self { sizes, parts, count, each, totals, log_miss: 0.0 };
+        let model = Self { name: name.into(), count, each, totals, log_miss: 0.0 };
         let miss = |group: &Group| group.mean_log - model.cost_at(&group.sizes).ln();
         Ok(Self { log_miss: model.totals.groups.iter().map(miss).quadratic_mean(), ..model })
     }
 
-    /// As "time ≈ 1.00 · T · K integrals × 3.10 µs · (d^2 + 5.00)", for this name and unit.
-    pub fn formula(&self, name: &str, unit: &str) -> String {
-        let count = self.count.expression(&self.sizes, "");
-        format!("{name} ≈ {count} {} × {}", self.parts, self.each.expression(&self.sizes, unit))
+    /// As "1.00 · T · K integrals × 3.10 µs · (d^2 + 5.00)".
+    pub fn expression(&self, sizes: &[String], unit: &str) -> String {
+        let count = self.count.expression(sizes, "");
+        format!("{count} {} × {}", self.name, self.each.expression(sizes, unit))
     }
 
     fn factors_at(&self, sizes: &[f64]) -> impl Iterator<Item = Estimate> {
@@ -77,7 +77,7 @@ impl PartsModel {
     }
 
     /// The factors err independently, and a new setting misses their product as the others do.
-    fn predict_at(&self, sizes: &[f64]) -> Estimate {
+    pub fn predict_at(&self, sizes: &[f64]) -> Estimate {
         let mut mean = 1.0;
         let mut log_margins = [1.96 * self.log_miss; 2];
         for factor in self.factors_at(sizes) {
@@ -88,22 +88,6 @@ impl PartsModel {
         }
         let [below, above] = log_margins.map(f64::exp);
         Estimate { mean, interval: Some([mean / below, mean * above]) }
-    }
-
-    /// The prediction at these sizes, in words.
-    pub fn describe_prediction(&self, params: &Params, unit: &str) -> Result<String> {
-        let point = CostModel::point(&self.sizes, params)?;
-        Ok(describe(&self.sizes, &point, self.predict_at(&point), unit))
-    }
-
-    /// The prediction at some sizes that it was not fitted to, beside the costs measured there.
-    pub fn forecast(&self, sizes: &[f64], costs: &[f64]) -> Result<Forecast> {
-        Forecast::new(&self.sizes, sizes, self.predict_at(sizes), &self.totals, costs)
-    }
-
-    /// The share by which it typically misses a setting's mean: the root mean square.
-    pub fn typical_miss(&self) -> f64 {
-        self.log_miss.exp_m1()
     }
 }
 

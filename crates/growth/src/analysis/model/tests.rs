@@ -54,7 +54,7 @@ fn intervals_cover_the_cost_at_four_times_the_largest_sizes() {
     for (cost, number) in costs.into_iter().cartesian_product(0..15) {
         let model = CostModel::new(&names(), &table(cost, 0.05, Seed(0).index(number))).unwrap();
         let [low, high] = model.predict(&target).unwrap().interval.unwrap();
-        assert_eq!(model.hold_out_result(), "passed");
+        assert_eq!(model.passes_hold_out(), Some(true));
         widths.push(high / low);
         covered += usize::from((low..high).contains(&cost(256.0, 4096.0)));
     }

@@ -11,8 +11,8 @@ use super::polynomial::polynomial;
 use super::ruling::{Ruling, Verdict};
 use crate::analysis::observations::{Group, LEAST_SIZES, Noise, Observations};
 use crate::analysis::trend::Trend;
-use crate::analysis::{Estimate, Forecast, Polynomial};
-use crate::readable::{size_text, two_decimals, with_interval};
+use crate::analysis::{Estimate, Forecast, Polynomial, Series};
+use crate::readable::{place, size_text, two_decimals, with_interval};
 
 /// The forecast is fitted to the sizes within this factor of the largest. At smaller ones, set-up
 /// and least efforts decide the cost, and they say little of what comes beyond.
@@ -22,6 +22,7 @@ const WINDOW: f64 = 4.0;
 const ROUGHNESS: f64 = 0.1;
 
 /// What one series of costs says of a stated degree.
+#[derive(Debug)]
 pub struct DegreeTest {
     /// The verdict on the degree, and its reason.
     pub ruling: Ruling,
@@ -36,22 +37,17 @@ pub struct DegreeTest {
 }
 
 impl DegreeTest {
-    /// Each trial is a value of the size `x` and a cost. Those at `forecast_size` are kept out of
-    /// the bound and of the polynomial. Without that size, only the bound is judged.
-    pub fn new(
-        trials: &[(f64, f64)],
-        x: &str,
-        degree: f64,
-        forecast_size: Option<f64>,
-    ) -> Result<Self> {
-        let trials = trials.iter().map(|&(size, cost)| (vec![size], cost)).collect_vec();
-        let all = Observations::new(&trials)?;
+    /// The trials at `forecast_size` are kept out of the bound and of the polynomial. Without that
+    /// size, only the bound is judged.
+    pub fn new(series: &Series, degree: f64, forecast_size: Option<f64>) -> Result<Self> {
+        let x = &series.sizes[0];
+        let all = Observations::new(&series.trials)?;
         let is_fitted = |size: f64| forecast_size.is_none_or(|beyond| size < beyond);
         let fitted = all.keeping(|_, group| is_fitted(group.sizes[0]));
         let bound = Bound {
             side: Side::AtMost,
             text: &format!("{x}^{degree}"),
-            sizes: &[x],
+            sizes: &series.sizes,
             at: &|sizes| Ok(sizes[0].powf(degree)),
         };
         // A trend that breaks at the end is for the next two tests to judge.
@@ -59,7 +55,7 @@ impl DegreeTest {
         let mut ruling =
             under_bound.and(Slope::at_end(&fitted).judge(x, degree, noise_of(&fitted)));
 
-        let frozen = forecast_size.map(|size| freeze(&trials, x, degree, size)).transpose()?;
+        let frozen = forecast_size.map(|size| freeze(series, degree, size)).transpose()?;
         if let Some((_, forecast)) = &frozen {
             ruling = ruling.and(judge_forecast(forecast));
         }
@@ -86,33 +82,27 @@ impl DegreeTest {
 }
 
 /// Fits a polynomial to the trials below a size, and holds it to those at that size.
-fn freeze(
-    trials: &[(Vec<f64>, f64)],
-    x: &str,
-    degree: f64,
-    size: f64,
-) -> Result<(Polynomial, Forecast)> {
+fn freeze(series: &Series, degree: f64, size: f64) -> Result<(Polynomial, Forecast)> {
     let (smaller, beyond): (Vec<_>, Vec<_>) =
-        trials.iter().cloned().partition(|(sizes, _)| sizes[0] < size);
+        series.trials.iter().cloned().partition(|(sizes, _)| sizes[0] < size);
     let beyond = beyond.iter().map(|(_, cost)| *cost).filter(|&cost| cost > 0.0).collect_vec();
-    ensure!(!beyond.is_empty(), "nothing was measured at {x} = {}", size_text(size));
+    ensure!(!beyond.is_empty(), "nothing was measured at {}", place(&series.sizes, &[size]));
     let smaller = Observations::new(&smaller)?;
     let (count, largest) = (smaller.groups.len(), smaller.range(0).1);
     let window = smaller
         .keeping(|index, group| WINDOW * group.sizes[0] >= largest || index + LEAST_SIZES >= count);
     let model = Polynomial::new(&window, degree, ROUGHNESS);
     let prediction = model.predict(size);
-    let forecast = Forecast::new(&[x.into()], &[size], prediction, &smaller, &beyond)?;
+    let forecast = Forecast::new(&series.sizes, &[size], prediction, &smaller, &beyond)?;
     Ok((model, forecast))
 }
 
 /// The noise between repetitions. Without any, it is that about a power through the last sizes.
 fn noise_of(costs: &Observations) -> Noise {
-    let count = costs.groups.len();
     if costs.scatter_freedom > 0.0 {
-        return costs.noise(0.0, count);
+        return costs.noise(0.0, costs.groups.len());
     }
-    let upper = costs.keeping(|index, _| index + 4 >= count);
+    let upper = costs.last(LEAST_SIZES);
     upper.noise(Trend::new(&upper).misfit(), 2)
 }
 

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::ruling::{Ruling, Undecided, Verdict, broken_trend, span};
+use super::ruling::{Ruling, Undecided, Verdict, broken_trend, measure_up_to};
 use crate::analysis::Fit;
 use crate::analysis::fit::LEAST_RISE;
-use crate::readable::{size_text, two_decimals, with_interval};
+use crate::readable::{span, two_decimals, with_interval};
 
 /// The exponent of ln² n is near 0.1 at the sizes that can be measured.
 const LOGARITHMIC: f64 = 0.06;
@@ -36,25 +36,18 @@ fn below(fit: &Fit, x: &str, threshold: f64, excluded: [&str; 2]) -> Ruling {
         if fit.is_flat { "the cost is flat and " } else { "" },
         with_interval(fit.exponent, Some(interval))
     );
-    let reason = match verdict {
-        Verdict::Consistent => format!("{finding}, which rules out {}.", excluded[0]),
-        Verdict::Refuted => format!("{finding}, which rules out {}.", excluded[1]),
-        Verdict::Inconclusive => {
-            let open = Undecided { estimate: fit.exponent, interval, threshold };
-            let remedy = open.remedy(&fit.observations, (0, x), fit.lacks_fit);
-            format!("{finding}, which may be on either side of {threshold}. {remedy}")
-        }
-    };
     let rise = fit.rise();
     if verdict == Verdict::Refuted && !fit.is_of_means && rise < LEAST_RISE {
         return Ruling::inconclusive(format!(
             "{finding}. But the cost rises only by a factor of {rise:.2}, which one step could \
-             explain. Measure {x} up to {} to settle it.",
-            size_text(16.0 * fit.size_range.1)
+             explain. {}",
+            measure_up_to(x, 16.0 * fit.size_range.1)
         ));
     }
     let excess = fit.break_at_end.filter(|&factor| factor > 1.0);
-    Ruling { verdict, reason }
+    let open = Undecided { estimate: fit.exponent, interval, threshold };
+    let remedy = open.remedy(&fit.observations, (0, x), fit.lacks_fit);
+    Ruling::ruling_out(verdict, &finding, excluded, threshold, &remedy)
         .unless(excess.map(|factor| broken_trend(factor, x, fit.size_range.1)))
 }
 
@@ -79,16 +72,10 @@ pub(super) fn one_exponent(series: &[(&str, &Fit)], x: &str) -> Ruling {
         span(x, upper.1.size_range),
         with_interval(gap, Some(interval))
     );
-    let reason = match verdict {
-        Verdict::Consistent => format!("{finding}, which rules out a spread of {SPREAD} or more."),
-        Verdict::Refuted => format!("{finding}, which rules out one exponent for all the series."),
-        Verdict::Inconclusive => {
-            let open = Undecided { estimate: gap, interval, threshold: SPREAD };
-            let remedy = open.remedy(&upper.1.observations, (0, x), upper.1.lacks_fit);
-            format!("{finding}, which may be on either side of {SPREAD}. {remedy}")
-        }
-    };
-    Ruling { verdict, reason }
+    let excluded = [&format!("a spread of {SPREAD} or more"), "one exponent for all the series"];
+    let open = Undecided { estimate: gap, interval, threshold: SPREAD };
+    let remedy = open.remedy(&upper.1.observations, (0, x), upper.1.lacks_fit);
+    Ruling::ruling_out(verdict, &finding, excluded, SPREAD, &remedy)
 }
 
 /// The rise in exponent between two independent fits, and its 95% interval.

@@ -1,19 +1,11 @@
 //! The rules that are judged size by size, on a mean over the repetitions.
 
+use itertools::Itertools;
 use statrs::statistics::Statistics;
 
 use super::ruling::{Ruling, Undecided, Verdict};
-use crate::analysis::Estimate;
-use crate::readable::{brief, ranged};
-
-/// How much better one subject did than another on the same input.
-#[derive(Clone, Copy)]
-pub struct Lead {
-    /// Positive if it did better.
-    pub difference: f64,
-    /// The magnitude of the other's value.
-    pub baseline: f64,
-}
+use crate::analysis::{Estimate, Series};
+use crate::readable::{brief, place, ranged};
 
 fn too_few(place: &str) -> Ruling {
     Ruling::inconclusive(format!(
@@ -28,37 +20,52 @@ fn remedy(open: &Undecided, present: usize) -> String {
     }
 }
 
-/// Whether the mean lead exceeds the share `gain` of the other's value. `place` is as "T = 60".
-pub fn beats(leads: &[Lead], gain: f64, [better, worse]: [&str; 2], place: &str) -> Ruling {
-    let surplus = Vec::from_iter(leads.iter().map(|lead| lead.difference - gain * lead.baseline));
-    let Some(Estimate { mean, interval: Some(interval) }) = Estimate::of(&surplus) else {
-        return too_few(place);
-    };
-    let verdict = Verdict::above(interval, 0.0);
-    let (lead, target) = if gain == 0.0 {
-        (ranged(mean, Some(interval), brief), "0".into())
-    } else {
-        let baseline = leads.iter().map(|lead| lead.baseline).mean();
-        let percent = |surplus: f64| {
-            format!("{:.1}%", 100.0 * (gain + surplus / baseline)).replace("-0.0%", "0.0%")
-        };
-        (ranged(mean, Some(interval), percent), percent(0.0))
-    };
-    let finding = format!("At {place}, {better} leads {worse} on the same inputs by {lead}");
-    let reason = match verdict {
-        Verdict::Consistent => format!("{finding}, which rules out a lead of {target} or less."),
-        Verdict::Refuted => format!("{finding}, which rules out a lead of {target} or more."),
-        Verdict::Inconclusive => {
-            let remedy =
-                remedy(&Undecided { estimate: mean, interval, threshold: 0.0 }, leads.len());
-            format!("{finding}, which may be on either side of {target}. {remedy}")
-        }
-    };
-    Ruling { verdict, reason }
+/// Whether, at every size, one side's mean lead exceeds the share `gain` of the other's value.
+///
+/// `leads` says how much better the first of the `sides` did on each input, and `baselines` has the
+/// magnitude of the second's value on the same inputs.
+pub fn beats(leads: &Series, baselines: &Series, gain: f64, sides: &[String; 2]) -> Ruling {
+    let sizes = leads.by_size().zip(baselines.by_size());
+    Ruling::of_all(sizes.map(|((size, own), (_, baselines))| {
+        beats_at(&own, &baselines, gain, sides, &place(&leads.sizes, &[size]))
+    }))
 }
 
-/// Whether the mean lies between two numbers.
-pub fn within(values: &[f64], [least, most]: [f64; 2], place: &str) -> Ruling {
+fn beats_at(
+    leads: &[f64],
+    baselines: &[f64],
+    gain: f64,
+    sides: &[String; 2],
+    place: &str,
+) -> Ruling {
+    let surplus = leads.iter().zip(baselines).map(|(lead, baseline)| lead - gain * baseline);
+    let Some(Estimate { mean, interval: Some(interval) }) = Estimate::of(&surplus.collect_vec())
+    else {
+        return too_few(place);
+    };
+    let show = |surplus: f64| match gain {
+        0.0 => brief(surplus),
+        _ => {
+            format!("{:.1}%", 100.0 * (gain + surplus / baselines.mean())).replace("-0.0%", "0.0%")
+        }
+    };
+    let [better, worse] = sides;
+    let lead = ranged(mean, Some(interval), show);
+    let finding = format!("At {place}, {better} leads {worse} on the same inputs by {lead}");
+    let target = show(0.0);
+    let [less, more] = ["less", "more"].map(|way| format!("a lead of {target} or {way}"));
+    let remedy = remedy(&Undecided { estimate: mean, interval, threshold: 0.0 }, leads.len());
+    Ruling::ruling_out(Verdict::above(interval, 0.0), &finding, [&less, &more], target, &remedy)
+}
+
+/// Whether the mean lies between two numbers at every size.
+pub fn within(series: &Series, range: [f64; 2]) -> Ruling {
+    let judge =
+        |(size, values): (_, Vec<_>)| within_at(&values, range, &place(&series.sizes, &[size]));
+    Ruling::of_all(series.by_size().map(judge))
+}
+
+fn within_at(values: &[f64], [least, most]: [f64; 2], place: &str) -> Ruling {
     let Some(Estimate { mean, interval: Some(interval) }) = Estimate::of(values) else {
         return too_few(place);
     };

@@ -5,7 +5,7 @@
 
 mod affine;
 mod bound;
-mod criterion;
+mod claim;
 mod degree;
 mod exponent;
 mod means;
@@ -16,9 +16,9 @@ mod ruling;
 mod tests;
 
 pub use affine::Affine;
-pub(crate) use bound::{Bound, Side};
-pub use criterion::{Criterion, Growth, GrowthClaim, Limit};
+pub use claim::Claim;
 pub use degree::DegreeTest;
 pub use exponent::rise;
-pub use means::{Lead, beats, within};
-pub use ruling::{Ruling, Verdict, span};
+pub use means::{beats, within};
+pub(super) use ruling::measure_up_to;
+pub use ruling::{Ruling, Verdict};

@@ -6,9 +6,9 @@
 use itertools::Itertools;
 use statrs::statistics::{Data, Median};
 
-use super::ruling::{Ruling, Undecided, Verdict, span};
-use crate::analysis::observations::{Group, Noise, Observations};
-use crate::readable::{brief, ranged};
+use super::ruling::{Ruling, Undecided, Verdict};
+use crate::analysis::observations::{Group, LEAST_SIZES, Noise, Observations};
+use crate::readable::{brief, ranged, span};
 
 /// The most by which the ratio to the yardstick may grow across the sizes.
 const FACTOR: f64 = 2.0;
@@ -27,17 +27,16 @@ pub(super) fn keeps_pace(
     x: &str,
 ) -> Ruling {
     let point = |own: &Group| {
-        let place = yardstick.groups.binary_search_by(|g| g.sizes[0].total_cmp(&own.sizes[0]));
-        let other = &yardstick.groups[place.ok()?];
+        let other = yardstick.group_at(own.sizes[0])?;
         let variance =
             costs.pure_variance() / own.trials + yardstick.pure_variance() / other.trials;
         Some(Point { size: own.sizes[0], log_ratio: own.mean_log - other.mean_log, variance })
     };
     let mut points = costs.groups.iter().filter_map(point).collect_vec();
     let count = points.len();
-    if count < 4 {
+    if count < LEAST_SIZES {
         return Ruling::inconclusive(format!(
-            "It shares only {count} sizes with {name}. Measure both at the same 4 sizes or more."
+            "It shares only {count} sizes with {name}. Measure both at the same {LEAST_SIZES} sizes or more."
         ));
     }
     let mut freedom = costs.scatter_freedom.min(yardstick.scatter_freedom);

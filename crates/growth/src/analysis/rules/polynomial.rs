@@ -7,12 +7,12 @@ use std::f64::consts::LN_2;
 
 use itertools::Itertools;
 
-use super::ruling::{Ruling, Undecided, Verdict, span};
+use super::ruling::{Ruling, Undecided, Verdict, measure_up_to};
 use crate::analysis::curve::EXPONENTS;
 use crate::analysis::law::DECISIVE;
 use crate::analysis::observations::{Noise, Observations};
 use crate::analysis::sums::{Power, Regression, Sum, Term};
-use crate::readable::{brief, size_text, with_interval};
+use crate::readable::{brief, size_text, span, with_interval};
 
 /// The most by which a slope that has settled may rise with each doubling of the size.
 const SETTLED: f64 = 0.25;
@@ -34,7 +34,7 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
     }
     // Without repetitions, a fourth size is needed to say how noisy three are.
     let upper_count = count.div_ceil(2).max(if costs.scatter_freedom > 0.0 { 3 } else { 4 });
-    let upper = costs.keeping(|index, _| index + upper_count >= count);
+    let upper = costs.last(upper_count);
     let bend = Bend::new(&upper, None);
     let finding = format!(
         "For {}, the slope on log axes is about {:.1}, and each doubling changes it by {}",
@@ -42,10 +42,10 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
         bend.slope,
         with_interval(bend.rise, Some(bend.interval))
     );
-    let wider = format!("Measure {x} up to {} to settle it.", size_text(4.0 * last));
+    let wider = measure_up_to(x, 4.0 * last);
     match Verdict::below(bend.interval, SETTLED) {
         Verdict::Consistent => {
-            let end = Bend::new(&costs.keeping(|index, _| index + 3 >= count), Some(bend.noise));
+            let end = Bend::new(&costs.last(3), Some(bend.noise));
             let doubt = (end.interval[0] > SETTLED).then(|| {
                 format!("{finding}, but by {:.2} over the last three sizes. {wider}", end.rise)
             });

@@ -58,13 +58,35 @@ const MAX_REASONS: usize = 4;
 
 impl Ruling {
     /// A ruling that settles nothing, for this reason.
+    #[doc(hidden)]
     pub fn inconclusive(reason: String) -> Self {
         Self { verdict: Verdict::Inconclusive, reason }
     }
 
+    /// On a finding that is compared with a threshold. `excluded` says what is ruled out if the
+    /// claim is consistent, and if it is refuted.
+    pub(super) fn ruling_out(
+        verdict: Verdict,
+        finding: &str,
+        excluded: [&str; 2],
+        threshold: impl fmt::Display,
+        remedy: &str,
+    ) -> Self {
+        let reason = match verdict {
+            Verdict::Consistent => format!("{finding}, which rules out {}.", excluded[0]),
+            Verdict::Refuted => format!("{finding}, which rules out {}.", excluded[1]),
+            Verdict::Inconclusive => {
+                format!("{finding}, which may be on either side of {threshold}. {remedy}")
+            }
+        };
+        Self { verdict, reason }
+    }
+
     /// On a claim that must hold in each of some named cases. The reasons are those of the cases
     /// that decide it.
-    pub fn of_each(cases: Vec<(String, Self)>) -> Self {
+    #[doc(hidden)]
+    pub fn of_each<'a>(cases: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        let cases = Vec::from_iter(cases);
         let Some(verdict) = cases.iter().map(|(_, ruling)| ruling.verdict).max() else {
             return Self::inconclusive("No trial succeeded.".into());
         };
@@ -83,8 +105,8 @@ impl Ruling {
     }
 
     /// On a claim that must hold in each of some cases, whose reasons say which they are.
-    pub fn of_all(cases: impl Iterator<Item = Self>) -> Self {
-        Self::of_each(cases.map(|ruling| (String::new(), ruling)).collect())
+    pub(super) fn of_all(cases: impl Iterator<Item = Self>) -> Self {
+        Self::of_each(cases.map(|ruling| ("", ruling)))
     }
 
     /// On a claim that needs both this and the other to hold.
@@ -114,9 +136,9 @@ impl Ruling {
     }
 }
 
-/// "T from 256 to 65,536".
-pub fn span(name: &str, (first, last): (f64, f64)) -> String {
-    format!("{name} from {} to {}", size_text(first), size_text(last))
+/// The remedy for sizes that are too small to settle a claim.
+pub(in crate::analysis) fn measure_up_to(x: &str, size: f64) -> String {
+    format!("Measure {x} up to {} to settle it.", size_text(size))
 }
 
 /// An estimate whose interval holds the threshold that it is to be compared with.
@@ -157,8 +179,8 @@ impl Undecided {
 pub(super) fn broken_trend(factor: f64, x: &str, largest: f64) -> String {
     format!(
         "At the largest size, {x} = {}, the cost is {factor:.2} times the fitted curve, so the trend \
-         may be changing there. Measure {x} up to {} to settle it.",
+         may be changing there. {}",
         size_text(largest),
-        size_text(4.0 * largest)
+        measure_up_to(x, 4.0 * largest)
     )
 }

@@ -24,11 +24,13 @@ const PLACES: usize = 16;
 const GAIN_FROM_SEARCH: f64 = 20.0;
 
 /// The forms for all of some costs, and those for each side of their likeliest change.
+#[derive(Debug)]
 pub(in crate::analysis) struct Regimes {
     whole: Ensemble,
     split: Option<Change>,
 }
 
+#[derive(Debug)]
 pub(in crate::analysis) struct Change {
     /// Which of the sizes it is in.
     pub size: usize,

@@ -14,7 +14,9 @@ use crate::readable::quantity;
 /// A formula leaves out a term that makes up less than this share of the cost at every size.
 const VISIBLE_SHARE: f64 = 0.01;
 
-/// A constant, one fitted power, or a sum of two powers whose exponents are multiples of ½. The coefficients are positive.
+/// A constant, one fitted power, or a sum of two powers whose exponents are multiples of ½. The
+/// coefficients are positive.
+#[derive(Debug)]
 pub struct Polynomial(Ensemble);
 
 /// A coefficient and its exponent.

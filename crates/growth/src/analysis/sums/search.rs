@@ -69,6 +69,11 @@ impl Search<'_> {
         Term::of_powers((0..self.sizes).map(power))
     }
 
+    /// A term in only one size, whose power is fitted from this start.
+    fn term_in(&self, only: usize, start: f64) -> Term {
+        self.term(|size| if size == only { Power::Free(start) } else { Power::Fixed(0.0) })
+    }
+
     fn overhead(&self) -> Term {
         self.term(|_| Power::Fixed(0.0))
     }
@@ -79,12 +84,7 @@ impl Search<'_> {
         let trend = Trend::new(&regression.observations);
         let slope = |size| trend.slope(size).clamp(-3.0, 10.0);
         let product = self.term(|size| Power::Free(slope(size)));
-        let alone =
-            |only| {
-                self.term(|size| {
-                    if size == only { Power::Free(slope(size) + 0.5) } else { Power::Fixed(0.0) }
-                })
-            };
+        let alone = |size| self.term_in(size, slope(size) + 0.5);
         let simple = [
             vec![self.overhead()],
             vec![product.clone()],
@@ -162,10 +162,7 @@ impl Search<'_> {
             all.extend((!others.is_empty()).then_some(others));
         }
         let has_room = terms.iter().filter(|term| !term.is_constant()).count() < MAX_TERMS;
-        let alone = |only| {
-            self.term(|size| if size == only { Power::Free(1.0) } else { Power::Fixed(0.0) })
-        };
-        let growing = (0..self.sizes).filter(|_| has_room).map(alone);
+        let growing = (0..self.sizes).filter(|_| has_room).map(|size| self.term_in(size, 1.0));
         for mut added in growing.chain([self.overhead()]) {
             self.regression.touch(&mut added);
             added.log_scale -= 2.0;

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use itertools::{Itertools, izip};
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-use crate::formats::{CostRow, Costs, OtherColumn};
+use super::costs::{CostRow, Costs, OtherColumn};
 
 /// Noise sets the levels of a parameter apart with a smaller chance than this,
 const SIGNIFICANCE: f64 = 0.001;
@@ -19,17 +19,8 @@ const LEAST_EFFECT: f64 = 1.25;
 /// An undeclared column with more levels than this is more likely a list of inputs or seeds.
 const MAX_UNDECLARED_LEVELS: usize = 10;
 
-/// The names of the columns in which the rows of one series differed.
-pub struct PooledColumns {
-    /// Each of their values now has a series of its own.
-    pub separated: Vec<String>,
-    /// These may be parameters too, but the costs show no need to fit their values apart.
-    pub doubtful: Vec<String>,
-}
-
 /// Splits the series by each parameter that was not asked for.
-pub fn pooled_columns(costs: &mut Costs) -> PooledColumns {
-    let mut separated = Vec::new();
+pub(super) fn separate_parameters(costs: &mut Costs) {
     loop {
         let signs = signs_of_each(costs);
         let distinct = signs.iter().filter(|(_, signs)| signs.must_be_separated);
@@ -40,12 +31,12 @@ pub fn pooled_columns(costs: &mut Costs) -> PooledColumns {
             let is_any_sure = signs.iter().any(|(_, signs)| signs.is_sure);
             let doubtful =
                 signs.iter().filter(|(_, signs)| signs.is_sure || (signs.recurs && !is_any_sure));
-            let doubtful = doubtful.map(|(index, _)| costs.others[*index].name.clone()).collect();
-            return PooledColumns { separated, doubtful };
+            costs.doubtful = doubtful.map(|(index, _)| costs.others[*index].name.clone()).collect();
+            return;
         };
         let column = costs.others.remove(index);
         separate(costs, &column);
-        separated.push(column.name);
+        costs.separated.push(column.name);
     }
 }
 
@@ -63,14 +54,15 @@ fn signs_of_each(costs: &Costs) -> Vec<(usize, Signs)> {
 }
 
 fn separate(costs: &mut Costs, column: &OtherColumn) {
-    let labels = std::mem::take(&mut costs.series);
+    let labels = std::mem::take(&mut costs.labels);
     let mut numbers = HashMap::new();
+    costs.yardstick = None;
     for (row, &level) in costs.rows.iter_mut().zip(&column.levels) {
         row.series = *numbers.entry((row.series, level)).or_insert_with(|| {
             let own = format!("{} = {}", column.name, column.values[level]);
             let parts = [&labels[row.series], &own];
-            costs.series.push(parts.into_iter().filter(|part| !part.is_empty()).join(", "));
-            costs.series.len() - 1
+            costs.labels.push(parts.into_iter().filter(|part| !part.is_empty()).join(", "));
+            costs.labels.len() - 1
         });
     }
 }

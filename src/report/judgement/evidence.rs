@@ -1,0 +1,93 @@
+//! What a verdict rests on, for the tables and the figures to show.
+
+use itertools::Itertools;
+use shiftbench_growth::internal::{
+    DegreeTest, Forecast, Polynomial, brief, ranged, size_text, with_interval,
+};
+use shiftbench_growth::{Estimate, Ruling, Series};
+
+use crate::harness::{Criterion, StudyClaim};
+
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub series: Vec<Series>,
+    /// The series of the yardstick or of the other measure, for the rules that have one.
+    pub references: Vec<Series>,
+    /// Whether each trial was taken as a cost. If not, only the means were judged.
+    pub is_of_costs: bool,
+    /// For a stated degree, the test of each series, if it could be made.
+    pub degree_tests: Vec<Option<DegreeTest>>,
+    /// The formulas that the rule fitted, for the rules that fit any.
+    pub formulas: Vec<String>,
+}
+
+impl Evidence {
+    /// The least and the greatest value of the claim's parameter that were measured.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        self.series
+            .iter()
+            .flat_map(Series::trials)
+            .map(|(sizes, _)| sizes[0])
+            .minmax()
+            .into_option()
+    }
+
+    /// Each series, with its test against a stated degree if it had one.
+    pub fn with_tests(&self) -> impl Iterator<Item = (&Series, Option<&DegreeTest>)> {
+        let tests = self.degree_tests.iter().map(Option::as_ref);
+        self.series.iter().zip(tests.chain(std::iter::repeat(None)))
+    }
+
+    /// Each series that was forecast, with the model and its forecast.
+    pub fn frozen(&self) -> impl Iterator<Item = (&Series, &Polynomial, &Forecast)> {
+        self.with_tests().filter_map(|(series, test)| {
+            test?.frozen.as_ref().map(|(model, forecast)| (series, model, forecast))
+        })
+    }
+
+    /// For a stated degree, what the rule `polynomial` says with no degree at all.
+    pub fn without_degree(&self) -> Option<Ruling> {
+        let tests = self.with_tests();
+        let cases =
+            tests.filter_map(|(own, test)| Some((&*own.label, test?.without_degree.clone())));
+        Some(cases.collect_vec()).filter(|cases| !cases.is_empty()).map(Ruling::of_each)
+    }
+
+    /// A line for each series.
+    pub fn lines(&self, claim: &StudyClaim) -> Vec<String> {
+        let line = |(series, test): (&Series, Option<&DegreeTest>)| {
+            let mut parts = match test {
+                Some(test) => describe_degree(test, &claim.x),
+                None if claim.rule.is_on_growth() => describe_fit(series),
+                None => describe_means(series, claim),
+            };
+            parts.extend((series.missing > 0).then(|| format!("{} missing", series.missing)));
+            format!("{}: {}", series.label, parts.join(", "))
+        };
+        self.with_tests().map(line).collect()
+    }
+}
+
+fn describe_degree(test: &DegreeTest, x: &str) -> Vec<String> {
+    let Estimate { mean, interval } = test.measured_degree;
+    vec![format!("measured degree {}", with_interval(mean, interval)), test.describe_exponential(x)]
+}
+
+fn describe_fit(series: &Series) -> Vec<String> {
+    let Some(fit) = series.fit() else {
+        return Vec::from_iter(series.why_unfitted().map(Into::into));
+    };
+    let from = fit.changes_at.map(|size| format!(" from {}", size_text(size))).unwrap_or_default();
+    let exponent = with_interval(fit.exponent, Some(fit.exponent_interval));
+    let outliers = (fit.outliers > 0).then(|| format!("{} outlier(s)", fit.outliers));
+    [format!("{}{from}, exponent {exponent}", fit.law)].into_iter().chain(outliers).collect()
+}
+
+fn describe_means(series: &Series, claim: &StudyClaim) -> Vec<String> {
+    let lead = if matches!(claim.rule, Criterion::Beats { .. }) { "lead " } else { "" };
+    let describe = |(size, values): (f64, Vec<f64>)| {
+        let Estimate { mean, interval } = Estimate::of(&values)?;
+        Some(format!("{lead}{} at {} = {size}", ranged(mean, interval, brief), claim.x))
+    };
+    series.by_size().filter_map(describe).collect()
+}
