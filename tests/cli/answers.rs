@@ -52,13 +52,13 @@ repetitions = 1
 name = "small"
 subject = "cells"
 workload = "dispersed-partition"
-params = { start = "cold", last_rounds = 1, error = 0.5, K = 2, d = [3, 4, 5, 6], T = [2, 3, 4, 6] }
+params = { start = "cold", last_rounds = 1, error = 0.5, K = 2, d = [3, 4, 5, 6], T = [4, 5, 6, 8] }
 
 [[experiments]]
 name = "large"
 subject = "cells"
 workload = "dispersed-partition"
-params = { start = "cold", last_rounds = 1, error = 0.5, K = 2, d = [4, 8], T = 12 }
+params = { start = "cold", last_rounds = 1, error = 0.5, K = 2, d = [4, 8], T = 16 }
 
 [[models]]
 id = "round"
@@ -95,7 +95,7 @@ fn mistakes_in_a_forecast_or_a_profile_name_their_line() {
     for (study, words) in [
         (rejection(0.9, 24), ["line 18, `forecast`", "beyond the fitted sizes"]),
         (TREE.replace("\"drawing\"", "\"sleeping\""), ["line 14, `phases`", "no phase `sleeping`"]),
-        (CELLS.replace("T = 12", "T = 6"), ["line 22, `forecast`", "not beyond the fitted ones"]),
+        (CELLS.replace("T = 16", "T = 8"), ["line 22, `forecast`", "not beyond the fitted ones"]),
     ] {
         sandbox.write("study.toml", &study);
         sandbox.assert_refused("run study.toml --out run", &words);
@@ -134,7 +134,7 @@ fn a_model_of_parts_forecasts_and_one_that_misses_is_no_headline() {
     let answer = sandbox.output("run study.toml --out run").0;
     assert!(answer.contains("work per round ≈ 2.00 · T integrals × "), "{answer}");
     let forecasts = rows(&sandbox.read("run/forecasts.csv"));
-    assert_eq!([&forecasts[0]["sizes"], &forecasts[1]["sizes"]], ["d=4,T=12", "d=8,T=12"]);
+    assert_eq!([&forecasts[0]["sizes"], &forecasts[1]["sizes"]], ["d=4,T=16", "d=8,T=16"]);
     for forecast in &forecasts {
         let interval = number(forecast, "low")..number(forecast, "high");
         assert!(interval.contains(&number(forecast, "measured")), "{forecast:?}");

@@ -16,9 +16,12 @@ pub struct Replay<'a, L> {
     /// The player.
     pub tuner: Tuner<L>,
     stream: &'a Stream,
-    /// The point of every `stride`-th round.
-    candidates: Vec<Vec<f64>>,
+    /// The point of every `stride`-th round. They have their room from the start, since allocating
+    /// it would add a tenth to the instructions of a short game's rounds.
+    candidates: Vec<f64>,
     stride: usize,
+    /// The round of the next one, counted from 1.
+    next_candidate: usize,
     /// The work that is left out of the count.
     uncounted: Work,
 }
@@ -34,15 +37,24 @@ impl<'a, L: Learner> Replay<'a, L> {
     /// Sets a tuner to play this stream.
     pub fn new(stream: &'a Stream, tuner: Tuner<L>) -> Self {
         let stride = candidate_stride(stream);
-        Self { tuner, stream, candidates: Vec::new(), stride, uncounted: Work::default() }
+        let candidates = Vec::with_capacity(stream.rounds() / stride * stream.domain().dimension());
+        Self {
+            tuner,
+            stream,
+            candidates,
+            stride,
+            next_candidate: stride,
+            uncounted: Work::default(),
+        }
     }
 
     /// Plays a round, counted from 0, and returns the point drawn and what it was paid.
     #[inline]
     pub fn play(&mut self, round: usize) -> Result<(&[f64], f64)> {
         let (point, paid) = self.tuner.play(self.stream.payoff(round))?;
-        if round + 1 == (self.candidates.len() + 1) * self.stride {
-            self.candidates.push(point.to_vec());
+        if round + 1 == self.next_candidate {
+            self.next_candidate += self.stride;
+            self.candidates.extend_from_slice(point);
         }
         Ok((point, paid))
     }
@@ -59,7 +71,8 @@ impl<'a, L: Learner> Replay<'a, L> {
 
     /// The comparator's best path, with the points played among its candidates.
     pub fn optimum(&self, comparator: Comparator) -> Result<Optimum> {
-        comparator.optimum(self.stream, &self.candidates)
+        let points = self.candidates.chunks(self.stream.domain().dimension());
+        comparator.optimum(self.stream, &Vec::from_iter(points.map(<[f64]>::to_vec)))
     }
 
     /// A draw that is not played, and whose work is not counted.
