@@ -129,8 +129,6 @@ enum Command {
     #[command(hide = true)]
     Work,
     #[command(hide = true)]
-    Serve,
-    #[command(hide = true)]
     Stopwatch,
     #[command(hide = true)]
     Guard { stamp: u64, memory_mb: Option<u64> },
@@ -175,7 +173,6 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode> {
         Command::Presolve(arguments) => progress::shown(|| presolve::main(&arguments)),
         Command::Completions { shell } => completions(shell),
         Command::Work => harness::work(registry),
-        Command::Serve => harness::serve(registry),
         Command::Stopwatch => harness::stopwatch(),
         Command::Guard { stamp, memory_mb } => harness::guard(stamp, memory_mb),
     }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 use shiftbench_base::{Params, Result, Seed, Value, ensure, invalid};
 
+use crate::harness::pool;
+
 #[derive(Args)]
 pub(super) struct Random {
     /// The seed of every random choice
@@ -33,8 +35,7 @@ impl Parallel {
     }
 
     pub fn install<T: Send>(&self, task: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build();
-        pool.map_err(|error| invalid!("cannot start the threads: {error}"))?.install(task)
+        pool(self.threads(), None)?.install(task)
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) use results::{
     format_number, lock_file, save, save_with,
 };
 pub(crate) use running::{
-    Builder, Progress, ScheduleSimulation, Submission, hazards, run, serve, work,
+    Builder, Progress, ScheduleSimulation, Submission, hazards, pool, run, work,
 };
 pub(crate) use study::{
     BUILD, BUILDS, Criterion, Experiment, Figure, Frontier, JointModel, List, Profile, Setting,

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::process::{ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use shiftbench_base::{Error, Locate, Result, invalid};
+use shiftbench_base::{Error, Result};
 
 use super::guard::Guard;
 
@@ -56,11 +56,16 @@ pub(crate) struct Exchange {
 
 impl Exchange {
     /// Adds the end of the child's standard error to a complaint.
-    pub fn explain(&self, complaint: impl std::fmt::Display) -> String {
+    fn explain(&self, complaint: impl std::fmt::Display) -> String {
         match self.last_words.as_str() {
             "" => complaint.to_string(),
             words => format!("{complaint}. Its standard error ends: {words}"),
         }
+    }
+
+    /// The error of a child that did not do as it should.
+    pub fn blame(&self, complaint: impl std::fmt::Display) -> Error {
+        Error::Invalid(self.explain(complaint))
     }
 }
 
@@ -89,24 +94,16 @@ struct Ended {
 }
 
 /// Runs a command on some input. When this returns, all that the command started has ended.
-pub(crate) fn converse(mut command: Command, script: Script, limits: &Limits) -> Result<Exchange> {
-    let guard = Guard::start(limits.memory_mb)?;
-    guard.adopt(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let began = Instant::now();
-    let child =
-        command.spawn().at(|| format!("cannot start `{}`", command.get_program().display()))?;
+pub(crate) fn converse(command: Command, script: Script, limits: &Limits) -> Result<Exchange> {
     let turn_count = script.turns.len();
-    follow(child, began, guard, script, limits)?.judge(limits, turn_count)
+    follow(command, script, limits)?.judge(limits, turn_count)
 }
 
 /// Plays the script until the child exits or passes a limit, and then ends all that is left of it.
-fn follow(
-    mut child: Child,
-    began: Instant,
-    guard: Guard,
-    script: Script,
-    limits: &Limits,
-) -> Result<Ended> {
+fn follow(mut command: Command, script: Script, limits: &Limits) -> Result<Ended> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let began = Instant::now();
+    let (guard, mut child) = Guard::spawn(&mut command, limits.memory_mb)?;
     let id = Pid::from_raw(child.id() as i32);
     let (sender, events) = channel();
     let dialogue = child.stdin.take().map(|stdin| (stdin, script));
@@ -134,13 +131,13 @@ impl Ended {
         let Self { status, took, output: Received { bytes, waits }, errors, .. } = self;
         let exchange = Exchange { output: bytes, waits, took, last_words: last_words(&errors) };
         match (excess, status) {
-            (Some(excess), _) => Err(invalid!("{}", exchange.explain(excess))),
+            (Some(excess), _) => Err(exchange.blame(excess)),
             (None, None) => {
                 let complaint = time_out(limits.time, exchange.waits.len(), turn_count);
                 Err(Error::TimedOut(exchange.explain(complaint)))
             }
             (None, Some(status)) if status.success() => Ok(exchange),
-            (None, Some(status)) => Err(invalid!("{}", exchange.explain(failure(status)))),
+            (None, Some(status)) => Err(exchange.blame(failure(status))),
         }
     }
 

@@ -18,27 +18,29 @@ use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Sys
 
 use super::this_program;
 
+/// The variable that holds the mark, which is the guard's process number and the time it started.
 const MARK: &str = "SHIFTBENCH_TRIAL";
+/// The least time between two looks at the memory in use.
+const MIN_PAUSE: Duration = Duration::from_millis(10);
 
 /// The harness's end of a guard.
-pub(super) struct Guard {
+///
+/// When it is dropped, the child ends, and so does all that the child started.
+pub(crate) struct Guard {
     process: Child,
-    /// With the guard's process number, this is the mark.
-    stamp: u64,
 }
 
 impl Guard {
-    pub fn start(memory_mb: Option<u64>) -> Result<Self> {
+    /// Starts a guard, and then a command under it.
+    pub fn spawn(command: &mut Command, memory_mb: Option<u64>) -> Result<(Self, Child)> {
         let stamp = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let mut command = this_program()?;
-        command.arg("guard").args([stamp].iter().chain(&memory_mb).map(u64::to_string));
-        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
-        Ok(Self { process: command.spawn().at(|| "cannot start the trial's guard")?, stamp })
-    }
-
-    pub fn adopt<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        let id = self.process.id();
-        command.process_group(id as i32).env(MARK, format!("{id}-{}", self.stamp))
+        let mut own = this_program()?;
+        own.arg("guard").args([stamp].iter().chain(&memory_mb).map(u64::to_string));
+        own.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let guard = Self { process: own.spawn().at(|| "cannot start the trial's guard")? };
+        let id = guard.process.id();
+        let child = command.process_group(id as i32).env(MARK, format!("{id}-{stamp}")).spawn();
+        Ok((guard, child.at(|| format!("cannot start `{}`", command.get_program().display()))?))
     }
 
     /// Ends every process that is left, and says whether they passed the memory limit.
@@ -55,47 +57,24 @@ impl Drop for Guard {
     }
 }
 
-/// A process that ends, with all that it started, when this is dropped or the harness ends.
-pub(crate) struct Guarded {
-    pub child: Child,
-    guard: Option<Guard>,
-}
-
-impl Guarded {
-    pub fn start(command: &mut Command) -> Result<Self> {
-        let guard = Guard::start(None)?;
-        let child = guard.adopt(command).spawn();
-        let child = child.at(|| format!("cannot start `{}`", command.get_program().display()))?;
-        Ok(Self { child, guard: Some(guard) })
-    }
-}
-
-impl Drop for Guarded {
-    fn drop(&mut self) {
-        drop(self.guard.take());
-        _ = self.child.wait();
-    }
-}
-
 /// The guard's own end, which the hidden command `guard` runs.
 pub(crate) fn guard(stamp: u64, memory_mb: Option<u64>) -> Result<()> {
     let mark = OsString::from(format!("{MARK}={}-{stamp}", process::id()));
     let mut system = System::new().map_err(|error| invalid!("cannot list processes: {error}"))?;
     let (open, closed) = channel::<()>();
     thread::spawn(move || (io::copy(&mut io::stdin(), &mut io::sink()), drop(open)));
-    let mut pause = Duration::from_millis(10);
-    while closed.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-        let Some(limit) = memory_mb else {
-            pause = Duration::from_secs(3600);
-            continue;
-        };
+    // With no limit there is nothing to watch, and the first wait lasts until the pipe closes.
+    let mut pause = if memory_mb.is_some() { MIN_PAUSE } else { Duration::MAX };
+    while closed.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)
+        && let Some(limit) = memory_mb
+    {
         let began = Instant::now();
         if family(&mut system, &mark).map(Process::memory).sum::<u64>() / 1_000_000 >= limit {
             _ = writeln!(io::stdout(), "memory");
             break;
         }
         // However many processes the machine has, looking takes a tenth of one core at most.
-        pause = (10 * began.elapsed()).max(Duration::from_millis(10));
+        pause = (10 * began.elapsed()).max(MIN_PAUSE);
     }
     // One may start another as it dies, so look again until none is left.
     for _ in 0..1000 {

@@ -8,15 +8,21 @@ mod stopwatch;
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use shiftbench_base::Result;
 
 pub(super) use conversation::{Exchange, Limits, Script, converse};
 pub(super) use git::{Git, GitSettings, forget_repository};
-pub(super) use guard::Guarded;
+pub(super) use guard::Guard;
 pub(crate) use guard::guard;
 pub(crate) use stopwatch::stopwatch;
 pub(super) use stopwatch::{Timing, time_command};
+
+/// A trial's panic is caught and recorded, so it must not spoil a lock for the later trials.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A command that starts this very build again.
 pub(super) fn this_program() -> Result<Command> {

@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::channel;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,7 @@ use shiftbench_base::{Result, ensure, invalid};
 
 use super::conversation::failure;
 use super::orphans::{adopt_orphans, end_orphans, wait_for};
-use super::{Limits, converse, forget_repository, this_program};
+use super::{Limits, converse, forget_repository, lock, this_program};
 
 /// The longest last line that is read as JSON.
 const MAX_LINE: usize = 1 << 16;
@@ -63,7 +63,7 @@ pub(crate) fn time_command(
     let exchange = converse(command, request.into(), limits)?;
     let reply: Result<Timing, String> =
         serde_json::from_slice(&exchange.output).map_err(io::Error::from)?;
-    reply.map_err(|complaint| invalid!("{}", exchange.explain(complaint)))
+    reply.map_err(|complaint| exchange.blame(complaint))
 }
 
 /// The other end, which the hidden command `stopwatch` runs.
@@ -85,7 +85,7 @@ fn run(words: &[String]) -> Result<Timing> {
         let mut buffer = vec![0; MAX_LINE];
         _ = is_reading.send(());
         while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-            shared.lock().unwrap_or_else(PoisonError::into_inner).add(&buffer[..count]);
+            lock(&shared).add(&buffer[..count]);
         }
         drop(is_reading);
     });
@@ -108,8 +108,7 @@ fn run(words: &[String]) -> Result<Timing> {
     let left_running = end_orphans();
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN).map_err(io::Error::from)?;
     _ = has_read.recv_timeout(PIPE_TIMEOUT);
-    let digest = std::mem::take(&mut *digest.lock().unwrap_or_else(PoisonError::into_inner));
-    let (output, printed) = digest.finish();
+    let (output, printed) = std::mem::take(&mut *lock(&digest)).finish();
     Ok(Timing {
         wall,
         cpu: children_cpu_time()? - earlier,

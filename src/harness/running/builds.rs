@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use shiftbench_base::{Locate, Result, Seed, ensure, invalid};
 
 use super::repository::Repository;
-use crate::harness::process::{Guarded, forget_repository};
+use crate::harness::process::{Guard, forget_repository};
 use crate::harness::results::{Build, checksum};
 use crate::harness::study::BUILDS;
 
@@ -117,7 +117,8 @@ impl Builder<'_> {
         command.current_dir(checkout).env("PWD", checkout);
         // With a shared target folder, the second build would replace the first.
         command.env("CARGO_TARGET_DIR", checkout.join("target"));
-        let status = Guarded::start(&mut command)?.child.wait()?;
+        let (_guard, mut child) = Guard::spawn(&mut command, None)?;
+        let status = child.wait()?;
         ensure!(status.success(), "`{}` ended with {status}", self.command.join(" "));
         Ok(())
     }

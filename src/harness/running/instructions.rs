@@ -5,20 +5,19 @@
 
 use std::fs;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use shiftbench_base::{Result, ensure, invalid};
 
 use super::trial::Job;
-use super::worker::ask;
+use super::worker::run_alone;
 use crate::harness::process::{path_of_this_program, this_program};
 use crate::harness::results::{Record, Status};
+use crate::harness::subjects::DEFAULT_TIME_LIMIT;
 use crate::harness::subjects::counter::{Counting, HardwareCounter, REGION, RESTART};
 use crate::harness::subjects::measure::INSTRUCTIONS;
 
 /// Valgrind runs a program up to this many times slower.
 const SLOWDOWN: u32 = 200;
-const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 
 /// How instructions can be counted on this machine, or else a line on why they cannot.
 pub(super) fn find_method() -> Result<Counting, String> {
@@ -42,7 +41,7 @@ pub(super) fn count(job: &Job, method: Counting) -> Result<f64> {
         record.measures.get(name).ok_or_else(|| invalid!("the trial recorded no `{name}`"))
     };
     if method == Counting::Hardware {
-        return measure(ask(this_program()?, &job, time)?, INSTRUCTIONS.name);
+        return measure(run_alone(this_program()?, &job, time)?, INSTRUCTIONS.name);
     }
     let folder = tempfile::tempdir()?;
     let profile = folder.path().join("profile");
@@ -52,7 +51,7 @@ pub(super) fn count(job: &Job, method: Counting) -> Result<f64> {
     // Valgrind expands `%` in this name.
     command.arg(format!("--callgrind-out-file={}", profile.to_string_lossy().replace('%', "%%")));
     command.arg(path_of_this_program()?);
-    let units = measure(ask(command, &job, time)?, "units")?;
+    let units = measure(run_alone(command, &job, time)?, "units")?;
     let profile = fs::read_to_string(profile)?;
     let total = profile.lines().find_map(|line| line.strip_prefix("totals:")?.trim().parse().ok());
     let total = total.filter(|&total: &f64| total > 0.0);

@@ -5,7 +5,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use shiftbench_growth::internal::Ratio;
 
-use super::machine::ThreadPools;
+use super::threads::ThreadPools;
 use super::{ELAPSED, Runner};
 use crate::harness::results::{Interference, Record};
 

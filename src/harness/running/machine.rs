@@ -1,60 +1,15 @@
-//! The machine under the trials: its threads, its pace, and what would spoil its timings.
+//! The machine under the trials: its pace, and what would spoil its timings.
 
 use std::hint::black_box;
 use std::thread;
 use std::time::Instant;
 
 use rand::Rng as _;
-use rayon::{ThreadPool, ThreadPoolBuilder};
-use shiftbench_base::{Result, Seed, invalid};
+use shiftbench_base::Seed;
 use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, System};
 
-use super::slurm::granted_cores;
 use crate::harness::results::{Manifest, Record};
 use crate::harness::study::Study;
-
-/// A pool whose threads, if there is a `first_core`, are pinned to it and those after it.
-pub(super) fn pool(threads: usize, first_core: Option<usize>) -> Result<ThreadPool> {
-    let cores = first_core.map(|_| granted_cores()).transpose()?;
-    let core_of =
-        move |index: usize| cores.as_ref()?.iter().cycle().nth(first_core? + index).copied();
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-    let pool = pool.map_err(|error| invalid!("cannot start {threads} threads: {error}"))?;
-    let pin = |index| core_of(index).is_some_and(core_affinity::set_for_current);
-    if first_core.is_some() && pool.broadcast(|thread| pin(thread.index())).contains(&false) {
-        return Err(invalid!("this system does not let threads be pinned: leave out --pin"));
-    }
-    Ok(pool)
-}
-
-/// Threads that each run one trial at a time.
-///
-/// A pool for each keeps a subject's parallel code on one thread, where its CPU time is counted,
-/// and keeps that thread from stealing another trial in the middle of this one.
-pub(super) struct ThreadPools(Vec<ThreadPool>);
-
-impl ThreadPools {
-    pub fn new(count: usize, pinned: bool) -> Result<Self> {
-        (0..count).map(|lane| pool(1, pinned.then_some(lane))).collect::<Result<_>>().map(Self)
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Runs a task on each of the first few, all at once.
-    pub fn each<T: Send>(&self, count: usize, task: impl Fn() -> T + Sync) -> Vec<T> {
-        let task = &task;
-        thread::scope(|scope| {
-            let start = |lane| scope.spawn(move || ThreadPool::install(lane, task));
-            let running: Vec<_> = self.0[..count].iter().map(start).collect();
-            let end = |lane: thread::ScopedJoinHandle<T>| {
-                lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            running.into_iter().map(end).collect()
-        })
-    }
-}
 
 /// The nanoseconds that a fixed task takes now. It has enough independent operations to fill the
 /// core, so it feels a busy sibling thread as well as a lower clock rate.

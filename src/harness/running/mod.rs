@@ -9,12 +9,13 @@ mod profile;
 mod repository;
 mod schedule;
 mod schedule_simulation;
-mod shared_worker;
 mod slurm;
+mod threads;
 mod trial;
 mod worker;
 
 use std::path::Path;
+use std::process::Command;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -22,15 +23,17 @@ use shiftbench_base::Result;
 
 pub(crate) use builds::Builder;
 pub(crate) use machine::hazards;
-use machine::{ThreadPools, probe};
+use machine::probe;
 use schedule::{Next, Schedule};
 pub(crate) use schedule_simulation::ScheduleSimulation;
-use shared_worker::SharedWorker;
-pub(crate) use shared_worker::serve;
 pub(crate) use slurm::Submission;
+use threads::ThreadPools;
+pub(crate) use threads::pool;
 use trial::{Job, one_line};
+use worker::SharedWorker;
 pub(crate) use worker::work;
 
+use super::process::{lock, this_program};
 use super::results::{Manifest, Record, Status, Store};
 use super::study::{BUILD, Setting};
 use super::subjects::measure::{COUNTING, ELAPSED, INSTRUCTIONS, PROBE};
@@ -113,9 +116,8 @@ impl Runner<'_> {
     ) -> Result<()> {
         let shared = Mutex::new((schedule, store));
         let changed = Condvar::new();
-        let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
         let work = || {
-            let mut state = lock();
+            let mut state = lock(&shared);
             loop {
                 let task = match state.0.next() {
                     Next::Task(task) => task,
@@ -127,7 +129,7 @@ impl Runner<'_> {
                 };
                 drop(state);
                 let record = self.measure(task.setting, task.repetition, task.skip);
-                state = lock();
+                state = lock(&shared);
                 let (schedule, store) = &mut *state;
                 changed.notify_all();
                 let kept = record.and_then(|record| {
@@ -214,10 +216,13 @@ impl Runner<'_> {
             return Ok(job.run(subject, self.registry));
         }
         let can_share = job.time_limit.is_none() && job.build.is_none();
-        let shared = if can_share { self.worker.run(job)? } else { None };
+        if can_share && let Some(record) = self.worker.run(job)? {
+            return Ok(record);
+        }
         // After a death in the shared process, only the trial that caused it fails again alone.
-        Ok(shared.unwrap_or_else(|| {
-            worker::delegate(job, subject, job.time_limit.unwrap_or(NO_TIME_LIMIT))
-        }))
+        let command =
+            job.build.as_ref().map_or_else(this_program, |path| Ok(Command::new(path)))?;
+        let record = worker::run_alone(command, job, job.time_limit.unwrap_or(NO_TIME_LIMIT));
+        Ok(record.unwrap_or_else(|error| job.failure(subject, &error)))
     }
 }

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Error, Result, Seed, Work, ensure};
 
-use super::machine::pool;
 use super::profile;
+use super::threads::pool;
 use crate::harness::results::{Measures, Record, Status};
 use crate::harness::study::{Setting, with_base};
 use crate::harness::subjects::counter::Counting;

@@ -1,7 +1,7 @@
 //! Ordinary commands as subjects. They know nothing of the protocol.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use super::measure::MeasureKind;
 use super::own_parameter::OwnParameter;
 use super::program::{DEFAULT_TIME_LIMIT, folder_of};
 use super::{Better, Measure, Meter, Outcome, Subject, Trial};
-use crate::harness::process::{Limits, Timing, time_command};
+use crate::harness::process::{Limits, Timing, lock, time_command};
 
 pub(crate) const PEAK_BYTES: Measure = Measure::cost("peak_bytes", "bytes").labelled("peak memory");
 
@@ -108,7 +108,7 @@ impl Subject for TimedCommand {
             run(&self.command)
         };
         let setting = format!("{:?}", (&self.name, trial.params, trial.build));
-        if WARM.lock().unwrap_or_else(PoisonError::into_inner).insert(setting) {
+        if lock(&WARM).insert(setting) {
             (0..self.warmup).try_for_each(|_| prepare_and_run().map(drop))?;
         }
         let Timing { wall, cpu, left_running, peak_bytes, output, printed } = prepare_and_run()?;

@@ -35,7 +35,7 @@ pub use measure::{Better, Measure};
 use measure::{INTEGRALS, WALK_STEPS};
 pub use meter::Meter;
 pub(super) use meter::cpu_time;
-pub(super) use program::Program;
+pub(super) use program::{DEFAULT_TIME_LIMIT, Program};
 pub use registry::Registry;
 
 /// Something whose cost a study can measure: a learner, a sampler, an integrator.

@@ -23,7 +23,7 @@ use super::{Measure, Meter, Outcome, Subject, Trial, learning, new_algorithm};
 use crate::harness::process::{Exchange, Limits, Script, converse};
 
 /// So that a program that hangs cannot hold up a study that sets no limit.
-pub(super) const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
+pub(crate) const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 
 /// A command that a study measures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -238,7 +238,7 @@ impl Program {
             meter.adopt(time_of(&reply, &exchange)?, &reply.latencies_ns);
             score(reply)
         };
-        read().map_err(|error| invalid!("{}", exchange.explain(error)))
+        read().map_err(|error| exchange.blame(error))
     }
 
     /// A path starts from the study's folder, and a bare name is looked for on the `PATH`.
