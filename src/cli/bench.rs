@@ -64,18 +64,17 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
-    let mut study: Study =
+    let study: Study =
         serde_json::from_value(arguments.study(registry)?).map_err(std::io::Error::from)?;
     for (name, _) in &arguments.sweep {
         let is_used = study.commands.iter().any(|command| command.uses(name));
         ensure!(is_used, "no command holds {{{name}}}, so sweeping it would change nothing");
     }
     let base = Path::new("");
-    study.declare(registry)?;
-    let warnings = study.validate(registry, base)?;
     let threads = arguments.running.parallel.threads();
-    let manifest = Manifest::new(study, arguments.random.seed(), threads).with_files(base)?;
-    let manifest = Manifest { pinned: arguments.pin, one_at_a_time: true, warnings, ..manifest };
+    let mut manifest = Manifest::new(study, arguments.random.seed(), threads);
+    manifest.prepare(registry, base)?;
+    let manifest = Manifest { pinned: arguments.pin, one_at_a_time: true, ..manifest };
     arguments.running.execute(manifest, base, registry)
 }
 
@@ -133,10 +132,7 @@ impl Arguments {
     fn names(&self, registry: &Registry) -> Vec<String> {
         let mut names = self.name.clone();
         for text in &self.commands[names.len()..] {
-            let text = text
-                .split(|c: char| c.is_whitespace() || c.is_control())
-                .filter(|word| !word.is_empty())
-                .join(" ");
+            let text = text.replace(char::is_control, " ").split_whitespace().join(" ");
             let start = text[..text.floor_char_boundary(MAX_NAME_BYTES)].trim_end();
             let is_free =
                 start == text && !names.contains(&text) && registry.subject(&text).is_err();

@@ -39,11 +39,9 @@ impl Builds {
     pub fn make(&self, manifest: &mut Manifest) -> Result<Option<TempDir>> {
         let Some(sources) = &self.builds else { return Ok(None) };
         let study = &manifest.study;
-        let mut subjects =
-            study.experiments.iter().flat_map(|experiment| experiment.subject.items());
-        let has_built_in = subjects.any(|name| !study.is_outside(name));
+        let has_built_in = study.subject_names().any(|name| !study.is_outside(name));
         ensure!(
-            self.binary.is_none() || self.binary.as_ref().is_some_and(|path| path.is_relative()),
+            self.binary.as_ref().is_none_or(|path| path.is_relative()),
             "--binary is a path within a checkout, so it must be relative"
         );
         let default = Path::new(if has_built_in { "target/release/shiftbench" } else { "" });

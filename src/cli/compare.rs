@@ -84,11 +84,9 @@ pub(super) fn main(Arguments { base, new, subjects, gate }: &Arguments) -> Resul
     };
     for Side { run, subject, .. } in [0, 1].map(side) {
         let has = |name| run.records.iter().any(|record| record.setting.subject == name);
-        ensure!(
-            subject.is_none_or(has),
-            "the run has no subject `{}`",
-            subject.unwrap_or_default()
-        );
+        if let Some(name) = subject {
+            ensure!(has(name), "the run has no subject `{name}`");
+        }
     }
     gate.judge([0, 1].map(side))
 }

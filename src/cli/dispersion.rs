@@ -9,7 +9,7 @@ use shiftbench_learn::formats::read_stream;
 use shiftbench_learn::payoff::{Dispersion, Outlook};
 
 use super::options::{Parallel, Random, picture};
-use super::output::{note, print_object, print_table, warn};
+use super::output::{note, print_object, print_table, warned};
 use crate::harness::check_outputs;
 use crate::report::{TextTable, brief, draw_dispersion};
 
@@ -31,9 +31,7 @@ pub(super) struct Arguments {
 
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
     check_outputs(&arguments.stream, [&arguments.plot])?;
-    let loaded = read_stream(&arguments.stream)?;
-    loaded.warnings.iter().for_each(warn);
-    let stream = loaded.value;
+    let stream = warned(read_stream(&arguments.stream)?);
     let seed = arguments.random.seed();
     let measured = arguments.parallel.install(|| Dispersion::of(&stream, seed));
     let measured = measured.at(|| arguments.stream.display())?;

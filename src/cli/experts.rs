@@ -12,7 +12,7 @@ use shiftbench_learn::internal::{
 };
 
 use super::options::{Parallel, Random};
-use super::output::{print_object, warn};
+use super::output::{print_object, warn, warned};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -66,9 +66,7 @@ pub(super) struct Arguments {
 
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
     let path = &arguments.losses;
-    let loaded = read_losses(&arguments.losses)?;
-    loaded.warnings.iter().for_each(warn);
-    let losses = loaded.value;
+    let losses = warned(read_losses(path)?);
     let params = arguments.params();
     let seed = arguments.random.seed();
     let strategy = strategy_from(&params, &losses)?;

@@ -35,12 +35,11 @@ pub(super) struct Arguments {
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
     let Arguments { problem, error, budget, walk, .. } = arguments;
     let Prepared { body, density, .. } = arguments.parallel.install(|| problem.prepare())?;
-    let seed = arguments.random.seed();
     let mut options = IntegrateOptions::default();
     options.error = *error;
     options.budget = *budget;
     options.walk = *walk;
-    options.seed = seed;
+    options.seed = arguments.random.seed();
     let integral = arguments
         .parallel
         .install(|| integrate(&body, &density, &options).at(|| problem.path().display()))?;

@@ -9,7 +9,7 @@ use shiftbench_base::{Locate, Result, ensure, invalid, progress};
 use shiftbench_polytope::internal::{Format, read_model_and_format};
 use shiftbench_polytope::{Body, Model, PresolveOptions};
 
-use super::output::warn;
+use super::output::{warn, warned};
 use super::refusal::explained;
 
 #[derive(Args)]
@@ -55,9 +55,7 @@ impl ModelSource {
     /// The file's model, with the bounds that the flags ask for.
     pub fn read(&self) -> Result<(Model, Format)> {
         progress::begin("Reading the file", None);
-        let loaded = read_model_and_format(&self.polytope)?;
-        loaded.warnings.iter().for_each(warn);
-        let (mut model, format) = loaded.value;
+        let (mut model, format) = warned(read_model_and_format(&self.polytope)?);
         for bounds in &self.bounds {
             bounds.apply(&mut model).at(|| "--bound")?;
         }
@@ -91,11 +89,9 @@ impl NewBounds {
     fn apply(&self, model: &mut Model) -> Result<()> {
         let number = column_named(model, &self.name)?;
         let column = &model.columns()[number];
-        model.set_bounds(
-            number,
-            self.lower.unwrap_or(column.lower),
-            self.upper.unwrap_or(column.upper),
-        )
+        let lower = self.lower.unwrap_or(column.lower);
+        let upper = self.upper.unwrap_or(column.upper);
+        model.set_bounds(number, lower, upper)
     }
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 use console::Term;
 use serde_json::Value;
-use shiftbench_base::Result;
+use shiftbench_base::{Loaded, Result};
 
 use crate::report::{Answer, TextTable};
 
@@ -24,6 +24,12 @@ pub(super) fn note(text: impl Display) {
 
 pub(super) fn warn(text: impl Display) {
     note(format!("warning: {text}"));
+}
+
+/// Gives a file's warnings, and returns its contents.
+pub(super) fn warned<T>(loaded: Loaded<T>) -> T {
+    loaded.warnings.iter().for_each(warn);
+    loaded.value
 }
 
 /// Prints an object as JSON, or as a line for each key.

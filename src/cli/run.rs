@@ -15,7 +15,8 @@ use super::output::{note, print, warn};
 use super::report::Summary;
 use super::source::Source;
 use crate::harness::{
-    self, Durations, Folders, Manifest, Occupied, Progress, Registry, Run, Shard, Status, Store,
+    self, Durations, Folders, Interference, Manifest, Occupied, Progress, Registry, Run, Shard,
+    Status, Store,
 };
 use crate::report::duration;
 
@@ -142,33 +143,27 @@ impl Running {
 fn announce(manifest: &mut Manifest) -> Vec<String> {
     harness::hazards(manifest).into_iter().for_each(|hazard| manifest.warn(hazard));
     manifest.warnings.iter().for_each(warn);
-    note(format!(
-        "Running {} with {} on {}",
-        manifest.study.name,
-        manifest.simd,
-        manifest.conditions()
-    ));
+    let Manifest { study, simd, .. } = &*manifest;
+    note(format!("Running {} with {simd} on {}", study.name, manifest.conditions()));
     manifest.warnings.clone()
 }
 
 /// The dry run.
 fn describe(manifest: Manifest, durations: Option<&Durations>) -> Result<()> {
-    let threads = if manifest.one_at_a_time { 1 } else { manifest.threads };
+    let threads = manifest.trials_at_once();
     let run = Run::new(manifest);
     let study = &run.manifest.study;
     let mut trials = 0;
     let mut total = durations.map_or(0.0, |durations| durations.counting);
     let mut alone = 0.0;
     let mut longest = 0.0;
-    for (group, due) in run.backlog() {
-        for (setting, due) in group.competitors.iter().zip(due).filter(|(_, due)| !due.is_empty()) {
-            let seconds = study.predicted_seconds(setting).unwrap_or_default();
-            trials += due.len();
-            total += seconds * due.len() as f64;
-            alone +=
-                if study.runs_alone(group.experiment) { seconds * due.len() as f64 } else { 0.0 };
-            longest = seconds.max(longest);
-        }
+    for due in run.backlog() {
+        let each = study.predicted_seconds(&due.setting).unwrap_or_default();
+        let seconds = each * due.trials.len() as f64;
+        trials += due.trials.len();
+        total += seconds;
+        alone += if study.runs_alone(due.experiment) { seconds } else { 0.0 };
+        longest = each.max(longest);
     }
     print(format!("{} has {trials} trials.", study.name))?;
     let Some(Durations { bases: [measured, modelled, guessed], .. }) = durations else {
@@ -205,9 +200,7 @@ fn measure(store: &mut Store, registry: &Registry, base: &Path) -> Result<()> {
     let seconds = began.elapsed().as_secs_f64();
     let trials = if count == 1 { "trial" } else { "trials" };
     note(format!("Measured {count} {trials} in {seconds:.1} s"));
-    if let Some(interference) = store.run.manifest.interference {
-        let ratio = interference.ratio;
-        let [low, high] = interference.interval;
+    if let Some(Interference { ratio, interval: [low, high] }) = store.run.manifest.interference {
         let is_crowded = low > 1.05 && !store.run.manifest.one_at_a_time;
         let remedy = if is_crowded { ": --one-at-a-time avoids that" } else { "" };
         note(format!(

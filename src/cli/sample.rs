@@ -47,10 +47,6 @@ pub(super) struct Arguments {
     parallel: Parallel,
 }
 
-pub(super) fn coordinate_names(dimension: usize) -> String {
-    (1..=dimension).map(|axis| format!("x{axis}")).collect::<Vec<_>>().join(",")
-}
-
 impl Arguments {
     /// The most draws to make. One of the two flags is required.
     fn most_draws(&self) -> usize {

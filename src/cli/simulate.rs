@@ -50,8 +50,6 @@ pub(super) fn main(Arguments { run, cores, shards, scale, costs }: &Arguments) -
     let count = costs().count();
     let total = duration(total);
     let longest = duration(longest);
-    print_table(
-        &format!("Simulated: {count} trials, {total} in all, the longest {longest}"),
-        &table,
-    )
+    let heading = format!("Simulated: {count} trials, {total} in all, the longest {longest}");
+    print_table(&heading, &table)
 }

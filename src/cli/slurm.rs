@@ -54,9 +54,6 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     }
     let name = &manifest.study.name;
     let out = &arguments.out.clone().unwrap_or_else(|| Folders::of_study(name, None).results);
-    print(
-        Submission { name, run, out, shards: arguments.shards as usize, threads }
-            .script()?
-            .trim_end(),
-    )
+    let shards = arguments.shards as usize;
+    print(Submission { name, run, out, shards, threads }.script()?.trim_end())
 }

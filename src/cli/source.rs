@@ -45,10 +45,9 @@ impl Source {
             study.experiments.iter_mut().for_each(|experiment| experiment.repetitions = None);
         }
         attach(&mut study, self.data.data.as_deref(), self.base(), registry)?;
-        study.declare(registry).at(|| self.study.display())?;
-        let warnings = study.validate(registry, self.base()).at(|| self.study.display())?;
-        let manifest = Manifest::new(study, self.random.seed(), threads).with_files(self.base())?;
-        Ok(Manifest { pinned: self.pin, one_at_a_time: self.one_at_a_time, warnings, ..manifest })
+        let mut manifest = Manifest::new(study, self.random.seed(), threads);
+        manifest.prepare(registry, self.base()).at(|| self.study.display())?;
+        Ok(Manifest { pinned: self.pin, one_at_a_time: self.one_at_a_time, ..manifest })
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 use itertools::Itertools;
 use shiftbench_base::Result;
 use shiftbench_learn::internal::Transcript;
+use shiftbench_polytope::internal::numbered_name;
 
-use super::sample::coordinate_names;
 use crate::harness::save_with;
 
 pub(super) fn save_trace(
@@ -16,7 +16,7 @@ pub(super) fn save_trace(
     regrets: Option<&[f64]>,
 ) -> Result<()> {
     save_with(path, |out| {
-        let names = coordinate_names(transcript.dimension);
+        let names = (0..transcript.dimension).map(numbered_name).join(",");
         let regret_name = if regrets.is_some() { ",cumulative_regret" } else { "" };
         writeln!(out, "round,{names},payoff{regret_name}")?;
         let rounds = transcript.points.chunks(transcript.dimension).zip(&transcript.payoffs);

@@ -16,8 +16,8 @@ mod tests;
 
 pub(crate) use process::{guard, stopwatch};
 pub(crate) use results::{
-    Durations, Folders, Manifest, Occupied, Record, Run, Status, Store, check_outputs,
-    format_number, lock_file, save, save_with,
+    Durations, Folders, Interference, Manifest, Occupied, Record, Run, Status, Store,
+    check_outputs, format_number, lock_file, save, save_with,
 };
 pub(crate) use running::{
     Builder, Progress, ScheduleSimulation, Submission, hazards, pool, run, work,

@@ -75,10 +75,8 @@ impl Durations {
             }
         }
         ensure!(is_any_known, "it has no timed trial of any experiment of this study");
-        let shared = earlier
-            .records
-            .iter()
-            .filter(|r| durations.seconds.contains_key(&r.setting.to_string()));
+        let is_shared = |r: &&Record| durations.seconds.contains_key(&r.setting.to_string());
+        let shared = earlier.records.iter().filter(is_shared);
         durations.counting = shared.filter_map(|record| record.measures.get(COUNTING.name)).sum();
         Ok(durations)
     }
@@ -118,22 +116,13 @@ impl<'a> History<'a> {
         if !same.is_empty() {
             return (same.mean(), Basis::Measured);
         }
-        let (seconds, modelled) = match &self.model {
-            Some((names, model)) => (
-                model.cost_at(&names.iter().map(|name| size_of(params, name)).collect_vec()),
-                &names[..],
-            ),
-            None => (self.anchor.1, &[][..]),
-        };
+        let modelled = self.model.as_ref().map_or(&[][..], |(names, _)| names);
+        let point = modelled.iter().map(|name| size_of(params, name)).collect_vec();
+        let seconds = self.model.as_ref().map_or(self.anchor.1, |(_, model)| model.cost_at(&point));
         let guessed = self.sizes.iter().filter(|(name, _)| !modelled.contains(name));
-        let factor: f64 = guessed
-            .map(|(name, &power)| {
-                (size_of(params, name) / size_of(self.anchor.0, name)).powf(power)
-            })
-            .product();
-        (
-            seconds * factor,
-            if self.model.is_some() && factor == 1.0 { Basis::Modelled } else { Basis::Guessed },
-        )
+        let growth = |name| size_of(params, name) / size_of(self.anchor.0, name);
+        let factor: f64 = guessed.map(|(name, &power)| growth(name).powf(power)).product();
+        let is_modelled = self.model.is_some() && factor == 1.0;
+        (seconds * factor, if is_modelled { Basis::Modelled } else { Basis::Guessed })
     }
 }

@@ -106,10 +106,7 @@ impl Folders {
         let claims = study.claims.iter().map(|claim| &claim.id);
         let ids = (claims.chain(study.models.iter().map(|model| &model.id)))
             .chain(study.frontiers.iter().map(|frontier| &frontier.id));
-        let whole_names = (study.figures.iter().map(|figure| &figure.id))
-            .chain(study.frontiers.iter().map(|frontier| &frontier.id))
-            .chain(study.profiles.iter().map(|profile| &profile.id));
-        let whole_names = Vec::from_iter(whole_names.map(|id| file_stem(id)));
+        let whole_names = Vec::from_iter(study.plain_figure_names().map(|id| file_stem(id)));
         let starts = Vec::from_iter(ids.map(|id| file_stem(&format!("{id}-"))));
         for (name, paths) in self.pictures()? {
             let may_be_drawn =

@@ -10,12 +10,13 @@ use super::checksums::{Checksums, checksum};
 use super::named_files::NamedFile;
 use crate::harness::process::path_of_this_program;
 use crate::harness::study::{Shard, Study};
+use crate::harness::subjects::Registry;
 use crate::harness::subjects::counter::Counting;
 
 /// The version of the results format that this build writes and the newest that it reads.
 const FORMAT: u32 = 2;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub format_version: u32,
     pub seed: u64,
@@ -93,46 +94,34 @@ impl Manifest {
         let system = System::new_with_specifics(details).ok();
         let cpu = system.as_ref().and_then(|system| system.cpus().first());
         let content = path_of_this_program().and_then(|path| checksum(&path)).unwrap_or_default();
+        let profile = if cfg!(debug_assertions) { "debug" } else { "release" };
         Self {
             format_version: FORMAT,
             seed: seed.0,
-            finished: false,
             version: env!("CARGO_PKG_VERSION").into(),
             commit: env!("SHIFTBENCH_COMMIT").into(),
             compiler: env!("SHIFTBENCH_COMPILER").into(),
-            build: format!(
-                "{}-{content:08x}",
-                if cfg!(debug_assertions) { "debug" } else { "release" }
-            ),
+            build: format!("{profile}-{content:08x}"),
             cpu: cpu.map_or("unknown", |cpu| cpu.brand().trim()).into(),
             simd: SimdLevel::best().name().into(),
-            other_cpus: Vec::new(),
             cores: system.as_ref().map(|system| system.cpus().len()),
             memory_gb: system.as_ref().map(|system| (system.total_memory() as f64 / 1e9).round()),
             system: System::long_os_version().ok(),
             threads,
-            pinned: false,
-            one_at_a_time: false,
-            interference: None,
-            instructions_from: None,
-            shard: None,
-            shards: None,
-            warnings: Vec::new(),
-            input_files: Checksums::default(),
-            program_files: Checksums::default(),
-            named_files: Vec::new(),
-            builds: Vec::new(),
             study,
-            study_as_run: None,
+            ..Self::default()
         }
     }
 
-    /// Notes the contents of the files that the study names, whose paths start from `base`.
-    pub fn with_files(self, base: &Path) -> Result<Self> {
-        let input_files = Checksums::of_inputs(&self.study, base)?;
-        let named_files = NamedFile::all_in(&self.study, base);
-        let program_files = Checksums::of_programs(&named_files);
-        Ok(Self { input_files, program_files, named_files, ..self })
+    /// Checks the study against the registry, and notes the contents of the files that it names,
+    /// whose paths start from `base`.
+    pub fn prepare(&mut self, registry: &Registry, base: &Path) -> Result<()> {
+        self.study.declare(registry)?;
+        self.warnings = self.study.validate(registry, base)?;
+        self.input_files = Checksums::of_inputs(&self.study, base)?;
+        self.named_files = NamedFile::all_in(&self.study, base);
+        self.program_files = Checksums::of_programs(&self.named_files);
+        Ok(())
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -172,6 +161,10 @@ impl Manifest {
         format!("{} ({})", self.cpu, self.simd)
     }
 
+    pub fn trials_at_once(&self) -> usize {
+        if self.one_at_a_time { 1 } else { self.threads }
+    }
+
     /// How the trials shared the machine.
     pub fn conditions(&self) -> String {
         let manner = if self.one_at_a_time { ", one trial at a time" } else { "" };
@@ -194,10 +187,8 @@ impl Manifest {
     }
 
     pub fn has_the_builds_of(&self, other: &Self) -> bool {
-        self.builds
-            .iter()
-            .map(|build| &build.identity)
-            .eq(other.builds.iter().map(|build| &build.identity))
+        let identity = |build: &Build| build.identity.clone();
+        self.builds.iter().map(identity).eq(other.builds.iter().map(identity))
     }
 
     /// What keeps `next` from measuring the very same thing as this run, if anything does.

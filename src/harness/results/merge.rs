@@ -19,12 +19,10 @@ impl Run {
         let (bare, folders): (Vec<_>, Vec<_>) =
             folders.iter().map(AsRef::as_ref).partition(is_bare);
         let mut merged = Self::load(folders.iter().chain(&bare).next().unwrap_or(&Path::new("")))?;
-        for folder in bare {
-            merged
-                .manifest
-                .warn(format!("{} has no {MANIFEST}, and was left out", folder.display()));
-        }
         let manifest = &mut merged.manifest;
+        for folder in bare {
+            manifest.warn(format!("{} has no {MANIFEST}, and was left out", folder.display()));
+        }
         manifest.finished &= manifest.shard.is_none();
         manifest.shards = manifest.shard.take().map(|shard| shard.count).or(manifest.shards);
         let mut seen = MergedTrials::default();

@@ -56,13 +56,9 @@ impl NamedFile {
 /// Every word that a trial of the study runs.
 fn words_of(study: &Study) -> BTreeSet<String> {
     let mut words = BTreeSet::from_iter(study.programs.iter().flat_map(|own| own.command.clone()));
-    for command in &study.commands {
-        let experiments =
-            study.experiments.iter().filter(|own| own.subject.items().contains(&command.name));
-        for setting in experiments.flat_map(|experiment| experiment.settings()) {
-            if setting.subject == command.name {
-                words.extend(command.words_for(&setting.params));
-            }
+    for setting in study.settings() {
+        if let Some(command) = study.command(&setting.subject) {
+            words.extend(command.words_for(&setting.params));
         }
     }
     words

@@ -1,6 +1,6 @@
 //! A row of `trials.csv`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -26,9 +26,6 @@ pub(crate) enum Status {
 }
 
 impl Status {
-    const ALL: [Self; 6] =
-        [Self::Ok, Self::Wrong, Self::Failed, Self::Panicked, Self::TimedOut, Self::Skipped];
-
     /// Whether the trial gave an answer, right or wrong.
     pub fn has_answer(self) -> bool {
         matches!(self, Self::Ok | Self::Wrong)
@@ -131,15 +128,10 @@ pub(crate) fn format_number(value: f64) -> String {
 }
 
 impl Columns {
-    pub fn new<'a>(
-        parameters: Vec<String>,
-        extras: impl Iterator<Item = &'a str>,
-        has_cpu: bool,
-    ) -> Self {
+    pub fn new(parameters: Vec<String>, recorded: &[String], has_cpu: bool) -> Self {
         let common = COMMON.map(|measure| measure.name);
-        let mut extras: Vec<_> = extras.filter(|name| !common.contains(name)).collect();
-        extras.sort_unstable();
-        extras.dedup();
+        let extras = recorded.iter().map(String::as_str).filter(|name| !common.contains(name));
+        let extras = BTreeSet::from_iter(extras);
         Self {
             cpu: has_cpu.then(|| cpu_heading(&parameters)),
             parameters,
@@ -155,16 +147,10 @@ impl Columns {
     /// A parameter that the experiment does not set shows the default that was used.
     pub fn fields(&self, record: &Record, study: &Study) -> Vec<String> {
         let Record { setting, repetition, seed, status, unit, measures, message, cpu } = record;
-        let identity: [&dyn fmt::Display; 7] = [
-            &setting.experiment,
-            &setting.subject,
-            &setting.workload,
-            repetition,
-            seed,
-            status,
-            unit,
-        ];
-        let mut fields: Vec<String> = identity.iter().map(|field| field.to_string()).collect();
+        let Setting { experiment, subject, workload, .. } = setting;
+        let identity: [&dyn fmt::Display; 7] =
+            [experiment, subject, workload, repetition, seed, status, unit];
+        let mut fields = Vec::from(identity.map(ToString::to_string));
         let value = |name: &String| study.value_used(setting, name).map(Value::to_string);
         fields.extend(self.parameters.iter().map(|name| value(name).unwrap_or_default()));
         let measure = |name: &String| measures.get(name).map(format_number).unwrap_or_default();
@@ -202,13 +188,12 @@ pub(super) fn parse(text: &str, study: &Study) -> Result<(Vec<String>, Vec<Recor
         let text = |index: usize| unescaped(row.field(index)).to_owned();
         let [experiment, subject, workload, _, _, status, unit] =
             std::array::from_fn(|i| text(identity[i].index));
-        let known =
-            Status::ALL.into_iter().find(|known| known.to_string().eq_ignore_ascii_case(&status));
+        let known = serde_json::from_value(status.to_ascii_lowercase().into());
         let mut record = Record {
             setting: Setting { experiment, subject, workload, params: Params::default() },
             repetition: row.number(&identity[3])? as usize,
             seed: row.number(&identity[4])? as u64,
-            status: known.ok_or_else(|| row.locate(invalid!("`{status}` is not a status")))?,
+            status: known.map_err(|_| row.locate(invalid!("`{status}` is not a status")))?,
             unit,
             measures: Measures::default(),
             message: text(message.index),

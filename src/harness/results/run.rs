@@ -12,7 +12,7 @@ use shiftbench_base::{Locate, Result, text};
 use super::folders::{MANIFEST, TRIALS};
 use super::record::{self, Columns};
 use super::{Manifest, Record, save};
-use crate::harness::study::{Setting, SettingGroup, Shard};
+use crate::harness::study::{Experiment, Setting, SettingGroup, Shard};
 
 #[derive(Clone)]
 pub(crate) struct Run {
@@ -22,9 +22,18 @@ pub(crate) struct Run {
     pub measures: Vec<String>,
 }
 
-/// A group of settings, and for each of its competing subjects the repetitions that a run still
-/// lacks, each with its shard.
-pub(crate) type Backlog<'a> = (SettingGroup<'a>, Vec<Vec<(usize, usize)>>);
+/// A setting of which a run still lacks some trials.
+pub(crate) struct Due<'a> {
+    pub experiment: &'a Experiment,
+    pub setting: Setting,
+    /// The place of its [`SettingGroup`], and that group's guess.
+    pub group: usize,
+    pub guess: f64,
+    /// Whether it has had no trial yet.
+    pub is_untried: bool,
+    /// The repetitions that are lacking, each with its shard.
+    pub trials: Vec<(usize, usize)>,
+}
 
 impl Run {
     pub fn new(manifest: Manifest) -> Self {
@@ -60,11 +69,8 @@ impl Run {
     pub fn main_cpu(&self) -> Option<&str> {
         let counts = self.records.iter().map(|record| record.cpu.as_str()).counts();
         let is_usable = counts.len() > 1 && !counts.contains_key("");
-        counts
-            .into_iter()
-            .filter(|_| is_usable)
-            .max_by_key(|&(cpu, count)| (count, cpu))
-            .map(|(cpu, _)| cpu)
+        let (commonest, _) = counts.into_iter().max_by_key(|&(cpu, count)| (count, cpu))?;
+        is_usable.then_some(commonest)
     }
 
     /// Whether the trials ran on several kinds of CPU, and do not say which ran where.
@@ -76,17 +82,17 @@ impl Run {
     pub fn with_times_of_one_cpu(&self) -> Cow<'_, Self> {
         let Some(main) = self.main_cpu() else { return Cow::Borrowed(self) };
         let mut run = self.clone();
-        for Record { setting, measures, .. } in
-            run.records.iter_mut().filter(|record| record.cpu != main)
-        {
-            measures
-                .retain(|name| !self.manifest.study.measure(&setting.experiment, name).is_timed);
+        let study = &self.manifest.study;
+        for record in run.records.iter_mut().filter(|record| record.cpu != main) {
+            record
+                .measures
+                .retain(|name| !study.measure(&record.setting.experiment, name).is_timed);
         }
         Cow::Owned(run)
     }
 
     /// The trials that the study, or this shard of it, asks for and that have no row.
-    pub fn backlog(&self) -> Vec<Backlog<'_>> {
+    pub fn backlog(&self) -> Vec<Due<'_>> {
         let Manifest { study, shard, shards, .. } = &self.manifest;
         let mut done: HashMap<String, HashSet<usize>> = HashMap::new();
         for group in self.by_setting() {
@@ -96,39 +102,29 @@ impl Run {
         let groups = study.groups();
         let dealt = Shard::deal(study, &groups, shard.map(|s| s.count).or(*shards).unwrap_or(1));
         let mut backlog = Vec::new();
-        for (group, owners) in groups.into_iter().zip(dealt) {
-            let lacking = |setting: &Setting| {
+        for (group, (SettingGroup { experiment, competitors, guess }, owners)) in
+            groups.into_iter().zip(dealt).enumerate()
+        {
+            for setting in competitors {
                 let done = done.get(&setting.to_string());
                 let is_due = |&(repetition, owner): &(usize, usize)| {
                     shard.is_none_or(|shard| shard.index == owner)
                         && !done.is_some_and(|done| done.contains(&repetition))
                 };
-                (1..).zip(owners.iter().copied()).filter(is_due).collect()
-            };
-            let lacking = group.competitors.iter().map(lacking).collect();
-            backlog.push((group, lacking));
+                let trials = (1..).zip(owners.iter().copied()).filter(is_due).collect();
+                let is_untried = done.is_none();
+                backlog.push(Due { experiment, setting, group, guess, is_untried, trials });
+            }
         }
+        backlog.retain(|due| !due.trials.is_empty());
         backlog
-    }
-
-    /// Whether some setting has trials to come, and has had none.
-    pub(super) fn has_untried_settings(&self) -> bool {
-        let tried: HashSet<_> = self.records.iter().map(|r| r.setting.to_string()).collect();
-        let mut settings = self
-            .backlog()
-            .into_iter()
-            .flat_map(|(group, due)| group.competitors.into_iter().zip(due));
-        settings.any(|(setting, due)| !due.is_empty() && !tried.contains(&setting.to_string()))
     }
 
     /// A sentence on what is missing, if anything is.
     pub fn gaps(&self) -> Option<String> {
-        let lacking = self.backlog().into_iter().flat_map(|(_, competitors)| competitors).flatten();
-        let (count, owners) =
-            lacking.fold((0, BTreeSet::new()), |(count, mut owners), (_, owner)| {
-                owners.insert(owner);
-                (count + 1, owners)
-            });
+        let lacking = self.backlog().into_iter().flat_map(|due| due.trials).collect_vec();
+        let count = lacking.len();
+        let owners = lacking.into_iter().map(|(_, owner)| owner).collect();
         let remedy = match self.manifest.shards.filter(|_| self.manifest.shard.is_none()) {
             Some(all) => {
                 format!("these of {all} shards are missing or unfinished: {}", spans(owners))
@@ -140,7 +136,7 @@ impl Run {
 
     /// Puts the trials in the study's order, whatever order they ended in.
     pub(super) fn sort(&mut self) {
-        let settings = self.manifest.study.experiments.iter().flat_map(|e| e.settings());
+        let settings = self.manifest.study.settings();
         let order: HashMap<String, usize> = settings.map(|s| s.to_string()).zip(0..).collect();
         self.records
             .sort_by_cached_key(|r| (order.get(&r.setting.to_string()).copied(), r.repetition));
@@ -149,20 +145,16 @@ impl Run {
     pub(super) fn columns(&self) -> Columns {
         let has_cpu =
             self.records.is_empty() || self.records.iter().any(|record| !record.cpu.is_empty());
-        Columns::new(
-            self.manifest.study.parameters(),
-            self.measures.iter().map(String::as_str),
-            has_cpu,
-        )
+        Columns::new(self.manifest.study.parameters(), &self.measures, has_cpu)
     }
 
     pub(super) fn save_trials(&self, folder: &Path) -> Result<()> {
         let mut table = csv::Writer::from_writer(Vec::new());
         let columns = self.columns();
         write_row(&mut table, columns.header())?;
-        self.records.iter().try_for_each(|record| {
-            write_row(&mut table, columns.fields(record, &self.manifest.study))
-        })?;
+        for record in &self.records {
+            write_row(&mut table, columns.fields(record, &self.manifest.study))?;
+        }
         table.flush()?;
         save(&folder.join(TRIALS), table.get_ref())
     }

@@ -42,13 +42,14 @@ impl Store {
         let mut run = Run::new(manifest);
         let mut moved = None;
         if folders.hold_a_run()? {
-            match (Run::load(&folder).and_then(|earlier| resumable(earlier, &run.manifest)), policy)
-            {
+            let earlier = Run::load(&folder).and_then(|earlier| resumable(earlier, &run.manifest));
+            match (earlier, policy) {
                 (Ok(earlier), Occupied::ResumeOrMove | Occupied::ResumeOrRefuse) => run = earlier,
                 (Err(why), Occupied::ResumeOrRefuse) => {
-                    let place = folder.display();
+                    let remedy = "pass --fresh to move it aside";
                     return Err(invalid!(
-                        "{place} holds another run ({why}): pass --fresh to move it aside"
+                        "{} holds another run ({why}): {remedy}",
+                        folder.display()
                     ));
                 }
                 _ => moved = Some(folders.move_aside()?),
@@ -76,10 +77,8 @@ impl Store {
     pub fn append(&mut self, record: Record) -> Result<()> {
         let Some(mut trials) = self.trials.take() else { return Ok(()) };
         self.notice_written_files()?;
-        let is_known = |name: &&str| self.columns.measures.iter().any(|known| known == name);
-        let unknown = Vec::from_iter(
-            record.measures.names().filter(|name| !is_known(name)).map(String::from),
-        );
+        let names = record.measures.names().map(String::from);
+        let unknown = Vec::from_iter(names.filter(|name| !self.columns.measures.contains(name)));
         if !unknown.is_empty() {
             // A command has printed a figure for the first time, so the table needs a wider header.
             ensure!(
@@ -111,7 +110,7 @@ impl Store {
         if written.is_empty() {
             return Ok(());
         }
-        let is_early = self.run.has_untried_settings();
+        let is_early = self.run.backlog().iter().any(|due| due.is_untried);
         let manifest = &mut self.run.manifest;
         let may_compile = manifest.study.commands.iter().any(|command| !command.prepare.is_empty());
         for file in written {

@@ -35,7 +35,7 @@ pub(crate) use worker::work;
 
 use super::process::{lock, this_program};
 use super::results::{Manifest, Record, Status, Store};
-use super::study::{BUILD, Setting};
+use super::study::{BUILD, Experiment, Setting};
 use super::subjects::measure::{COUNTING, ELAPSED, INSTRUCTIONS, PROBE};
 use super::subjects::{Registry, Subject};
 
@@ -66,26 +66,18 @@ pub(crate) fn run(
 ) -> Result<()> {
     let manifest = &mut store.run.manifest;
     let study = &manifest.study;
-    if study
-        .experiments
-        .iter()
-        .any(|experiment| study.roles_of(&experiment.name).counts_instructions)
-    {
+    let is_counted = |experiment: &Experiment| study.roles_of(&experiment.name).counts_instructions;
+    if study.experiments.iter().any(is_counted) {
         let method = instructions::find_method();
         manifest.instructions_from = method.map_err(|why| manifest.warn(why)).ok();
     }
-    let runner = Runner {
-        manifest: store.run.manifest.clone(),
-        registry,
-        base,
-        worker: SharedWorker::default(),
-    };
-    let Manifest { threads, pinned, one_at_a_time, .. } = runner.manifest;
+    let runner = Runner { manifest: manifest.clone(), registry, base, worker: Default::default() };
+    let Manifest { threads, pinned, .. } = runner.manifest;
     let pools = ThreadPools::new(threads, pinned)?;
     let before = store.run.records.len();
     let [shared, alone] = Schedule::both(&store.run);
     let total = before + shared.left() + alone.left();
-    let sharing = if one_at_a_time { 1 } else { threads };
+    let sharing = runner.manifest.trials_at_once();
     let report = |done, time_left| progress(Progress { done, total, time_left });
     runner.work_through(shared, store, (&pools, sharing), &report)?;
     // Trials with `threads` start pools of their own, which must not inherit a pinned thread's
@@ -96,12 +88,11 @@ pub(crate) fn run(
     runner.work_through(alone, store, (&ThreadPools::new(1, is_kept_on_a_core)?, 1), &report)?;
 
     let run = &mut store.run;
-    let measured = before..;
-    if let Some(warning) = machine::waiting(&run.records[measured.clone()], &runner.manifest.study)
-    {
+    let measured = &run.records[before..];
+    if let Some(warning) = machine::waiting(measured, &runner.manifest.study) {
         run.manifest.warn(warning);
     }
-    let interference = interference::measure(&runner, &pools, &run.records[measured]);
+    let interference = interference::measure(&runner, &pools, measured);
     run.manifest.interference = interference.or(run.manifest.interference);
     Ok(())
 }

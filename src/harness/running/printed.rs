@@ -10,22 +10,16 @@ use crate::harness::study::{CPU, IDENTITY, MESSAGE, Study, is_word};
 /// has a column of that name, it gets the prefix `printed_`. Only `work` is the command's to fill.
 pub(super) fn name_columns(record: &mut Record, study: &Study) {
     let subject = &record.setting.subject;
-    let command = study.commands.iter().find(|command| command.name == *subject);
-    let own = Vec::from_iter(
-        command.iter().flat_map(|command| &command.measures).map(|own| own.name.as_str()),
-    );
+    let own = study.command(subject).map_or(&[][..], |command| &command.measures);
     let parameters = study.parameters();
     let measures = study.measures_of_subject(subject).map(|measure| measure.name);
-    let fixed = measures.filter(|name| *name != "work" && !own.contains(name));
+    let fixed = measures.filter(|name| *name != "work" && own.iter().all(|own| own.name != *name));
     let taken = Vec::from_iter(
         fixed.chain(IDENTITY).chain([CPU, MESSAGE]).chain(parameters.iter().map(String::as_str)),
     );
 
-    let mut named = BTreeMap::new();
-    let (printed, measured): (Vec<_>, Vec<_>) = BTreeMap::from(record.measures.clone())
-        .into_iter()
-        .partition(|(name, _)| name.starts_with(PRINTED));
-    named.extend(measured);
+    let mut named = BTreeMap::from(record.measures.clone());
+    let printed = Vec::from_iter(named.extract_if(.., |name, _| name.starts_with(PRINTED)));
     for (name, value) in printed {
         let plain = |c: char| if c.is_alphanumeric() || c == '-' { c } else { '_' };
         let mut column: String =

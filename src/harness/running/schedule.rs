@@ -7,12 +7,12 @@
 //! Under a time limit, the first block instead climbs each series from its smallest size, so that
 //! one time-out can spare all the larger ones.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use itertools::Itertools;
 
-use crate::harness::results::{Backlog, Run, Status};
+use crate::harness::results::{Due, Run, Status};
 use crate::harness::study::{Setting, Study};
 
 pub(super) struct Task {
@@ -67,36 +67,25 @@ pub(super) struct Schedule {
 impl Schedule {
     /// One for the trials that share the machine, and one for those that need all of it.
     pub fn both(run: &Run) -> [Self; 2] {
-        let (shared, alone) = run
-            .backlog()
-            .into_iter()
-            .partition(|(group, _)| !run.manifest.study.runs_alone(group.experiment));
+        let runs_alone = |due: &Due| run.manifest.study.runs_alone(due.experiment);
+        let (alone, shared) = run.backlog().into_iter().partition(runs_alone);
         [shared, alone].map(|backlog| Self::new(run, backlog))
     }
 
-    fn new(run: &Run, backlog: Vec<Backlog<'_>>) -> Self {
+    fn new(run: &Run, backlog: Vec<Due<'_>>) -> Self {
         let study = &run.manifest.study;
-        let mut entries = Vec::new();
-        let tried: HashSet<_> =
-            run.by_setting().map(|group| group[0].setting.to_string()).collect();
-        for (index, (group, lacking)) in backlog.into_iter().enumerate() {
-            let is_limited = study.time_limit_of(group.experiment).is_some();
-            for (setting, due) in
-                group.competitors.into_iter().zip(lacking).filter(|due| !due.1.is_empty())
-            {
-                entries.push(Entry {
-                    is_climbing: is_limited && !tried.contains(&setting.to_string()),
-                    setting,
-                    group: index,
-                    waiting: due.iter().map(|&(repetition, _)| repetition).collect(),
-                    unfinished: due.len(),
-                    guess: group.guess,
-                    measured: None,
-                    above: None,
-                    skip: None,
-                });
-            }
-        }
+        let entry = |due: Due| Entry {
+            is_climbing: due.is_untried && study.time_limit_of(due.experiment).is_some(),
+            setting: due.setting,
+            group: due.group,
+            waiting: due.trials.iter().map(|&(repetition, _)| repetition).collect(),
+            unfinished: due.trials.len(),
+            guess: due.guess,
+            measured: None,
+            above: None,
+            skip: None,
+        };
+        let entries = backlog.into_iter().map(entry).collect_vec();
         // Predictions from an earlier run are in seconds, so they give the time left from the
         // start.
         let is_predicted =

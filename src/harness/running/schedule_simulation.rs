@@ -36,7 +36,7 @@ impl ScheduleSimulation {
         let cost = |record: &super::Record| record.measures.get(ELAPSED.name).unwrap_or(0.0);
         let costs = run.records.iter().map(|r| (r.setting.to_string(), cost(r))).into_group_map();
         ensure!(costs.values().flatten().sum::<f64>() > 0.0, "the run has no `elapsed_seconds`");
-        for setting in study.experiments.iter().flat_map(|experiment| experiment.settings()) {
+        for setting in study.settings() {
             ensure!(costs.contains_key(&setting.to_string()), "the run has no trial of {setting}");
         }
         manifest.shard = None;
@@ -54,10 +54,9 @@ impl ScheduleSimulation {
         let mut trials = Vec::new();
         let groups = study.groups();
         for (group, owners) in groups.iter().zip(Shard::deal(study, &groups, shards)) {
-            for (setting, (owner, repetition)) in
-                group.competitors.iter().cartesian_product(owners.into_iter().zip(1..))
-            {
-                trials.push((owner, self.cost(setting, repetition)));
+            for setting in &group.competitors {
+                let costs = (1..).map(|repetition| self.cost(setting, repetition));
+                trials.extend(owners.iter().copied().zip(costs));
             }
         }
         trials

@@ -98,15 +98,13 @@ fn check_declared(subject: &dyn Subject, measures: &[(&str, f64)]) -> Result<()>
 impl Job {
     /// With `threads`, the trial has the machine to itself and is judged by the wall clock.
     pub fn run(&self, subject: &dyn Subject, registry: &Registry) -> Record {
-        let attempt = || match self
-            .setting
-            .params
-            .count("threads", 1..=usize::MAX)?
-            .filter(|_| !self.is_command)
-        {
-            Some(threads) => pool(threads, self.pinned.then_some(0))?
-                .install(|| self.measure(subject, registry, Some(self.copies))),
-            None => self.measure(subject, registry, None),
+        let attempt = || {
+            let threads = self.setting.params.count("threads", 1..=usize::MAX)?;
+            match threads.filter(|_| !self.is_command) {
+                Some(threads) => pool(threads, self.pinned.then_some(0))?
+                    .install(|| self.measure(subject, registry, Some(self.copies))),
+                None => self.measure(subject, registry, None),
+            }
         };
         match catch_unwind(AssertUnwindSafe(attempt)) {
             Ok(Ok(record)) => record,
@@ -145,22 +143,14 @@ impl Job {
         registry: &Registry,
         copies: Option<usize>,
     ) -> Result<Record> {
-        let Self { setting, repetition, root, base, paths, time_limit, .. } = self;
+        let &Self { ref setting, repetition, root, ref base, ref paths, time_limit, .. } = self;
         let workload = registry.workload(&setting.workload)?;
         let params = &with_base(&setting.params, paths, base);
-        let input_seed = setting.input_seed(Seed(*root), *repetition, paths, workload);
+        let input_seed = setting.input_seed(Seed(root), repetition, paths, workload);
         let input = &(workload.generate)(params, input_seed)?;
-        let seed = setting.seed(Seed(*root), *repetition, paths);
-        let trial = Trial {
-            input,
-            params,
-            seed,
-            input_seed,
-            paths,
-            base,
-            build: self.build.as_deref(),
-            time_limit: *time_limit,
-        };
+        let seed = setting.seed(Seed(root), repetition, paths);
+        let build = self.build.as_deref();
+        let trial = Trial { input, params, seed, input_seed, paths, base, build, time_limit };
         let mut meter = Meter { counting: self.counting, ..Meter::default() };
         let outcome = match copies {
             Some(copies) => run_copies(subject, trial, copies, &mut meter)?,

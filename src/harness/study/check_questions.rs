@@ -38,33 +38,30 @@ impl Study {
 
     /// Each question is drawn to a file of its name, so no two may have the same one.
     fn check_figure_names(&self) -> Result<()> {
-        let ids = self
-            .claims
-            .iter()
-            .flat_map(|claim| claim.measures.iter().map(|m| format!("{}-{m}", claim.id)));
-        let scaling =
-            self.experiments.iter().map(|experiment| format!("{}-speed-up", experiment.name));
-        let figures = self.figures.iter().map(|figure| figure.id.clone());
-        let frontiers = self.frontiers.iter().map(|frontier| frontier.id.clone());
-        let models = self
-            .models
-            .iter()
-            .flat_map(|model| model.measures.iter().map(|m| format!("{}-{m}", model.id)));
-        let profiles = self.profiles.iter().map(|profile| profile.id.clone());
-        let all = ids.chain(models).chain(scaling).chain(figures).chain(frontiers).chain(profiles);
-        let all = all.collect_vec();
+        let claims = self.claims.iter().map(|claim| (&claim.id, &claim.measures));
+        let models = self.models.iter().map(|model| (&model.id, &model.measures));
+        let mut all = Vec::new();
+        for (id, measures) in claims.chain(models) {
+            all.extend(measures.iter().map(|measure| format!("{id}-{measure}")));
+        }
+        all.extend(self.experiments.iter().map(|own| format!("{}-speed-up", own.name)));
+        all.extend(self.plain_figure_names().cloned());
+        let known = all.join(", ");
         for name in &self.key_figures {
-            ensure!(
-                all.contains(name),
-                "`key_figures`: no figure `{name}`: try {}",
-                all.join(", ")
-            );
+            ensure!(all.contains(name), "`key_figures`: no figure `{name}`: try {known}");
         }
         ensure!(
             self.key_figures.len() <= MAX_KEY_FIGURES,
             "`key_figures` takes at most {MAX_KEY_FIGURES} figures"
         );
-        check_distinct(all.into_iter())
+        check_distinct(all)
+    }
+
+    /// The figures that are named by a question's id alone.
+    pub fn plain_figure_names(&self) -> impl Iterator<Item = &String> {
+        (self.figures.iter().map(|figure| &figure.id))
+            .chain(self.frontiers.iter().map(|frontier| &frontier.id))
+            .chain(self.profiles.iter().map(|profile| &profile.id))
     }
 
     fn check_profile(&self, profile: &Profile) -> Result<()> {
@@ -92,7 +89,7 @@ impl Study {
                 let known = declared.join(", ");
                 Err(invalid!("`{subject}` declares no phase `{phase}`: try {known}"))
             }
-            None => check_distinct(profile.phases.iter().cloned()),
+            None => check_distinct(&profile.phases),
         }
         .at(place("phases"))
     }
@@ -122,16 +119,15 @@ impl Study {
                 "`labels`: `{name}` is not in `experiments`"
             );
         }
-        frontier.experiments.iter().try_for_each(|name| {
+        for name in &frontier.experiments {
             let experiment = self.experiment(name)?;
-            frontier
-                .by
-                .items()
-                .iter()
-                .try_for_each(|size| experiment.axis(size, true).map(drop))?;
+            for size in frontier.by.items() {
+                experiment.axis(size, true)?;
+            }
             self.check_measure(experiment, &frontier.cost)?;
-            self.check_measure(experiment, &frontier.error)
-        })
+            self.check_measure(experiment, &frontier.error)?;
+        }
+        Ok(())
     }
 
     fn check_model(&self, model: &JointModel) -> Result<()> {
@@ -139,7 +135,7 @@ impl Study {
         let experiment = self.part(&model.experiment, &model.only)?;
         let most = CostModel::MAX_SIZES;
         ensure!((1..=most).contains(&model.sizes.len()), "a model takes from 1 to {most} sizes");
-        check_distinct(model.sizes.iter().cloned())?;
+        check_distinct(&model.sizes)?;
         for size in &model.sizes {
             let count = experiment.axis(size, true)?;
             ensure!(count >= 4, "a model needs at least 4 sizes of `{size}`, not {count}");
@@ -171,11 +167,8 @@ impl Study {
             beyond.axis(name, true)?;
         }
         let series = fitted.settings().iter().map(|own| self.family_of(own, model)).collect_vec();
-        let own = beyond
-            .settings()
-            .into_iter()
-            .filter(|own| series.contains(&self.family_of(own, model)));
-        let own = own.collect_vec();
+        let mut own = beyond.settings();
+        own.retain(|own| series.contains(&self.family_of(own, model)));
         ensure!(!own.is_empty(), "`{name}` differs from `{}` in more than its sizes", fitted.name);
         for setting in own {
             let is_beyond = |name: &String| {
@@ -217,11 +210,8 @@ impl Study {
             "experiment `{}` does not measure {x} = {forecast}",
             experiment.name
         );
-        ensure!(
-            fitted.len() >= 4,
-            "a forecast needs at least 4 smaller sizes, not {}",
-            fitted.len()
-        );
+        let count = fitted.len();
+        ensure!(count >= 4, "a forecast needs at least 4 smaller sizes, not {count}");
         Ok(())
     }
 

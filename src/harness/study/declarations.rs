@@ -3,6 +3,7 @@
 //! A run keeps its own copy, so that it can be judged by a build that lacks its subjects.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -156,12 +157,12 @@ impl Study {
     }
 
     fn declared_measures(&self, registry: &Registry) -> Declarations {
-        let names = self.experiments.iter().flat_map(|experiment| experiment.subject.items());
         let entry = |name: &String| {
             let measures = self.subject(name, registry).ok()?.declared_measures();
             Some((name.clone(), measures.iter().map(StoredMeasure::new).collect()))
         };
-        Declarations { measures: names.filter_map(entry).collect(), ..Declarations::default() }
+        let measures = self.subject_names().filter_map(entry).collect();
+        Declarations { measures, ..Declarations::default() }
     }
 
     /// Text stays text, unless its parameter is declared numeric or is the axis of a figure. Text
@@ -231,13 +232,7 @@ impl Study {
     }
 
     pub fn roles_of(&self, experiment: &str) -> &Roles {
-        static NONE: Roles = Roles {
-            sizes: BTreeMap::new(),
-            paths: Vec::new(),
-            labels: BTreeMap::new(),
-            counts_instructions: false,
-            takes_profile: false,
-        };
+        static NONE: LazyLock<Roles> = LazyLock::new(Roles::default);
         self.declared.experiments.get(experiment).unwrap_or(&NONE)
     }
 
@@ -272,10 +267,7 @@ impl Study {
         let Declarations { subject_defaults, workload_defaults, .. } = &self.declared;
         let defaults = subject_defaults.values().chain(workload_defaults.values());
         let set = self.experiments.iter().flat_map(Experiment::parameters);
-        let mut names = Vec::from_iter(set.chain(defaults.flat_map(Defaults::keys).cloned()));
-        names.sort();
-        names.dedup();
-        names
+        set.chain(defaults.flat_map(Defaults::keys).cloned()).sorted().dedup().collect()
     }
 
     /// Every measure that a subject's trials may have.

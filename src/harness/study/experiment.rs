@@ -109,16 +109,13 @@ impl Experiment {
 
     /// The points of the grid that pass the filter, each with its computed parameters.
     pub fn points(&self) -> Result<Vec<Params>> {
-        let mut points = vec![Params::default()];
-        for (name, values) in self.grid() {
-            let with = |params: &Params, value: &Value| {
-                let mut params = params.clone();
-                params.set(&name, value.clone());
-                params
-            };
-            points =
-                points.iter().flat_map(|point| values.iter().map(|v| with(point, v))).collect();
-        }
+        let grid = self.grid();
+        let point = |values: Vec<&Value>| {
+            let mut params = Params::default();
+            grid.keys().zip(values).for_each(|(name, value)| params.set(name, value.clone()));
+            params
+        };
+        let points = grid.values().multi_cartesian_product().map(point).collect_vec();
         let mut completed = points.clone();
         for (name, text) in &self.formulas {
             let formula = Formula::parse(text).at(|| format!("`{name}`"))?;

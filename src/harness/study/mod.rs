@@ -34,7 +34,7 @@ use super::subjects::{Program, Registry, Subject, TimedCommand};
 const FORMAT: u32 = 1;
 
 /// Experiments to run, claims to judge on them, and figures to draw from them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Study {
     #[serde(default = "one")]
@@ -145,8 +145,22 @@ impl Study {
         self.outside_subjects().any(|subject| subject.name() == name)
     }
 
+    pub fn command(&self, name: &str) -> Option<&TimedCommand> {
+        self.commands.iter().find(|command| command.name == name)
+    }
+
     pub fn is_command(&self, name: &str) -> bool {
-        self.commands.iter().any(|command| command.name == name)
+        self.command(name).is_some()
+    }
+
+    /// The name of each experiment's every subject.
+    pub fn subject_names(&self) -> impl Iterator<Item = &String> {
+        self.experiments.iter().flat_map(|experiment| experiment.subject.items())
+    }
+
+    /// Every experiment's settings, in order.
+    pub fn settings(&self) -> impl Iterator<Item = Setting> {
+        self.experiments.iter().flat_map(Experiment::settings)
     }
 
     /// Whether an experiment's trials each need the machine to themselves. A command may use every
@@ -159,18 +173,13 @@ impl Study {
     /// Has every experiment measure both builds. The run is then a comparison, so it drops the
     /// study's claims, models, profiles and figures, and it counts no instructions.
     pub fn add_builds(&mut self) -> Result<()> {
-        for experiment in &self.experiments {
+        let sets_build = self.experiments.iter().any(|experiment| experiment.sets(BUILD));
+        ensure!(!sets_build, "with two builds, no parameter can be called `{BUILD}`");
+        for name in self.subject_names().filter(|name| self.is_outside(name)) {
             ensure!(
-                !experiment.sets(BUILD),
-                "with two builds, no parameter can be called `{BUILD}`"
+                self.command(name).is_some_and(|command| command.uses(BUILD)),
+                "`{name}` would be the same in both builds: it must be a command that holds {{build}}"
             );
-            for name in experiment.subject.items().iter().filter(|name| self.is_outside(name)) {
-                let mut commands = self.commands.iter().filter(|command| command.name == *name);
-                ensure!(
-                    commands.any(|command| command.uses(BUILD)),
-                    "`{name}` would be the same in both builds: it must be a command that holds {{build}}"
-                );
-            }
         }
         self.experiments.iter_mut().for_each(|experiment| experiment.has_builds = true);
         self.declared.run_each_trial_once();

@@ -26,8 +26,8 @@ pub(super) fn check_name(name: &str) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_distinct(names: impl Iterator<Item = String>) -> Result<()> {
-    let mut names: Vec<_> = names.collect();
+pub(super) fn check_distinct(names: impl IntoIterator<Item: ToString>) -> Result<()> {
+    let mut names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
     names.sort();
     match names.array_windows().find(|[a, b]| a == b) {
         Some([name, _]) => Err(invalid!("`{name}` appears twice")),

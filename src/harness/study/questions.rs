@@ -69,7 +69,7 @@ impl StudyClaim {
 }
 
 /// A request for one formula for a cost in several sizes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct JointModel {
     pub id: String,
@@ -171,16 +171,14 @@ fn work_and_time() -> Vec<String> {
 impl Study {
     /// This study's experiments, with what another study asks of them.
     pub fn with_questions_of(&self, edited: &Self) -> Result<Self> {
-        let Self { claims, models, figures, frontiers, profiles, key_figures, lines, .. } =
-            edited.clone();
         let study = Self {
-            claims,
-            models,
-            figures,
-            frontiers,
-            profiles,
-            key_figures,
-            lines,
+            claims: edited.claims.clone(),
+            models: edited.models.clone(),
+            figures: edited.figures.clone(),
+            frontiers: edited.frontiers.clone(),
+            profiles: edited.profiles.clone(),
+            key_figures: edited.key_figures.clone(),
+            lines: edited.lines.clone(),
             ..self.clone()
         };
         study.check_questions().map(|()| study)
@@ -193,37 +191,27 @@ impl Study {
 
     /// The experiments of an edited study that this one does not measure alike. Files are left
     /// aside, since the command line can name them.
-    pub fn experiments_that_differ<'a>(
-        &self,
-        edited: &'a Self,
-    ) -> impl Iterator<Item = &'a String> {
-        let outline = |study: &Self, experiment: &Experiment| {
-            let listed = experiment.params.iter().map(|(name, list)| {
-                (name, Vec::from_iter(list.items().iter().map(Value::to_string)))
-            });
+    pub fn experiments_that_differ<'a>(&self, edited: &'a Self) -> Vec<&'a String> {
+        let values = |experiment: &Experiment| {
+            let texts = |list: &List<Value>| list.items().iter().map(Value::to_string).collect();
+            let listed = experiment.params.iter().map(|(name, list)| (name.clone(), texts(list)));
             let computed =
-                experiment.formulas.iter().map(|(name, text)| (name, vec![text.clone()]));
-            let paths = &self.roles_of(&experiment.name).paths;
-            let values = BTreeMap::from_iter(
-                listed.chain(computed).filter(|(name, _)| !paths.contains(name)),
-            );
-            let Experiment { subject, workload, filter, .. } = experiment;
-            format!(
-                "{:?}",
-                (
-                    subject.items(),
-                    workload.items(),
-                    values,
-                    filter,
-                    study.repetitions_of(experiment)
-                )
-            )
+                experiment.formulas.iter().map(|(n, text)| (n.clone(), vec![text.clone()]));
+            let mut values = BTreeMap::from_iter(listed.chain(computed));
+            values.retain(|name, _| !self.roles_of(&experiment.name).paths.contains(name));
+            values
         };
-        let is_same = move |theirs: &Experiment| {
-            self.experiment(&theirs.name)
-                .is_ok_and(|ours| outline(self, ours) == outline(edited, theirs))
+        let is_same = |theirs: &Experiment| {
+            self.experiment(&theirs.name).is_ok_and(|ours| {
+                ours.subject.items() == theirs.subject.items()
+                    && ours.workload.items() == theirs.workload.items()
+                    && ours.filter == theirs.filter
+                    && values(ours) == values(theirs)
+                    && self.repetitions_of(ours) == edited.repetitions_of(theirs)
+            })
         };
-        edited.experiments.iter().filter(move |theirs| !is_same(theirs)).map(|theirs| &theirs.name)
+        let differing = edited.experiments.iter().filter(|theirs| !is_same(theirs));
+        differing.map(|theirs| &theirs.name).collect()
     }
 
     /// The models that the study lists. If it lists none, each experiment that varies several sizes
@@ -242,15 +230,10 @@ impl Study {
             );
             (2..=CostModel::MAX_SIZES).contains(&sizes.len()).then(|| JointModel {
                 id: format!("{}-model", experiment.name),
-                about: String::new(),
-                question: String::new(),
                 experiment: experiment.name.clone(),
                 sizes,
                 measures: work_and_time(),
-                only: Selection::new(),
-                predict: Vec::new(),
-                parts: None,
-                forecast: Vec::new(),
+                ..JointModel::default()
             })
         };
         self.experiments.iter().filter_map(model).collect()
@@ -260,10 +243,8 @@ impl Study {
     /// alone.
     pub fn split_off(&self, claim: &StudyClaim, subject: &str) -> Result<[Experiment; 2]> {
         let mut others = self.part(&claim.experiment, &claim.only)?;
-        let whole = Experiment {
-            subject: self.experiment(&claim.experiment)?.subject.clone(),
-            ..others.clone()
-        };
+        let all_subjects = self.experiment(&claim.experiment)?.subject.clone();
+        let whole = Experiment { subject: all_subjects, ..others.clone() };
         let alone = whole.keeping("subject", &[Value::Text(subject.into())])?;
         others.subject = List::Many(
             others.subject.items().iter().filter(|own| *own != subject).cloned().collect(),

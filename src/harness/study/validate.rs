@@ -44,8 +44,8 @@ impl Study {
         check_name(&self.name).at(|| "`name`")?;
         ensure!(self.name != "reference", "the name `reference` is kept for committed results");
         ensure!(!self.experiments.is_empty(), "the study has no experiments");
-        check_distinct(self.experiments.iter().map(|experiment| experiment.name.clone()))?;
-        check_distinct(self.outside_subjects().map(|subject| subject.name().to_owned()))?;
+        check_distinct(self.experiments.iter().map(|experiment| &experiment.name))?;
+        check_distinct(self.outside_subjects().map(Subject::name))?;
         for program @ Program { name, command, memory_limit_mb, .. } in &self.programs {
             let checked = self.check_outside(program, command, *memory_limit_mb, registry);
             checked.and_then(|()| program.check()).at(|| format!("program `{name}`"))?;
@@ -74,10 +74,9 @@ impl Study {
         ensure!(registry.subject(subject.name()).is_err(), "a built-in subject has that name");
         ensure!(command.first().is_some_and(|name| !name.is_empty()), "`command` is empty");
         ensure!(memory_mb != Some(0), "`memory_limit_mb` must be positive");
-        let subjects = self.experiments.iter().flat_map(|experiment| experiment.subject.items());
-        let measures =
-            subjects.flat_map(|name| self.measures_of_subject(name)).map(|measure| measure.name);
-        let taken = measures.chain(IDENTITY).chain([MESSAGE, "threads"]).collect_vec();
+        let measures = self.subject_names().flat_map(|name| self.measures_of_subject(name));
+        let names = measures.map(|measure| measure.name);
+        let taken = names.chain(IDENTITY).chain([MESSAGE, "threads"]).collect_vec();
         for parameter in subject.declared_parameters() {
             let name = parameter.name;
             ensure!(is_word(name), "the parameter `{name}` must be a word");
@@ -109,7 +108,7 @@ impl Study {
         let mut known = Vec::new();
         for (key, names) in [("subject", subject), ("workload", workload)] {
             ensure!(!names.items().is_empty(), "`{key}` is empty");
-            check_distinct(names.items().iter().cloned())?;
+            check_distinct(names.items())?;
         }
         for name in subject.items() {
             known.extend(self.subject(name, registry)?.declared_parameters());
@@ -182,15 +181,15 @@ impl Study {
 
 /// A table's reader ignores the case of its headings, so a measure's name has no capitals.
 fn check_measures(command: &TimedCommand) -> Result<()> {
-    let own = command.measures.iter().map(|measure| &measure.name);
+    let own = command.measures.iter().map(|measure| measure.name.as_str());
     for name in own.clone() {
         ensure!(
-            is_word(name) && *name == name.to_lowercase(),
+            is_word(name) && name == name.to_lowercase(),
             "the measure `{name}` must be a word in lower case"
         );
     }
     let fixed = COMMON.iter().map(|measure| measure.name).chain(IDENTITY).chain([CPU, MESSAGE]);
-    check_distinct(own.cloned().chain(fixed.map(String::from)))
+    check_distinct(own.chain(fixed))
 }
 
 impl Experiment {

@@ -91,15 +91,11 @@ impl Subject for TimedCommand {
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
         let values = self.placeholders(trial)?;
+        let folder = folder_of(trial.base)?;
         let run = |words: &[String]| {
             let time = trial.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
             let limits = Limits { time, memory_mb: self.memory_limit_mb, output: 1 << 20 };
-            time_command(
-                &filled(words, &values),
-                &folder_of(trial.base)?,
-                trial.build.is_some(),
-                &limits,
-            )
+            time_command(&filled(words, &values), &folder, trial.build.is_some(), &limits)
         };
         let prepare_and_run = || {
             if !self.prepare.is_empty() {

@@ -200,18 +200,13 @@ impl Program {
         let (polytope, _, exact) = body_of(trial)?;
         let error = trial.params.number_of(ERROR)?;
         let details = json!({ "task": self.task, "error": error, "linear": slope(trial)? });
-        self.ask(
-            trial,
-            request(self.protocol, trial, polytope, details, None)?,
-            0,
-            meter,
-            |reply| {
-                let log_integral = required(reply.log_integral, "log_integral")?;
-                let given =
-                    Quadrature { log_integral, half_width: reply.half_width, work: reply.work() };
-                Ok(given.score(exact, error, self.tolerance))
-            },
-        )
+        let input = request(self.protocol, trial, polytope, details, None)?;
+        self.ask(trial, input, 0, meter, |reply| {
+            let log_integral = required(reply.log_integral, "log_integral")?;
+            let given =
+                Quadrature { log_integral, half_width: reply.half_width, work: reply.work() };
+            Ok(given.score(exact, error, self.tolerance))
+        })
     }
 
     /// Runs the program, whose reply may hold this many numbers, and scores that reply.

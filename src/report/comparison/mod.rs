@@ -88,11 +88,9 @@ impl<'a> Side<'a> {
 
     /// Each setting that lacks some of the trials that its study asks for, and how many.
     fn lacking(self) -> impl Iterator<Item = (Setting, usize)> {
-        let groups = self.run.backlog().into_iter();
-        let settings = groups.flat_map(|(group, due)| group.competitors.into_iter().zip(due));
-        let own =
-            settings.filter(move |(setting, due)| !due.is_empty() && self.name(setting).is_some());
-        own.map(|(setting, due)| (setting, due.len()))
+        let backlog = self.run.backlog().into_iter();
+        let own = backlog.filter(move |due| self.name(&due.setting).is_some());
+        own.map(|due| (due.setting, due.trials.len()))
     }
 }
 
