@@ -1,9 +1,35 @@
-//! Every flag, JSON key and CSV column of release b4d660e. That release's command passes these
-//! tests, so they may gain cases but must not lose or change any.
+//! The flags that the manual of release a49e7f2 shows, and the JSON keys and CSV columns that
+//! programs read. That release's command passes these tests.
 
 use serde_json::Value;
 
 use crate::Sandbox;
+
+/// Each command, with those of its flags that the manual shows.
+const FLAGS: &str = "
+    run: repetitions pin one-at-a-time data seed out fresh shard costs dry-run threads builds
+        build-command binary build-dir measure fail-above json markdown;
+    bench: sweep name prepare warmup repetitions time-limit same-output pin seed out fresh shard
+        costs dry-run threads builds build-command binary build-dir measure fail-above json
+        markdown;
+    report: out study markdown threads;
+    compare: subjects measure fail-above json markdown;
+    slurm: repetitions pin one-at-a-time data seed shards threads costs out;
+    simulate: cores shards scale costs;
+    fit: x y where by rule degree at-most at-least keeps-pace-with predict unit plot json;
+    learn: learner engine feedback payoffs max-pieces lambda alpha gamma shifts sparsity beta
+        range error effort set walk trace plot no-optimum json seed threads;
+    live: bounds feedback payoffs max-pieces lambda alpha seed state save-every;
+    dispersion: plot json seed threads;
+    experts: learner eta noise regularizer coins alpha gamma shifts sparsity epsilon replicas
+        json seed threads;
+    generate: data seed;
+    sample: bound clip tolerance linear weight mean deviations covariance count ess walk chains
+        thinning start names seed threads;
+    integrate: bound clip tolerance linear weight mean deviations covariance error budget walk
+        json seed threads;
+    presolve: bound clip tolerance reduced map json threads;
+";
 
 const STUDY: &str = r#"
 name = "released"
@@ -36,6 +62,21 @@ fn assert_columns(table: &str, names: &str) {
     let header: Vec<_> = table.lines().next().unwrap().split(',').collect();
     for name in names.split_whitespace() {
         assert!(header.contains(&name), "{name} in {header:?}");
+    }
+}
+
+#[test]
+fn every_flag_in_the_manual_is_still_offered() {
+    let sandbox = Sandbox::new();
+    for entry in FLAGS.trim().split_terminator(';') {
+        let (command, flags) = entry.split_once(':').unwrap();
+        let (help, _) = sandbox.output(&format!("{command} --help"));
+        // A flag's own line starts with it. Others may only mention it.
+        let offered =
+            Vec::from_iter(help.lines().filter_map(|line| line.split_whitespace().next()));
+        for flag in flags.split_whitespace() {
+            assert!(offered.contains(&format!("--{flag}").as_str()), "{command} --{flag}");
+        }
     }
 }
 

@@ -52,8 +52,8 @@ pub enum ParameterKind<'a> {
     Text,
     /// The path of an input file.
     Path,
-    /// A value of any type.
-    Undeclared,
+    /// A number or text.
+    Any,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -97,17 +97,9 @@ impl<'a> Parameter<'a> {
         Self::new(name, ParameterKind::Path)
     }
 
-    /// A parameter that is listed only by its name, and so takes a value of any type.
-    ///
-    /// Study format 1 reserves eight names for sizes and paths, and they keep that meaning here.
-    pub fn undeclared(name: &'a str) -> Self {
-        let plain = Self::new(name, ParameterKind::Undeclared);
-        match name {
-            "file" | "data" => Self::path(name),
-            "T" | "N" | "rows" | "draws" | "effort" => plain.size(),
-            "d" => plain.size_with_power(2.0),
-            _ => plain,
-        }
+    /// A number or text, whichever the study writes.
+    pub const fn any(name: &'a str) -> Self {
+        Self::new(name, ParameterKind::Any)
     }
 
     /// The parameter with a number for its default.
@@ -171,7 +163,7 @@ impl<'a> Parameter<'a> {
             }
             ParameterKind::Word(words) => Some(Value::Text(params.choice(name, words)?.into())),
             ParameterKind::Text | ParameterKind::Path => params.text(name).map(Value::Text),
-            ParameterKind::Undeclared => params.get(name).cloned(),
+            ParameterKind::Any => params.get(name).cloned(),
         };
         if let (Some(check), Some(value)) = (self.check, &value) {
             check(&value.to_string())?;

@@ -13,7 +13,7 @@ use super::{Experiment, List, Setting, Study};
 use crate::harness::subjects::measure::{
     COMMON, COUNTING, ELAPSED, INSTRUCTIONS, MeasureKind, PROBE, PROFILED, in_phase,
 };
-use crate::harness::subjects::{Better, Measure, Registry, Subject};
+use crate::harness::subjects::{Better, Measure, OwnParameter, Registry, Subject};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Declarations {
@@ -120,8 +120,8 @@ impl Study {
                 parameters.extend(own);
             }
             for name in experiment.workload.items() {
-                let own = registry.workload_parameters(name).at(place)?;
-                declared.workload_defaults.insert(name.clone(), defaults(&own));
+                let own = registry.workload(name).at(place)?.parameters;
+                declared.workload_defaults.insert(name.clone(), defaults(own));
                 parameters.extend(own);
             }
             let typed = self.with_types(experiment, &parameters);
@@ -142,13 +142,13 @@ impl Study {
             list.items_mut().iter_mut().for_each(|value| *value = as_number(value));
         }
         for experiment in &self.experiments {
-            let parameters =
-                Vec::from_iter(experiment.params.keys().map(|n| Parameter::undeclared(n)));
+            let parameters = experiment.params.keys().map(|n| OwnParameter::named(n)).collect_vec();
             let subjects =
                 experiment.subject.items().iter().flat_map(|name| registry.subject(name));
-            let workloads = experiment.workload.items().iter();
+            let workloads =
+                experiment.workload.items().iter().flat_map(|name| registry.workload(name));
             let known = (subjects.flat_map(|subject| subject.declared_parameters()))
-                .chain(workloads.flat_map(|name| registry.workload_parameters(name)).flatten());
+                .chain(workloads.flat_map(|workload| workload.parameters.to_vec()));
             let labels = self.roles(experiment, &Vec::from_iter(known)).labels;
             let roles = Roles { labels, ..self.roles(experiment, &parameters) };
             declared.experiments.insert(experiment.name.clone(), roles);

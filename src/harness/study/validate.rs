@@ -114,7 +114,7 @@ impl Study {
             known.extend(self.subject(name, registry)?.declared_parameters());
         }
         for name in workload.items() {
-            known.extend(registry.workload_parameters(name)?);
+            known.extend(registry.workload(name)?.parameters);
         }
         experiment.check_names(&known)?;
         self.check_threads_and_copies(experiment)?;

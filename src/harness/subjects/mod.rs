@@ -35,6 +35,7 @@ pub use measure::{Better, Measure};
 use measure::{INTEGRALS, WALK_STEPS};
 pub use meter::Meter;
 pub(super) use meter::cpu_time;
+pub(super) use own_parameter::OwnParameter;
 pub(super) use program::{DEFAULT_TIME_LIMIT, Program};
 pub use registry::Registry;
 

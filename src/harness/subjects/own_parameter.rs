@@ -36,9 +36,19 @@ pub(crate) enum Type {
 }
 
 impl OwnParameter {
+    /// What a name alone declares. The study format reserves eight names for sizes and paths.
+    pub fn named(name: &str) -> Parameter<'_> {
+        match name {
+            "file" | "data" => Parameter::path(name),
+            "T" | "N" | "rows" | "draws" | "effort" => Parameter::any(name).size(),
+            "d" => Parameter::any(name).size_with_power(2.0),
+            _ => Parameter::any(name),
+        }
+    }
+
     pub fn declaration(&self) -> Parameter<'_> {
         let Declaration { name, kind, default, size } = match self {
-            Self::Name(name) => return Parameter::undeclared(name),
+            Self::Name(name) => return Self::named(name),
             Self::Table(declaration) => declaration,
         };
         let parameter = match kind {

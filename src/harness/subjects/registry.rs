@@ -1,6 +1,8 @@
 //! Everything that a study or a command can name.
 
-use shiftbench_base::{Parameter, Result, invalid};
+use std::fmt;
+
+use shiftbench_base::{Result, invalid};
 use shiftbench_learn::play::ProfiledEngine;
 use shiftbench_learn::{EngineKind, Feedback, Workload};
 
@@ -20,6 +22,14 @@ pub struct Registry {
     pub(crate) engines: Vec<EngineKind>,
     pub(crate) subjects: Vec<Box<dyn Subject>>,
     pub(crate) workloads: Vec<Workload>,
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subjects = Vec::from_iter(self.subjects.iter().map(|subject| subject.name()));
+        let mut fields = formatter.debug_struct("Registry");
+        fields.field("subjects", &subjects).field("workloads", &self.workloads).finish()
+    }
 }
 
 impl Default for Registry {
@@ -78,10 +88,6 @@ impl Registry {
 
     pub(crate) fn workload(&self, name: &str) -> Result<&Workload> {
         find("workload", name, &self.workloads, |workload| workload.name)
-    }
-
-    pub(crate) fn workload_parameters(&self, name: &str) -> Result<Vec<Parameter<'static>>> {
-        Ok(self.workload(name)?.parameters.to_vec())
     }
 }
 
