@@ -50,11 +50,14 @@ pub use shiftbench_learn::{
     ParticlesOptions, Payoff, Piece, Round, Rule, Strategy, Stream, Tuner, TunerOptions, Tuning,
     Workload,
 };
+pub use shiftbench_polytope::formats::{read_polytope, write_polytope};
+pub use shiftbench_polytope::geometry::{
+    Column, Conflict, ConflictMember, Constraint, Reduced, Relation, Row,
+};
+pub use shiftbench_polytope::sampling::{Diagnostics, FlightCounts, Integral, Samples, WarmChains};
 pub use shiftbench_polytope::{
-    Body, Column, Conflict, ConflictMember, Constraint, Density, Diagnostics, FlightCounts,
-    HalfSpace, Integral, IntegrateOptions, Model, Polytope, PresolveOptions, Reduced, Relation,
-    Row, Sampler, SamplerOptions, Samples, Walk, WarmChains, integrate, read_model, read_polytope,
-    write_polytope,
+    Body, Density, HalfSpace, IntegrateOptions, Model, Polytope, PresolveOptions, Sampler,
+    SamplerOptions, Walk, integrate, read_model,
 };
 
 /// Compiles the manual's Rust.

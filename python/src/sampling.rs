@@ -6,15 +6,12 @@ use numpy::{PyReadonlyArray3, PyReadwriteArray3, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use shiftbench::{
-    ConflictMember, Constraint, Diagnostics, Error, IntegrateOptions, PresolveOptions, Relation,
-    Sampler, SamplerOptions, Seed, read_model,
+    Diagnostics, Error, IntegrateOptions, PresolveOptions, Sampler, SamplerOptions, Seed,
+    read_model,
 };
 
 use crate::arrays::{Matrix, Vector, entries, rows};
 use crate::calls::{compute, exception};
-
-/// The most constraints that an error names.
-const MAX_LISTED: usize = 20;
 
 /// A name, a lower bound and an upper bound.
 type Bounded = (String, f64, f64);
@@ -112,31 +109,7 @@ fn explained(error: Error, model: &shiftbench::Model) -> Error {
         return error;
     }
     let Ok(Some(conflict)) = model.conflict() else { return error };
-    let members = conflict.members.iter().take(MAX_LISTED);
-    let listed: Vec<_> = members.map(|member| constraint_text(member, model)).collect();
-    let rest = match conflict.members.len() - listed.len() {
-        0 => String::new(),
-        more => format!(" and {more} more"),
-    };
-    Error::Invalid(format!(
-        "{error}. These cannot all hold: {}{rest}. They are {:.3e} from feasible",
-        listed.join(", "),
-        conflict.distance
-    ))
-}
-
-fn constraint_text(member: &ConflictMember, model: &shiftbench::Model) -> String {
-    let name = match member.constraint {
-        Constraint::Column(column) => &model.columns()[column].name,
-        Constraint::Row(row) => &model.rows()[row].name,
-    };
-    let relation = match member.relation {
-        Relation::AtLeast => ">=",
-        Relation::AtMost => "<=",
-        Relation::Equal => "=",
-    };
-    // Adding zero turns −0 into 0.
-    format!("`{name}` {relation} {}", member.bound + 0.0)
+    Error::Invalid(conflict.describe(model, &[]))
 }
 
 #[pyclass(frozen, module = "shiftbench._native")]

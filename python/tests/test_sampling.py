@@ -159,8 +159,8 @@ def test_poor_mixing_is_reported_with_a_thinning_to_try():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: sample([[1], [-1]], [0, -1], count=4), r"empty.*`a\[0\] @ x` <= 0"),
-        (lambda: Body.read(FERMENTER, bounds={"growth": (9, None)}), "empty.*`growth` >= 9"),
+        (lambda: sample([[1], [-1]], [0, -1], count=4), r"(?s)empty.*`a\[0\] @ x` ≤ 0"),
+        (lambda: Body.read(FERMENTER, bounds={"growth": (9, None)}), "(?s)empty.*`growth` ≥ 9"),
         (lambda: sample(Body(bounds=[(0, 1), (0, None)]), count=4), r"unbounded.*\(0, 1\)"),
         (lambda: integrate([[1.0]], [1.0], linear=[-1]), "unbounded"),
         (lambda: sample([[math.nan], [-1]], [1, 0], count=4), "NaN"),

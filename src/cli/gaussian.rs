@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use shiftbench_base::{Locate, Result};
-use shiftbench_polytope::{Density, Model, read_covariance};
+use shiftbench_polytope::formats::read_covariance;
+use shiftbench_polytope::{Density, Model};
 
 use super::options::padded;
 

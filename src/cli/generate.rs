@@ -7,7 +7,7 @@ use shiftbench_base::{Result, Value, ensure, invalid};
 use shiftbench_learn::Input;
 use shiftbench_learn::formats::{write_losses, write_stream};
 use shiftbench_learn::internal::CLUSTERING;
-use shiftbench_polytope::write_polytope;
+use shiftbench_polytope::formats::write_polytope;
 
 use super::options::{Data, NO_DATA, Random, assignment, params_from};
 use super::output::{note, warn};

@@ -6,7 +6,8 @@ use clap::{Args, value_parser};
 use shiftbench_base::table::write_header;
 use shiftbench_base::{Locate, Result};
 use shiftbench_polytope::internal::StoredDraws;
-use shiftbench_polytope::{Diagnostics, FlightCounts, Sampler, SamplerOptions, Walk};
+use shiftbench_polytope::sampling::{Diagnostics, FlightCounts};
+use shiftbench_polytope::{Sampler, SamplerOptions, Walk};
 
 use super::options::{Parallel, Random, padded};
 use super::output::{note, warn};

@@ -198,7 +198,8 @@ macro_rules! limit {
         let (needed, allowed) = ($needed as f64, $allowed as f64);
         let holds = needed <= allowed;
         if !holds {
-            return Err($crate::Resource::$resource.exceeded(needed, allowed, format!($($message)+)));
+            let message = format!($($message)+);
+            return Err($crate::Resource::$resource.exceeded(needed, allowed, message));
         }
     }};
 }

@@ -81,7 +81,7 @@ fn reduce(values: &[f64], identity: f64, join: impl Fn(f64, f64) -> f64) -> f64 
 }
 
 /// An independent xoshiro256++ generator (Blackman and Vigna, 2021) in each of `N` lanes.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[repr(align(64))]
 pub struct LaneRng<const N: usize>([[u64; N]; 4]);
 

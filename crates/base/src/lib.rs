@@ -4,6 +4,8 @@
 //! Depend on `shiftbench-polytope`, `shiftbench-learn` or `shiftbench-growth` instead. Each
 //! re-exports what its users need from here, and the rest may change in any release.
 
+#![warn(missing_debug_implementations)]
+
 mod error;
 pub mod json;
 #[cfg(feature = "simd")]

@@ -21,6 +21,7 @@ impl<T> Loaded<T> {
     }
 
     /// Puts the file's name before each warning.
+    #[doc(hidden)]
     pub fn from_file(path: &Path, value: T, warnings: &[String]) -> Self {
         let named = |warning| format!("{}: {warning}", path.display());
         Self { value, warnings: warnings.iter().map(named).collect() }

@@ -134,6 +134,7 @@ impl<'a> Parameter<'a> {
 
     /// Fails if a value is of the wrong type. One that is only out of range is left to fail its
     /// own trials, since it may suit the experiment's other subjects and workloads.
+    #[doc(hidden)]
     pub fn check_type(&self, params: &Params) -> Result<()> {
         match self.kind {
             ParameterKind::Count { least, .. } => {

@@ -22,21 +22,6 @@ pub fn assert_close(actual: f64, expected: f64, tolerance: f64) {
     assert!((actual - expected).abs() <= allowed, "{actual} is not {expected} ± {allowed}");
 }
 
-/// The distribution function of exp(`log_density`) on [`low`, `high`], by the midpoint rule.
-pub fn cdf_by_quadrature(
-    log_density: impl Fn(f64) -> f64,
-    low: f64,
-    high: f64,
-) -> impl Fn(f64) -> f64 {
-    const STRIPS: usize = 100_000;
-    let width = (high - low) / STRIPS as f64;
-    let mut sums = vec![0.0];
-    for strip in 0..STRIPS {
-        sums.push(sums[strip] + log_density(low + (strip as f64 + 0.5) * width).exp());
-    }
-    move |x| sums[((x - low) / width).round() as usize] / sums[STRIPS]
-}
-
 /// Feeds a parser damaged copies of some samples, and fails with the input if one makes it panic.
 ///
 /// `FUZZ_CASES` sets how many, for a longer search than the tests make.

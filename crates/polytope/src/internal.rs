@@ -4,9 +4,13 @@ pub use crate::formats::models::{
     Format, numbered_name, polytope_of, read_model_and_format, write_map, write_polytope_as,
 };
 pub use crate::formats::stored::StoredDraws;
-pub use crate::geometry::{AffineFrame, CellId, Paraboloid, Refinement};
+pub use crate::geometry::affine_frame::AffineFrame;
+pub use crate::geometry::refinement::{CellId, Refinement};
+pub use crate::geometry::rounding::Paraboloid;
+pub use crate::sampling::density::curvature_matrix;
+pub use crate::sampling::gaussian::log_tail;
+pub use crate::sampling::goodness_of_fit::GoodnessOfFit;
+pub use crate::sampling::integral::{Company, integrate_target};
 pub use crate::sampling::phases::{ANNEALING, PREPARING, STARTING, WALKING};
+pub use crate::sampling::target::Target;
 pub use crate::sampling::walks::{Annealer, Chains, hit_and_run};
-pub use crate::sampling::{
-    Company, GoodnessOfFit, Target, curvature_matrix, integrate_target, log_tail,
-};

@@ -4,8 +4,9 @@ use shiftbench_base::{Parameter, Result, Work, invalid};
 use shiftbench_learn::Input;
 use shiftbench_learn::internal::{ERROR, WALK};
 use shiftbench_polytope::internal::{ANNEALING, PREPARING, STARTING, WALKING};
+use shiftbench_polytope::sampling::FlightCounts;
 use shiftbench_polytope::{
-    Body, Density, FlightCounts, IntegrateOptions, Polytope, Sampler, SamplerOptions, integrate,
+    Body, Density, IntegrateOptions, Polytope, Sampler, SamplerOptions, integrate,
 };
 
 use super::checks::{INTEGRAL_MEASURES, Quadrature, SAMPLE_MEASURES, score_chains};

@@ -6,7 +6,8 @@ use shiftbench_learn::learners::Tree;
 use shiftbench_learn::tuner::Totals;
 use shiftbench_learn::{Engine, Round, Rule, Stream};
 use shiftbench_polytope::internal::GoodnessOfFit;
-use shiftbench_polytope::{Body, Density, Diagnostics};
+use shiftbench_polytope::sampling::Diagnostics;
+use shiftbench_polytope::{Body, Density};
 
 use super::{Better, Measure, Outcome};
 
@@ -136,7 +137,7 @@ pub(super) fn score_chains(
         .with("ess_per_second", mixing.bulk_ess / seconds)
         .with("tail_ess", mixing.tail_ess)
         .with("r_hat", mixing.r_hat);
-    let is_checked = density.closure().is_none();
+    let is_checked = !density.is_closure();
     let GoodnessOfFit { outside, score } =
         GoodnessOfFit::new(body, density, chains, mixing.bulk_ess);
     let fault = if outside > 0 {

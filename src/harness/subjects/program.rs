@@ -12,7 +12,8 @@ use shiftbench_base::{Parameter, Result, ensure, invalid};
 use shiftbench_learn::Input;
 use shiftbench_learn::internal::{ERROR, TUNING_PARAMETERS, tuning_from};
 use shiftbench_learn::tuner::Totals;
-use shiftbench_polytope::{Body, Diagnostics};
+use shiftbench_polytope::Body;
+use shiftbench_polytope::sampling::Diagnostics;
 
 use super::bodies::{DRAWS, body_of};
 use super::checks::{INTEGRAL_MEASURES, Quadrature, ReportedGame, SAMPLE_MEASURES, score_chains};

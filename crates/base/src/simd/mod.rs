@@ -26,11 +26,11 @@
 
 /// Methods that are each one of pulp's instructions.
 macro_rules! instructions {
-    ($($(#[$doc:meta])* $visible:vis fn $method:ident($($other:ident),*) = $instruction:ident;)+) => {$(
+    ($($(#[$doc:meta])* $vis:vis fn $method:ident($($other:ident),*) = $pulp:ident;)+) => {$(
         $(#[$doc])*
         #[inline(always)]
-        $visible fn $method(self $(, $other: Self)*) -> Self {
-            Self(self.0, self.0.$instruction(self.1 $(, $other.1)*))
+        $vis fn $method(self $(, $other: Self)*) -> Self {
+            Self(self.0, self.0.$pulp(self.1 $(, $other.1)*))
         }
     )+};
 }
@@ -202,12 +202,12 @@ pub fn multiply_add<S: Simd>(a: f64, b: f64, c: f64) -> f64 {
     if S::IS_SCALAR { a * b + c } else { a.mul_add(b, c) }
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct CacheLine([u8; 64]);
 
 /// A zeroed slice that starts on a cache line, so that no vector load straddles two.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Aligned<T> {
     lines: Vec<CacheLine>,
     length: usize,

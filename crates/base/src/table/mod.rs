@@ -22,6 +22,7 @@ const MAX_FIELDS: usize = 2_000_000;
 const PUNCTUATION: [char; 3] = [',', ';', '\t'];
 
 /// A table with commas, semicolons, tabs or spaces between its fields.
+#[derive(Debug)]
 pub struct Table<'a> {
     text: &'a str,
     delimiter: u8,
@@ -29,7 +30,7 @@ pub struct Table<'a> {
 }
 
 /// A row that is not blank, less any empty fields at its end.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Row<'a> {
     table: &'a Table<'a>,
     record: StringRecord,
@@ -41,7 +42,7 @@ pub struct Row<'a> {
 }
 
 /// A column of the header.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Column {
     /// Its place in a row, counted from 0.
     pub index: usize,

@@ -9,6 +9,7 @@ use crate::{Result, invalid};
 const LEAST_ROWS_OF_WORDS: usize = 3;
 
 /// What the reader of one kind of table knows about it beforehand.
+#[derive(Debug)]
 pub struct Expected<'a> {
     /// Headings that have a meaning in such a table. They tell a header from a title or from data.
     pub names: &'a [&'a str],
@@ -17,6 +18,7 @@ pub struct Expected<'a> {
 }
 
 /// A table of numbers in which any header has been told from the data.
+#[derive(Debug)]
 pub struct NumericTable<'a> {
     /// Without a header, the columns are named by their numbers, from 1.
     pub columns: Vec<Column>,

@@ -1,4 +1,15 @@
 //! The files of models, covariances and draws. Every error names the file, the line and the cause.
+//!
+//! ```
+//! use shiftbench_polytope::Polytope;
+//! use shiftbench_polytope::formats::{read_polytope, write_polytope};
+//!
+//! let triangle = Polytope::simplex(2)?;
+//! let file = tempfile::NamedTempFile::new()?;
+//! write_polytope(&triangle, &file)?;
+//! assert_eq!(read_polytope(file.path())?.value, triangle);
+//! # Ok::<(), shiftbench_polytope::Error>(())
+//! ```
 
 mod covariance;
 mod draws;

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 /// One file serves any number of chains. It is not made until something is pushed.
+#[derive(Debug)]
 pub(crate) struct Spool {
     file: Option<File>,
     length: u64,

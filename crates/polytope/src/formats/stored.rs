@@ -17,6 +17,7 @@ const EXAMINED_NUMBERS: usize = 1 << 23;
 const LEAST_DRAWS: usize = 32;
 
 /// The draws of some chains: the first in memory, and the rest in a temporary file.
+#[derive(Debug)]
 pub struct StoredDraws {
     /// Each chain's first draws, and the rest.
     heads: Vec<Vec<f64>>,

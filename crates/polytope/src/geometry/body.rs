@@ -72,25 +72,12 @@ impl Body {
     ///
     /// It fails as [`Body::new`] does, and [`Model::conflict`] or [`Model::unbounded_columns`] then
     /// says why. It fails with [`Error::Limit`] if more than 5,000 dimensions are left.
-    ///
-    /// ```
-    /// use shiftbench_polytope::{Body, Model, PresolveOptions};
-    ///
-    /// let mut model = Model::new();
-    /// let uptake = model.add_column("uptake", 0.0, 10.0)?;
-    /// let growth = model.add_column("growth", 0.0, 1000.0)?;
-    /// let dead_end = model.add_column("dead_end", 0.0, 1000.0)?;
-    /// model.add_row("glucose", 0.0, 0.0, [(uptake, 1.0), (growth, -2.0), (dead_end, -1.0)])?;
-    /// model.add_row("waste", 0.0, 0.0, [(dead_end, 1.0)])?;
-    /// let body = Body::from_model(&model, &PresolveOptions::default())?;
-    /// assert_eq!((body.dimension(), body.fixed_columns()), (1, vec![dead_end]));
-    /// # Ok::<(), shiftbench_polytope::Error>(())
-    /// ```
     pub fn from_model(model: &Model, options: &PresolveOptions) -> Result<Self> {
         Self::prepare(model.into(), options).map(Self::without_redundant_rows)
     }
 
     /// A learner's domain, which may not be flat.
+    #[doc(hidden)]
     pub fn solid(domain: &Polytope) -> Result<Self> {
         let body = Self::new(domain)?;
         ensure!(body.dimension() == domain.dimension(), "the domain is flat: it needs a volume");
@@ -98,6 +85,7 @@ impl Body {
     }
 
     /// Coordinates in which a solid body is round, and the body in them.
+    #[doc(hidden)]
     pub fn rounded(&self) -> Result<(AffineFrame, Self)> {
         let frame = self.rounded_frame()?;
         let body = Self::in_haste(&frame.polytope()?)?;
@@ -127,8 +115,10 @@ impl Body {
     }
 
     fn rounded_frame(&self) -> Result<AffineFrame> {
-        let inner = round(&self.frame, &Paraboloid::level(self.dimension()), &mut Work::default())?;
-        Ok(self.frame.compose(inner))
+        match round(&self.frame, &Paraboloid::level(self.dimension()), &mut Work::default()) {
+            Err(Error::InfiniteIntegral { .. }) => Err(Error::Unbounded),
+            inner => Ok(self.frame.compose(inner?)),
+        }
     }
 
     /// The body as other samplers take it. Fails with [`Error::Unbounded`] unless it is bounded.

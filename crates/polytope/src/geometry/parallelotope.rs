@@ -6,6 +6,7 @@ use super::{AffineFrame, HalfSpace, Polytope};
 
 impl Polytope {
     /// Coordinates in which this is the unit cube, if it is d pairs of opposite faces.
+    #[doc(hidden)]
     pub fn as_unit_cube(&self) -> Option<AffineFrame> {
         let dimension = self.dimension();
         if self.inequalities().len() != 2 * dimension || !self.equalities().is_empty() {

@@ -50,6 +50,7 @@ impl HalfSpace {
     }
 
     /// Fails unless it has this dimension and its numbers are finite.
+    #[doc(hidden)]
     pub fn check(&self, dimension: usize) -> Result<()> {
         let size = self.normal.len();
         ensure!(size == dimension, "{size} coefficients where the dimension is {dimension}");
@@ -142,6 +143,7 @@ impl Polytope {
     }
 
     /// Fails if so many rows would be past the limits of a polytope that is written out in full.
+    #[doc(hidden)]
     pub fn check_size(rows: usize, dimension: usize) -> Result<()> {
         let message = || {
             format!(

@@ -14,6 +14,7 @@ use super::{Body, HalfSpace, Polytope};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CellId(usize);
 
+#[derive(Debug)]
 struct Cell {
     /// Its rows have length 1.
     polytope: Polytope,
@@ -30,6 +31,7 @@ type Sides = (Option<CellId>, Option<CellId>);
 ///
 /// The partitions of different stretches of rounds share their cells through it, so a cut that
 /// recurs costs its linear programs once.
+#[derive(Debug)]
 pub struct Refinement {
     cells: Vec<Cell>,
     boundaries: HashMap<Vec<u64>, usize>,

@@ -66,7 +66,7 @@ impl Paraboloid {
 /// identity. Each Newton step moves to the coordinates that it has just found, so no Hessian is
 /// badly conditioned for long, however thin the body.
 ///
-/// Fails with [`Error::InfiniteIntegral`] if the body has a ray along which the density does not fall.
+/// Fails with [`Error::InfiniteIntegral`] if the density does not fall along some ray.
 pub(crate) fn round(
     body: &AffineFrame,
     log_density: &Paraboloid,

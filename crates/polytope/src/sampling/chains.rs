@@ -1,5 +1,7 @@
 //! Chains that are ready to draw, and their draws.
 
+use std::fmt;
+
 use rayon::prelude::*;
 use shiftbench_base::{Result, Seed, Work, progress};
 
@@ -133,6 +135,12 @@ impl<'a> WarmChains<'a> {
     /// What the chains have cost so far, the warm-up included.
     pub fn work(&self) -> Work {
         self.blocks.iter().map(|(block, _)| block.work()).sum()
+    }
+}
+
+impl fmt::Debug for WarmChains<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("WarmChains").field("chains", &self.chains).finish_non_exhaustive()
     }
 }
 

@@ -10,13 +10,16 @@ use super::gaussian::Gaussian;
 use crate::geometry::{AffineFrame, Paraboloid};
 
 /// A concave function of the user's coordinates.
-pub(crate) type LogDensity = Arc<dyn Fn(&[f64]) -> f64 + Send + Sync>;
+#[derive(Clone)]
+pub(crate) struct LogDensity(pub Arc<Function>);
+
+type Function = dyn Fn(&[f64]) -> f64 + Send + Sync;
 
 /// A density exp(f(x)) with f concave. Only a Gaussian is normalised.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Density(Form);
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 enum Form {
     Uniform,
     Paraboloid(Paraboloid),
@@ -34,7 +37,7 @@ impl Density {
     pub fn linear(linear: &[f64]) -> Result<Self> {
         ensure!(linear.iter().all(|c| c.is_finite()), "a linear coefficient is NaN or infinite");
         let slope = DVector::from_column_slice(linear);
-        Ok(Self(Form::Paraboloid(Paraboloid { slope, curvature: None })))
+        Ok(Self::of(Paraboloid { slope, curvature: None }))
     }
 
     /// f = `linear`·x − ½ xᵀ·`quadratic`·x, where `quadratic` is positive semidefinite to within
@@ -58,10 +61,11 @@ impl Density {
 
     /// Any f that is concave and finite on the body. Concavity is taken on trust.
     pub fn concave(log_density: impl Fn(&[f64]) -> f64 + Send + Sync + 'static) -> Self {
-        Self(Form::Closure(Arc::new(log_density)))
+        Self(Form::Closure(LogDensity(Arc::new(log_density))))
     }
 
     /// c, if f = c·x.
+    #[doc(hidden)]
     pub fn slope(&self, dimension: usize) -> Option<DVector<f64>> {
         match &self.0 {
             Form::Uniform => Some(DVector::zeros(dimension)),
@@ -71,11 +75,13 @@ impl Density {
     }
 
     /// The density whose logarithm is this paraboloid.
+    #[doc(hidden)]
     pub fn of(paraboloid: Paraboloid) -> Self {
         Self(Form::Paraboloid(paraboloid))
     }
 
     /// Fails unless this is a density in as many `coordinates`.
+    #[doc(hidden)]
     pub fn check_size(&self, coordinates: usize) -> Result<()> {
         let (size, what) = match &self.0 {
             Form::Paraboloid(paraboloid) => (paraboloid.slope.len(), "linear coefficients"),
@@ -96,7 +102,7 @@ impl Density {
             Form::Uniform => 0.0,
             Form::Paraboloid(paraboloid) => paraboloid.at(point),
             Form::Gaussian(gaussian) => gaussian.at(point),
-            Form::Closure(closure) => closure(point.as_slice()),
+            Form::Closure(closure) => closure.0(point.as_slice()),
         }
     }
 
@@ -119,20 +125,19 @@ impl Density {
         matches!(self.0, Form::Gaussian(_))
     }
 
-    /// Its logarithm, if that was given as a closure.
-    pub fn closure(&self) -> Option<LogDensity> {
+    /// Whether it was made from a closure.
+    pub fn is_closure(&self) -> bool {
+        matches!(self.0, Form::Closure(_))
+    }
+
+    pub(super) fn closure(&self) -> Option<LogDensity> {
         if let Form::Closure(closure) = &self.0 { Some(closure.clone()) } else { None }
     }
 }
 
-impl fmt::Debug for Density {
+impl fmt::Debug for LogDensity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Form::Uniform => formatter.write_str("Uniform"),
-            Form::Paraboloid(paraboloid) => paraboloid.fmt(formatter),
-            Form::Gaussian(gaussian) => gaussian.fmt(formatter),
-            Form::Closure(_) => formatter.write_str("Concave"),
-        }
+        formatter.write_str("..")
     }
 }
 

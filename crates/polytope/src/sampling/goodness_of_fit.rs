@@ -12,8 +12,9 @@ use rand_distr::StandardNormal;
 use shiftbench_base::Seed;
 use statrs::statistics::Statistics;
 
+use super::Density;
 use super::diagnostics::Spread;
-use super::{Density, log_tail};
+use super::gaussian::log_tail;
 use crate::geometry::{AffineFrame, Body, Paraboloid};
 
 /// Draws are examined this many at a time, so that their slacks stay in the cache.

@@ -1,30 +1,41 @@
 //! Sampling and integration of log-concave densities over a [`Body`](crate::Body).
+//!
+//! A [`Sampler`] draws from a [`Density`], and [`Diagnostics`] say how well its chains mixed.
+//! [`integrate`] estimates the density's integral, which for the uniform one is the volume.
+//!
+//! ```
+//! use shiftbench_polytope::{Body, Density, IntegrateOptions, Polytope, integrate};
+//!
+//! let body = Body::new(&Polytope::simplex(5)?)?;
+//! let volume = integrate(&body, &Density::uniform(), &IntegrateOptions::default())?;
+//! assert!((volume.log_value + 120f64.ln()).abs() < 2.0 * volume.error);
+//! # Ok::<(), shiftbench_polytope::Error>(())
+//! ```
 
 mod annealing;
 mod back_transform;
 mod chains;
-mod density;
+pub(crate) mod density;
 mod diagnostics;
-mod gaussian;
-mod goodness_of_fit;
-pub mod integrate;
+pub(crate) mod gaussian;
+pub(crate) mod goodness_of_fit;
+pub(crate) mod integral;
+mod mixing;
 pub(crate) mod phases;
 mod pilot;
 mod pilot_run;
 mod ranks;
 mod sampler;
 mod starts;
-mod target;
+pub(crate) mod target;
 #[cfg(test)]
 mod tests;
 pub(crate) mod walks;
 
 pub use chains::{Samples, WarmChains};
-pub use density::{Density, curvature_matrix};
+pub use density::Density;
 pub use diagnostics::Diagnostics;
-pub use gaussian::log_tail;
-pub use goodness_of_fit::GoodnessOfFit;
-pub use integrate::{Company, Integral, IntegrateOptions, integrate, integrate_target};
+pub use integral::{Integral, IntegrateOptions, integrate};
 pub use sampler::{Sampler, SamplerOptions};
-pub use target::Target;
+use target::Target;
 pub use walks::{FlightCounts, Walk};

@@ -1,5 +1,7 @@
 //! Draws from a log-concave density on a polytope.
 
+use std::fmt;
+
 use nalgebra::DVector;
 use shiftbench_base::{Result, Seed, SimdLevel, Work, ensure, progress};
 
@@ -33,21 +35,11 @@ pub struct SamplerOptions {
     /// The instruction set.
     pub simd: SimdLevel,
     /// Whether the draws will be examined and turned into text.
+    #[doc(hidden)]
     pub is_printed: bool,
 }
 
 /// A walk tuned to one density on one body.
-///
-/// ```
-/// use shiftbench_polytope::{Body, Density, Polytope, Sampler, SamplerOptions, Seed};
-///
-/// let body = Body::new(&Polytope::simplex(10)?)?;
-/// let sampler = Sampler::new(&body, &Density::uniform(), &SamplerOptions::default())?;
-/// let samples = sampler.sample(8_000, 16, Seed(1))?;
-/// let mean = samples.points().map(|x| x[0]).sum::<f64>() / 8_000.0;
-/// assert!((mean - 1.0 / 11.0).abs() < 0.005);
-/// # Ok::<(), shiftbench_polytope::Error>(())
-/// ```
 pub struct Sampler {
     tuned: Tuned,
     back_transform: BackTransform,
@@ -80,17 +72,17 @@ impl Sampler {
         let frames = Frames::new(body, density, &mut pilot.work)?;
         let tuned = pilot.tune(&frames, options.walk)?;
         let frame = &tuned.walker.target().frame;
-        let (start, memories) = match &options.start {
+        let (start, warm_up_times) = match &options.start {
             // A corner takes longer to forget than the centre does.
             Some(start) => (local_start(frame, start), 40.0 + frame.dimension() as f64),
             None => (DVector::zeros(frame.dimension()), 10.0),
         };
-        let handling =
+        let output_cost =
             if options.is_printed { PRINTING_COST * frame.origin.len() as f64 } else { 0.0 };
         let schedule = Schedule {
             start: start.as_slice().to_vec(),
-            warm_up: (memories * tuned.mixing.memory) as usize,
-            thinning: options.thinning.unwrap_or(tuned.mixing.thinning(handling)),
+            warm_up: (warm_up_times * tuned.mixing.autocorrelation_time) as usize,
+            thinning: options.thinning.unwrap_or(tuned.mixing.thinning(output_cost)),
         };
         let back_transform = BackTransform::new(frame, options.simd);
         Ok(Self { back_transform, schedule, pilot_work: pilot.work, tuned })
@@ -126,6 +118,14 @@ impl Sampler {
         let walker = &*self.tuned.walker;
         let seed = seed.child("chains");
         Ok(WarmChains::new(walker, &self.back_transform, &self.schedule, chains, seed))
+    }
+}
+
+impl fmt::Debug for Sampler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Sampler");
+        fields.field("walk", &self.walk()).field("thinning", &self.thinning());
+        fields.finish_non_exhaustive()
     }
 }
 

@@ -9,7 +9,7 @@ use super::density::{Density, LogDensity};
 use crate::geometry::{AffineFrame, Body, Paraboloid, round};
 
 /// What a walk samples. The origin is central and the spread is about 1 along every axis.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Target {
     /// The body, in the coordinates of the walk.
     pub frame: AffineFrame,
@@ -33,7 +33,7 @@ impl Frames {
     pub fn new(body: &Body, density: &Density, work: &mut Work) -> Result<Self> {
         density.check_size(body.centre().len())?;
         ensure!(
-            body.is_bounded() || density.closure().is_none(),
+            body.is_bounded() || !density.is_closure(),
             "the body is unbounded, and a closure cannot be known to have a finite integral on it"
         );
         let local = density.in_frame(&body.frame);
@@ -55,15 +55,16 @@ impl Frames {
     }
 
     /// The frame in which a coordinate walk is cheaper.
-    pub fn for_coordinates(self) -> Target {
-        self.sparse.unwrap_or(self.rounded)
+    pub fn for_coordinates(&self) -> &Target {
+        self.sparse.as_ref().unwrap_or(&self.rounded)
     }
 }
 
 impl Target {
     /// The target for a coordinate walk or an integral.
     pub fn new(body: &Body, density: &Density, work: &mut Work) -> Result<Self> {
-        Ok(Frames::new(body, density, work)?.for_coordinates())
+        let Frames { sparse, rounded } = Frames::new(body, density, work)?;
+        Ok(sparse.unwrap_or(rounded))
     }
 
     /// The number of coordinates in which the walk moves.
@@ -101,7 +102,7 @@ impl Target {
 
     /// The closure's value at a point in the user's coordinates, less `log_peak`.
     pub(crate) fn closure_at(&self, point: &[f64]) -> f64 {
-        self.closure.as_ref().map_or(0.0, |closure| closure(point) - self.log_peak)
+        self.closure.as_ref().map_or(0.0, |closure| closure.0(point) - self.log_peak)
     }
 
     /// The same target with the columns of the triangular `axes` as its axes.

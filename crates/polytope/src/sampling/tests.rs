@@ -3,10 +3,11 @@
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use shiftbench_base::simd::dot;
-use shiftbench_base::testing::{assert_close, assert_follows, cdf_by_quadrature};
+use shiftbench_base::testing::{assert_close, assert_follows};
 use shiftbench_base::{Result, Seed, SimdLevel, Work};
 use statrs::function::gamma::ln_gamma;
 
+use super::gaussian::log_tail;
 use super::walks::{Billiard, Coordinate, Temper, Walker, hit_and_run};
 use super::*;
 use crate::geometry::{Body, HalfSpace, Polytope};
@@ -467,4 +468,19 @@ fn an_exhausted_budget_reports_the_error_that_it_reached() {
     let starved =
         integrate(&body, &Density::uniform(), &IntegrateOptions { budget: 1.0, ..options });
     assert!(starved.is_ok_and(|starved| (starved.log_value + starved.error).is_finite()));
+}
+
+/// The distribution function of exp(`log_density`) on [`low`, `high`], by the midpoint rule.
+pub(super) fn cdf_by_quadrature(
+    log_density: impl Fn(f64) -> f64,
+    low: f64,
+    high: f64,
+) -> impl Fn(f64) -> f64 {
+    const STRIPS: usize = 100_000;
+    let width = (high - low) / STRIPS as f64;
+    let mut sums = vec![0.0];
+    for strip in 0..STRIPS {
+        sums.push(sums[strip] + log_density(low + (strip as f64 + 0.5) * width).exp());
+    }
+    move |x| sums[((x - low) / width).round() as usize] / sums[STRIPS]
 }

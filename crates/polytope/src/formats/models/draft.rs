@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use shiftbench_base::text::excerpt;
 use shiftbench_base::{Result, ensure, limit};
 
-use crate::geometry::Model;
+use crate::geometry::{Model, Row};
 
 /// The size of the bounds that COBRA tools give a reaction which has none.
 pub(super) const COBRA_BOUND: f64 = 1000.0;
@@ -21,17 +21,15 @@ pub(super) struct Draft {
     row_numbers: HashMap<String, usize>,
 }
 
-struct Row {
-    name: String,
-    lower: f64,
-    upper: f64,
-    entries: Vec<(usize, f64)>,
-}
-
 impl Draft {
     pub fn add_column(&mut self, name: &str, lower: f64, upper: f64) -> Result<usize> {
         check_name(name)?;
         self.model.add_column(name, lower, upper)
+    }
+
+    /// In a linear program a column exists from its first mention, and lies in [0, ∞) by default.
+    pub fn mention_column(&mut self, name: &str) -> Result<usize> {
+        self.column(name).map_or_else(|| self.add_column(name, 0.0, f64::INFINITY), Ok)
     }
 
     /// Adds a row that must come to 0, unless [`Self::bound_row`] says otherwise.

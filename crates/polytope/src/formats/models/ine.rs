@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::io::Write;
 
 use itertools::Itertools;
-use shiftbench_base::numbers::{self, loses_digits};
 use shiftbench_base::text::{excerpt, lines};
-use shiftbench_base::{Locate, Result, ensure, invalid};
+use shiftbench_base::{Locate, Result, ensure, invalid, numbers};
 
 use super::dense::{numbered_name, numbered_row};
+use super::digits::loses_digits;
 use crate::geometry::{HalfSpace, Model, Polytope};
 
 const COMMENT: [char; 3] = ['*', '%', '#'];

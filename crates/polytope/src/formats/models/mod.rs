@@ -3,13 +3,13 @@
 
 mod cobra;
 mod dense;
+mod digits;
 mod draft;
 mod ine;
 mod lp;
 mod mps;
 mod program;
 mod reduced;
-mod relation;
 mod rows;
 mod sbml;
 #[cfg(test)]

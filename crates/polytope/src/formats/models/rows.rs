@@ -1,15 +1,15 @@
 //! Polytopes as CSV rows `a₁,…,a_d,b` that mean a·x ≤ b, unless a column gives another relation.
 
 use itertools::Itertools;
-use shiftbench_base::numbers::{infinity, loses_digits};
+use shiftbench_base::numbers::infinity;
 use shiftbench_base::table::{Column, Expected, NumericTable, Row, Table, unescaped};
 use shiftbench_base::text::excerpt;
 use shiftbench_base::{Result, ensure, invalid};
 
 use super::dense::{numbered_name, numbered_row};
+use super::digits::loses_digits;
 use super::draft::check_name;
-use super::relation::Relation;
-use crate::geometry::{Model, Polytope};
+use crate::geometry::{Model, Polytope, Relation};
 
 /// The headings of the bounds. `b` comes last, because it may also be a coordinate.
 const BOUNDS: [&str; 7] =

@@ -8,6 +8,7 @@ use super::search::Search;
 use super::system::{Bounds, Side, Sparse, System};
 use super::tableau::Tableau;
 use super::tracked::{FLAT, Tracked};
+use crate::geometry::Relation;
 use crate::geometry::linear_program::Dictionary;
 
 /// The most conflicts that a tolerance may resolve in one model.
@@ -49,17 +50,6 @@ pub enum Constraint {
     Column(usize),
     /// The bounds of a row.
     Row(usize),
-}
-
-/// How a value must compare with a bound.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relation {
-    /// ≥
-    AtLeast,
-    /// ≤
-    AtMost,
-    /// =
-    Equal,
 }
 
 /// A term of Farkas's proof of emptiness: over all terms, Σ multiplier × variable is 0 at every

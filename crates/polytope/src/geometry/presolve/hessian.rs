@@ -1,10 +1,10 @@
 //! The Hessian of a weighted sum of squares of the variables, factored.
 
 use nalgebra::{DMatrix, DVector};
+use shiftbench_base::lanes::most;
 use shiftbench_base::{Culprit, Error, Result, Work, limit};
 
 use super::tableau::Tableau;
-use super::tracked::larger;
 use crate::geometry::dense::cholesky;
 
 /// The most dimensions that may be left before the implied equalities have been found.
@@ -79,7 +79,7 @@ pub(super) fn units(tableau: &Tableau, factors: &[f64]) -> DVector<f64> {
     let mut largest = vec![0.0; tableau.dimension()];
     for (variable, factor) in factors.iter().enumerate() {
         for &(place, entry) in tableau.row(variable) {
-            largest[place] = larger(largest[place], entry.abs() * factor);
+            largest[place] = most(largest[place], entry.abs() * factor);
         }
     }
     DVector::from_vec(largest).map(|entry| if entry > 0.0 { entry.recip() } else { 1.0 })

@@ -20,7 +20,7 @@ mod tracked;
 
 use shiftbench_base::{Culprit, Error, Result, Work, ensure, progress};
 
-pub use conflict::{Conflict, ConflictMember, Constraint, Relation};
+pub use conflict::{Conflict, ConflictMember, Constraint};
 use search::{Found, Search};
 pub(crate) use system::{Sparse, System};
 use tracked::FLAT;
@@ -133,6 +133,7 @@ impl Model {
     /// model.add_row("glucose", 0.0, 0.0, [(uptake, 1.0), (growth, -1.0)])?;
     /// let conflict = model.conflict()?.unwrap();
     /// assert_eq!((conflict.members.len(), conflict.distance), (3, 0.5));
+    /// assert!(conflict.describe(&model, &[]).contains("`growth` ≥ 7"));
     /// # Ok::<(), shiftbench_polytope::Error>(())
     /// ```
     pub fn conflict(&self) -> Result<Option<Conflict>> {
@@ -165,10 +166,7 @@ fn declared_dimension(system: &System, work: &mut Work) -> Result<usize> {
 /// made of, each with its value. Only at the centre is the size of the columns known.
 fn unresolved_variables(search: &Search, widths: &[f64]) -> Vec<(usize, f64)> {
     let Search { system, tableau, values, .. } = search;
-    let extent = |column: usize| {
-        let moves = tableau.row(column).iter().map(|&(place, entry)| entry.abs() * widths[place]);
-        values[column].abs() + moves.fold(0.0, f64::max)
-    };
+    let extent = |column: usize| values[column].abs() + tableau.reach(column, widths);
     let extents: Vec<f64> = (0..system.columns).map(extent).collect();
     let size = |variable: usize| match variable.checked_sub(system.columns) {
         Some(row) => system.rows[row]

@@ -3,7 +3,11 @@
 //! The equations are eliminated again whenever the slacks have changed much, with the slacks as
 //! the weights. That keeps the Hessian well conditioned however small some slacks become, and
 //! puts the sides that are closing among the anchors, where a certificate needs them.
+//!
+//! A *side* is one finite bound of one variable, and an *anchor* is the side from which a nonbasic
+//! variable is measured.
 
+use shiftbench_base::lanes::most;
 use shiftbench_base::{Culprit, Error, Result, Work, progress};
 
 use super::barrier::{self, Barrier, Step};
@@ -12,7 +16,6 @@ use super::elimination::solve;
 use super::hessian::{Hessian, units};
 use super::system::{Bounds, Side, System};
 use super::tableau::Tableau;
-use super::tracked::larger;
 
 /// A step can shrink a slack tenfold, so this is room for the whole range of `f64`.
 const MAX_STEPS: usize = 600;
@@ -20,10 +23,19 @@ const MAX_STEPS: usize = 600;
 const DRIFT: f64 = 300.0;
 /// A step shorter than this share of the Newton step makes no headway.
 const STALL: f64 = 1e-2;
+/// The search restarts after this many such steps. An empty body also stalls, and may need many
+/// steps to show it, so each wait is longer than the last.
+const RESTART_AFTER: [usize; 3] = [12, 48, 192];
 /// A Cholesky pivot below this calls for a better basis.
 const POOR_PIVOT: f64 = 1e-4;
 /// A variable's weight is at most this many times the distance that it can move.
 const HEADROOM: f64 = 100.0;
+/// The point is inside once each true slack is this share of the slack that the barrier assumes.
+const INSIDE: f64 = 0.1;
+/// Before any step, no slack has shrunk towards rounding error, so a smaller share will do.
+const INSIDE_AT_START: f64 = 1e-6;
+/// Most bodies show within this many steps that they have a centre, and so that they are bounded.
+const STEPS_BEFORE_BOUNDEDNESS_TEST: usize = 10;
 
 /// A point that satisfies a system's equations, on its way to the inside.
 pub(super) struct Search<'a> {
@@ -66,13 +78,12 @@ impl<'a> Search<'a> {
             Barrier::new(side, system.bounds[side.variable], slack)
         };
         let barriers = system.sides().map(barrier).collect();
-        let cited = Vec::new();
         let mut search = Self {
             system,
             tableau,
             barriers,
             values,
-            cited,
+            cited: Vec::new(),
             magnitudes,
             slacks_at_basis: Vec::new(),
             work,
@@ -90,33 +101,20 @@ impl<'a> Search<'a> {
     /// Takes steps until the point is inside, or a certificate has fixed more variables.
     pub fn advance(&mut self) -> Result<Found> {
         self.drop_constant_sides()?;
-        // Nothing has yet been taken from a start that is inside, so a smaller margin will do.
-        let mut margin = if self.tableau.anchors.iter().all(Option::is_none) { 1e-6 } else { 0.1 };
+        let is_at_start = self.tableau.anchors.iter().all(Option::is_none);
         let mut stalls = 0;
-        for _ in 0..MAX_STEPS {
-            if self.barriers.iter().all(|b| b.true_slack(&self.values) > margin * b.slack) {
+        for count in 0..MAX_STEPS {
+            if self.is_inside(if is_at_start && count == 0 { INSIDE_AT_START } else { INSIDE }) {
                 self.reset_barriers();
                 return Ok(Found::Interior);
             }
-            margin = 0.1;
-            *self.work += self.tableau.product_work();
-            match certificate::find(&self.tableau, &self.barriers) {
-                Some(Certificate::Empty(sides)) => {
-                    self.cited.extend(sides);
-                    return Err(Error::Empty);
-                }
-                Some(Certificate::Tight(sides)) => {
-                    self.cited.extend(&sides);
-                    self.fix(sides.iter().map(|side| (side.variable, side.bound)))?;
-                    return Ok(Found::Equalities);
-                }
-                None => {}
+            if self.fix_tight_sides()? {
+                return Ok(Found::Equalities);
             }
             let step = self.step()?;
-            // An empty body also stalls, and may need many such steps to show it.
             if step.length < STALL {
                 stalls += 1;
-                if [12, 48, 192].contains(&stalls) {
+                if RESTART_AFTER.contains(&stalls) {
                     self.restart(&step.wanted);
                 }
             }
@@ -128,6 +126,28 @@ impl<'a> Search<'a> {
             .ill_conditioned("the search for a point inside the body does not converge"))
     }
 
+    fn is_inside(&self, share: f64) -> bool {
+        self.barriers.iter().all(|barrier| barrier.true_slack(&self.values) > share * barrier.slack)
+    }
+
+    /// Fixes the variables of any sides that the multipliers prove tight, and says whether there
+    /// were some. Fails if they prove the body empty.
+    fn fix_tight_sides(&mut self) -> Result<bool> {
+        *self.work += self.tableau.product_work();
+        match certificate::find(&self.tableau, &self.barriers) {
+            Some(Certificate::Empty(sides)) => {
+                self.cited.extend(sides);
+                Err(Error::Empty)
+            }
+            Some(Certificate::Tight(sides)) => {
+                self.cited.extend(&sides);
+                self.fix(sides.iter().map(|side| (side.variable, side.bound)))?;
+                Ok(true)
+            }
+            None => Ok(false),
+        }
+    }
+
     /// Moves from inside to the analytic centre, and returns the Hessian there.
     ///
     /// Returns `None` and stays where it was if the body is unbounded.
@@ -136,28 +156,28 @@ impl<'a> Search<'a> {
         self.reset_barriers();
         self.barriers.iter_mut().for_each(|barrier| barrier.penalty = 0.0);
         let columns = &self.system.bounds[..self.system.columns];
-        let mut is_bounded = columns.iter().all(|bounds| bounds.is_finite());
+        let mut is_known_bounded = columns.iter().all(|bounds| bounds.is_finite());
         let mut has_new_basis = false;
         for count in 0..MAX_STEPS {
             let Step { is_centred, hessian, .. } = self.step()?;
-            let is_poor = hessian.least_pivot() < POOR_PIVOT && !has_new_basis;
-            if is_centred && !is_poor && !hessian.is_singular() {
+            // If a new basis still has a poor pivot, another would too.
+            let needs_basis = hessian.least_pivot() < POOR_PIVOT && !has_new_basis;
+            if is_centred && !needs_basis && !hessian.is_singular() {
                 self.reset_barriers();
                 return Ok(Some(hessian));
             }
-            // Most bodies show that they are bounded by having a centre, and are spared this test.
-            if !is_bounded && (is_poor || count == 10) {
-                is_bounded = unbounded_columns(&self.system, self.work)?.is_empty();
-                if !is_bounded {
+            if !is_known_bounded && (needs_basis || count == STEPS_BEFORE_BOUNDEDNESS_TEST) {
+                if !unbounded_columns(&self.system, self.work)?.is_empty() {
                     self.values = start;
                     self.reset_barriers();
                     return Ok(None);
                 }
+                is_known_bounded = true;
             }
-            has_new_basis = is_poor;
-            if is_poor {
+            if needs_basis {
                 self.choose_basis()?;
             }
+            has_new_basis = needs_basis;
         }
         Err(Culprit::Body.ill_conditioned("the search for the body's centre does not converge"))
     }
@@ -165,12 +185,19 @@ impl<'a> Search<'a> {
     /// Goes on with the search in an empty body, and returns the sides whose multipliers then grow.
     ///
     /// The first certificate rests on most of the sides. Further steps press only on the few
-    /// that stop the search from getting any closer.
+    /// that stop the search from getting any closer. This is only a guess, which the caller checks,
+    /// so a step that fails just ends it.
     pub fn pressed_sides(&mut self) -> Vec<Side> {
+        /// A pressed multiplier can grow manyfold in a step, so it stands out long before these.
+        const STEPS: usize = 60;
+        const ENOUGH_GROWTH: f64 = 1e60;
+        /// A side is pressed if its multiplier has grown by this power of the greatest growth.
+        const PRESSED_POWER: f64 = 0.15;
+
         let mut growth = vec![1.0; 2 * self.values.len()];
         let place = |side: Side| 2 * side.variable + usize::from(side.sign < 0.0);
-        let greatest = |growth: &[f64]| growth.iter().copied().fold(1.0, larger);
-        for _ in 0..60 {
+        let greatest = |growth: &[f64]| growth.iter().copied().fold(1.0, most);
+        for _ in 0..STEPS {
             let before = self.barriers.clone();
             if self.step().is_err() {
                 break;
@@ -178,11 +205,14 @@ impl<'a> Search<'a> {
             for (old, new) in before.iter().zip(&self.barriers) {
                 growth[place(old.side)] *= new.multiplier / old.multiplier;
             }
-            if greatest(&growth) > 1e60 || self.has_drifted() && self.choose_basis().is_err() {
+            if greatest(&growth) > ENOUGH_GROWTH {
+                break;
+            }
+            if self.has_drifted() && self.choose_basis().is_err() {
                 break;
             }
         }
-        let cutoff = greatest(&growth).powf(0.15);
+        let cutoff = greatest(&growth).powf(PRESSED_POWER);
         let sides = self.barriers.iter().map(|barrier| barrier.side);
         sides.filter(|&side| growth[place(side)] > cutoff).collect()
     }
@@ -236,12 +266,8 @@ impl<'a> Search<'a> {
     fn restart(&mut self, wanted: &[f64]) {
         for (barrier, change) in self.barriers.iter_mut().zip(wanted) {
             let variable = barrier.side.variable;
-            let sizes = [
-                barrier.slack,
-                self.magnitudes[variable],
-                barrier.true_slack(&self.values),
-                *change,
-            ];
+            let true_slack = barrier.true_slack(&self.values);
+            let sizes = [barrier.slack, self.magnitudes[variable], true_slack, *change];
             let slack = sizes.iter().fold(0.0, |largest, size| size.abs().max(largest));
             *barrier = Barrier::new(barrier.side, self.system.bounds[variable], slack);
         }
@@ -273,11 +299,9 @@ impl<'a> Search<'a> {
         let factors: Vec<f64> = weights.iter().map(|slack| slack.recip()).collect();
         let widths = units(&self.tableau, &factors);
         for (variable, weight) in weights.iter_mut().enumerate() {
-            let moves =
-                self.tableau.row(variable).iter().map(|&(place, a)| a.abs() * widths[place]);
-            let reach = moves.fold(0.0, larger);
-            *weight =
-                weight.min(HEADROOM * if reach > 0.0 { reach } else { self.magnitudes[variable] });
+            let reach = self.tableau.reach(variable, widths.as_slice());
+            let reach = if reach > 0.0 { reach } else { self.magnitudes[variable] };
+            *weight = weight.min(HEADROOM * reach);
         }
         weights
     }
@@ -311,9 +335,12 @@ pub(super) fn unbounded_columns(system: &System, work: &mut Work) -> Result<Vec<
 
 /// A value strictly within the bounds, which is 0 if that is well within them.
 fn start(bounds: Bounds, magnitude: f64) -> f64 {
+    /// The share of the variable's magnitude by which 0 must clear each bound.
+    const CLEARANCE: f64 = 1e-3;
+
     let Bounds { lower, upper } = bounds;
     match (lower.is_finite(), upper.is_finite()) {
-        _ if lower < -1e-3 * magnitude && upper > 1e-3 * magnitude => 0.0,
+        _ if lower < -CLEARANCE * magnitude && upper > CLEARANCE * magnitude => 0.0,
         (true, true) => lower.midpoint(upper),
         (true, false) => lower + magnitude,
         (false, _) => upper - magnitude,

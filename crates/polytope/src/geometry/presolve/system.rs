@@ -1,8 +1,9 @@
 //! The constraints in the one form that the presolve works on.
 
+use shiftbench_base::lanes::most;
 use shiftbench_base::{Culprit, Error, Result};
 
-use super::tracked::{FLAT, larger};
+use super::tracked::FLAT;
 use crate::geometry::{Model, Polytope};
 
 /// A sparse vector: indices in increasing order, each with its non-zero value.
@@ -221,7 +222,7 @@ impl System {
                     continue;
                 }
                 let terms = self.equation(row).map(|(variable, a)| a.abs() * magnitudes[variable]);
-                let largest = terms.fold(0.0, larger);
+                let largest = terms.fold(0.0, most);
                 is_done[row] = largest > 0.0;
                 let is_unknown =
                     |&(variable, _): &(usize, f64)| largest > 0.0 && magnitudes[variable] == 0.0;

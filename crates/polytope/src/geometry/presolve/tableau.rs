@@ -2,6 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::Work;
+use shiftbench_base::lanes::most;
 
 use super::elimination::Solved;
 use super::system::Side;
@@ -70,6 +71,11 @@ impl Tableau {
     #[inline]
     pub fn change(&self, variable: usize, step: &[f64]) -> f64 {
         self.row(variable).iter().map(|&(place, entry)| entry * step[place]).sum()
+    }
+
+    /// The furthest that one nonbasic variable moves a variable, if each can move by its width.
+    pub fn reach(&self, variable: usize, widths: &[f64]) -> f64 {
+        self.row(variable).iter().map(|&(place, a)| a.abs() * widths[place]).fold(0.0, most)
     }
 
     /// A side's slack when every nonbasic variable is at its anchor: exactly 0 if it is tight.

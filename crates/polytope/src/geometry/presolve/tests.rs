@@ -5,7 +5,7 @@ use shiftbench_base::simd::dot;
 use shiftbench_base::testing::assert_close;
 
 use super::*;
-use crate::geometry::{Body, HalfSpace, Polytope};
+use crate::geometry::{Body, HalfSpace, Polytope, Relation};
 
 const INFINITY: f64 = f64::INFINITY;
 

@@ -5,6 +5,8 @@
 
 use std::ops::{Add, Div, Mul, Neg};
 
+use shiftbench_base::lanes::most;
+
 /// A difference below this share of the numbers that it was computed from counts as zero.
 pub(super) const FLAT: f64 = 1e-12;
 
@@ -35,18 +37,12 @@ impl Tracked {
     }
 }
 
-/// Unlike `f64::max`, this spends nothing on NaN.
-#[inline]
-pub(super) fn larger(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
-}
-
 impl Add for Tracked {
     type Output = Self;
 
     #[inline]
     fn add(self, other: Self) -> Self {
-        Self { value: self.value + other.value, size: larger(self.size, other.size) }
+        Self { value: self.value + other.value, size: most(self.size, other.size) }
     }
 }
 
@@ -64,7 +60,7 @@ impl Mul for Tracked {
 
     #[inline]
     fn mul(self, other: Self) -> Self {
-        let size = larger(self.size * other.value.abs(), other.size * self.value.abs());
+        let size = most(self.size * other.value.abs(), other.size * self.value.abs());
         Self { value: self.value * other.value, size }
     }
 }
@@ -75,6 +71,6 @@ impl Div for Tracked {
     #[inline]
     fn div(self, other: Self) -> Self {
         let value = self.value / other.value;
-        Self { value, size: larger(self.size, other.size * value.abs()) / other.value.abs() }
+        Self { value, size: most(self.size, other.size * value.abs()) / other.value.abs() }
     }
 }

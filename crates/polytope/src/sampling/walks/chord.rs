@@ -68,7 +68,9 @@ pub(super) fn slice(
 mod tests {
     use super::*;
     use shiftbench_base::Seed;
-    use shiftbench_base::testing::{assert_follows, cdf_by_quadrature};
+    use shiftbench_base::testing::assert_follows;
+
+    use crate::sampling::tests::cdf_by_quadrature;
 
     #[test]
     fn quadratic_draws_follow_their_density() {

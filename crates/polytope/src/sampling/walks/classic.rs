@@ -171,7 +171,6 @@ impl Chain<'_> {
 }
 
 impl Chains for Chain<'_> {
-    /// Moves every chain by this many steps.
     fn advance(&mut self, steps: usize) {
         for _ in 0..steps {
             progress::stop_if_asked();
@@ -183,7 +182,6 @@ impl Chains for Chain<'_> {
         points.copy_from_slice(&self.point);
     }
 
-    /// The work done so far.
     fn work(&self) -> Work {
         let moves = self.steps * self.point.len();
         let products = moves + self.steps.div_ceil(REFRESH);

@@ -224,7 +224,6 @@ impl<const N: usize> Block<'_, N> {
 }
 
 impl<const N: usize> Chains for Block<'_, N> {
-    /// Moves every chain by this many steps.
     fn advance(&mut self, steps: usize) {
         dispatch!(self.simd, |simd| self.run_sweeps(simd, steps));
     }
@@ -236,7 +235,6 @@ impl<const N: usize> Chains for Block<'_, N> {
         }
     }
 
-    /// The work done so far.
     fn work(&self) -> Work {
         let passes = self.sweeps + self.sweeps.div_ceil(REFRESH);
         let moves = self.chains * self.sweeps * self.position.len();

@@ -10,8 +10,7 @@ use self::tokens::{Kind, Section, Token, Tokens, statements};
 use super::dense::numbered_row;
 use super::draft::Draft;
 use super::program::{self, widened};
-use super::relation::Relation;
-use crate::geometry::Model;
+use crate::geometry::{Model, Relation};
 
 /// What follows the name of each of several objectives, as in `Priority=2`.
 const OBJECTIVE_ATTRIBUTES: [&str; 4] = ["priority", "weight", "abstol", "reltol"];
@@ -116,7 +115,7 @@ impl<'a> Reader<'a> {
                     "`{}` is no keyword, and has no sign after it",
                     excerpt(token.text)
                 );
-                self.column(token.text)?;
+                self.draft.mention_column(token.text)?;
             }
             Kind::Relation(_) => {
                 return Err(invalid!(
@@ -214,7 +213,7 @@ impl<'a> Reader<'a> {
             }
         }
         let name = self.read_name()?;
-        sum.terms.push((self.column(name)?, coefficient));
+        sum.terms.push((self.draft.mention_column(name)?, coefficient));
         Ok(())
     }
 
@@ -248,7 +247,7 @@ impl<'a> Reader<'a> {
         if self.draft.column(name).is_none() {
             self.only_in_bounds.push(name);
         }
-        let column = self.column(name)?;
+        let column = self.draft.mention_column(name)?;
         let (mut lower, mut upper) = self.draft.column_bounds(column);
         for (relation, value) in sides {
             match relation {
@@ -290,11 +289,6 @@ impl<'a> Reader<'a> {
             Token { kind: Kind::Relation(relation), .. } => Ok(relation),
             token => Err(unexpected(token, "`<=`, `>=` or `=`")),
         }
-    }
-
-    /// A column exists from its first mention, and lies in [0, ∞) until `Bounds` says otherwise.
-    fn column(&mut self, name: &str) -> Result<usize> {
-        self.draft.column(name).map_or_else(|| self.draft.add_column(name, 0.0, f64::INFINITY), Ok)
     }
 }
 

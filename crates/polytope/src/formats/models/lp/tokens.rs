@@ -6,7 +6,7 @@ use shiftbench_base::numbers::{self, MINUS_SIGNS};
 use shiftbench_base::text::{excerpt, lines};
 use shiftbench_base::{Result, ensure, invalid};
 
-use crate::formats::models::relation::Relation;
+use crate::geometry::Relation;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Section {

@@ -11,7 +11,7 @@ use shiftbench_base::{Error, Result, ensure, invalid, numbers};
 use self::cards::{Card, Layout, Section};
 use super::draft::Draft;
 use super::program::{self, widened};
-use crate::geometry::Model;
+use crate::geometry::{Model, Relation};
 
 /// Whether the text starts as an MPS file does.
 pub(super) fn is_mps(text: &str) -> bool {
@@ -36,31 +36,22 @@ fn cards(text: &str) -> impl Iterator<Item = (usize, &str)> {
     lines(text).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('*'))
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Sense {
-    Free,
-    AtMost,
-    AtLeast,
-    Equal,
-}
-
 struct Row {
-    sense: Sense,
+    /// `None` for a row with no bound, such as an objective.
+    relation: Option<Relation>,
     right_hand_side: Option<f64>,
     range: Option<f64>,
 }
 
 impl Row {
     fn bounds(&self) -> (f64, f64) {
+        let Some(relation) = self.relation else { return (f64::NEG_INFINITY, f64::INFINITY) };
         let side = self.right_hand_side.unwrap_or(0.0);
-        match (self.sense, self.range) {
-            (Sense::Free, _) => (f64::NEG_INFINITY, f64::INFINITY),
-            (Sense::AtMost, None) => (f64::NEG_INFINITY, side),
-            (Sense::AtMost, Some(range)) => (side - range.abs(), side),
-            (Sense::AtLeast, None) => (side, f64::INFINITY),
-            (Sense::AtLeast, Some(range)) => (side, side + range.abs()),
-            (Sense::Equal, None) => (side, side),
-            (Sense::Equal, Some(range)) => (side + range.min(0.0), side + range.max(0.0)),
+        let Some(range) = self.range else { return relation.bounds(side) };
+        match relation {
+            Relation::AtMost => (side - range.abs(), side),
+            Relation::AtLeast => (side, side + range.abs()),
+            Relation::Equal => (side + range.min(0.0), side + range.max(0.0)),
         }
     }
 }
@@ -113,7 +104,7 @@ impl<'a> Program<'a> {
         self.first_vector = None;
         let row = heading.split_whitespace().nth(1).and_then(|name| self.draft.row(name));
         match section {
-            Section::Quadratic if row.is_some_and(|row| self.rows[row].sense == Sense::Free) => {
+            Section::Quadratic if row.is_some_and(|row| self.rows[row].relation.is_none()) => {
                 Ok(Section::Ignored)
             }
             Section::Quadratic | Section::Nonlinear => Err(program::nonlinear(heading)),
@@ -188,17 +179,17 @@ impl<'a> Program<'a> {
     }
 
     fn read_row(&mut self, card: &Card) -> Result<()> {
-        let sense = match card.code.to_uppercase().as_str() {
-            "N" => Sense::Free,
-            "L" => Sense::AtMost,
-            "G" => Sense::AtLeast,
-            "E" => Sense::Equal,
+        let relation = match card.code.to_uppercase().as_str() {
+            "N" => None,
+            "L" => Some(Relation::AtMost),
+            "G" => Some(Relation::AtLeast),
+            "E" => Some(Relation::Equal),
             _ => {
                 return Err(invalid!("a row's type is N, L, G or E, not `{}`", excerpt(card.code)));
             }
         };
         self.draft.add_row(card.name)?;
-        self.rows.push(Row { sense, right_hand_side: None, range: None });
+        self.rows.push(Row { relation, right_hand_side: None, range: None });
         Ok(())
     }
 
@@ -256,13 +247,10 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
-    /// A column exists from its first mention.
     fn column(&mut self, name: &str) -> Result<usize> {
-        if let Some(column) = self.draft.column(name) {
-            return Ok(column);
-        }
-        self.bounds.push([None; 2]);
-        self.draft.add_column(name, 0.0, f64::INFINITY)
+        let column = self.draft.mention_column(name)?;
+        self.bounds.resize(self.bounds.len().max(column + 1), [None; 2]);
+        Ok(column)
     }
 
     fn row(&self, name: &str) -> Result<usize> {

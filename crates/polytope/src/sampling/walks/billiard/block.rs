@@ -206,7 +206,6 @@ impl<'a> Block<'a> {
 }
 
 impl Chains for Block<'_> {
-    /// Moves every chain by this many steps.
     fn advance(&mut self, steps: usize) {
         dispatch!(self.walk.simd, |simd| self.run_steps(simd, steps));
     }
@@ -218,7 +217,6 @@ impl Chains for Block<'_> {
         }
     }
 
-    /// The work done so far.
     fn work(&self) -> Work {
         self.walk.work(self.counts.flown as usize, self.flights.legs)
     }
@@ -227,7 +225,6 @@ impl Chains for Block<'_> {
         self.walk.cost(self.counts.flown as f64, self.flights.legs as f64)
     }
 
-    /// The flights so far, if the walk is a billiard.
     fn flight_counts(&self) -> FlightCounts {
         self.counts
     }

@@ -65,7 +65,7 @@ impl OpenRows {
 }
 
 /// What a leg costs, and what the rest of a flight does, in the units of [`Chains::cost`].
-fn prices(walls: usize, dimension: usize, is_curved: bool) -> (f64, f64) {
+fn unit_costs(walls: usize, dimension: usize, is_curved: bool) -> (f64, f64) {
     let (overhead, row) = if is_curved { (220.0, 5.0) } else { (150.0, 1.3) };
     let flight = 180.0 + dimension as f64 * (14.0 + 0.5 * walls as f64);
     (overhead + row * walls as f64, flight)
@@ -94,10 +94,10 @@ impl Billiard {
     }
 
     /// A guess at the cost of an effective draw, or why the walk cannot take this target.
-    pub fn expected_price(target: &Target) -> Result<f64> {
+    pub fn least_cost_per_draw(target: &Target) -> Result<f64> {
         let anisotropy = Self::spring(target)?.map_or(1.0, |spring| spring.anisotropy);
         let (walls, dimension) = target.frame.normals.shape();
-        let (leg, flight) = prices(walls, dimension, !target.is_uniform());
+        let (leg, flight) = unit_costs(walls, dimension, !target.is_uniform());
         // In rounded axes, the walls supply whatever stiffness the density does not.
         let curvature = target.shape.curvature.as_ref().map_or(0.0, DMatrix::trace);
         let confinement = (1.0 - curvature / dimension as f64).powi(2);
@@ -169,7 +169,7 @@ impl Billiard {
 
     fn cost(&self, flights: f64, legs: f64) -> f64 {
         let (dimension, walls) = self.walls.normals.shape();
-        let (leg, flight) = prices(walls, dimension, self.table.force.is_some());
+        let (leg, flight) = unit_costs(walls, dimension, self.table.force.is_some());
         let open = 0.15 * (dimension * self.open.rows.count()) as f64;
         // Whole numbers add exactly, so a total does not depend on how the chains are divided.
         flights * (flight + open).round() + legs * leg.round()

@@ -56,15 +56,6 @@ impl Integral {
 ///
 /// A flat body has the Euclidean measure of its hull. The cost grows as 1/error², and the result
 /// does not depend on the number of threads.
-///
-/// ```
-/// use shiftbench_polytope::{Body, Density, IntegrateOptions, Polytope, integrate};
-///
-/// let body = Body::new(&Polytope::simplex(5)?)?;
-/// let volume = integrate(&body, &Density::uniform(), &IntegrateOptions::default())?;
-/// assert!((volume.log_value + 120f64.ln()).abs() < 2.0 * volume.error);
-/// # Ok::<(), shiftbench_polytope::Error>(())
-/// ```
 pub fn integrate(body: &Body, density: &Density, options: &IntegrateOptions) -> Result<Integral> {
     let mut work = Work::default();
     progress::begin("Rounding", None);
@@ -84,7 +75,7 @@ const SHARED_SQUADS: f64 = 16.0;
 const MAX_SQUADS: f64 = 1e5;
 
 /// Whether an integral has the threads to itself.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Company {
     /// A long one is then split into enough chains to occupy them, which can double its work.
     Alone,

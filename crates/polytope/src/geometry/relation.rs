@@ -1,15 +1,19 @@
-//! How a row is related to its right-hand side.
+//! How a column or a row is related to a bound.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Relation {
-    AtMost,
+/// How a value must compare with a bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    /// ≥
     AtLeast,
+    /// ≤
+    AtMost,
+    /// =
     Equal,
 }
 
 impl Relation {
     /// A strict inequality is read as a weak one, from which it differs by a set of no volume.
-    pub fn of_symbol(symbol: &str) -> Option<Self> {
+    pub(crate) fn of_symbol(symbol: &str) -> Option<Self> {
         match symbol {
             "<=" | "=<" | "<" | "≤" | "⩽" | "≦" => Some(Self::AtMost),
             ">=" | "=>" | ">" | "≥" | "⩾" | "≧" => Some(Self::AtLeast),
@@ -18,8 +22,16 @@ impl Relation {
         }
     }
 
+    pub(crate) fn symbol(self) -> char {
+        match self {
+            Self::AtMost => '≤',
+            Self::AtLeast => '≥',
+            Self::Equal => '=',
+        }
+    }
+
     /// The relation with its two sides exchanged.
-    pub fn reversed(self) -> Self {
+    pub(crate) fn reversed(self) -> Self {
         match self {
             Self::AtMost => Self::AtLeast,
             Self::AtLeast => Self::AtMost,
@@ -28,7 +40,7 @@ impl Relation {
     }
 
     /// The lower and the upper bound of whatever has this relation to the value.
-    pub fn bounds(self, value: f64) -> (f64, f64) {
+    pub(crate) fn bounds(self, value: f64) -> (f64, f64) {
         match self {
             Self::AtMost => (f64::NEG_INFINITY, value),
             Self::AtLeast => (value, f64::INFINITY),
