@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, DVector};
 use shiftbench_base::{Culprit, Error, Result, Work, ensure, progress};
 
 use super::linear_program::Dictionary;
-use super::presolve::{PresolveOptions, Presolved, Sparse, System, presolve};
+use super::presolve::{PresolveOptions, Sparse, presolve};
 use super::redundancy::needed_rows;
 use super::{AffineFrame, HalfSpace, Model, Paraboloid, Polytope, round};
 
@@ -30,11 +30,11 @@ pub struct Body {
     /// Rounding waits until the density is known.
     pub(crate) frame: AffineFrame,
     /// Each of the frame's coordinates as a linear function of x − origin.
-    coordinates: Vec<Sparse>,
-    hidden_equalities: usize,
-    is_bounded: bool,
-    relaxation: f64,
-    work: Work,
+    pub(super) coordinates: Vec<Sparse>,
+    pub(super) hidden_equalities: usize,
+    pub(super) is_bounded: bool,
+    pub(super) relaxation: f64,
+    pub(super) work: Work,
 }
 
 /// A body as a full-dimensional polytope in coordinates y, with the map back to the user's x.
@@ -56,7 +56,8 @@ pub struct Reduced {
 impl Body {
     /// Prepares a bounded polytope, in O(rows × dimension²) for each of a few Newton steps.
     ///
-    /// Fails with [`Error::Empty`], [`Error::Unbounded`] or [`Error::IllConditioned`].
+    /// Fails with [`Error::Empty`], [`Error::Unbounded`], [`Error::SinglePoint`] or
+    /// [`Error::IllConditioned`].
     pub fn new(polytope: &Polytope) -> Result<Self> {
         Self::in_haste(polytope).map(Self::without_redundant_rows)
     }
@@ -65,7 +66,7 @@ impl Body {
     /// integral on it.
     pub fn possibly_unbounded(polytope: &Polytope) -> Result<Self> {
         let options = PresolveOptions { allow_unbounded: true, ..PresolveOptions::default() };
-        Self::prepare(polytope.into(), &options).map(Self::without_redundant_rows)
+        presolve(polytope.into(), &options).map(Self::without_redundant_rows)
     }
 
     /// Prepares a sparse model, whose columns become the body's coordinates.
@@ -73,7 +74,7 @@ impl Body {
     /// It fails as [`Body::new`] does, and [`Model::conflict`] or [`Model::unbounded_columns`] then
     /// says why. It fails with [`Error::Limit`] if more than 5,000 dimensions are left.
     pub fn from_model(model: &Model, options: &PresolveOptions) -> Result<Self> {
-        Self::prepare(model.into(), options).map(Self::without_redundant_rows)
+        presolve(model.into(), options).map(Self::without_redundant_rows)
     }
 
     /// A learner's domain, which may not be flat.
@@ -94,14 +95,7 @@ impl Body {
 
     /// For a body that is walked too briefly to repay a linear program for each row.
     pub(super) fn in_haste(polytope: &Polytope) -> Result<Self> {
-        Self::prepare(polytope.into(), &PresolveOptions::default())
-    }
-
-    fn prepare(system: System, options: &PresolveOptions) -> Result<Self> {
-        let mut work = Work::default();
-        let Presolved { frame, coordinates, hidden_equalities, is_bounded, relaxation } =
-            presolve(system, options, &mut work)?;
-        Ok(Self { frame, coordinates, hidden_equalities, is_bounded, relaxation, work })
+        presolve(polytope.into(), &PresolveOptions::default())
     }
 
     fn without_redundant_rows(mut self) -> Self {

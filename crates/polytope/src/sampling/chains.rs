@@ -5,18 +5,16 @@ use std::fmt;
 use rayon::prelude::*;
 use shiftbench_base::{Result, Seed, Work, progress};
 
-use super::back_transform::{BAND, BackTransform, GROUP};
-use super::walks::{Chains, Piece, Walker};
-use super::{Diagnostics, FlightCounts};
+use super::back_transform::{BAND, GROUP};
+use super::walks::{Chains, Piece};
+use super::{Diagnostics, FlightCounts, Sampler};
 
 /// The numbers that all chains together hold before [`WarmChains::stream`] hands them over: 8 MB.
 const BATCH: usize = 1 << 20;
 
 /// Chains that have forgotten their start. Each call goes on from where the last one ended.
 pub struct WarmChains<'a> {
-    walker: &'a dyn Walker,
-    back_transform: &'a BackTransform,
-    thinning: usize,
+    sampler: &'a Sampler,
     /// Each block, with the number of its chains.
     blocks: Vec<(Box<dyn Chains + 'a>, usize)>,
     chains: usize,
@@ -30,41 +28,29 @@ pub struct Samples {
     work: Work,
 }
 
-/// Where chains begin, and how many steps they take before their first draw and between draws.
-pub(super) struct Schedule {
-    pub start: Vec<f64>,
-    pub warm_up: usize,
-    pub thinning: usize,
-}
-
 impl<'a> WarmChains<'a> {
-    pub(super) fn new(
-        walker: &'a dyn Walker,
-        back_transform: &'a BackTransform,
-        schedule: &Schedule,
-        chains: usize,
-        seed: Seed,
-    ) -> Self {
+    pub(super) fn new(sampler: &'a Sampler, chains: usize, seed: Seed) -> Self {
         const STAGES: usize = 4;
         progress::begin("Warming up", Some(STAGES * chains));
         let start = |piece: Piece| {
             let size = piece.chains.len();
             let mut block =
-                walker.start_some(&schedule.start.repeat(size), piece.seed, piece.first);
+                sampler.walker.start(&sampler.start.repeat(size), piece.seed, piece.first);
             for stage in 0..STAGES {
-                block.advance((schedule.warm_up + stage) / STAGES);
+                block.advance((sampler.warm_up + stage) / STAGES);
                 progress::advance(size);
             }
             (block, size)
         };
-        let pieces = Piece::divide(chains, walker.width(), rayon::current_num_threads(), seed);
+        let pieces =
+            Piece::divide(chains, sampler.walker.width(), rayon::current_num_threads(), seed);
         let blocks = pieces.into_par_iter().map(start).collect();
-        Self { walker, back_transform, thinning: schedule.thinning, blocks, chains }
+        Self { sampler, blocks, chains }
     }
 
     /// Draws `count` points in all, shared among the chains.
     pub fn sample(&mut self, count: usize) -> Result<Samples> {
-        let dimension = self.walker.target().frame.origin.len();
+        let dimension = self.sampler.walker.target().frame.origin.len();
         let before = self.work();
         let mut chains = vec![Vec::new(); self.chains];
         self.append(count, &mut chains)?;
@@ -80,7 +66,7 @@ impl<'a> WarmChains<'a> {
         count: usize,
         mut receive: impl FnMut(usize, &[f64]) -> Result<()>,
     ) -> Result<Work> {
-        let coordinates = self.walker.target().frame.origin.len();
+        let coordinates = self.sampler.walker.target().frame.origin.len();
         let batch = (BATCH / (self.chains * coordinates)).max(1) * self.chains;
         let before = self.work();
         let mut buffers = vec![Vec::new(); self.chains];
@@ -103,10 +89,9 @@ impl<'a> WarmChains<'a> {
     /// Adds `count` draws in all to the chains' `buffers`. The first chains get one more draw if
     /// the count does not divide.
     pub(crate) fn append(&mut self, count: usize, buffers: &mut [Vec<f64>]) -> Result<()> {
-        let (coordinates, dimension) = self.walker.target().frame.basis.shape();
+        let (coordinates, dimension) = self.sampler.walker.target().frame.basis.shape();
         let rounds = count.div_ceil(self.chains);
-        let back_transform = self.back_transform;
-        let thinning = self.thinning;
+        let Sampler { ref back_transform, thinning, .. } = *self.sampler;
         let width = self.blocks[0].1;
         let shares = self.blocks.par_iter_mut().zip(buffers.par_chunks_mut(width));
         shares.try_for_each(|((block, size), buffers)| {

@@ -53,7 +53,7 @@ impl PilotRun {
         let pieces = Piece::divide(chains, walker.width(), rayon::current_num_threads(), seed);
         let record = |piece: &Piece| {
             let starts = piece.share(starts.as_slice(), dimension);
-            let mut block = walker.start_some(starts, piece.seed, piece.first);
+            let mut block = walker.start(starts, piece.seed, piece.first);
             let mut points = vec![0.0; draws * starts.len()];
             for points in points.chunks_exact_mut(starts.len()) {
                 block.advance(thinning);

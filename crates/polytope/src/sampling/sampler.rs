@@ -6,9 +6,9 @@ use nalgebra::DVector;
 use shiftbench_base::{Result, Seed, SimdLevel, Work, ensure, progress};
 
 use super::back_transform::BackTransform;
-use super::chains::Schedule;
 use super::pilot::{Pilot, Tuned};
 use super::target::Frames;
+use super::walks::Walker;
 use super::{Density, Samples, Walk, WarmChains};
 use crate::geometry::{AffineFrame, Body};
 
@@ -41,9 +41,13 @@ pub struct SamplerOptions {
 
 /// A walk tuned to one density on one body.
 pub struct Sampler {
-    tuned: Tuned,
-    back_transform: BackTransform,
-    schedule: Schedule,
+    walk: Walk,
+    pub(super) walker: Box<dyn Walker>,
+    pub(super) back_transform: BackTransform,
+    /// Where chains begin, and how many steps they take before their first draw and between draws.
+    pub(super) start: Vec<f64>,
+    pub(super) warm_up: usize,
+    pub(super) thinning: usize,
     pilot_work: Work,
 }
 
@@ -70,8 +74,8 @@ impl Sampler {
             Pilot::new(count, body.dimension(), options.seed.child("pilot"), options.simd);
         progress::begin("Rounding", None);
         let frames = Frames::new(body, density, &mut pilot.work)?;
-        let tuned = pilot.tune(&frames, options.walk)?;
-        let frame = &tuned.walker.target().frame;
+        let Tuned { walk, walker, mixing } = pilot.tune(&frames, options.walk)?;
+        let frame = &walker.target().frame;
         let (start, warm_up_times) = match &options.start {
             // A corner takes longer to forget than the centre does.
             Some(start) => (local_start(frame, start), 40.0 + frame.dimension() as f64),
@@ -79,23 +83,25 @@ impl Sampler {
         };
         let output_cost =
             if options.is_printed { PRINTING_COST * frame.origin.len() as f64 } else { 0.0 };
-        let schedule = Schedule {
+        Ok(Self {
+            walk,
+            back_transform: BackTransform::new(frame, options.simd),
+            walker,
             start: start.as_slice().to_vec(),
-            warm_up: (warm_up_times * tuned.mixing.autocorrelation_time) as usize,
-            thinning: options.thinning.unwrap_or(tuned.mixing.thinning(output_cost)),
-        };
-        let back_transform = BackTransform::new(frame, options.simd);
-        Ok(Self { back_transform, schedule, pilot_work: pilot.work, tuned })
+            warm_up: (warm_up_times * mixing.autocorrelation_time) as usize,
+            thinning: options.thinning.unwrap_or(mixing.thinning(output_cost)),
+            pilot_work: pilot.work,
+        })
     }
 
     /// The walk in use, which is never [`Walk::Auto`].
     pub fn walk(&self) -> Walk {
-        self.tuned.walk
+        self.walk
     }
 
     /// The steps between draws.
     pub fn thinning(&self) -> usize {
-        self.schedule.thinning
+        self.thinning
     }
 
     /// What rounding and tuning cost.
@@ -115,9 +121,7 @@ impl Sampler {
     pub fn warm_up(&self, chains: usize, seed: Seed) -> Result<WarmChains<'_>> {
         let most = Self::MAX_CHAINS;
         ensure!((1..=most).contains(&chains), "the number of chains must be from 1 to {most}");
-        let walker = &*self.tuned.walker;
-        let seed = seed.child("chains");
-        Ok(WarmChains::new(walker, &self.back_transform, &self.schedule, chains, seed))
+        Ok(WarmChains::new(self, chains, seed.child("chains")))
     }
 }
 

@@ -151,7 +151,7 @@ fn small_and_large() -> [Skewed; 2] {
 fn trace(walker: &dyn Walker, steps: usize, size: usize) -> Vec<f64> {
     let piece = |first: usize| {
         let mut points = vec![0.0; size * walker.target().dimension()];
-        let mut chains = walker.start_some(&points, Seed(4), first);
+        let mut chains = walker.start(&points, Seed(4), first);
         chains.advance(steps);
         chains.read(&mut points);
         points
@@ -207,7 +207,7 @@ fn flights_through_open_rows_keep_the_density_and_count_their_rejections() {
     let billiard = mostly_open(target, 16);
     let mut local = vec![0.0; 16 * 10];
     let mut point = DVector::zeros(10);
-    let mut chains = billiard.start(&local, Seed(7));
+    let mut chains = billiard.start(&local, Seed(7), 0);
     let mut draws = Vec::new();
     for _ in 0..500 {
         chains.advance(40);
@@ -284,7 +284,7 @@ fn a_long_run_does_not_drift_outside() {
     let walker = Coordinate::new(target, SimdLevel::best());
     let mut local = vec![0.0; 32];
     let mut point = [0.0; 2];
-    let mut chains = walker.start(&local, Seed(5));
+    let mut chains = walker.start(&local, Seed(5), 0);
     chains.advance(300_000);
     chains.read(&mut local);
     for local in local.chunks_exact(2) {

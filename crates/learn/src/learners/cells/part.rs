@@ -112,7 +112,7 @@ impl<'a> Walking<'a> {
     /// Chains at these points of the walker's own frame.
     pub fn from(walker: &'a dyn Annealer, locals: &[f64], seed: Seed) -> Self {
         let points = vec![0.0; walker.width() * walker.target().frame.origin.len()];
-        Self { walker, chains: walker.start(locals, seed), points }
+        Self { walker, chains: walker.start(locals, seed, 0), points }
     }
 
     pub fn from_centre(walker: &'a dyn Annealer, seed: Seed) -> Self {

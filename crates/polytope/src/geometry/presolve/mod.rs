@@ -25,9 +25,9 @@ use search::{Found, Search};
 pub(crate) use system::{Sparse, System};
 use tracked::FLAT;
 
-use super::{AffineFrame, Model};
+use super::{Body, Model};
 
-/// Choices for [`Body::from_model`](super::Body::from_model).
+/// Choices for [`Body::from_model`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PresolveOptions {
@@ -39,27 +39,10 @@ pub struct PresolveOptions {
     pub allow_unbounded: bool,
 }
 
-/// A system in coordinates of its own affine hull.
-#[derive(Clone, Debug)]
-pub(super) struct Presolved {
-    /// Its rows have length 1, and its origin is the analytic centre if there is one.
-    pub frame: AffineFrame,
-    /// Each of the frame's coordinates as a linear function of x − origin.
-    pub coordinates: Vec<Sparse>,
-    /// The dimensions lost to equalities that were not declared.
-    pub hidden_equalities: usize,
-    pub is_bounded: bool,
-    /// The furthest that the tolerance moved a bound.
-    pub relaxation: f64,
-}
-
-/// Fails with [`Error::Empty`], [`Error::Unbounded`], [`Error::IllConditioned`] or
-/// [`Error::Limit`].
-pub(super) fn presolve(
-    mut system: System,
-    options: &PresolveOptions,
-    work: &mut Work,
-) -> Result<Presolved> {
+/// Fails with [`Error::Empty`], [`Error::Unbounded`], [`Error::SinglePoint`],
+/// [`Error::IllConditioned`] or [`Error::Limit`].
+pub(super) fn presolve(mut system: System, options: &PresolveOptions) -> Result<Body> {
+    let work = &mut Work::default();
     let tolerance = options.tolerance;
     ensure!(
         (0.0..f64::INFINITY).contains(&tolerance),
@@ -103,7 +86,7 @@ pub(super) fn presolve(
     progress::begin("Building the reduced polytope", None);
     let (frame, coordinates) = search.frame()?;
     let hidden_equalities = declared_dimension.saturating_sub(frame.dimension());
-    Ok(Presolved { frame, coordinates, hidden_equalities, is_bounded, relaxation })
+    Ok(Body { frame, coordinates, hidden_equalities, is_bounded, relaxation, work: *work })
 }
 
 /// A point strictly inside a system without equalities, unless it is flat or empty.

@@ -86,7 +86,7 @@ impl Walker for Coordinate {
         self.width
     }
 
-    fn start_some(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
+    fn start(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
         self.start_tempered(points, seed, first)
     }
 }

@@ -91,13 +91,9 @@ pub trait Walker: Send + Sync {
     fn target(&self) -> &Target;
     /// How many chains move together in a block.
     fn width(&self) -> usize;
-    /// A block of chains at `points`, which holds `width` points strictly inside.
-    fn start(&self, points: &[f64], seed: Seed) -> Box<dyn Chains + '_> {
-        self.start_some(points, seed, 0)
-    }
-    /// Some of that block's chains, one for each of `points`, from number `first` on. They move
-    /// exactly as they would in the whole block.
-    fn start_some(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_>;
+    /// A block of chains at `points`, which are strictly inside. A part of a block is started from
+    /// its chain number `first`, and moves exactly as it would in the whole.
+    fn start(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_>;
 }
 
 /// How the flights of the billiard walk have fared.
@@ -147,7 +143,7 @@ pub trait Chains: Send {
 
 /// A walk whose density can be tempered, as annealing needs.
 pub trait Annealer: Walker {
-    /// As [`Walker::start_some`].
+    /// As [`Walker::start`].
     fn start_tempered(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Tempered + '_>;
     /// What one step of one chain adds to [`Chains::cost`].
     fn step_cost(&self) -> f64;

@@ -22,7 +22,7 @@ struct Lane {
 }
 
 impl Slicer {
-    /// `None` unless the target has a closure. The arguments are those of `Walker::start_some`.
+    /// `None` unless the target has a closure. The arguments are those of `Walker::start`.
     pub fn new(target: &Target, points: &[f64], seed: Seed, first: usize) -> Option<Self> {
         target.closure.as_ref()?;
         let lane = |(lane, local)| {

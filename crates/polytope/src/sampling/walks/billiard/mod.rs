@@ -205,7 +205,7 @@ impl Walker for Billiard {
         LINE
     }
 
-    fn start_some(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
+    fn start(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
         Box::new(Block::new(self, points, seed, first))
     }
 }
