@@ -11,9 +11,9 @@ struct Tested {
     outputs: usize,
 }
 
-/// Follows a page's fenced blocks in order. A block that starts with the comment `# FILE` or
-/// `\ FILE` is saved, the `shiftbench` lines of an `sh` block are run, and an `output` block must
-/// show what the last of those printed.
+/// Follows a page's fenced blocks in order. A block that starts with the comment `# FILE` is
+/// saved, the `shiftbench` lines of an `sh` block are run, and an `output` block must show what the
+/// last of those printed.
 fn follow(page: &str) -> Tested {
     let sandbox = Sandbox::new();
     let root = env!("CARGO_MANIFEST_DIR");
@@ -31,8 +31,7 @@ fn follow(page: &str) -> Tested {
         } else if language == "output" {
             assert!(is_excerpt(body, &printed), "the manual shows\n{body}\nand not\n{printed}");
             tested.outputs += 1;
-        } else if let Some(("#" | "\\", name)) =
-            body.lines().next().and_then(|line| line.split_once(' '))
+        } else if let Some(("#", name)) = body.lines().next().and_then(|line| line.split_once(' '))
         {
             sandbox.write(name, body);
         }
