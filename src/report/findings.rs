@@ -100,14 +100,12 @@ fn warnings(run: &Run) -> Vec<String> {
             "the claims, models or figures were edited after the trials were measured".into(),
         );
     }
-    for claim in
-        study.claims.iter().filter(|claim| !study.roles_of(&claim.experiment).counts_instructions)
-    {
-        if !claim.measures.iter().all(|measure| can_judge(run, claim, measure)) {
-            warnings.push(format!(
-                "`{}` is not judged on instructions, since this run counted none",
-                claim.id
-            ));
+    for claim in &study.claims {
+        let is_counted = study.roles_of(&claim.experiment).counts_instructions;
+        if !is_counted && !claim.measures.iter().all(|measure| can_judge(run, claim, measure)) {
+            let id = &claim.id;
+            warnings
+                .push(format!("`{id}` is not judged on instructions, since this run counted none"));
         }
     }
     let uncounted = run.records.iter().find(|r| r.status == Status::Ok && !r.message.is_empty());

@@ -46,10 +46,8 @@ impl<'a> Contest<'a> {
             let (Some(sizes), Some(cost), Some(error)) = (sizes, cost, error) else { continue };
             let place = all.partition_point(|contest| contest.sizes < sizes);
             if all.get(place).is_none_or(|contest| contest.sizes != sizes) {
-                all.insert(
-                    place,
-                    Self { frontier, cost: measure, sizes, subjects: BTreeMap::new() },
-                );
+                let subjects = BTreeMap::new();
+                all.insert(place, Self { frontier, cost: measure, sizes, subjects });
             }
             let name = frontier.labels.get(&setting.experiment).unwrap_or(&setting.subject);
             let entries = all[place].subjects.entry(name).or_default();

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use shiftbench_base::{Phase, Result};
 use shiftbench_growth::internal::{size_text, two_decimals};
-use shiftbench_growth::{Fit, Law, Series};
+use shiftbench_growth::{Law, Series};
 
 use super::figures::capitalised;
 use super::plot::{Axis, Chart, Drawing, Layer, Panel};
@@ -30,11 +30,11 @@ struct Split {
 }
 
 struct Part {
-    name: String,
+    /// Its label is the phase's name.
+    series: Series,
     /// Its mean cost and its share at each size.
     costs: Vec<f64>,
     shares: Vec<f64>,
-    fit: Option<Fit>,
 }
 
 impl<'a> Profiled<'a> {
@@ -48,13 +48,15 @@ impl<'a> Profiled<'a> {
         let names = names.chain([Phase::OTHER.name]).unique().collect_vec();
 
         let split = |measure: &'static str| {
-            let series_of = |name: &&str| {
-                let own = declared.iter().filter(|phase| shown_as(phase) == *name);
+            let series_of = |&name: &&str| {
+                let own = declared.iter().filter(|phase| shown_as(phase) == name);
                 let columns = own.map(|phase| in_phase(measure, phase)).collect_vec();
                 let cost = |record: &Record| columns.iter().map(|c| record.measures.get(c)).sum();
-                gather(run, &experiment, &request.x, measure, cost).pop()
+                let mut series = gather(run, &experiment, &request.x, measure, cost).pop()?;
+                series.label = name.into();
+                Some(series)
             };
-            Split::new(measure, &names, &names.iter().map(series_of).collect::<Option<Vec<_>>>()?)
+            Split::new(measure, names.iter().map(series_of).collect::<Option<_>>()?)
         };
         Ok(Self {
             request,
@@ -71,9 +73,9 @@ impl<'a> Profiled<'a> {
             split.phases.iter().sorted_by(|a, b| b.shares[last].total_cmp(&a.shares[last]));
         let shares = leaders.take(NAMED_PHASES).filter(|part| part.shares[last] > 0.0);
         let mut shares =
-            shares.map(|part| format!("{} ({:.0}%)", part.name, 100.0 * part.shares[last]));
+            shares.map(|part| format!("{} ({:.0}%)", part.series.label, 100.0 * part.shares[last]));
         let size = size_text(split.sizes[last]);
-        let Self { request: Profile { x, .. }, .. } = self;
+        let x = &self.request.x;
         format!("at {x} = {size}, the {} goes to {}", split.measure, shares.join(", "))
     }
 
@@ -90,12 +92,12 @@ impl<'a> Profiled<'a> {
             .text("sizes", |(request, split, _, place)| {
                 format!("{}={}", request.x, split.sizes[place])
             })
-            .text("phase", |(.., part, _)| &part.name)
+            .text("phase", |(.., part, _)| &part.series.label)
             .number("share", |(.., part, place)| part.shares[place])
             .number("cost", |(.., part, place)| part.costs[place])
-            .optional("growth", |(request, _, part, _)| part.growth(&request.x))
+            .optional("growth", |(.., part, _)| part.growth())
             .optional("slope", |(.., part, _)| {
-                Some(format!("{:.4}", part.fit.as_ref()?.upper_slope()))
+                Some(format!("{:.4}", part.series.fit()?.upper_slope()))
             })
             .finish()
     }
@@ -111,8 +113,15 @@ impl<'a> Profiled<'a> {
                     let size = size_text(split.sizes[place]);
                     format!("{:.1}% at {} = {size}", 100.0 * part.shares[place], request.x)
                 });
-                let growth = part.growth(&request.x).unwrap_or("unknown".into());
-                table.push([&request.id, &split.measure, &part.name, &growth, &first, &last]);
+                let growth = part.growth().unwrap_or("unknown".into());
+                table.push([
+                    &request.id,
+                    &split.measure,
+                    &part.series.label,
+                    &growth,
+                    &first,
+                    &last,
+                ]);
             }
         }
         table
@@ -124,9 +133,8 @@ impl<'a> Profiled<'a> {
 
     pub(super) fn chart(&self) -> Chart<'static> {
         let layer = |part: &Part| {
-            let growth =
-                if part.is_used() { part.growth(&self.request.x) } else { Some("none".into()) };
-            let label = [part.name.clone()].into_iter().chain(growth).join(": ");
+            let growth = if part.is_used() { part.growth() } else { Some("none".into()) };
+            let label = [part.series.label.clone()].into_iter().chain(growth).join(": ");
             Layer { label, shares: part.shares.clone() }
         };
         let panel = |Split { measure, sizes, phases }: &Split| Panel {
@@ -149,7 +157,7 @@ impl<'a> Profiled<'a> {
 
 impl Split {
     /// A trial has a cost for every phase or for none, so all the series have the same sizes.
-    fn new(measure: &'static str, names: &[&str], all: &[Series]) -> Option<Self> {
+    fn new(measure: &'static str, all: Vec<Series>) -> Option<Self> {
         let mean = |(_, costs): (f64, Vec<f64>)| costs.iter().sum::<f64>() / costs.len() as f64;
         let costs = all.iter().map(|series| series.by_size().map(mean).collect_vec()).collect_vec();
         let sizes = all[0].by_size().map(|(size, _)| size).collect_vec();
@@ -158,13 +166,12 @@ impl Split {
         }
         let total = |place: usize| costs.iter().map(|own| own[place]).sum::<f64>();
         let share = |(place, cost): (usize, &f64)| cost / total(place).max(f64::MIN_POSITIVE);
-        let part = |((name, series), own): ((&&str, &Series), &Vec<f64>)| Part {
-            name: name.to_string(),
+        let part = |(series, own): (Series, &Vec<f64>)| Part {
+            series: series.fitted(),
             costs: own.clone(),
             shares: own.iter().enumerate().map(share).collect(),
-            fit: series.clone().fitted().fit().cloned(),
         };
-        Some(Self { measure, phases: names.iter().zip(all).zip(&costs).map(part).collect(), sizes })
+        Some(Self { measure, phases: all.into_iter().zip(&costs).map(part).collect(), sizes })
     }
 }
 
@@ -175,8 +182,9 @@ impl Part {
 
     /// A power is given by its slope over the larger sizes, which agrees with how the share moves.
     /// The fastest term of a sum need not, since it may be too small to see.
-    fn growth(&self, x: &str) -> Option<String> {
-        let fit = self.fit.as_ref()?;
+    fn growth(&self) -> Option<String> {
+        let fit = self.series.fit()?;
+        let x = &self.series.sizes()[0];
         match fit.law {
             Law::Constant | Law::Log if fit.changes_at.is_none() => growth(fit, x),
             _ => Some(format!("{x}^{}", two_decimals(fit.upper_slope()))),

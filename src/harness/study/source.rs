@@ -144,3 +144,21 @@ fn extend<'a>(base: &mut DeTable<'a>, own: DeTable<'a>) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_formula_of_a_stored_study_is_respelled() {
+        let study = |formula: &str| {
+            let text = format!(
+                "name = 's'
+                experiments = [{{ name = 'e', subject = 'tree', formulas.m = '{formula}', filter = '{formula}' }}]
+                claims = [{{ id = 'c', experiment = 'e', x = 'T', rule.at-most = '{formula}', divided_by = '{formula}' }}]"
+            );
+            Study::parse(&text).unwrap().to_toml().unwrap()
+        };
+        assert_eq!(study("T min 9"), study("min(T, 9)"));
+    }
+}

@@ -206,9 +206,9 @@ impl Parser<'_> {
         };
         let after = self.rest;
         self.expression(SUM + 1)?;
-        let right = after[..after.len() - self.rest.len()].trim();
-        let call = format!("{name}({left}, {right})");
-        self.respelled = Some(format!("{before}{call} {}", self.rest).trim_end().into());
+        let right = after[..after.len() - self.rest.len()].trim_end();
+        let call = format!("{name}({left}, {})", right.trim_start());
+        self.respelled = Some([before, &call, &after[right.len()..]].concat());
         Err(invalid!("cannot read the formula `{}`: write `{call}`", self.text))
     }
 
@@ -318,7 +318,7 @@ mod tests {
             ("n min 9 - 7", "min(n, 9 - 7)"),
             ("1 + n max 2 * n + 4", "max(1 + n, 2 * n) + 4"),
             ("n min 4 max 2", "max(min(n, 4), 2)"),
-            ("2 < n min (1 max n)", "2 < min(n, (max(1, n) ))"),
+            ("2 < n min (1 max n)", "2 < min(n, (max(1, n)))"),
             ("1atan2 n", "atan2(1, n)"),
             ("sqrt min(n, minimum)", "sqrt min(n, minimum)"),
             ("n min", "n min"),

@@ -5,6 +5,7 @@ mod staircase;
 use std::fmt;
 
 use itertools::Itertools;
+use serde::Serialize;
 
 use self::staircase::is_staircase;
 use super::curve::{Curve, EXPONENTS, Shape};
@@ -15,7 +16,8 @@ use super::sums::profile;
 pub(super) const DECISIVE: f64 = 6.0;
 
 /// A law of growth. Each allows a constant overhead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Law {
     /// a.
     Constant,
@@ -75,15 +77,7 @@ impl Law {
 
 impl fmt::Display for Law {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Constant => "constant",
-            Self::Log => "log",
-            Self::Linear => "linear",
-            Self::NLogN => "n-log-n",
-            Self::Power => "power",
-            Self::Exponential => "exponential",
-            Self::Inconclusive => "inconclusive",
-        })
+        self.serialize(formatter)
     }
 }
 

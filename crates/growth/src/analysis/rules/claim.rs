@@ -64,7 +64,7 @@ impl Claim<'_> {
             !matches!(self, Self::OneExponent) || series.len() > 1,
             "`one-exponent` needs two series, and there is only one"
         );
-        let all = || series.iter().chain(self.reference());
+        let all = || series.iter().chain(self.reference().map(|(_, other)| other));
         ensure!(all().map(Series::sizes).all_equal(), "the series must all name the same sizes");
         ensure!(
             series[0].sizes.len() == 1 || matches!(self, Self::AtMost(_) | Self::AtLeast(_)),
@@ -128,32 +128,49 @@ impl Claim<'_> {
     fn judge_one(&self, series: &Series, fit: &Fit, limit: Option<&Limit>) -> Result<Ruling> {
         let x = &series.sizes[0];
         let costs = &fit.observations;
-        let reference =
-            self.reference().map(|other| other.fit.as_ref().map(|fit| &fit.observations));
-        match (*self, limit, reference) {
-            (Self::Logarithmic, ..) => fit.after_any_change(x, || Ok(logarithmic(fit, x))),
-            (Self::Sublinear, ..) => fit.after_any_change(x, || Ok(sublinear(fit, x))),
-            (Self::Polynomial(_), None, _) => Ok(polynomial(costs, x)),
-            (Self::Polynomial(_), Some(degree), _) => {
+        if let Some((name, reference)) = self.reference() {
+            return self.compare(series, costs, name, reference);
+        }
+        match (self, limit) {
+            (Self::Polynomial(_), None) => Ok(polynomial(costs, x)),
+            (Self::Polynomial(_), Some(degree)) => {
                 Ok(polynomial(costs, x).and(degree.judge(series, costs.clone())?))
             }
-            (_, Some(limit), _) => {
-                fit.after_any_change(x, || limit.judge(series, fit.costs_of_law()))
-            }
-            (.., Some(Err(why))) => {
-                Ok(Ruling::inconclusive(format!("There is nothing to compare it with: {why}.")))
-            }
-            (Self::KeepsPaceWith { name, .. }, _, Some(Ok(other))) => {
-                Ok(keeps_pace(costs, other, name, x))
-            }
-            (Self::NoFasterThan(name, _), _, Some(Ok(other))) => {
-                bound_by_measure(costs, Side::AtMost, other, name, &series.sizes)
-            }
-            (Self::GrowsLike(name, _), _, Some(Ok(other))) => {
-                bound_by_measure(costs, Side::Both, other, name, &series.sizes)
-            }
-            _ => unreachable!("every claim about a single series has a rule above"),
+            (_, Some(limit)) => fit.after_any_change(x, || limit.judge(series, fit.costs_of_law())),
+            (Self::Logarithmic, _) => fit.after_any_change(x, || Ok(logarithmic(fit, x))),
+            (Self::Sublinear, _) => fit.after_any_change(x, || Ok(sublinear(fit, x))),
+            _ => unreachable!("`one-exponent` is judged on all the series together"),
         }
+    }
+
+    /// Judges costs against the yardstick, or against the other measure as their bound.
+    fn compare(
+        &self,
+        series: &Series,
+        costs: &Observations,
+        name: &str,
+        other: &Series,
+    ) -> Result<Ruling> {
+        let inconclusive = |reason| Ok(Ruling::inconclusive(reason));
+        let other = match &other.fit {
+            Ok(fit) => &fit.observations,
+            Err(why) => {
+                return inconclusive(format!("There is nothing to compare it with: {why}."));
+            }
+        };
+        let side = match self {
+            Self::KeepsPaceWith { .. } => {
+                return Ok(keeps_pace(costs, other, name, &series.sizes[0]));
+            }
+            Self::GrowsLike(..) => Side::Both,
+            _ => Side::AtMost,
+        };
+        let shared = costs.keeping(|_, group| other.group_at(group.sizes[0]).is_some());
+        if shared.groups.len() < LEAST_SIZES {
+            return inconclusive(format!("It shares fewer than {LEAST_SIZES} sizes with {name}."));
+        }
+        let at = |sizes: &[f64]| Ok(other.group_at(sizes[0]).map_or(1.0, |own| own.mean_log.exp()));
+        Bound { side, text: name, sizes: &series.sizes, at: &at }.judge(&shared)
     }
 
     fn limit(&self) -> Result<Option<Limit>> {
@@ -169,11 +186,11 @@ impl Claim<'_> {
         Ok(Some(Limit { side, formula: formula.map(Formula::parse).transpose()?, exponent }))
     }
 
-    /// The series that the others are compared with.
-    fn reference(&self) -> Option<&Series> {
+    /// The series that the others are compared with, and its name.
+    fn reference(&self) -> Option<(&str, &Series)> {
         match *self {
-            Self::KeepsPaceWith { yardstick, .. } => Some(yardstick),
-            Self::NoFasterThan(_, other) | Self::GrowsLike(_, other) => Some(other),
+            Self::KeepsPaceWith { name, yardstick } => Some((name, yardstick)),
+            Self::NoFasterThan(name, other) | Self::GrowsLike(name, other) => Some((name, other)),
             _ => None,
         }
     }
@@ -243,21 +260,4 @@ fn params_at(series: &Series, sizes: &[f64]) -> Params {
         |params: &&Params| named().all(|(name, &at)| params.get(name) == Some(&Value::Number(at)));
     let others = series.settings.iter().find(is_there).cloned().unwrap_or_default();
     named().fold(others, |params, (name, &at)| params.with(name, at))
-}
-
-/// Takes another measure, with this name, as the bound.
-fn bound_by_measure(
-    costs: &Observations,
-    side: Side,
-    other: &Observations,
-    name: &str,
-    sizes: &[String],
-) -> Result<Ruling> {
-    let shared = costs.keeping(|_, group| other.group_at(group.sizes[0]).is_some());
-    if shared.groups.len() < LEAST_SIZES {
-        let reason = format!("It shares fewer than {LEAST_SIZES} sizes with {name}.");
-        return Ok(Ruling::inconclusive(reason));
-    }
-    let at = |sizes: &[f64]| Ok(other.group_at(sizes[0]).map_or(1.0, |own| own.mean_log.exp()));
-    Bound { side, text: name, sizes, at: &at }.judge(&shared)
 }
