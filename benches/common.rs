@@ -2,9 +2,11 @@
 
 use std::hint::black_box;
 
+use shiftbench::learn::learners::{Flat, LearnerKind};
+use shiftbench::polytope::SimdLevel;
 use shiftbench::{
-    Body, Density, Engine, Flat, Input, LearnerKind, Params, Rule, Sampler, SamplerOptions, Seed,
-    SimdLevel, Stream, Tree, Tuner, Tuning, Walk, Workload,
+    Body, Density, Engine, Input, Params, Rule, Sampler, SamplerOptions, Seed, Stream, Tree, Tuner,
+    Tuning, Walk, Workload,
 };
 
 pub const PUBLISHED: [LearnerKind; 3] =

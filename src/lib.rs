@@ -1,22 +1,29 @@
 //! Online learning of payoffs that jump, in environments that shift; a fast polytope sampler and
 //! integrator; and a harness that measures whether the claims made for them hold.
 //!
-//! | To | Start from |
-//! |---|---|
-//! | sample a polytope | [`Body`], [`Density`], [`Sampler`] |
-//! | integrate over one | [`integrate`] |
-//! | tune parameters online | [`Tuner`] |
-//! | play a published learner exactly | [`Rule`], [`Tree`], and [`Particles`] in many dimensions |
-//! | choose among finitely many experts | [`Strategy`], [`Forecaster`] |
-//! | find a learner's regret | [`Comparator`] |
-//! | find whether a stream can be learned | [`Dispersion`] |
-//! | find how a cost grows, or judge a claim about it | [`Fit`], [`Series`] |
-//! | measure your own engine | [`Engine`], [`EngineKind`], `Registry` |
+//! ```
+//! use shiftbench::{Body, Density, Fit, IntegrateOptions, Law, Polytope, integrate};
 //!
-//! The sampler, the learners and the fits are also crates of their own, which build sooner:
-//! `shiftbench-polytope`, `shiftbench-learn` and `shiftbench-growth`.
+//! // How does the work of finding a cube's volume grow with its dimension?
+//! let mut costs = Vec::new();
+//! for dimension in [4, 6, 8, 12, 16, 24] {
+//!     let cube = Body::new(&Polytope::cube(dimension, -1.0, 1.0)?)?;
+//!     let volume = integrate(&cube, &Density::uniform(), &IntegrateOptions::default())?;
+//!     costs.push((dimension as f64, volume.work.total() as f64));
+//! }
+//! assert_ne!(Fit::new(&costs)?.law, Law::Constant);
+//! # Ok::<(), shiftbench::Error>(())
+//! ```
 //!
-//! Every random result follows from a [`Seed`], and none depends on the number of threads.
+//! | To | See | Which is also the crate |
+//! |---|---|---|
+//! | sample a polytope, or integrate over one | [`polytope`] | `shiftbench-polytope` |
+//! | tune parameters online, play a published learner, or find its regret | [`learn`] | `shiftbench-learn` |
+//! | find how a cost grows, or judge a claim about it | [`growth`] | `shiftbench-growth` |
+//! | measure your own engine or subject | `Registry`, and `cli::main` | |
+//!
+//! The names that the manual uses are also at the root. Every random result follows from a [`Seed`],
+//! and none depends on the number of threads.
 
 // Each module uses only those listed before it.
 #[cfg(feature = "cli")]
@@ -28,33 +35,22 @@ mod report;
 #[cfg(feature = "cli")]
 pub mod cli;
 
+pub use {shiftbench_growth as growth, shiftbench_learn as learn, shiftbench_polytope as polytope};
+
 #[cfg(feature = "cli")]
 pub use harness::{Better, Measure, Meter, Outcome, Registry, Subject, Trial};
 pub use shiftbench_base::{
-    Culprit, Error, Limit, Loaded, Parameter, Params, Phase, Resource, Result, Rng, Seed,
-    SimdLevel, Value, Work, interruptible,
+    Error, Parameter, Params, Phase, Result, Rng, Seed, Value, Work, interruptible,
 };
-pub use shiftbench_growth::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
-pub use shiftbench_learn::experts::{Regulariser, Smoothed};
-pub use shiftbench_learn::formats::{read_losses, read_stream, write_stream};
-pub use shiftbench_learn::hindsight::{Comparator, Optimum, Stretch};
-pub use shiftbench_learn::learners::{
-    Cells, CellsOptions, ErrorBars, Flat, Grid, GridOptions, Lattice, LearnerKind, Mixture,
-    SampledLeader, Tree,
-};
-pub use shiftbench_learn::payoff::{Dispersion, ExactWidths, Losses, Outlook, Ramps, Term};
-pub use shiftbench_learn::play::ProfiledEngine;
-pub use shiftbench_learn::tuner::{Anytime, OnEngine, Totals};
+pub use shiftbench_growth::{Claim, CostModel, Fit, Law, Series, Verdict};
+pub use shiftbench_learn::hindsight::Comparator;
+pub use shiftbench_learn::learners::{Mixture, Tree};
+pub use shiftbench_learn::payoff::{Dispersion, ExactWidths, Ramps};
 pub use shiftbench_learn::{
     Engine, EngineKind, Feedback, Forecaster, Function, Input, Noise, Observation, Particles,
     ParticlesOptions, Payoff, Piece, Round, Rule, Strategy, Stream, Tuner, TunerOptions, Tuning,
     Workload,
 };
-pub use shiftbench_polytope::formats::{read_polytope, write_polytope};
-pub use shiftbench_polytope::geometry::{
-    Column, Conflict, ConflictMember, Constraint, Reduced, Relation, Row,
-};
-pub use shiftbench_polytope::sampling::{Diagnostics, FlightCounts, Integral, Samples, WarmChains};
 pub use shiftbench_polytope::{
     Body, Density, HalfSpace, IntegrateOptions, Model, Polytope, PresolveOptions, Sampler,
     SamplerOptions, Walk, integrate, read_model,

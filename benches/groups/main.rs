@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use common::{PUBLISHED, body, on_threads, play, rule, sampler, step_engine, stream};
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
 use rayon::prelude::*;
-use shiftbench::{
-    Cells, CellsOptions, Density, IntegrateOptions, LearnerKind, Seed, SimdLevel, Walk, integrate,
-};
+use shiftbench::learn::learners::{Cells, CellsOptions, LearnerKind};
+use shiftbench::polytope::SimdLevel;
+use shiftbench::{Density, IntegrateOptions, Seed, Walk, integrate};
 
 const STEP_ENGINES: [(&str, &[usize]); 2] =
     [("tree", &[1 << 10, 1 << 13, 1 << 16, 1 << 19]), ("flat", &[1 << 10, 1 << 12, 1 << 14])];

@@ -8,7 +8,9 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use serde_json::Value;
-use shiftbench::{Engine, Payoff, SimdLevel, Stream, Tree, write_stream};
+use shiftbench::learn::formats::write_stream;
+use shiftbench::polytope::SimdLevel;
+use shiftbench::{Engine, Payoff, Stream, Tree};
 
 use crate::common::{PUBLISHED, play, rule, step_engine, stream};
 use crate::race;

@@ -9,9 +9,8 @@ use std::time::{Duration, Instant};
 
 use rand::RngExt;
 use serde_json::Value;
-use shiftbench::{
-    Input, LearnerKind, Meter, Outcome, Registry, Result, Seed, Subject, Trial, Tuner, Work,
-};
+use shiftbench::learn::learners::LearnerKind;
+use shiftbench::{Input, Meter, Outcome, Registry, Result, Seed, Subject, Trial, Tuner, Work};
 
 use crate::common::{play, rule, step_engine, stream};
 use crate::race;

@@ -15,7 +15,8 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use common::{body, on_threads, sampler};
-use shiftbench::{Body, Seed, SimdLevel, Walk};
+use shiftbench::polytope::SimdLevel;
+use shiftbench::{Body, Seed, Walk};
 
 /// Together these take about twenty seconds.
 const QUICK: &[(&str, fn())] = &[

@@ -4,7 +4,8 @@ use std::hint::black_box;
 use std::io::Write;
 
 use rand::RngExt;
-use shiftbench::{Comparator, LearnerKind, Params, Seed, Value, Workload};
+use shiftbench::learn::learners::LearnerKind;
+use shiftbench::{Comparator, Params, Seed, Value, Workload};
 
 use crate::common::{play, rule, step_engine, stream};
 use crate::race;

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use shiftbench::Diagnostics;
+use shiftbench::polytope::sampling::Diagnostics;
 
 use crate::race;
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use numpy::{PyReadonlyArray3, PyReadwriteArray3, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use shiftbench::polytope::sampling::Diagnostics;
 use shiftbench::{
-    Diagnostics, Error, IntegrateOptions, PresolveOptions, Sampler, SamplerOptions, Seed,
-    read_model,
+    Error, IntegrateOptions, PresolveOptions, Sampler, SamplerOptions, Seed, read_model,
 };
 
 use crate::arrays::{Matrix, Vector, entries, rows};

@@ -3,7 +3,8 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use shiftbench::{HalfSpace, Term};
+use shiftbench::HalfSpace;
+use shiftbench::learn::payoff::Term;
 
 pub fn terms_from(terms: &Bound<'_, PyAny>) -> PyResult<Vec<Term>> {
     let numbered = (1..).zip(terms.try_iter()?);

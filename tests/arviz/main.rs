@@ -1,6 +1,6 @@
 //! The diagnostics against ArviZ's, which `expected.py` records.
 
-use shiftbench::Diagnostics;
+use shiftbench::polytope::sampling::Diagnostics;
 
 type Case = (usize, usize, f64, f64, f64, f64, f64, f64);
 

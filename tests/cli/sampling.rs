@@ -1,6 +1,6 @@
 //! Gaussians, unbounded bodies, `--ess` and the summary of `sample`.
 
-use shiftbench::Diagnostics;
+use shiftbench::polytope::sampling::Diagnostics;
 
 use crate::{Sandbox, assert_near};
 

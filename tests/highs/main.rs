@@ -2,7 +2,8 @@
 
 use rand::RngExt;
 use serde::Deserialize;
-use shiftbench::{Body, Conflict, Constraint, Error, Model, PresolveOptions, Relation, Seed};
+use shiftbench::polytope::geometry::{Conflict, Constraint, Relation};
+use shiftbench::{Body, Error, Model, PresolveOptions, Seed};
 
 #[derive(Deserialize)]
 struct Case {
