@@ -109,13 +109,13 @@ impl<'a> Contest<'a> {
         format!("The cheapest is {}", parts.join("; "))
     }
 
-    /// As "T = 16 and 64", if some contests are all those with certain values of one size.
+    /// As "T = 16, 64", if some contests are all those with certain values of one size.
     fn shared_slice(some: &[&Self], all: &[Self]) -> Option<String> {
         all[0].frontier.by.items().iter().enumerate().find_map(|(place, name)| {
             let values = some.iter().map(|own| own.sizes[place]).sorted_by(f64::total_cmp).dedup();
             let values = values.collect_vec();
             let in_slice = all.iter().filter(|own| values.contains(&own.sizes[place])).count();
-            let listed = values.into_iter().map(size_text).join(" and ");
+            let listed = values.into_iter().map(size_text).join(", ");
             (in_slice == some.len()).then(|| format!("{name} = {listed}"))
         })
     }
