@@ -62,7 +62,7 @@ pub use pulp::Arch;
 pub use pulp::{Scalar, Simd};
 
 pub use self::vector::{Mask, Vector};
-pub use self::vector32::{Mask32, Vector32};
+pub use self::vector32::{Indices, Mask32, Vector32};
 pub use crate::dispatch;
 
 /// An instruction set that this CPU is known to have.

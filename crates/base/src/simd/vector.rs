@@ -2,7 +2,7 @@
 //!
 //! At the scalar level a vector has one lane, so the same code serves every level.
 
-use bytemuck::{bytes_of, bytes_of_mut, cast, cast_slice, pod_read_unaligned};
+use bytemuck::{bytes_of, bytes_of_mut, cast};
 use pulp::Simd;
 
 /// The most lanes that any level has.
@@ -40,14 +40,13 @@ impl<S: Simd> Vector<S> {
     /// The `index`-th run of [`LANES`](Self::LANES) numbers.
     #[inline(always)]
     pub fn load(simd: S, values: &[f64], index: usize) -> Self {
-        Self(simd, pod_read_unaligned(cast_slice(&values[index * Self::LANES..][..Self::LANES])))
+        Self(simd, S::as_simd_f64s(values).0[index])
     }
 
     /// Overwrites the `index`-th run.
     #[inline(always)]
     pub fn store(self, values: &mut [f64], index: usize) {
-        let run = &mut values[index * Self::LANES..][..Self::LANES];
-        bytemuck::cast_slice_mut(run).copy_from_slice(bytes_of(&self.1));
+        S::as_mut_simd_f64s(values).0[index] = self.1;
     }
 
     #[inline(always)]

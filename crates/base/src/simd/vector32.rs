@@ -11,6 +11,10 @@ pub struct Vector32<S: Simd>(S, S::f32s);
 #[derive(Clone, Copy, Debug)]
 pub struct Mask32<S: Simd>(S, S::m32s);
 
+/// An index for each lane.
+#[derive(Clone, Copy, Debug)]
+pub struct Indices<S: Simd>(S::u32s);
+
 impl<S: Simd> Vector32<S> {
     /// The numbers in one vector.
     pub const LANES: usize = S::F32_LANES;
@@ -27,10 +31,10 @@ impl<S: Simd> Vector32<S> {
         Self::splat(self.0, value)
     }
 
-    /// The same bits in every lane, so that an index can be selected along with numbers.
+    /// The same index in every lane, at this vector's level.
     #[inline(always)]
-    pub fn constant_bits(self, bits: u32) -> Self {
-        Self(self.0, cast(self.0.splat_u32s(bits)))
+    pub fn constant_index(self, index: usize) -> Indices<S> {
+        Indices(self.0.splat_u32s(index as u32))
     }
 
     /// The `index`-th run of [`LANES`](Self::LANES) numbers.
@@ -60,7 +64,7 @@ impl<S: Simd> Vector32<S> {
     /// The size of each lane.
     #[inline(always)]
     pub fn abs(self) -> Self {
-        Self(self.0, self.0.and_f32s(self.constant_bits(u32::MAX >> 1).1, self.1))
+        Self(self.0, cast(self.0.and_u32s(self.0.splat_u32s(u32::MAX >> 1), cast(self.1))))
     }
 
     /// The lanes in which this is below `other`, which NaN never is.
@@ -88,6 +92,20 @@ impl<S: Simd> Mask32<S> {
     #[inline(always)]
     pub fn select(self, if_true: Vector32<S>, if_false: Vector32<S>) -> Vector32<S> {
         Vector32(self.0, cast(self.0.select_u32s(self.1, cast(if_true.1), cast(if_false.1))))
+    }
+
+    /// The same choice between indices.
+    #[inline(always)]
+    pub fn select_indices(self, if_true: Indices<S>, if_false: Indices<S>) -> Indices<S> {
+        Indices(self.0.select_u32s(self.1, if_true.0, if_false.0))
+    }
+}
+
+impl<S: Simd> Indices<S> {
+    /// The index in one lane.
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> usize {
+        cast_slice::<_, u32>(std::slice::from_ref(&self.0))[lane] as usize
     }
 }
 

@@ -368,8 +368,8 @@ impl<S: Simd, const CURVED: bool> Leg<'_, S, CURVED> {
     fn apply(&mut self, index: usize) -> Impact<S> {
         let mut slack = Vector32::load(self.simd, self.slacks, index);
         let mut rate = Vector32::load(self.simd, self.rates, index);
-        let pull = Vector32::load(self.simd, self.pulls, index);
         if CURVED {
+            let pull = Vector32::load(self.simd, self.pulls, index);
             let acceleration = self.stiffness.mul_add(slack, pull);
             slack = slack - self.arc.distance(rate, acceleration);
             rate = self.arc.final_speed(rate, acceleration);
@@ -380,6 +380,7 @@ impl<S: Simd, const CURVED: bool> Leg<'_, S, CURVED> {
         slack.store(self.slacks, index);
         rate.store(self.rates, index);
         if CURVED {
+            let pull = Vector32::load(self.simd, self.pulls, index);
             Impact::curved(slack, rate, pull, self.stiffness)
         } else {
             Impact { distance: slack, speed: rate }

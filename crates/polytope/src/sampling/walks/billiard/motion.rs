@@ -6,7 +6,7 @@
 //! makes S and C rational and an impact the root of a quadratic. As k falls to 0, u becomes t and
 //! the path becomes a parabola, so one formula serves Gaussian and exponential densities.
 
-use shiftbench_base::simd::{Simd, Vector32};
+use shiftbench_base::simd::{Indices, Simd, Vector32};
 
 use super::product::LINE;
 
@@ -90,8 +90,8 @@ impl<S: Simd> Impact<S> {
 #[derive(Clone, Copy)]
 pub(super) struct Earliest<S: Simd> {
     impact: Impact<S>,
-    /// In its bits, the number of the vector of rows that holds the row.
-    index: Vector32<S>,
+    /// The number of the vector of rows that holds the row.
+    index: Indices<S>,
 }
 
 impl<S: Simd> Earliest<S> {
@@ -99,12 +99,12 @@ impl<S: Simd> Earliest<S> {
     #[inline(always)]
     pub fn landing(time: Vector32<S>) -> Self {
         let impact = Impact { distance: time, speed: time.constant(1.0) };
-        Self { impact, index: time.constant_bits(0) }
+        Self { impact, index: time.constant_index(0) }
     }
 
     #[inline(always)]
     pub fn consider(&mut self, impact: Impact<S>, index: usize) {
-        self.merge(Self { impact, index: self.index.constant_bits(index as u32) });
+        self.merge(Self { impact, index: impact.speed.constant_index(index) });
     }
 
     #[inline(always)]
@@ -113,7 +113,7 @@ impl<S: Simd> Earliest<S> {
         let is_earlier = (old.speed * new.distance).less(new.speed * old.distance);
         old.distance = is_earlier.select(new.distance, old.distance);
         old.speed = is_earlier.select(new.speed, old.speed);
-        self.index = is_earlier.select(other.index, self.index);
+        self.index = is_earlier.select_indices(other.index, self.index);
     }
 
     /// The time of the impact. Rounding can leave a point just past a wall, which it hits at once.
@@ -134,7 +134,6 @@ impl<S: Simd> Earliest<S> {
             least = least.min(time.to_bits() & !LANE_BITS | lane as u32);
         }
         let lane = least as usize % Vector32::<S>::LANES;
-        let index = self.index.lanes()[lane].to_bits() as usize;
-        (index * Vector32::<S>::LANES + lane, times.lanes()[lane])
+        (self.index.lane(lane) * Vector32::<S>::LANES + lane, times.lanes()[lane])
     }
 }
