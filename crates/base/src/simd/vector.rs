@@ -240,7 +240,8 @@ mod tests {
         for (index, run) in values.chunks(Vector32::<S>::LANES).enumerate() {
             let x = Vector32::load(simd, &values, index);
             let three = x.constant(3.0);
-            let result = x.less(three).select(x.abs().sqrt(), x.negated_mul_add(three, x) / three);
+            let result =
+                three.greater(x).select(x.abs().sqrt(), x.negated_mul_add(three, x) / three);
             let plain = |&x: &f32| if x < 3.0 { x.abs().sqrt() } else { -2.0 * x / 3.0 };
             assert_eq!(result.lanes(), Vec::from_iter(run.iter().map(plain)));
             assert_eq!(x.smallest(), run[0]);

@@ -67,10 +67,10 @@ impl<S: Simd> Vector32<S> {
         Self(self.0, cast(self.0.and_u32s(self.0.splat_u32s(u32::MAX >> 1), cast(self.1))))
     }
 
-    /// The lanes in which this is below `other`, which NaN never is.
+    /// The lanes in which this is above `other`, which NaN never is.
     #[inline(always)]
-    pub fn less(self, other: Self) -> Mask32<S> {
-        Mask32(self.0, self.0.less_than_f32s(self.1, other.1))
+    pub fn greater(self, other: Self) -> Mask32<S> {
+        Mask32(self.0, self.0.greater_than_f32s(self.1, other.1))
     }
 
     instructions! {

@@ -371,8 +371,9 @@ impl<S: Simd, const CURVED: bool> Leg<'_, S, CURVED> {
         if CURVED {
             let pull = Vector32::load(self.simd, self.pulls, index);
             let acceleration = self.stiffness.mul_add(slack, pull);
-            slack = slack - self.arc.distance(rate, acceleration);
+            let covered = self.arc.distance(rate, acceleration);
             rate = self.arc.final_speed(rate, acceleration);
+            slack = slack - covered;
         } else {
             slack = self.arc.sine.negated_mul_add(rate, slack);
         }

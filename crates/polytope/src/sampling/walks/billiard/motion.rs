@@ -80,7 +80,7 @@ impl<S: Simd> Impact<S> {
         let bend = (stiffness * slack.constant(0.5)).mul_add(slack, pull);
         let twice = slack + slack;
         let sum = bend.mul_add(twice, rate * rate).sqrt() + rate.abs();
-        let is_closing = rate.constant(0.0).less(rate);
+        let is_closing = rate.greater(rate.constant(0.0));
         Self { distance: is_closing.select(twice, sum), speed: is_closing.select(sum, bend) }
     }
 }
@@ -110,7 +110,7 @@ impl<S: Simd> Earliest<S> {
     #[inline(always)]
     pub fn merge(&mut self, other: Self) {
         let (old, new) = (&mut self.impact, other.impact);
-        let is_earlier = (old.speed * new.distance).less(new.speed * old.distance);
+        let is_earlier = (new.speed * old.distance).greater(old.speed * new.distance);
         old.distance = is_earlier.select(new.distance, old.distance);
         old.speed = is_earlier.select(new.speed, old.speed);
         self.index = is_earlier.select_indices(other.index, self.index);
