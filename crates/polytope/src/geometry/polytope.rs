@@ -29,7 +29,7 @@ impl HalfSpace {
         Self { normal: self.normal.iter().map(|a| -a).collect(), offset: -self.offset }
     }
 
-    /// The half-space `sign`·x[`axis`] ≤ `offset`.
+    /// The half-space `sign`·`x[axis]` ≤ `offset`.
     pub fn along(axis: usize, dimension: usize, sign: f64, offset: f64) -> Self {
         let mut normal = vec![0.0; dimension];
         normal[axis] = sign;

@@ -143,7 +143,7 @@ pub trait Chains: Send {
 
 /// A walk whose density can be tempered, as annealing needs.
 pub trait Annealer: Walker {
-    /// As [`Walker::start`].
+    /// As `Walker::start`.
     fn start_tempered(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Tempered + '_>;
     /// What one step of one chain adds to [`Chains::cost`].
     fn step_cost(&self) -> f64;
