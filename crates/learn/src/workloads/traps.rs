@@ -9,8 +9,10 @@ use super::partitions::{DIMENSION, HORIZON, rotated_cube, sizes};
 use super::{Input, Workload, check_numbers};
 use crate::payoff::{Payoff, Term};
 
-const TRAP: Parameter =
-    Parameter::word("trap", &["comeback", "peaks", "overlap", "corners", "reward", "penalty"]);
+const TRAP: Parameter = Parameter::word(
+    "trap",
+    &["comeback", "peaks", "overlap", "corners", "crossing", "reward", "penalty"],
+);
 const COPIES: Parameter = Parameter::count("copies", 1..=1000).with_default(1.0);
 
 pub(super) const TRAPS: Workload = Workload {
@@ -35,6 +37,7 @@ fn traps(params: &Params, seed: Seed) -> Result<Input> {
         "peaks" => (dimension.min(3), peaks),
         "overlap" => (1, overlap),
         "corners" => (dimension.min(3), corners),
+        "crossing" => (dimension.min(3), crossing),
         "reward" => (1, reward),
         _ => (1, penalty),
     };
@@ -123,6 +126,18 @@ fn corners(span: usize, rng: &mut Rng) -> Trap {
             if round % 2 == 0 { [border - reach, 1.0] } else { [0.0, border + reach] }
         };
         vec![(borders.iter().map(limits).collect(), 1.0)]
+    })
+}
+
+/// Thin strips across different axes pay in a random order, so the place where all cross always pays.
+fn crossing(span: usize, rng: &mut Rng) -> Trap {
+    let places: Vec<f64> = (0..span).map(|_| rng.random_range(0.3..0.7)).collect();
+    let width = log_uniform(1e-5, 1e-2, rng);
+    Box::new(move |_, _, rng| {
+        let axis = rng.random_range(0..span);
+        let mut limits = vec![[0.0, 1.0]; span];
+        limits[axis] = [places[axis] + stray(width, rng), places[axis] + width - stray(width, rng)];
+        vec![(limits, 1.0)]
     })
 }
 

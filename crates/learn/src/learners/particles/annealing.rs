@@ -21,11 +21,10 @@ use crate::payoff::history::Window;
 /// The most temperatures. Each about doubles the last in few dimensions, and d dimensions take
 /// about √d times as many.
 const MAX_STEPS: usize = 400;
-/// The sweeps on each set of axes at each temperature, for the witness and for anything else.
-const SWEEPS: [usize; 2] = [1, 4];
-/// The points of the witness's first try. A second, which must confirm an excess, has four times
-/// as many.
-const WITNESS_POINTS: usize = 64;
+/// The most sweeps on each set of axes at each temperature.
+pub(super) const SWEEPS: usize = 4;
+/// The points and the sweeps of the witness's first try, and of a second that must confirm an excess.
+const WITNESS_TRIES: [(usize, usize); 2] = [(64, 1), (256, SWEEPS)];
 /// The excess in the logarithm of the weight that both tries must find. Their estimates are without
 /// bias, so by Markov's inequality chance passes both at most once in 20, and in practice far less.
 const DISAGREEMENT: f64 = 1.5;
@@ -33,15 +32,6 @@ const DISAGREEMENT: f64 = 1.5;
 impl Rejuvenation<'_> {
     /// Turns uniform samples of a region into samples of a span of restarts there, masses and all.
     pub fn anneal(
-        &mut self,
-        samples: &mut [WeightedPoints],
-        restarts: &RangeInclusive<usize>,
-        region: &Region,
-    ) -> Result<()> {
-        self.anneal_with(samples, restarts, region, SWEEPS[1])
-    }
-
-    fn anneal_with(
         &mut self,
         samples: &mut [WeightedPoints],
         restarts: &RangeInclusive<usize>,
@@ -107,7 +97,7 @@ impl Rejuvenation<'_> {
     /// Anneals a whole cohort afresh, and takes the result if it has clearly more weight.
     pub fn restore(&mut self, cohort: &mut Cohort) -> Result<()> {
         let mut samples = self.context.uniform_samples(self.rng, self.work)?;
-        self.anneal(&mut samples, &cohort.restarts, &Region::default())?;
+        self.anneal(&mut samples, &cohort.restarts, &Region::default(), SWEEPS)?;
         let gains =
             samples.iter().zip(&cohort.samples).map(|(new, old)| new.log_mass - old.log_mass);
         if gains.mean() > 0.5 * DISAGREEMENT {
@@ -138,12 +128,12 @@ pub(super) fn missed_weight(
     let log_weights = &[(0..each[0].len()).map(mean).collect_vec()];
     let restarts = 0..=if context.rule.share() > 0.0 { each[0].len() } else { 0 };
     let mut excess = 0.0;
-    for (points, sweeps) in [(WITNESS_POINTS, SWEEPS[0]), (4 * WITNESS_POINTS, SWEEPS[1])] {
+    for (points, sweeps) in WITNESS_TRIES {
         let (sample, cost) = context.uniform_sample(points, Seed(rng.random()))?;
         *work += cost;
         let mut samples = [sample];
         let mut rejuvenation = Rejuvenation { context, log_weights, rng, work };
-        rejuvenation.anneal_with(&mut samples, &restarts, &Region::default(), sweeps)?;
+        rejuvenation.anneal(&mut samples, &restarts, &Region::default(), sweeps)?;
         excess = samples[0].log_mass - population.log_excess();
         if excess < DISAGREEMENT {
             return Ok(None);

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use shiftbench_base::lanes::Lanes;
+use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::simd::Aligned;
 use shiftbench_base::{SimdLevel, Work};
 use statrs::statistics::Statistics;
@@ -47,6 +48,12 @@ impl Cohort {
     /// The mean over the replicates.
     pub fn mass(&self) -> f64 {
         self.samples.iter().map(|sample| sample.log_mass.exp()).mean()
+    }
+
+    /// The logarithm of that, even where it underflows.
+    pub fn log_mass(&self) -> f64 {
+        let logs = self.samples.iter().map(|sample| sample.log_mass);
+        log_sum_exp(logs) - (self.samples.len() as f64).ln()
     }
 
     /// The window's payoff at each point.

@@ -3,6 +3,7 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
+use shiftbench_base::lanes::LANES;
 use shiftbench_base::{Result, Rng, Seed, SimdLevel, Work, ensure};
 use shiftbench_polytope::{Body, Density, Polytope, Sampler, SamplerOptions};
 
@@ -100,6 +101,11 @@ impl Context {
     /// The points in each cohort, over all the replicates.
     pub fn population(&self) -> f64 {
         (self.particles * self.replicates) as f64
+    }
+
+    /// The tries in each replicate of an estimate that is more than a pilot.
+    pub fn full_tries(&self) -> usize {
+        (self.particles / 8).max(LANES)
     }
 
     /// A new uniform sample for each replicate.

@@ -11,6 +11,11 @@ const NEGLIGIBLE_GAIN: f64 = 3.0;
 const TOLERABLE_LOSS: f64 = 0.01;
 /// Searches change the logarithm of the weight by less than this even when nothing was missed.
 const NOISE_OF_SEARCHES: f64 = 0.5;
+/// ln F / λ is the likeliest cost of weight that was found late, so an interval needs more than that.
+const LATE_MARGIN: f64 = 1.5;
+/// Crossings are measured one at a time, so while weight flows into them the particles lack some of
+/// the others. Against exact answers, that changes λ times the payoff by less than this.
+const CROSSING_ERROR: f64 = 0.5;
 
 /// What the searches have shown that the replicates' spread cannot.
 #[derive(Clone, Default)]
@@ -19,6 +24,8 @@ pub(super) struct Doubts {
     pub found_late: f64,
     /// The same for the weight that the witness finds to be missing still.
     pub never_found: f64,
+    /// The greatest share of the weight that a measured crossing has held.
+    pub in_crossings: f64,
     /// What thin regions that held no particle would have paid with the weight of one.
     pub unseen_payoff: f64,
     /// The sizes of the payoffs that were estimated before the first points had ever moved.
@@ -47,13 +54,15 @@ impl Doubts {
         // ln Z is about λ times the expected payoff, so weight that grew unseen by a factor F has
         // cost about ln F / λ.
         let missed = self.found_late.abs() + self.never_found;
-        let lost = if rate > 0.0 { missed / rate } else { 0.0 };
+        let cost = |log_weight: f64| if rate > 0.0 { log_weight / rate } else { 0.0 };
+        let lost = cost(missed);
+        let allowance = LATE_MARGIN * missed + CROSSING_ERROR * self.in_crossings;
         let is_intolerable =
             missed > NOISE_OF_SEARCHES && lost > TOLERABLE_LOSS * totals.expected_payoff.abs();
         let warnings = self.warnings(context, pool, is_intolerable.then_some(lost));
         ErrorBars {
-            expected_payoff: expected_payoff + lost + self.unseen_payoff,
-            log_weight: log_weight + missed + rate * self.unseen_payoff,
+            expected_payoff: expected_payoff + cost(allowance) + self.unseen_payoff,
+            log_weight: log_weight + allowance + rate * self.unseen_payoff,
             warning: (!warnings.is_empty()).then(|| warnings.join(". Also, ")),
         }
     }

@@ -1,8 +1,9 @@
-//! Three ways to measure a cohort's weight in a region, each of which gives new points there.
+//! Four ways to measure a cohort's weight in a region, each of which gives new points there.
 //!
 //! | From | Good when |
 //! |---|---|
 //! | uniform points | the density is fairly even within the region |
+//! | [grafts](super::grafts) | the same is true along the axes that the region limits |
 //! | chords through the cohort's points | the region is a slab, whatever the other directions do |
 //! | annealing within the region | always, at many times the cost |
 
@@ -15,6 +16,7 @@ use shiftbench_base::lanes::{LANES, largest};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::{Result, Rng, Seed, Work};
 
+use super::annealing::SWEEPS;
 use super::cohort::Cohort;
 use super::context::Context;
 use super::path::Paths;
@@ -25,14 +27,33 @@ use super::watch::{FORECAST, Look, PRESENT};
 use crate::learners::weighted_points::{WeightedPoints, systematic};
 use crate::payoff::history::Window;
 
+/// The chords in each replicate of a pilot estimate.
+pub(super) const PILOT_CHORDS: usize = 2;
+/// An uneven estimate is usually too low, so one with this much more log-mass is preferred to it.
+pub(super) const CLEARLY_MORE: f64 = 0.5;
+/// An estimate is even if its effective size is this share of its tries. Less is asked of those that
+/// start from particles, since most chords miss an oblique slab, and half of the grafts are light.
+const EVEN_POINTS: f64 = 0.25;
+const EVEN_FROM_PARTICLES: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+pub(super) enum Method {
+    Points,
+    Grafts,
+    /// It leaves out any chord along the axis that lies wholly inside the region.
+    Chords {
+        axis: usize,
+    },
+    Annealing,
+}
+
 /// A cohort's measure within a region.
 pub(super) struct Estimate {
     /// For each replicate, some points and the log-mass that each stands for.
     pub draws: Vec<(WeightedPoints, Vec<f64>)>,
     /// The points that each replicate tried to draw.
     pub tries: usize,
-    /// If it came from chords, their axis. It leaves out any chord that lies wholly inside.
-    pub axis: Option<usize>,
+    pub method: Method,
 }
 
 impl Estimate {
@@ -56,11 +77,16 @@ impl Estimate {
         log_sum_exp(logs.into_iter()) - (self.draws.len() as f64).ln()
     }
 
-    /// The effective number of points, as a share of the tries.
-    pub fn evenness(&self) -> f64 {
+    /// Whether its weights are even, and another estimate of the log-mass is not clearly more.
+    pub fn rivals(&self, other: f64) -> bool {
         let total = log_sum_exp(self.logs());
         let squares: f64 = self.logs().map(|log| (2.0 * (log - total)).exp()).sum();
-        if squares > 0.0 { (squares * (self.tries * self.draws.len()) as f64).recip() } else { 0.0 }
+        let evenness = (squares * (self.tries * self.draws.len()) as f64).recip();
+        let enough = match self.method {
+            Method::Points | Method::Annealing => EVEN_POINTS,
+            Method::Grafts | Method::Chords { .. } => EVEN_FROM_PARTICLES,
+        };
+        self.log_mass() + CLEARLY_MORE > other && evenness >= enough
     }
 }
 
@@ -96,7 +122,11 @@ impl<'a> Rejuvenation<'a> {
             let log_volume = sample.log_mass - (tries as f64).ln();
             (sample, densities.as_flattened()[..tries].iter().map(|l| l + log_volume).collect())
         };
-        Ok(Estimate { draws: izip!(samples, densities).map(weigh).collect(), tries, axis: None })
+        Ok(Estimate {
+            draws: izip!(samples, densities).map(weigh).collect(),
+            tries,
+            method: Method::Points,
+        })
     }
 
     /// The logarithm of the mass that the region would have if its density were everywhere as high
@@ -123,12 +153,16 @@ impl<'a> Rejuvenation<'a> {
     ) -> Result<Estimate> {
         let tries = (self.context.particles / 4).next_multiple_of(LANES).max(uniform[0].len());
         let mut samples = uniform.iter().map(|own| own.resampled(tries, self.rng)).collect_vec();
-        self.anneal(&mut samples, restarts, region)?;
+        self.anneal(&mut samples, restarts, region, SWEEPS)?;
         let weigh = |sample: WeightedPoints| {
             let logs = sample.weights.iter().map(|weight| weight.ln() + sample.log_mass).collect();
             (sample, logs)
         };
-        Ok(Estimate { draws: samples.into_iter().map(weigh).collect(), tries, axis: None })
+        Ok(Estimate {
+            draws: samples.into_iter().map(weigh).collect(),
+            tries,
+            method: Method::Annealing,
+        })
     }
 
     /// Follows chords through `tries` of each replicate's points outside the region. The exact odds
@@ -160,7 +194,7 @@ impl<'a> Rejuvenation<'a> {
         let forecast = followed.iter().map(|chords| chords.forecast).sum::<f64>();
         let forecast = forecast / (tries * followed.len()) as f64;
         let draws = followed.into_iter().map(|chords| (chords.points, chords.logs)).collect();
-        Some((Estimate { draws, tries, axis: Some(look.axis) }, forecast))
+        Some((Estimate { draws, tries, method: Method::Chords { axis: look.axis } }, forecast))
     }
 }
 
@@ -184,10 +218,8 @@ impl Survey<'_> {
         rng: &mut Rng,
     ) -> Option<Chords> {
         let Self { region, window, .. } = self;
-        let pairs = region.flags(sample).zip(&sample.weights);
-        let outside =
-            pairs.map(|(inside, &weight)| if inside { 0.0 } else { weight }).collect_vec();
-        let share = Some(outside.iter().sum::<f64>()).filter(|&share| share > 0.0)?;
+        let outside = region.weights_outside(sample)?;
+        let share: f64 = outside.iter().sum();
         let log_each = sample.log_mass + (share / tries as f64).ln();
         let starts = sample.select(&systematic(&outside, tries, rng));
         let mut found = Chords {

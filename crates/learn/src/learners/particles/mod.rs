@@ -6,14 +6,18 @@
 //!
 //! Weights say nothing of the places where no point is. Three searches that do not depend on them
 //! look there: [`watch`] along chords, [`suspects`] in the regions of the terms, and the witness of
-//! [`annealing`] over the whole domain. [`proposing`] puts points where they find weight.
+//! [`annealing`] over the whole domain. Where they find weight, [`estimates`] measures it and
+//! [`proposing`] gives it points. [`doubts`] widens the error bars by what was found late.
 
 mod annealing;
 mod axes;
 mod cohort;
 mod context;
+mod crossings;
 mod doubts;
 mod estimates;
+mod grafts;
+mod measuring;
 mod path;
 mod pool;
 mod population;
@@ -32,10 +36,10 @@ use shiftbench_polytope::Polytope;
 use annealing::missed_weight;
 use context::Context;
 pub use context::ParticlesOptions;
+use crossings::Crossings;
 use doubts::Doubts;
 use pool::Pool;
 use population::Population;
-use proposing::ENOUGH_SHARE;
 use suspects::{PICK_SPACING, Reason, Suspect, Suspects};
 use uniform_regions::{Sampled, UniformRegions};
 use watch::Watch;
@@ -46,7 +50,7 @@ use crate::payoff::{Payoff, Term};
 
 /// The witness waits until everything else has done this many times the work of its last visit.
 /// After a disagreement it waits only for as much as that.
-const WITNESS_PATIENCE: u64 = 16;
+const WITNESS_PATIENCE: u64 = 32;
 
 /// All three learners on any payoffs, in any dimension, approximately.
 ///
@@ -63,6 +67,7 @@ pub struct Particles {
     pool: Pool,
     watch: Watch,
     suspects: Suspects,
+    crossings: Crossings,
     regions: UniformRegions,
     doubts: Doubts,
     /// The total work at which the witness is next due.
@@ -82,6 +87,7 @@ impl Particles {
             pool: Pool::new(context.replicates),
             watch: Watch::new(&context, seed.child("watch"))?,
             suspects: Suspects::new(&context, seed.child("suspects"))?,
+            crossings: Crossings::default(),
             regions: UniformRegions::new(&context, seed.child("regions")),
             doubts: Doubts::default(),
             witness_due: 0,
@@ -122,16 +128,17 @@ impl Particles {
             }
             return Ok(());
         }
-        if self.population.share_of(region) >= ENOUGH_SHARE {
+        if self.population.share_of(region) >= suspect.enough_share() {
             return Ok(());
         }
+        let is_known_to_pay = matches!(suspect.reason, Reason::Outsized | Reason::Gaining);
         match self.regions.of(context, region)? {
             (number, Sampled::Points(uniform)) => {
                 self.population.explore(context, &mut self.regions, rng, |proposer, cohort| {
                     proposer.measure(cohort, suspect, number, &uniform)
                 })?;
             }
-            (_, Sampled::Unknown) if suspect.reason != Reason::Overlap && !is_visited() => {
+            (_, Sampled::Unknown) if is_known_to_pay && !is_visited() => {
                 let gain = context.rule.learning_rate() * suspect.size;
                 let is_pick = suspect.reason == Reason::Gaining;
                 self.doubts.unexplored_gain += if is_pick { gain.max(PICK_SPACING) } else { gain };
@@ -142,11 +149,25 @@ impl Particles {
         Ok(())
     }
 
+    /// Measures where a thin region that gains crosses others.
+    fn measure_crossings(&mut self, suspect: &Suspect, rng: &mut Rng) -> Result<()> {
+        let draw = || self.population.draw(self.pool.draw(rng), rng);
+        for crossing in self.crossings.of(&self.context, suspect, draw) {
+            self.measure(&crossing, rng)?;
+            let share = self.population.share_of(&crossing.region);
+            self.doubts.in_crossings = self.doubts.in_crossings.max(share);
+        }
+        Ok(())
+    }
+
     /// Plays the history's latest round in every replicate. The searches that come first change
     /// how pₜ is represented, and not what it is.
     fn advance(&mut self, terms: &[Term], rng: &mut Rng) -> Result<Vec<Round>> {
         for suspect in self.suspects.among(&self.context, terms, self.pool.usual_payoff(), rng) {
             self.measure(&suspect, rng)?;
+            if suspect.is_thin && matches!(suspect.reason, Reason::Gaining | Reason::Overlap) {
+                self.measure_crossings(&suspect, rng)?;
+            }
         }
         let context = &self.context;
         let latest = context.history.window(context.history.rounds() - 1);

@@ -1,6 +1,7 @@
 //! A convex part of the domain, and the particles that lie in it.
 
 use shiftbench_base::lanes::{LANES, Lanes, add_scaled, smallest};
+use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::simd::{Scalar, dot};
 use shiftbench_polytope::HalfSpace;
 use shiftbench_polytope::internal::AffineFrame;
@@ -10,17 +11,18 @@ use crate::learners::weighted_points::WeightedPoints;
 use crate::payoff::history::clear_rounding_errors;
 
 /// The points within some sides, in the history's coordinates. With none, it is the whole domain.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Region {
     pub sides: Vec<HalfSpace>,
 }
 
-/// What a cohort has in a region. Each figure is the least over the replicates, since a mean would
-/// hide one that has lost the region.
+/// What a cohort has in a region. A mean over the replicates would hide one that has lost it.
 pub(super) struct Holding {
-    /// The share of its weight.
+    /// The logarithm of the mean mass.
+    pub log_mass: f64,
+    /// The least share of a replicate's weight.
     pub share: f64,
-    /// Kish's effective number of points.
+    /// The least of Kish's effective numbers of points.
     pub effective: f64,
 }
 
@@ -64,11 +66,15 @@ impl Region {
         rates.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).map_or(0, |steepest| steepest.0)
     }
 
+    /// Whether any side crosses an axis.
+    pub fn limits(&self, axis: usize) -> bool {
+        self.sides.iter().any(|side| side.normal[axis] != 0.0)
+    }
+
     /// Whether it limits only one coordinate.
     pub fn is_slab_on_an_axis(&self) -> bool {
-        let axis = self.steepest_axis();
-        let mut rates = self.sides.iter().flat_map(|side| side.normal.iter().enumerate());
-        rates.all(|(other, &rate)| other == axis || rate == 0.0)
+        let dimension = self.sides.first().map_or(0, |side| side.normal.len());
+        (0..dimension).filter(|&axis| self.limits(axis)).count() <= 1
     }
 
     /// The distances between which the line through a point lies inside. They cross if it misses.
@@ -78,6 +84,10 @@ impl Region {
             narrow(&mut span, side.offset - dot(&side.normal, point), side.normal[axis]);
         }
         span
+    }
+
+    pub fn contains(&self, point: &[f64]) -> bool {
+        self.sides.iter().all(|side| side.contains(point))
     }
 
     fn holds(&self, block: &[Lanes]) -> [bool; LANES] {
@@ -104,14 +114,22 @@ impl Region {
         pairs.filter(|&(inside, &weight)| inside && weight > 0.0).map(|pair| *pair.1)
     }
 
+    /// A sample's weights, with 0 for the points inside. `None` if that leaves no weight.
+    pub fn weights_outside(&self, sample: &WeightedPoints) -> Option<Vec<f64>> {
+        let pairs = self.flags(sample).zip(&sample.weights);
+        let outside: Vec<_> = pairs.map(|(inside, &own)| if inside { 0.0 } else { own }).collect();
+        outside.iter().any(|&weight| weight > 0.0).then_some(outside)
+    }
+
     /// Whether any of a cohort's points lies inside.
     pub fn is_visited_by(&self, cohort: &Cohort) -> bool {
         cohort.samples.iter().any(|sample| self.weights(sample).next().is_some())
     }
 
-    /// Whether some replicate of a cohort has fewer than `enough` points inside.
-    pub fn lacks(&self, cohort: &Cohort, enough: usize) -> bool {
-        cohort.samples.iter().any(|sample| self.weights(sample).take(enough).count() < enough)
+    /// Whether some samples have fewer than `enough` points inside, between them.
+    pub fn lacks(&self, samples: &[WeightedPoints], enough: f64) -> bool {
+        let enough = enough.ceil() as usize;
+        samples.iter().flat_map(|sample| self.weights(sample)).take(enough).count() < enough
     }
 
     pub fn holding(&self, cohort: &Cohort) -> Holding {
@@ -122,7 +140,9 @@ impl Region {
             (share, if weights.is_empty() { 0.0 } else { squares.recip() })
         };
         let (shares, sizes): (Vec<_>, Vec<_>) = cohort.samples.iter().map(measure).unzip();
-        Holding { share: smallest(&shares), effective: smallest(&sizes) }
+        let logs = cohort.samples.iter().zip(&shares).map(|(own, share)| own.log_mass + share.ln());
+        let log_mass = log_sum_exp(logs) - (shares.len() as f64).ln();
+        Holding { log_mass, share: smallest(&shares), effective: smallest(&sizes) }
     }
 }
 

@@ -19,10 +19,16 @@ const SIZE_PROBES: usize = 8;
 /// A term is outsized if it is this many times the mean payoff. Ordinary particles would then get
 /// much of their estimate from the few of them that fall in its region.
 const OUTSIZED: f64 = 16.0;
-/// A region is thin if it holds about one probe in this many: for an outsized term, and otherwise.
-const THINNESS: [usize; 2] = [32, 256];
+/// A region is thin if it holds about one probe in this many, which is four points of a replicate.
+const THINNESS: usize = 64;
+/// An outsized term needs more points than that.
+const OUTSIZED_THINNESS: usize = 32;
+/// A region that holds about one probe in this many may well have no particle.
+const EMPTINESS: usize = 256;
 /// Of the regions that pay, one is picked each time that λ times their sizes adds up to about this.
 pub(super) const PICK_SPACING: f64 = 2.0;
+/// Thin regions are picked this many times as often, as a crossing of two grows at twice the rate.
+const HASTE_IF_THIN: f64 = 2.0;
 /// The most regions that are picked in one round.
 const MAX_AT_ONCE: usize = 32;
 /// A pick is intersected with up to this many of the earlier ones that are kept.
@@ -42,6 +48,8 @@ pub(super) struct Suspects {
 pub(super) struct Suspect {
     pub region: Region,
     pub reason: Reason,
+    /// Whether it is too small for moves to find.
+    pub is_thin: bool,
     /// Roughly how much its payoff differs from that around it.
     pub size: f64,
 }
@@ -53,8 +61,10 @@ pub(super) enum Reason {
     /// It gains weight, and its turn has come. Regions are picked in proportion to their gains, so
     /// one that keeps gaining is picked again and again, even if its sides differ in every round.
     Gaining,
-    /// It is where a picked region meets earlier ones, and may well have no volume.
+    /// It is where a picked region meets earlier ones, and each of them is needed to make it thin.
     Overlap,
+    /// It is where more regions than that meet. Like an overlap, it may well have no volume.
+    Crossing,
     /// It is thin, but is not to be measured in this round.
     Unmeasured,
 }
@@ -94,63 +104,88 @@ impl Suspects {
         let mut suspects = Vec::new();
         for Candidate { sides, size, may_gain, is_level } in candidates {
             let has_room = suspects.len() < MAX_AT_ONCE;
-            let is_outsized = has_room && size > OUTSIZED * usual;
-            if may_gain {
-                self.countdown -= context.rule.learning_rate() * size;
-            }
-            let is_picked = self.countdown < 0.0;
+            let is_thin = self.is_thin(sides.iter(), THINNESS);
+            let is_picked = may_gain && self.is_picked(context, size, is_thin, rng);
             if is_picked {
-                self.countdown = PICK_SPACING * rng.random_range(0.5..1.5);
-                let overlap = self.thin_overlap(context, &sides, rng).filter(|_| has_room);
-                suspects.extend(overlap.map(|region| Suspect {
-                    region,
-                    reason: Reason::Overlap,
-                    size,
-                }));
+                let overlaps = self.thin_overlaps(context, &sides, size, rng);
+                suspects.extend(overlaps.into_iter().filter(|_| has_room));
             }
-            let is_thin = self.is_thin(&sides, THINNESS[usize::from(!is_outsized)]);
-            if !is_thin && !is_picked {
+            let is_outsized = has_room
+                && size > OUTSIZED * usual
+                && self.is_thin(sides.iter(), OUTSIZED_THINNESS);
+            let is_gaining = has_room && is_picked;
+            let is_unmeasured =
+                is_thin && !is_outsized && !is_gaining && self.is_thin(sides.iter(), EMPTINESS);
+            if !(is_outsized || is_gaining || is_unmeasured) {
                 continue;
             }
             let Some(region) = Region::carried(context.history.frame(), &sides) else { continue };
-            // Every chord along its axis crosses a slab, so the watch on chords sees it gain.
-            // But a chord does not show what a thin slab inherits from past densities.
-            let inherits = is_thin && context.rule.discount().is_some();
-            let is_watched = is_level && region.is_slab_on_an_axis() && !inherits;
-            let reason = match is_thin {
-                true if is_outsized => Reason::Outsized,
-                _ if is_picked && has_room && !is_watched => Reason::Gaining,
-                true => Reason::Unmeasured,
-                false => continue,
-            };
-            suspects.push(Suspect { region, reason, size });
+            // Every chord along its axis crosses a slab, so the watch on chords sees a wide one gain.
+            let is_watched = is_level && !is_thin && region.is_slab_on_an_axis();
+            let reasons = [
+                is_outsized.then_some(Reason::Outsized),
+                (is_gaining && !is_watched).then_some(Reason::Gaining),
+                is_unmeasured.then_some(Reason::Unmeasured),
+            ];
+            for reason in reasons.into_iter().flatten() {
+                suspects.push(Suspect { region: region.clone(), reason, is_thin, size });
+            }
         }
         suspects
+    }
+
+    /// Counts a region's gain, and says whether its turn has come.
+    fn is_picked(&mut self, context: &Context, size: f64, is_thin: bool, rng: &mut Rng) -> bool {
+        let haste = if is_thin { HASTE_IF_THIN } else { 1.0 };
+        self.countdown -= haste * context.rule.learning_rate() * size;
+        let is_picked = self.countdown < 0.0;
+        if is_picked {
+            self.countdown = PICK_SPACING * rng.random_range(0.5..1.5);
+        }
+        is_picked
     }
 
     /// Records a pick, and intersects it with a random number of the latest. Payoffs add up where
     /// wide regions overlap, and no chord need cross an overlap that is thin in several directions.
     /// Picks that limit the same directions come first, as others may belong to other parameters.
-    fn thin_overlap(
+    fn thin_overlaps(
         &mut self,
         context: &Context,
         sides: &[HalfSpace],
+        size: f64,
         rng: &mut Rng,
-    ) -> Option<Region> {
+    ) -> Vec<Suspect> {
         let count = rng.random_range(1..=MAX_OVERLAPPING);
         let is_related = |pick: &&Vec<HalfSpace>| {
             pick.iter().cartesian_product(sides).any(|(a, b)| !are_orthogonal(a, b))
         };
-        let related = self.picks.iter().filter(is_related).take(count).flatten();
-        let latest = self.picks.iter().take(count).flatten();
-        let overlaps: [Vec<HalfSpace>; 2] =
-            [related.chain(sides).cloned().collect(), latest.chain(sides).cloned().collect()];
+        let related = self.picks.iter().filter(is_related).take(count).cloned().collect_vec();
+        let latest = self.picks.iter().take(count).cloned().collect_vec();
         self.picks.truncate(PICKS_KEPT - 1);
         self.picks.insert(0, sides.to_vec());
-        overlaps.iter().dedup().filter(|overlap| overlap.len() > sides.len()).find_map(|overlap| {
-            let region = Region::carried(context.history.frame(), overlap)?.tightened()?;
-            (!region.is_slab_on_an_axis() && self.is_thin(overlap, THINNESS[1])).then_some(region)
-        })
+
+        let suspect = |parts: &[Vec<HalfSpace>], reason| {
+            let region = Region::carried(context.history.frame(), &parts.concat())?.tightened()?;
+            Some(Suspect { region, reason, is_thin: true, size })
+        };
+        for mut parts in [related, latest].into_iter().dedup().filter(|parts| !parts.is_empty()) {
+            parts.push(sides.to_vec());
+            let Some(whole) = suspect(&parts, Reason::Crossing) else { continue };
+            if !self.is_thin(parts.iter().flatten(), THINNESS) {
+                continue;
+            }
+            // A wide part that is not needed would leave out some of the weight.
+            let given = parts.len();
+            for index in (0..given).rev() {
+                let others = parts[..index].iter().chain(&parts[index + 1..]).flatten();
+                if self.is_thin(others, THINNESS) {
+                    parts.remove(index);
+                }
+            }
+            let needed = suspect(&parts, Reason::Overlap).filter(|_| parts.len() > 1);
+            return needed.into_iter().chain((parts.len() < given).then_some(whole)).collect();
+        }
+        Vec::new()
     }
 
     /// The region of each term, what each half-space leaves, and the slab between each two
@@ -195,10 +230,14 @@ impl Suspects {
     }
 
     /// An ordinary region is recognised after a few probes.
-    fn is_thin(&mut self, sides: &[HalfSpace], thinness: usize) -> bool {
+    fn is_thin<'a>(
+        &mut self,
+        sides: impl Iterator<Item = &'a HalfSpace> + Clone,
+        thinness: usize,
+    ) -> bool {
         let mut hits = 0;
         for (tried, probe) in self.probes.iter().enumerate() {
-            hits += usize::from(sides.iter().all(|side| side.contains(probe)));
+            hits += usize::from(sides.clone().all(|side| side.contains(probe)));
             self.work += Work::rows(probe.len());
             if hits >= 3 + tried / thinness {
                 return false;

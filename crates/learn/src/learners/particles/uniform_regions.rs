@@ -19,9 +19,10 @@ use crate::payoff::history::SLIVER;
 
 /// The points that each replicate gets.
 const POINTS: usize = 32;
-/// Where chords differ, this many times as many are tried: for a new region, and for one that has
-/// recurred. The error in that one's volume is repeated in every round, so it must be smaller.
-const TRIES: [usize; 2] = [8, 256];
+/// Where chords differ, this many times as many are tried.
+pub(super) const TRIES_AT_FIRST: usize = 8;
+/// The error in the volume of a region that recurs is repeated in every round, so it must be smaller.
+const TRIES_IF_RECURRING: usize = 256;
 /// Chords have found a region once their effective number in each replicate is this.
 const ENOUGH_CHORDS: f64 = 4.0;
 /// The most regions that are ever integrated, of those that recur and of those that do not.
@@ -76,7 +77,8 @@ impl UniformRegions {
             return Ok((number, known.clone()));
         }
         let recurs = number != unused;
-        let sampled = match self.along_chords(context, region, recurs)? {
+        let tries = if recurs { TRIES_IF_RECURRING } else { TRIES_AT_FIRST };
+        let sampled = match self.along_chords(context, region, tries)? {
             Some(points) => Sampled::Points(points),
             None => self.by_integrals(context, region, recurs).unwrap_or(Sampled::Unknown),
         };
@@ -97,12 +99,11 @@ impl UniformRegions {
         &mut self,
         context: &Context,
         region: &Region,
-        recurs: bool,
+        tries: usize,
     ) -> Result<Option<Uniform>> {
         let seed = self.next_seed();
-        for (tries, enough) in
-            [(1, 0.99 * POINTS as f64), (TRIES[usize::from(recurs)], ENOUGH_CHORDS)]
-        {
+        // If all the chords are alike, one for each point will do.
+        for (tries, enough) in [(1, 0.99 * POINTS as f64), (tries, ENOUGH_CHORDS)] {
             let squeeze = |replicate| {
                 squeeze(context, region, tries * POINTS, seed.index(tries).index(replicate))
             };

@@ -13,8 +13,10 @@ use shiftbench_base::{Result, Seed};
 
 use super::cohort::Cohort;
 use super::context::Context;
+use super::estimates::{CLEARLY_MORE, Estimate, PILOT_CHORDS};
 use super::proposing::Proposer;
 use super::region::Region;
+use super::uniform_regions::TRIES_AT_FIRST;
 use crate::learners::weighted_points::{WeightedPoints, systematic};
 use crate::payoff::history::{Profile, Window};
 
@@ -23,10 +25,15 @@ use crate::payoff::history::{Profile, Window};
 pub(super) const MAX_GROWTH: f64 = 4.0;
 /// A chord is divided into stretches that each have at least this share of its forecast weight.
 const STRETCH_SHARE: f64 = 1.0 / 24.0;
-/// A stretch is a gap if some replicate has under this part of the points that its share is due.
-pub(super) const SCARCITY: f64 = 1.0 / 8.0;
-/// A stretch that is due fewer points than this in each replicate is often empty by chance.
-const LEAST_DUE: f64 = 4.0;
+/// A stretch is a gap if it has under this part of the points that its share is due.
+const SCARCITY: f64 = 1.0 / 8.0;
+/// One replicate alone shows a gap only if it is short by this many points more. Chance often leaves
+/// a small stretch empty in one, and the next move fills it.
+const CHANCE_SHORTFALL: f64 = 3.0;
+/// A stretch that is due fewer points than this in all the replicates is often empty by chance.
+const LEAST_DUE: f64 = 32.0;
+/// A gap is filled only if the pilot gives it this share of the forecast.
+const LEAST_FORECAST: f64 = 0.01;
 /// The points at which the size of a payoff is judged.
 const PROBES: usize = 16;
 
@@ -129,10 +136,8 @@ impl Proposer<'_> {
                 Region { sides: start.into_iter().chain(end).collect() }
             };
             for Stretch { segments, forecast, .. } in likeliest_gaps(&profile, rng.random()) {
-                let due = forecast * context.particles as f64;
-                let enough = (SCARCITY * due).ceil() as usize;
-                let is_gap = |segments| region(segments).lacks(cohort, enough);
-                if due >= LEAST_DUE && is_gap(segments.clone()) {
+                let is_gap = |segments| is_gap(context, cohort, &region(segments), forecast);
+                if forecast * context.population() >= LEAST_DUE && is_gap(segments.clone()) {
                     let gap = region(widened(segments, profile.segments.len(), is_gap));
                     self.fill_gap(cohort, &gap, look)?;
                 }
@@ -140,6 +145,41 @@ impl Proposer<'_> {
         }
         Ok(())
     }
+
+    /// Fills a gap that one chord has shown, if other chords confirm it.
+    fn fill_gap(&mut self, cohort: &mut Cohort, gap: &Region, look: Look) -> Result<()> {
+        let context = self.rejuvenation.context;
+        let tries = context.full_tries();
+        let survey = self.rejuvenation.survey(cohort, gap);
+        let pilot = self.rejuvenation.by_chords(&survey, cohort, look, PILOT_CHORDS);
+        let is_confirmed =
+            |forecast: f64| forecast >= LEAST_FORECAST && is_gap(context, cohort, gap, forecast);
+        if !pilot.is_some_and(|(_, forecast)| is_confirmed(forecast)) {
+            return Ok(());
+        }
+        let Some((mut best, _)) = self.rejuvenation.by_chords(&survey, cohort, look, tries) else {
+            return Ok(());
+        };
+        // Chords reach only the edge of a wide oblique region, and follow only the paths that are
+        // likely outside it.
+        if let Some(uniform) = self.regions.along_chords(context, gap, TRIES_AT_FIRST)? {
+            let other = self.rejuvenation.by_uniform_points(&survey, &uniform, tries)?;
+            let recent = context.history.window(look.since.max(*cohort.restarts.start()));
+            let forecast = |estimate: &Estimate| estimate.log_mass_after(context, &recent);
+            if forecast(&other) > forecast(&best) + CLEARLY_MORE {
+                best = other;
+            }
+        }
+        self.replace(cohort, &survey, best, false);
+        Ok(())
+    }
+}
+
+/// Whether a cohort has far fewer points in a region than this share of the forecast is due.
+fn is_gap(context: &Context, cohort: &Cohort, region: &Region, forecast: f64) -> bool {
+    let each = SCARCITY * forecast * context.particles as f64;
+    region.lacks(&cohort.samples, each * context.replicates as f64)
+        || cohort.samples.chunks(1).any(|one| region.lacks(one, each - CHANCE_SHORTFALL))
 }
 
 /// Some consecutive segments of a chord, with their shares of its weight, and their width.

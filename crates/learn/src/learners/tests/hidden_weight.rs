@@ -1,5 +1,7 @@
 //! Particles on payoffs whose weight grows where none of them is.
 
+use itertools::Itertools;
+
 use super::terms::{three_learners, total};
 use super::*;
 use crate::payoff::Function;
@@ -97,18 +99,61 @@ fn what_other_terms_leave_out_is_found() {
 
 #[test]
 fn the_crossing_of_two_strips_is_found() {
-    let along = |axis: usize| {
-        let mut term = block(2, 1, 0.37, 1e-6);
-        term.region.iter_mut().for_each(|side| side.normal.rotate_right(axis));
-        term
-    };
-    let parts = [(0.37 + 5e-7, 1e-6), (0.9, 1.0 - 1e-6)];
-    let atoms = parts.iter().flat_map(|x| parts.map(|y| (vec![x.0, y.0], x.1 * y.1)));
+    let along = |axis| shifted(block(2, 1, 0.37, 1e-6), axis);
+    let atoms = cells(2, &[(0.37 + 5e-7, 1e-6), (0.9, 1.0 - 1e-6)]);
     let rule = Rule::fixed_share(1.0, 0.01).unwrap();
     let together = vec![vec![along(0), along(1)]; 60];
     let in_turn = (0..90).map(|round| vec![along(round % 2)]).collect();
     for rounds in [together, in_turn] {
-        assert_found(&square(), &rounds, Literal::new(rule, atoms.clone().collect()));
+        assert_found(&square(), &rounds, Literal::new(rule, atoms.clone()));
+    }
+}
+
+/// A point and the volume of each cell of a cube, given a point and the width of each part of an axis.
+fn cells(dimension: usize, parts: &[(f64, f64)]) -> Vec<(Vec<f64>, f64)> {
+    let cell = |parts: Vec<&(f64, f64)>| {
+        (parts.iter().map(|part| part.0).collect(), parts.iter().map(|part| part.1).product())
+    };
+    vec![parts; dimension].into_iter().multi_cartesian_product().map(cell).collect()
+}
+
+/// The same term on later axes.
+fn shifted(mut term: Term, axes: usize) -> Term {
+    term.region.iter_mut().for_each(|side| side.normal.rotate_right(axes));
+    term
+}
+
+/// Particles that are each in all the strips but one leave no strip empty. The second domain is a
+/// box in the strips' axes and a triangle in two more, so it has the same answer, but no grafts.
+#[test]
+fn the_crossing_of_four_strips_is_found_in_a_box_and_in_a_prism() {
+    let rounds = (0..160).map(|round| vec![shifted(block(6, 1, 0.37, 1e-3), round % 4)]);
+    let rounds = rounds.collect_vec();
+    let mut atoms = cells(4, &[(0.3705, 1e-3), (0.9, 1.0 - 1e-3)]);
+    atoms.iter_mut().for_each(|atom| atom.0.extend([0.25; 2]));
+    let cube = Polytope::cube(6, 0.0, 1.0).unwrap();
+    let mut sides = cube.inequalities().to_vec();
+    sides.push(HalfSpace::new([0.0, 0.0, 0.0, 0.0, 1.0, 1.0], 1.0));
+    for domain in [cube, Polytope::new(sides).unwrap()] {
+        for rule in three_learners(1.0) {
+            assert_found(&domain, &rounds, Literal::new(rule, atoms.clone()));
+        }
+    }
+}
+
+/// Once the particles are in one overlap, uniform points of the other miss nearly all its weight.
+#[test]
+fn two_overlaps_on_different_axes_are_both_found() {
+    let width = 1e-3;
+    let round = |round: i32| {
+        let corner = block(4, 2, 0.5 * f64::from(round % 2), 0.5 + width);
+        vec![Term { constant: 0.7, ..shifted(corner.clone(), 2) }, corner]
+    };
+    let rounds = (0..160).map(round).collect_vec();
+    let atoms = cells(4, &[(0.25, 0.5), (0.5 + 0.5 * width, width), (0.75, 0.5 - width)]);
+    for rule in [Rule::fixed_share(0.4, 0.005), Rule::generalized_share(0.4, 0.01, 0.005)] {
+        let literal = Literal::new(rule.unwrap(), atoms.clone());
+        assert_found(&Polytope::cube(4, 0.0, 1.0).unwrap(), &rounds, literal);
     }
 }
 
@@ -145,10 +190,9 @@ fn the_overlap_of_two_wide_regions_is_found() {
     for axes in [1, 2] {
         let round = |round: i32| vec![block(2, axes, 0.5 * f64::from(round % 2), 0.5 + width)];
         let rounds: Vec<_> = (0..240).map(round).collect();
-        let parts = [(0.25, 0.5), (0.5 + 0.5 * width, width), (0.75, 0.5 - width)];
-        let atoms = parts.iter().flat_map(|x| parts.map(|y| (vec![x.0, y.0], x.1 * y.1)));
+        let atoms = cells(2, &[(0.25, 0.5), (0.5 + 0.5 * width, width), (0.75, 0.5 - width)]);
         for rule in [Rule::exponential(0.5), Rule::fixed_share(0.5, 0.005)] {
-            assert_found(&square(), &rounds, Literal::new(rule.unwrap(), atoms.clone().collect()));
+            assert_found(&square(), &rounds, Literal::new(rule.unwrap(), atoms.clone()));
         }
     }
 }

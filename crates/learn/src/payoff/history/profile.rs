@@ -21,6 +21,8 @@ const MAX_SAG: f64 = 0.01;
 const MAX_PARTS: f64 = 4096.0;
 /// A segment this far below the highest has no weight, even if the highest is only a sliver wide.
 const NEGLIGIBLE_DEPTH: f64 = 70.0;
+/// Below this fall f, four terms of the series give (1 − exp(−f)) / f to 10⁻⁶, and much faster.
+const GENTLE_FALL: f64 = 0.1;
 
 /// Two log-densities on a chord, each linear on every segment.
 pub(crate) struct Profile {
@@ -205,7 +207,12 @@ impl Layout {
 /// Adds the segments of one piece.
 fn straighten((from, mut cut): End, to: f64, sums: &Quadratics, segments: &mut Vec<Segment>) {
     let sag = sums[0][2].abs().max(sums[1][2].abs()) * (to - from).powi(2) / 4.0;
-    let parts = if sag > MAX_SAG { (sag / MAX_SAG).sqrt().ceil().min(MAX_PARTS) } else { 1.0 };
+    if sag == 0.0 {
+        let line = |[a, b, _]: [f64; 3]| [a + b * from, a + b * to];
+        let heights = [line(sums[0]), line(sums[1])];
+        return segments.push(Segment { ends: [from, to], heights, cut });
+    }
+    let parts = (sag / MAX_SAG).sqrt().ceil().clamp(1.0, MAX_PARTS);
     let width = (to - from) / parts;
     for part in 0..parts as usize {
         let ends = [part, part + 1].map(|end| from + end as f64 * width);
@@ -234,7 +241,11 @@ impl Profile {
                 return 0.0;
             }
             let fall = (segment.heights[density][1] - segment.heights[density][0]).abs();
-            let mean = if fall < 1e-3 { 1.0 - 0.5 * fall } else { -(-fall).exp_m1() / fall };
+            let mean = if fall < GENTLE_FALL {
+                1.0 - fall * (1.0 / 2.0 - fall * (1.0 / 6.0 - fall * (1.0 / 24.0)))
+            } else {
+                -(-fall).exp_m1() / fall
+            };
             segment.width() * (peak(segment) - top).exp() * mean
         };
         (top, segments.iter().map(mass).collect())

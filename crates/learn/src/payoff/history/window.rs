@@ -143,6 +143,11 @@ impl Window<'_> {
         })
     }
 
+    /// Whether any term can change along an axis.
+    pub fn varies_along(&self, axis: usize) -> bool {
+        !self.rates.along(axis).is_empty() || self.groups_along(axis).next().is_some()
+    }
+
     /// Confines the domain to a half-space of the frame's coordinates.
     pub fn add_wall(&mut self, side: &HalfSpace) {
         let frame = self.frame.to_mut();
