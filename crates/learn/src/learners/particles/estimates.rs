@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 use itertools::{Itertools, izip};
 use rand::RngExt;
 use rayon::prelude::*;
-use shiftbench_base::lanes::{LANES, largest};
+use shiftbench_base::lanes::LANES;
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::{Result, Rng, Seed, Work};
 
@@ -66,6 +66,11 @@ impl Estimate {
         log_sum_exp(self.logs()) - (self.draws.len() as f64).ln()
     }
 
+    /// What that would be if every try had been as good as the best.
+    pub fn log_mass_at_best(&self) -> f64 {
+        self.logs().fold(f64::NEG_INFINITY, f64::max) + (self.tries as f64).ln()
+    }
+
     /// The logarithm of the mean mass after it has been multiplied by exp(λ × some payoffs).
     pub fn log_mass_after(&self, context: &Context, payoffs: &Window) -> f64 {
         let mut logs = Vec::new();
@@ -88,6 +93,14 @@ impl Estimate {
         };
         self.log_mass() + CLEARLY_MORE > other && evenness >= enough
     }
+}
+
+/// The density at the centre of a region.
+pub(super) struct Centre {
+    /// The logarithm of the mass that the region would have at that density.
+    pub log_mass: f64,
+    /// The logarithm of its ratio to the mean density, along the axes that the region limits.
+    pub log_height: f64,
 }
 
 /// One cohort's density, laid out for measuring it in one region.
@@ -129,20 +142,20 @@ impl<'a> Rejuvenation<'a> {
         })
     }
 
-    /// The logarithm of the mass that the region would have if its density were everywhere as high
-    /// as at its centre, or at the best of some uniform points. Where terms that differ a little
-    /// pile up, the weight is in a core that those points miss but that holds the centre.
-    pub fn log_ceiling(
-        &mut self,
-        survey: &Survey,
-        uniform: &Uniform,
-        estimate: &Estimate,
-    ) -> Result<f64> {
-        let centre = uniform[0].matrix().row_mean();
-        let sample = WeightedPoints::of(centre.len(), [centre.as_slice()].into_iter(), 0.0);
-        let density = self.log_densities(&[sample], &survey.paths, &survey.window)?[0][0][0];
-        let best = largest(&estimate.logs().collect_vec()) + (estimate.tries as f64).ln();
-        Ok(best.max(density + uniform[0].log_mass))
+    /// Looks at a region's centre. Where terms that differ a little pile up, the weight is in a core
+    /// that uniform points miss but that holds the centre.
+    pub fn centre(&mut self, survey: &Survey, uniform: &Uniform) -> Result<Centre> {
+        let sample = &uniform[0];
+        let centre = sample.matrix().row_mean();
+        let mut probes = WeightedPoints::of(centre.len(), [centre.as_slice()].into_iter(), 0.0);
+        for index in 1..LANES {
+            let place = |(axis, own)| if survey.region.limits(axis) { own } else { centre[axis] };
+            probes.push(sample.point(index * sample.len() / LANES).enumerate().map(place), 0.0);
+        }
+        let logs = self.log_densities(&[probes], &survey.paths, &survey.window)?;
+        let [own, around @ ..] = logs[0][0];
+        let log_around = log_sum_exp(around.into_iter()) - (around.len() as f64).ln();
+        Ok(Centre { log_mass: own + sample.log_mass, log_height: own - log_around })
     }
 
     pub fn by_annealing(

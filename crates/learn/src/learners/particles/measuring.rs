@@ -101,12 +101,15 @@ impl Task<'_, '_> {
         let points = self.points(LANES)?;
         let grafts = self.grafts(LANES)?;
         let log_best = grafts.iter().map(Estimate::log_mass).fold(points.log_mass(), f64::max);
-        let log_ceiling = self.rejuvenation.log_ceiling(self.survey, self.uniform, &points)?;
-        let matters = may_matter(log_ceiling.max(log_best));
+        let centre = self.rejuvenation.centre(self.survey, self.uniform)?;
+        // Along the other axes, grafts know better than the centre does.
+        let log_core =
+            if grafts.is_some() { log_best + centre.log_height } else { centre.log_mass };
+        let matters = may_matter(log_best.max(log_core).max(points.log_mass_at_best()));
         if !matters && !self.is_outsized {
             return Ok(None);
         }
-        let has_hidden_core = log_ceiling > log_best + MAX_GROWTH;
+        let has_hidden_core = log_core > log_best + MAX_GROWTH;
         let is_sound = |pilot: &Estimate| pilot.rivals(log_best);
         if !has_hidden_core && is_sound(&points) {
             return Ok(Some(points));

@@ -25,7 +25,7 @@ const THINNESS: usize = 64;
 const OUTSIZED_THINNESS: usize = 32;
 /// A region that holds about one probe in this many may well have no particle.
 const EMPTINESS: usize = 256;
-/// Of the regions that pay, one is picked each time that λ times their sizes adds up to about this.
+/// Of the regions that pay, one is picked each time that λ times their gains adds up to about this.
 pub(super) const PICK_SPACING: f64 = 2.0;
 /// Thin regions are picked this many times as often, as a crossing of two grows at twice the rate.
 const HASTE_IF_THIN: f64 = 2.0;
@@ -73,7 +73,8 @@ pub(super) enum Reason {
 struct Candidate<'a> {
     sides: Cow<'a, [HalfSpace]>,
     size: f64,
-    may_gain: bool,
+    /// Roughly the most by which it pays more than the rest. It is not positive if it cannot gain.
+    gain: f64,
     /// Whether its payoff changes only across its sides.
     is_level: bool,
 }
@@ -102,10 +103,10 @@ impl Suspects {
         candidates.retain(|candidate| candidate.size > 0.0);
         candidates.sort_by(|a, b| b.size.total_cmp(&a.size));
         let mut suspects = Vec::new();
-        for Candidate { sides, size, may_gain, is_level } in candidates {
+        for Candidate { sides, size, gain, is_level } in candidates {
             let has_room = suspects.len() < MAX_AT_ONCE;
             let is_thin = self.is_thin(sides.iter(), THINNESS);
-            let is_picked = may_gain && self.is_picked(context, size, is_thin, rng);
+            let is_picked = gain > 0.0 && self.is_picked(context, gain, is_thin, rng);
             if is_picked {
                 let overlaps = self.thin_overlaps(context, &sides, size, rng);
                 suspects.extend(overlaps.into_iter().filter(|_| has_room));
@@ -135,9 +136,9 @@ impl Suspects {
     }
 
     /// Counts a region's gain, and says whether its turn has come.
-    fn is_picked(&mut self, context: &Context, size: f64, is_thin: bool, rng: &mut Rng) -> bool {
+    fn is_picked(&mut self, context: &Context, gain: f64, is_thin: bool, rng: &mut Rng) -> bool {
         let haste = if is_thin { HASTE_IF_THIN } else { 1.0 };
-        self.countdown -= haste * context.rule.learning_rate() * size;
+        self.countdown -= haste * context.rule.learning_rate() * gain;
         let is_picked = self.countdown < 0.0;
         if is_picked {
             self.countdown = PICK_SPACING * rng.random_range(0.5..1.5);
@@ -147,7 +148,7 @@ impl Suspects {
 
     /// Records a pick, and intersects it with a random number of the latest. Payoffs add up where
     /// wide regions overlap, and no chord need cross an overlap that is thin in several directions.
-    /// Picks that limit the same directions come first, as others may belong to other parameters.
+    /// Picks that limit only other directions are left out, as they cannot make it any harder to find.
     fn thin_overlaps(
         &mut self,
         context: &Context,
@@ -159,33 +160,29 @@ impl Suspects {
         let is_related = |pick: &&Vec<HalfSpace>| {
             pick.iter().cartesian_product(sides).any(|(a, b)| !are_orthogonal(a, b))
         };
-        let related = self.picks.iter().filter(is_related).take(count).cloned().collect_vec();
-        let latest = self.picks.iter().take(count).cloned().collect_vec();
+        let mut parts = self.picks.iter().filter(is_related).take(count).cloned().collect_vec();
+        parts.push(sides.to_vec());
         self.picks.truncate(PICKS_KEPT - 1);
         self.picks.insert(0, sides.to_vec());
 
+        let given = parts.len();
         let suspect = |parts: &[Vec<HalfSpace>], reason| {
             let region = Region::carried(context.history.frame(), &parts.concat())?.tightened()?;
-            Some(Suspect { region, reason, is_thin: true, size })
+            (parts.len() > 1).then_some(Suspect { region, reason, is_thin: true, size })
         };
-        for mut parts in [related, latest].into_iter().dedup().filter(|parts| !parts.is_empty()) {
-            parts.push(sides.to_vec());
-            let Some(whole) = suspect(&parts, Reason::Crossing) else { continue };
-            if !self.is_thin(parts.iter().flatten(), THINNESS) {
-                continue;
-            }
-            // A wide part that is not needed would leave out some of the weight.
-            let given = parts.len();
-            for index in (0..given).rev() {
-                let others = parts[..index].iter().chain(&parts[index + 1..]).flatten();
-                if self.is_thin(others, THINNESS) {
-                    parts.remove(index);
-                }
-            }
-            let needed = suspect(&parts, Reason::Overlap).filter(|_| parts.len() > 1);
-            return needed.into_iter().chain((parts.len() < given).then_some(whole)).collect();
+        let whole = suspect(&parts, Reason::Crossing);
+        if whole.is_none() || !self.is_thin(parts.iter().flatten(), THINNESS) {
+            return Vec::new();
         }
-        Vec::new()
+        // A wide part that is not needed would leave out some of the weight.
+        for index in (0..given).rev() {
+            let others = parts[..index].iter().chain(&parts[index + 1..]).flatten();
+            if self.is_thin(others, THINNESS) {
+                parts.remove(index);
+            }
+        }
+        let whole = whole.filter(|_| parts.len() < given);
+        suspect(&parts, Reason::Overlap).into_iter().chain(whole).collect()
     }
 
     /// The region of each term, what each half-space leaves, and the slab between each two
@@ -198,12 +195,13 @@ impl Suspects {
             let size = most.max(-least);
             let is_level = least == most || term.as_ridge().is_some();
             let sides = term.region.as_slice().into();
+            let [least, most] = within_ridge(term, [least, most]);
             // A concave term may be positive between the probes.
-            let may_gain = most > 0.0 || !term.quadratic.is_empty();
-            candidates.push(Candidate { sides, size, may_gain, is_level });
+            let gain = if term.quadratic.is_empty() { most } else { size };
+            candidates.push(Candidate { sides, size, gain, is_level });
             if let [side] = &term.region[..] {
                 let sides = vec![side.opposite()].into();
-                candidates.push(Candidate { sides, size, may_gain: least < 0.0, is_level });
+                candidates.push(Candidate { sides, size, gain: -least, is_level });
                 cuts.extend(Cut::of(side, size));
             }
         }
@@ -212,7 +210,7 @@ impl Suspects {
             if low.compare_normals(high).is_eq() && low.level() < high.level() {
                 let sides = vec![low.below().opposite(), high.below()].into();
                 let size = low.size.max(high.size);
-                candidates.push(Candidate { sides, size, may_gain: true, is_level: true });
+                candidates.push(Candidate { sides, size, gain: size, is_level: true });
             }
         }
         candidates
@@ -225,8 +223,8 @@ impl Suspects {
             term.constant + dot(&term.linear, x) - 0.5 * bend
         };
         let values = self.probes[..SIZE_PROBES].iter().map(value);
-        values
-            .fold([f64::MAX, f64::MIN], |[least, most], value| [value.min(least), value.max(most)])
+        let widen = |[least, most]: [f64; 2], value: f64| [value.min(least), value.max(most)];
+        values.fold([f64::MAX, f64::MIN], widen)
     }
 
     /// An ordinary region is recognised after a few probes.
@@ -245,6 +243,13 @@ impl Suspects {
         }
         true
     }
+}
+
+/// Limits the extremes of a term, if it is a ridge, to the payoffs on its own side of the cut.
+fn within_ridge(term: &Term, extremes: [f64; 2]) -> [f64; 2] {
+    let Some((side, slope)) = term.as_ridge() else { return extremes };
+    let at_cut = term.constant + slope * side.offset;
+    extremes.map(|value| if slope > 0.0 { value.min(at_cut) } else { value.max(at_cut) })
 }
 
 /// Up to the rounding in a file, which rarely holds over seven digits.
