@@ -24,7 +24,7 @@ const MAX_STEPS: usize = 400;
 /// The most sweeps on each set of axes at each temperature.
 pub(super) const SWEEPS: usize = 4;
 /// The points and the sweeps of the witness's first try, and of a second that must confirm an excess.
-const WITNESS_TRIES: [(usize, usize); 2] = [(32, 1), (256, SWEEPS)];
+const WITNESS_TRIES: [(usize, usize); 2] = [(64, 1), (256, SWEEPS)];
 /// The excess in the logarithm of the weight that both tries must find. Their estimates are without
 /// bias, so by Markov's inequality chance passes both at most once in 20, and in practice far less.
 const DISAGREEMENT: f64 = 1.5;

@@ -14,8 +14,10 @@ const NOISE_OF_SEARCHES: f64 = 0.5;
 /// ln F / λ is the likeliest cost of weight that was found late, so an interval needs more than that.
 const LATE_MARGIN: f64 = 1.5;
 /// Crossings are measured one at a time, so while weight flows into them the particles lack some of
-/// the others. Against exact answers, that changes λ times the payoff by less than this.
-const CROSSING_ERROR: f64 = 0.5;
+/// the others. Against exact answers, that has changed λ times the payoff by up to about this.
+const CROSSING_ERROR: f64 = 1.0;
+/// There is a warning once that is this share of the payoff.
+const TOLERABLE_CROSSING_ERROR: f64 = 0.02;
 
 /// What the searches have shown that the replicates' spread cannot.
 #[derive(Clone, Default)]
@@ -24,8 +26,8 @@ pub(super) struct Doubts {
     pub found_late: f64,
     /// The same for the weight that the witness finds to be missing still.
     pub never_found: f64,
-    /// The greatest share of the weight that a measured crossing has held.
-    pub in_crossings: f64,
+    /// The greatest share of the weight that a thin region has held while it crossed another.
+    pub in_crossed_region: f64,
     /// What thin regions that held no particle would have paid with the weight of one.
     pub unseen_payoff: f64,
     /// The sizes of the payoffs that were estimated before the first points had ever moved.
@@ -56,7 +58,7 @@ impl Doubts {
         let missed = self.found_late.abs() + self.never_found;
         let cost = |log_weight: f64| if rate > 0.0 { log_weight / rate } else { 0.0 };
         let lost = cost(missed);
-        let allowance = LATE_MARGIN * missed + CROSSING_ERROR * self.in_crossings;
+        let allowance = LATE_MARGIN * missed + self.crossing_error();
         let is_intolerable =
             missed > NOISE_OF_SEARCHES && lost > TOLERABLE_LOSS * totals.expected_payoff.abs();
         let warnings = self.warnings(context, pool, is_intolerable.then_some(lost));
@@ -65,6 +67,10 @@ impl Doubts {
             log_weight: log_weight + allowance + rate * self.unseen_payoff,
             warning: (!warnings.is_empty()).then(|| warnings.join(". Also, ")),
         }
+    }
+
+    fn crossing_error(&self) -> f64 {
+        CROSSING_ERROR * self.in_crossed_region
     }
 
     /// Every reason not to trust the answer, with its remedy.
@@ -84,6 +90,14 @@ impl Doubts {
                 "the particles missed weight for a time, which may have cost about {lost:.3} of the \
                  expected payoff. The intervals allow for that. Use more effort, or a smaller lambda"
             ));
+        }
+        let log_gain = context.rule.learning_rate() * pool.totals().expected_payoff.abs();
+        if self.crossing_error() > NOISE_OF_SEARCHES.max(TOLERABLE_CROSSING_ERROR * log_gain) {
+            warnings.push(
+                "thin regions that pay cross one another, and the particles may have divided the \
+                 weight among them wrongly for a time. The intervals allow for that"
+                    .into(),
+            );
         }
         if self.unexplored_gain >= NEGLIGIBLE_GAIN {
             warnings.push(

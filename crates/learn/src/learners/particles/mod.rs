@@ -154,8 +154,10 @@ impl Particles {
         let draw = || self.population.draw(self.pool.draw(rng), rng);
         for crossing in self.crossings.of(&self.context, suspect, draw) {
             self.measure(&crossing, rng)?;
-            let share = self.population.share_of(&crossing.region);
-            self.doubts.in_crossings = self.doubts.in_crossings.max(share);
+            if self.population.cohorts().any(|cohort| crossing.region.is_visited_by(cohort)) {
+                let share = self.population.share_of(&suspect.region);
+                self.doubts.in_crossed_region = self.doubts.in_crossed_region.max(share);
+            }
         }
         Ok(())
     }

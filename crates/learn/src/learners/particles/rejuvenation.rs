@@ -95,14 +95,17 @@ impl Rejuvenation<'_> {
         });
 
         let axes = between_cuts(window);
+        // A short walk that fails does not show that the axes are bad, and others cost d times more.
+        let is_final = axes.is_some() && limit < PATIENCE;
         if let Some(Axes::Oblique(axes)) = &axes
-            && self.walk_along(axes, samples, target, limit.min(PATIENCE))?
+            && (self.walk_along(axes, samples, target, limit.min(PATIENCE))? || is_final)
         {
             return Ok(());
         }
         // Any other axes need a number of sweeps that grows with the dimension.
         if (self.context.is_box() || matches!(axes, Some(Axes::Own)))
-            && self.walk(samples, window, target, limit.min(PATIENCE + dimension / 4))?
+            && (self.walk(samples, window, target, limit.min(PATIENCE + dimension / 4))?
+                || is_final)
         {
             return Ok(());
         }

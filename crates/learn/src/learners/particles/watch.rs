@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use rand::RngExt;
-use shiftbench_base::lanes::{largest, smallest};
+use shiftbench_base::lanes::{LANES, largest, smallest};
 use shiftbench_base::{Result, Seed};
 
 use super::cohort::Cohort;
@@ -34,6 +34,8 @@ const CHANCE_SHORTFALL: f64 = 3.0;
 const LEAST_DUE: f64 = 32.0;
 /// A gap is filled only if the pilot gives it this share of the forecast.
 const LEAST_FORECAST: f64 = 0.01;
+/// A gap with about this share of the weight is too light to matter before the next look.
+const LIGHT_GAP: f64 = 0.01;
 /// The points at which the size of a payoff is judged.
 const PROBES: usize = 16;
 
@@ -149,14 +151,16 @@ impl Proposer<'_> {
     /// Fills a gap that one chord has shown, if other chords confirm it.
     fn fill_gap(&mut self, cohort: &mut Cohort, gap: &Region, look: Look) -> Result<()> {
         let context = self.rejuvenation.context;
-        let tries = context.full_tries();
         let survey = self.rejuvenation.survey(cohort, gap);
         let pilot = self.rejuvenation.by_chords(&survey, cohort, look, PILOT_CHORDS);
-        let is_confirmed =
-            |forecast: f64| forecast >= LEAST_FORECAST && is_gap(context, cohort, gap, forecast);
-        if !pilot.is_some_and(|(_, forecast)| is_confirmed(forecast)) {
+        let Some((pilot, forecast)) = pilot else { return Ok(()) };
+        if forecast < LEAST_FORECAST || !is_gap(context, cohort, gap, forecast) {
             return Ok(());
         }
+        // Chords are dear, so a gap that lacks only points, and no weight as yet, gets few.
+        let log_enough = gap.holding(cohort).log_mass.max(cohort.log_mass() + LIGHT_GAP.ln());
+        let lacks_weight = pilot.log_mass() > log_enough + CLEARLY_MORE;
+        let tries = if lacks_weight { context.full_tries() } else { LANES };
         let Some((mut best, _)) = self.rejuvenation.by_chords(&survey, cohort, look, tries) else {
             return Ok(());
         };
