@@ -129,7 +129,7 @@ impl UniformRegions {
         let sides = context.domain.sides.iter().chain(&region.sides).cloned();
         let body = match Body::new(&Polytope::new(sides.collect())?) {
             Ok(body) if body.dimension() == context.dimension() => body,
-            Ok(_) | Err(Error::Empty) => return Ok(Sampled::NoVolume),
+            Ok(_) | Err(Error::Empty | Error::SinglePoint) => return Ok(Sampled::NoVolume),
             Err(error) => return Err(error),
         };
         self.work += body.work();

@@ -67,7 +67,7 @@ fn assert_covered(particles: &Particles, found: Round, exact: Round) {
     assert!(misses[0].abs() < 2.0 * bars.expected_payoff, "{misses:?} with {bars:?}");
     assert!(misses[1].abs() < 2.0 * bars.log_weight, "{misses:?} with {bars:?}");
     assert!(bars.expected_payoff < 0.01 * exact.expected_payoff);
-    assert!(bars.warning.is_none_or(|warning| warning.starts_with("a closure")));
+    assert!(bars.warning.iter().all(|warning| warning.starts_with("a closure")), "{bars:?}");
 }
 
 pub(super) fn three_learners(rate: f64) -> [Rule; 3] {
