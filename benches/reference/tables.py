@@ -350,7 +350,7 @@ def coverage() -> Table:
 
 def traps() -> Table:
     yield ["Experiment", "Runs", "Intervals that cover", "In the worst family", "Warned", "Misled"]
-    experiments = grouped(read("traps", "trials"), "experiment")
+    experiments = grouped(read("calibration", "trials"), "experiment")
     for name in ("traps", "many-traps", "paired-traps", "long-traps", "long-shared-traps"):
         trials = experiments[name,]
         families = grouped(trials, "trap", "learner")
