@@ -93,13 +93,12 @@ impl Forecast {
     }
 
     /// On the claim that the cost grows no faster than the model does. Only a cost that is too high
-    /// beyond its own noise, and beyond the doubt about the model, refutes that.
+    /// beyond its own noise refutes that.
     pub(super) fn verdict(&self) -> Verdict {
         let least = self.measured.interval.map_or(self.measured.mean, |[low, _]| low);
         if self.came_true() {
             Verdict::Consistent
-        } else if least > Self::TOLERANCE * self.predicted && self.measured.mean > self.interval[1]
-        {
+        } else if least > Self::TOLERANCE * self.predicted {
             Verdict::Refuted
         } else {
             Verdict::Inconclusive

@@ -6,13 +6,17 @@
 use itertools::Itertools;
 
 use super::change::quantile;
-use super::{Ensemble, Power, Regression, Term};
+use super::{Ensemble, Power, Regression, Sum, Term};
 use crate::analysis::Estimate;
 use crate::analysis::observations::Observations;
 use crate::readable::quantity;
 
 /// A formula leaves out a term that makes up less than this share of the cost at every size.
 const VISIBLE_SHARE: f64 = 0.01;
+
+/// The higher of two powers must make up this share of the cost at two sizes or more. Through one,
+/// any power passes, and the steepest would then rule a distant forecast.
+const LEADING_SHARE: f64 = 0.1;
 
 /// A constant, one fitted power, or a sum of two powers whose exponents are multiples of ½. The
 /// coefficients are positive.
@@ -34,7 +38,11 @@ impl Polynomial {
         let held = [vec![Power::Fixed(0.0)]].into_iter().chain(halves.combinations(2));
         let free = Some(fit(vec![Power::Free(1.0)]))
             .filter(|sum| (0.0..=degree).contains(&sum.terms[0].powers[0].value()));
-        let forms = held.map(fit).chain(free).collect();
+        let shows_its_leader = |sum: &Sum| {
+            let shares = regression.shares(sum, &sum.terms[sum.terms.len() - 1]);
+            shares.into_iter().filter(|&share| share >= LEADING_SHARE).count() >= 2
+        };
+        let forms = held.map(fit).filter(shows_its_leader).chain(free).collect();
         Self(Ensemble::among(regression, forms))
     }
 
