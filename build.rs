@@ -17,9 +17,10 @@ fn main() {
     for (name, value) in [("COMPILER", compiler), ("COMMIT", commit)] {
         println!("cargo::rustc-env=SHIFTBENCH_{name}={}", value.as_deref().unwrap_or("unknown"));
     }
-    for path in
-        ["src", "crates", ".git/logs/HEAD"].into_iter().filter(|path| Path::new(path).exists())
-    {
+    // In a linked worktree, the log of HEAD is not under `.git`.
+    let log = output("git", &["rev-parse", "--git-path", "logs/HEAD"]);
+    let watched = ["src", "crates", "studies", "templates"].into_iter().chain(log.as_deref());
+    for path in watched.filter(|path| Path::new(path).exists()) {
         println!("cargo::rerun-if-changed={path}");
     }
 }

@@ -49,7 +49,7 @@ fn judged(run: &Run, judgement: &Judgement) -> Chart<'static> {
     let shown = if claim.rule.other_measure().is_some() { usize::MAX } else { 1 };
     let references = evidence.references.iter().take(shown).map(|own| means(own, true));
     let forecasts = evidence.frozen().map(|(.., forecast)| {
-        let label = format!("forecast, off by {:+.0}%", 100.0 * (forecast.ratio().recip() - 1.0));
+        let label = format!("forecast: {:.2} of the cost", forecast.ratio().recip());
         Trace::new(label, vec![(forecast.sizes[0], forecast.estimate())])
     });
     let traces = own.chain(references).chain(forecasts).collect();
@@ -133,7 +133,9 @@ fn listed(run: &Run, figure: &Figure) -> Result<Chart<'static>> {
             Panel::only(parameter_axis(x), measure_axis, drawing)
         }
     };
-    let name = per_unit(run, experiment, measure, &measure.name.replace('_', " "));
+    // A cost for each unit is named as its formula names it.
+    let word = if measure.is_per_unit { measure.name } else { measure.label };
+    let name = per_unit(run, experiment, measure, &word.replace('_', " "));
     let title = format!("The {name} {finding}");
     Ok(Chart { id: figure.id.clone(), title, subtitle: figure.about.clone(), panels })
 }

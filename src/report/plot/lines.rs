@@ -8,6 +8,8 @@ use super::{Axis, Drawn, colour, printable};
 
 const MARKERS: [MarkerShape; 4] =
     [MarkerShape::Circle, MarkerShape::Square, MarkerShape::Triangle, MarkerShape::Diamond];
+/// The room for the vertical axis's label and ticks, in pixels.
+const LEFT_MARGIN: f64 = 90.0;
 /// Two means coincide if they are closer than this share of the vertical axis.
 const COINCIDENT: f64 = 0.012;
 
@@ -90,7 +92,7 @@ pub(super) fn draw(
     let y = Scale::around(heights, is_log, 0.1);
     let shown = (0..traces.len()).filter(|&index| !traces[index].points.is_empty());
     let plots = shown.flat_map(|index| trace_plots(traces, index, &x, &y)).collect_vec();
-    let layout = Layout::auto_from_plots(&plots)
+    let mut layout = Layout::auto_from_plots(&plots)
         .with_x_axis_min(x.ends.0)
         .with_x_axis_max(x.ends.1)
         .with_y_axis_min(y.ends.0)
@@ -98,6 +100,8 @@ pub(super) fn draw(
         .with_x_tick_format(x.ticks(x_axis))
         .with_y_tick_format(y.ticks(y_axis))
         .with_legend_position(LegendPosition::OutsideRightTop);
+    // The crate leaves room for the numbers that it is given, and not for the ticks made of them.
+    layout.force_margin_left = Some(LEFT_MARGIN);
     let layout = if x.is_log { layout.with_log_x() } else { layout };
     Some((plots, if y.is_log { layout.with_log_y() } else { layout }))
 }
