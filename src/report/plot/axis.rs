@@ -12,7 +12,7 @@ const DIGITS: usize = 8;
 pub(in crate::report) struct Axis {
     pub(super) label: String,
     /// The seconds in one of its units, if it shows times.
-    seconds: Option<f64>,
+    pub(super) seconds: Option<f64>,
 }
 
 impl Axis {

@@ -10,6 +10,8 @@ const MARKERS: [MarkerShape; 4] =
     [MarkerShape::Circle, MarkerShape::Square, MarkerShape::Triangle, MarkerShape::Diamond];
 /// The room for the vertical axis's label and ticks, in pixels.
 const LEFT_MARGIN: f64 = 90.0;
+/// The width that a unit of time adds to a tick.
+const UNIT_WIDTH: f64 = 16.0;
 /// Two means coincide if they are closer than this share of the vertical axis.
 const COINCIDENT: f64 = 0.012;
 
@@ -102,6 +104,9 @@ pub(super) fn draw(
         .with_legend_position(LegendPosition::OutsideRightTop);
     // The crate leaves room for the numbers that it is given, and not for the ticks made of them.
     layout.force_margin_left = Some(LEFT_MARGIN);
+    if y_axis.seconds.is_some() {
+        layout = layout.with_y_label_offset(-UNIT_WIDTH, 0.0);
+    }
     let layout = if x.is_log { layout.with_log_x() } else { layout };
     Some((plots, if y.is_log { layout.with_log_y() } else { layout }))
 }
