@@ -66,7 +66,7 @@ pub fn tree_against_btree() {
             let tree = move || Box::new(Tree::new(0.0..1.0, rule).unwrap().with_simd(simd));
             tasks.push(Box::new(move || streams.iter().for_each(|stream| play(tree(), stream))));
         }
-        let times = race(((1 << 20) / horizon).min(8) | 1, &mut tasks);
+        let times = race(((1 << 20) / horizon).clamp(3, 9), &mut tasks);
         let ratios = levels.iter().zip(times[1..].chunks(3)).map(|(simd, times)| {
             format!("{simd:?} {:.2}, {:.2}, {:.2}", times[0].1, times[1].1, times[2].1)
         });

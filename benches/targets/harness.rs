@@ -209,7 +209,7 @@ pub fn threads_against_processes() {
         }
     });
     println!(
-        "two threads against two processes: {:.0}% of the throughput",
-        100.0 * race(9, &mut tasks)[1].1
+        "two threads against two processes: {:.0} percent of the throughput",
+        race(9, &mut tasks)[1].1.map(|ratio| 100.0 * ratio)
     );
 }

@@ -1,5 +1,4 @@
-//! The ratios that the manual quotes. Competing subjects take turns, so that a drifting machine
-//! slows each alike.
+//! The ratios that the manual quotes, each with a 95% interval.
 //!
 //! `cargo bench --bench targets` runs the quick ones. With a word after it, it runs every one whose
 //! name contains that word, and with `all` it runs them all.
@@ -8,6 +7,7 @@
 mod common;
 mod engines;
 mod harness;
+mod race;
 mod regret;
 mod sampling;
 
@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use common::{body, on_threads, sampler};
+use race::{Ratio, race};
 use shiftbench::polytope::SimdLevel;
 use shiftbench::{Body, Seed, Walk};
 
@@ -41,28 +42,9 @@ const LONG: &[(&str, fn())] = &[
     ("engines", engines::times_and_errors),
 ];
 
-/// Each task's median time in seconds, and the median of its ratio to the first's in each turn.
-fn race(turns: usize, tasks: &mut [impl FnMut()]) -> Vec<(f64, f64)> {
-    let time = |task: &mut dyn FnMut()| {
-        let began = Instant::now();
-        task();
-        began.elapsed().as_secs_f64()
-    };
-    let turns: Vec<Vec<f64>> =
-        (0..turns).map(|_| tasks.iter_mut().map(|task| time(task)).collect()).collect();
-    let median = |of: &dyn Fn(&Vec<f64>) -> f64| {
-        let mut values: Vec<f64> = turns.iter().map(of).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
-    };
-    (0..tasks.len())
-        .map(|task| (median(&|turn| turn[task]), median(&|turn| turn[task] / turn[0])))
-        .collect()
-}
-
 /// Races walks on one body, and returns each one's nanoseconds for a row and its ratio to the
 /// first.
-fn race_walks(body: &Body, walks: &[(Walk, SimdLevel)], steps: usize) -> Vec<(f64, f64)> {
+fn race_walks(body: &Body, walks: &[(Walk, SimdLevel)], steps: usize) -> Vec<(f64, Ratio)> {
     let samplers: Vec<_> =
         walks.iter().map(|&(walk, simd)| sampler(body, walk, simd, steps)).collect();
     let mut rows = vec![0; walks.len()];
@@ -77,7 +59,7 @@ fn race_walks(body: &Body, walks: &[(Walk, SimdLevel)], steps: usize) -> Vec<(f6
     times
         .iter()
         .zip(rows)
-        .map(|((time, ratio), rows)| (time * 1e9 / rows as f64, ratio.recip()))
+        .map(|((time, ratio), rows)| (time * 1e9 / rows as f64, ratio.map(f64::recip)))
         .collect()
 }
 

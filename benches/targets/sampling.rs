@@ -71,7 +71,10 @@ pub fn whole_job() {
             let ours = ess(0);
             print!("{count} draws, d = {d}: {milliseconds:.1} ms for an ESS of {ours:.0}");
             match times.get(1) {
-                Some((_, slower)) => println!(", {:.1} times the baseline", slower * ours / ess(1)),
+                Some((_, slower)) => {
+                    let gain = ours / ess(1);
+                    println!(", {:.1} times the baseline", slower.map(|slower| slower * gain));
+                }
                 None => println!(),
             }
         }
