@@ -1,5 +1,7 @@
 //! The law by which a cost grows with a size.
 
+use std::fmt;
+
 use itertools::Itertools;
 use shiftbench_base::{Result, ensure};
 
@@ -10,11 +12,11 @@ use super::rules::{Ruling, measure_up_to};
 use super::summary::hull;
 use super::sums::{Ensemble, Regimes};
 use super::trend::{FLAT_RISE, Trend};
-use crate::readable::{size_text, span};
+use crate::readable::{size_text, span, with_interval};
 
 /// Within a smaller rise than this, the shape of a cost says little of its growth: a logarithm may
 /// have taken one step, as the depth of a tree does, or the work may lie under a start-up time.
-pub(super) const LEAST_RISE: f64 = 1.5;
+pub(crate) const LEAST_RISE: f64 = 1.5;
 
 /// The simplest law that explains some costs, under multiplicative noise.
 ///
@@ -286,14 +288,31 @@ impl Fit {
         if self.costs_of_law().groups.len() < LEAST_SIZES {
             return Ok(Ruling::inconclusive(doubt));
         }
-        let Ruling { verdict, reason } = judge()?;
+        let ruling = judge()?;
         let (first, last) = self.observations.range(0);
         let is_brief = last / start < start / first;
-        Ok(Ruling { verdict, reason: format!("{change}. {reason}") }
+        Ok(Ruling { reason: format!("{change}. {}", ruling.reason), ..ruling }
             .unless(is_brief.then_some(doubt)))
     }
 
     fn remedy(&self, x: &str) -> String {
-        measure_up_to(x, 16.0 * self.size_range.1)
+        measure_up_to(x, self.size_to_settle())
+    }
+
+    /// The size up to which to measure, if the present ones settle nothing. After a change of law,
+    /// it lets the later law span as wide a factor as the earlier one.
+    pub(crate) fn size_to_settle(&self) -> f64 {
+        let first = self.observations.range(0).0;
+        let after_change = self.changes_at.map_or(0.0, |start| (start * start / first).ceil());
+        self.observations.larger_size(0).max(after_change)
+    }
+}
+
+/// As "linear from 1,024, exponent 1.00 [0.98, 1.02]".
+impl fmt::Display for Fit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let from = self.changes_at.map(|size| format!(" from {}", size_text(size)));
+        let exponent = with_interval(self.exponent, Some(self.exponent_interval));
+        write!(formatter, "{}{}, exponent {exponent}", self.law, from.unwrap_or_default())
     }
 }

@@ -22,10 +22,12 @@ mod tests;
 mod trend;
 
 pub use fit::Fit;
+pub(crate) use fit::LEAST_RISE;
 pub use forecast::Forecast;
 pub use formula::Formula;
 pub use law::Law;
 pub use model::CostModel;
+pub(crate) use observations::LEAST_SIZES;
 pub use ratio::{Pairs, Ratio};
 pub use rules::{Affine, Claim, DegreeTest, Ruling, Verdict, beats, rise, within};
 pub use scaling::Amdahl;

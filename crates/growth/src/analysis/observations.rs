@@ -7,7 +7,7 @@ use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 use super::outliers::{lone_outlier, without_outvoted, without_zeros};
 
 /// The richest law has three parameters, and a fourth size is needed to test it.
-pub(super) const LEAST_SIZES: usize = 4;
+pub(crate) const LEAST_SIZES: usize = 4;
 const MAX_SETTINGS: usize = 20_000;
 /// Counted work can be free of noise. This least variance keeps rounding from deciding anything.
 const VARIANCE_FLOOR: f64 = 1e-8;
@@ -16,6 +16,11 @@ const VARIANCE_FLOOR: f64 = 1e-8;
 const GROSS_MISS: f64 = 1.25;
 /// provided that the variance of its misses is this many times what the noise would give.
 const GROSS_VARIANCE_RATIO: f64 = 5.0;
+
+/// Advice asks for sizes up to this many times the largest,
+const ADVISED_SIZE_FACTOR: f64 = 16.0;
+/// but for none whose cost is likely to be more than this many times that of the largest.
+const ADVISED_COST_FACTOR: f64 = 64.0;
 
 /// One trial.
 #[derive(Clone, Copy)]
@@ -170,6 +175,19 @@ impl Observations {
 
     pub fn ranges(&self) -> Vec<(f64, f64)> {
         (0..self.size_count()).map(|size| self.range(size)).collect()
+    }
+
+    /// A value of one size that is well beyond the largest, and that can still be measured.
+    pub fn larger_size(&self, size: usize) -> f64 {
+        let values = self.values(size);
+        let [.., before, last] = values[..] else {
+            return ADVISED_SIZE_FACTOR * self.range(size).1;
+        };
+        let level = |value| self.keeping(|_, group| group.sizes[size] == value).constant().0;
+        let slope = (level(last) - level(before)) / (last / before).ln();
+        let larger =
+            last * ADVISED_COST_FACTOR.powf(slope.max(1.0).recip()).min(ADVISED_SIZE_FACTOR);
+        if last.fract() == 0.0 { larger.round().max(last + 1.0) } else { larger }
     }
 
     /// Where repetitions show the noise, no size need be left over to show it.

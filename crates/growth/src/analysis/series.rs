@@ -22,6 +22,7 @@ pub struct Series {
     /// What its costs have been divided by.
     #[doc(hidden)]
     pub divisor: Option<Formula>,
+    pub(super) allows_for_caches: bool,
     pub(super) sizes: Vec<String>,
     pub(super) trials: Vec<(Vec<f64>, f64)>,
     /// The law, or why there is none.
@@ -72,6 +73,13 @@ impl Series {
         Self { fit: self.fit.map(Fit::including_start_up), ..self }
     }
 
+    /// Notes that each cost is a time, which rises as the data outgrow each cache. An upper bound in
+    /// one size is then refuted only by growth that caches cannot explain, and is confirmed only to
+    /// within a wider margin.
+    pub fn allowing_for_caches(self) -> Self {
+        Self { allows_for_caches: true, ..self }
+    }
+
     /// The law of growth, if there is only one size.
     pub fn fit(&self) -> Option<&Fit> {
         self.fit.as_ref().ok()
@@ -108,6 +116,7 @@ impl Series {
             missing: 0,
             settings: Vec::new(),
             divisor: None,
+            allows_for_caches: false,
             sizes: sizes.to_vec(),
             trials,
             fit: Err("it has not been fitted".into()),

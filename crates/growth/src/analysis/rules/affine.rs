@@ -56,8 +56,7 @@ impl Affine {
             format!("{name} ≈ {slope} × {other} {sign} {intercept}, to within {percent:.1}%");
 
         let range = span(&series.sizes[0], (sizes[0], sizes[sizes.len() - 1]));
-        let mut ruling =
-            Ruling { verdict: Verdict::Consistent, reason: format!("For {range}, {formula}.") };
+        let mut ruling = Ruling::new(Verdict::Consistent, format!("For {range}, {formula}."));
         if miss > TOLERANCE || miss.is_nan() {
             let worst = place(&series.sizes, &[worst_size]);
             ruling.verdict = Verdict::Refuted;

@@ -63,7 +63,7 @@ impl Bound<'_> {
             Side::Both => true,
         };
         let broken = costs.break_at_end(fitted_at_end).filter(is_adverse);
-        Ok(ruling.unless(broken.map(|factor| broken_trend(factor, x, costs.range(0).1))))
+        Ok(ruling.unless(broken.map(|factor| broken_trend(factor, x, costs))))
     }
 
     /// The ruling on the excesses alone, and the fitted log-cost of the last group.
@@ -105,7 +105,7 @@ impl Bound<'_> {
     }
 
     /// f at the sizes of some costs.
-    fn values_at(&self, costs: &Observations) -> Result<Observations> {
+    pub fn values_at(&self, costs: &Observations) -> Result<Observations> {
         let value =
             |group: &Group| Ok(Group { mean_log: (self.at)(&group.sizes)?.ln(), ..group.clone() });
         let groups = costs.groups.iter().map(value).collect::<Result<_>>()?;
@@ -130,9 +130,11 @@ impl Bound<'_> {
         );
         let alternative = format!("growth that is {direction} by {x}^{MARGIN} or more");
         let claim = format!("{order}({f})");
-        let remedy =
-            Undecided { estimate, interval, threshold }.remedy(costs, (size, x), lacks_fit);
-        Ruling::ruling_out(verdict, &finding, [&alternative, &claim], threshold, &remedy)
+        let open = Undecided { estimate, interval, threshold };
+        let remedy = open.remedy(costs, (size, x), lacks_fit);
+        let ruling =
+            Ruling::ruling_out(verdict, &finding, [&alternative, &claim], threshold, &remedy);
+        Ruling { repetitions_needed: open.repetitions_for(costs, lacks_fit), ..ruling }
     }
 }
 

@@ -136,6 +136,9 @@ impl Claim<'_> {
             (Self::Polynomial(_), Some(degree)) => {
                 Ok(polynomial(costs, x).and(degree.judge(series, costs.clone())?))
             }
+            (_, Some(limit)) if limit.allows_for_caches(series) => {
+                limit.judge(series, costs.clone())
+            }
             (_, Some(limit)) => fit.after_any_change(x, || limit.judge(series, fit.costs_of_law())),
             (Self::Logarithmic, _) => fit.after_any_change(x, || Ok(logarithmic(fit, x))),
             (Self::Sublinear, _) => fit.after_any_change(x, || Ok(sublinear(fit, x))),
@@ -233,8 +236,14 @@ impl Limit {
             Bound { side: self.side, text: &self.text(series), sizes: &series.sizes, at: &at };
         match series.fit().filter(|fit| fit.is_of_means) {
             Some(fit) => bound.judge_means(&costs, fit),
+            None if self.allows_for_caches(series) => bound.judge_times(&costs),
             None => bound.judge(&costs),
         }
+    }
+
+    /// Caches only slow a program as it grows, so they cannot break a lower bound.
+    fn allows_for_caches(&self, series: &Series) -> bool {
+        series.allows_for_caches && self.side == Side::AtMost && series.sizes.len() == 1
     }
 
     fn text(&self, series: &Series) -> String {

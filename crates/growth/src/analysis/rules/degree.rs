@@ -151,7 +151,7 @@ impl<'a> Slope<'a> {
         let reason = format!(
             "From {x} = {from} to {to} the slope on log axes is {slope}, which {finding} {degree}."
         );
-        Ruling { verdict, reason }
+        Ruling::new(verdict, reason)
     }
 }
 
@@ -189,5 +189,5 @@ fn judge_forecast(forecast: &Forecast) -> Ruling {
         forecast.place(),
         two_decimals(forecast.ratio())
     );
-    Ruling { verdict, reason }
+    Ruling::new(verdict, reason)
 }

@@ -41,14 +41,18 @@ fn below(fit: &Fit, x: &str, threshold: f64, excluded: [&str; 2]) -> Ruling {
         return Ruling::inconclusive(format!(
             "{finding}. But the cost rises only by a factor of {rise:.2}, which one step could \
              explain. {}",
-            measure_up_to(x, 16.0 * fit.size_range.1)
+            measure_up_to(x, fit.size_to_settle())
         ));
     }
     let excess = fit.break_at_end.filter(|&factor| factor > 1.0);
     let open = Undecided { estimate: fit.exponent, interval, threshold };
     let remedy = open.remedy(&fit.observations, (0, x), fit.lacks_fit);
-    Ruling::ruling_out(verdict, &finding, excluded, threshold, &remedy)
-        .unless(excess.map(|factor| broken_trend(factor, x, fit.size_range.1)))
+    let repetitions_needed = open.repetitions_for(&fit.observations, fit.lacks_fit);
+    Ruling {
+        repetitions_needed,
+        ..Ruling::ruling_out(verdict, &finding, excluded, threshold, &remedy)
+    }
+    .unless(excess.map(|factor| broken_trend(factor, x, &fit.observations)))
 }
 
 /// Whether the greatest of some series' exponents exceeds the least by less than a half.

@@ -81,5 +81,5 @@ fn within_at(values: &[f64], [least, most]: [f64; 2], place: &str) -> Ruling {
             format!("{finding}, partly outside {range}. {remedy}")
         }
     };
-    Ruling { verdict, reason }
+    Ruling::new(verdict, reason)
 }

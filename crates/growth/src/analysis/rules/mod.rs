@@ -5,6 +5,7 @@
 
 mod affine;
 mod bound;
+mod caches;
 mod claim;
 mod degree;
 mod exponent;

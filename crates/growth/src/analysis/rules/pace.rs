@@ -77,7 +77,7 @@ pub(super) fn keeps_pace(
             format!("{finding}, which may be on either side of {FACTOR}. {remedy}")
         }
     };
-    Ruling { verdict, reason }
+    Ruling::new(verdict, reason)
 }
 
 /// The median log-ratio, and its variance, which is at most π/2 times that of the mean.

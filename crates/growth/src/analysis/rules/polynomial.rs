@@ -25,11 +25,20 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
     let count = costs.groups.len();
     let (first, last) = costs.range(0);
     if count < LEAST_SIZES || last < LEAST_RANGE * first {
+        // A steep cost cannot be measured at much larger sizes.
+        let remedy = match (LEAST_RANGE * first).max(2.0 * last) {
+            wider if wider <= costs.larger_size(0) || last < LEAST_RANGE => {
+                format!("up to {}", size_text(wider))
+            }
+            _ => format!(
+                "at more sizes, down to {}",
+                size_text((last / LEAST_RANGE).floor().min(first))
+            ),
+        };
         return Ruling::inconclusive(format!(
             "It takes at least {LEAST_SIZES} sizes over a factor of {LEAST_RANGE} to tell a power \
-             from an exponential, and there are {count} for {}. Measure {x} up to {}.",
-            span(x, (first, last)),
-            size_text((LEAST_RANGE * first).max(2.0 * last))
+             from an exponential, and there are {count} for {}. Measure {x} {remedy}.",
+            span(x, (first, last))
         ));
     }
     // Without repetitions, a fourth size is needed to say how noisy three are.
@@ -42,7 +51,7 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
         bend.slope,
         with_interval(bend.rise, Some(bend.interval))
     );
-    let wider = measure_up_to(x, 4.0 * last);
+    let wider = measure_up_to(x, costs.larger_size(0));
     match Verdict::below(bend.interval, SETTLED) {
         Verdict::Consistent => {
             let end = Bend::new(&costs.last(3), Some(bend.noise));
@@ -53,7 +62,7 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
                 "{finding}. It has settled, which rules out an exponential factor that would show \
                  at these sizes."
             );
-            Ruling { verdict: Verdict::Consistent, reason }.unless(doubt)
+            Ruling::new(Verdict::Consistent, reason).unless(doubt)
         }
         Verdict::Inconclusive => {
             let open =
@@ -64,15 +73,15 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
             ))
         }
         Verdict::Refuted => match exponential_rate(costs) {
-            Some(rate) => Ruling {
-                verdict: Verdict::Refuted,
-                reason: format!(
+            Some(rate) => Ruling::new(
+                Verdict::Refuted,
+                format!(
                     "{finding}. No sum of two powers fits {}, and a power times a factor that \
                      doubles whenever {x} grows by {} does.",
                     span(x, (first, last)),
                     brief(LN_2 / rate)
                 ),
-            },
+            ),
             None => Ruling::inconclusive(format!(
                 "{finding}. It is still rising, but that may be a higher power taking over. {wider}"
             )),

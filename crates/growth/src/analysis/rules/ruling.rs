@@ -51,16 +51,22 @@ pub struct Ruling {
     pub verdict: Verdict,
     /// Whole sentences: what the data rule out and over which sizes, or what would settle the claim.
     pub reason: String,
+    /// The repetitions that the reason asks for, if they would settle the claim at the same sizes.
+    pub(crate) repetitions_needed: Option<f64>,
 }
 
 /// More reasons than this are not read.
 const MAX_REASONS: usize = 4;
 
 impl Ruling {
+    pub(super) fn new(verdict: Verdict, reason: String) -> Self {
+        Self { verdict, reason, repetitions_needed: None }
+    }
+
     /// A ruling that settles nothing, for this reason.
     #[doc(hidden)]
     pub fn inconclusive(reason: String) -> Self {
-        Self { verdict: Verdict::Inconclusive, reason }
+        Self::new(Verdict::Inconclusive, reason)
     }
 
     /// On a finding that is compared with a threshold. `excluded` says what is ruled out if the
@@ -79,7 +85,7 @@ impl Ruling {
                 format!("{finding}, which may be on either side of {threshold}. {remedy}")
             }
         };
-        Self { verdict, reason }
+        Self::new(verdict, reason)
     }
 
     /// On a claim that must hold in each of some named cases. The reasons are those of the cases
@@ -92,6 +98,8 @@ impl Ruling {
         };
         let is_named = cases.len() > 1;
         let deciding = cases.into_iter().filter(|(_, ruling)| ruling.verdict == verdict);
+        let mut needs = deciding.clone().map(|(_, ruling)| ruling.repetitions_needed);
+        let repetitions_needed = needs.fold_options(0.0, f64::max);
         let mut reasons =
             deciding.map(|(name, Self { reason, .. })| match is_named && !name.is_empty() {
                 true => format!("({name}) {reason}"),
@@ -101,7 +109,7 @@ impl Ruling {
         if let more @ 1.. = reasons.count() {
             reason += &format!(" The verdict is the same in {more} more cases.");
         }
-        Self { verdict, reason }
+        Self { verdict, reason, repetitions_needed }
     }
 
     /// On a claim that must hold in each of some cases, whose reasons say which they are.
@@ -157,16 +165,20 @@ impl Undecided {
         (factor < 25.0).then(|| (2.0 * factor.max(1.0) * present).ceil())
     }
 
-    /// A sentence on what would decide it. Repetitions do not help where a curve lacks fit.
+    /// The same for some costs. Repetitions do not help where a curve lacks fit.
+    pub fn repetitions_for(&self, costs: &Observations, lacks_fit: bool) -> Option<f64> {
+        self.repetitions_needed(costs.trials() / costs.groups.len() as f64).filter(|_| !lacks_fit)
+    }
+
+    /// A sentence on what would decide it.
     pub fn remedy(
         &self,
         observations: &Observations,
         size: (usize, &str),
         lacks_fit: bool,
     ) -> String {
-        let present = observations.trials() / observations.groups.len() as f64;
-        let wider = format!("{} up to {}", size.1, size_text(16.0 * observations.range(size.0).1));
-        match self.repetitions_needed(present).filter(|_| !lacks_fit) {
+        let wider = format!("{} up to {}", size.1, size_text(observations.larger_size(size.0)));
+        match self.repetitions_for(observations, lacks_fit) {
             Some(count) => {
                 format!("About {count} repetitions at each size should settle it, or {wider}.")
             }
@@ -176,11 +188,11 @@ impl Undecided {
 }
 
 /// The doubt that is raised when the largest size is this factor away from the fitted curve.
-pub(super) fn broken_trend(factor: f64, x: &str, largest: f64) -> String {
+pub(super) fn broken_trend(factor: f64, x: &str, costs: &Observations) -> String {
     format!(
         "At the largest size, {x} = {}, the cost is {factor:.2} times the fitted curve, so the trend \
          may be changing there. {}",
-        size_text(largest),
-        measure_up_to(x, 4.0 * largest)
+        size_text(costs.range(0).1),
+        measure_up_to(x, costs.larger_size(0))
     )
 }

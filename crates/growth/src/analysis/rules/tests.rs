@@ -87,7 +87,7 @@ fn each_rule_decides_its_plain_cases_when_the_noise_is_low() {
 fn noise_makes_verdicts_inconclusive_and_seldom_wrong() {
     let mut verdicts = Vec::new();
     for ((rule, costs, right), number) in cases().into_iter().cartesian_product(0..8) {
-        let Ruling { verdict, reason } =
+        let Ruling { verdict, reason, .. } =
             judge(rule, &costs, 0.2 * f64::from(1 + number % 4), Seed(0).index(number as usize));
         assert!(
             verdict != Inconclusive || reason.contains("settle") || reason.contains("Measure"),
@@ -157,7 +157,7 @@ fn a_stated_degree_needs_both_the_bound_and_the_forecast() {
             ("n^2 * 1.1^n", 6.0, Refuted),
             ("n^2 * (1 + 3 * (n > 40))", 4.0, Refuted),
         ] {
-            let Ruling { verdict: given, reason } = stated_degree(cost, degree, seed).ruling;
+            let Ruling { verdict: given, reason, .. } = stated_degree(cost, degree, seed).ruling;
             assert_eq!(given, verdict, "{cost}: {reason}");
         }
     }
