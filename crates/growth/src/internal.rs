@@ -4,4 +4,8 @@ pub use crate::analysis::{
     Affine, Amdahl, DegreeTest, Forecast, Formula, Pairs, Polynomial, Ratio, beats, labelled, rise,
     within,
 };
+pub use crate::formats::imports::{Imported, read_to_compare};
+pub use crate::formats::parse_costs;
+pub use crate::formats::run::*;
+pub use crate::measuring::{Cost, Sweep, probe, time_calls};
 pub use crate::readable::*;

@@ -18,10 +18,12 @@
 //!
 //! | To | Start from | And get |
 //! |---|---|---|
+//! | measure your own function, in `cargo bench` or in a test | [`Bench`] | an [`Outcome`] |
+//! | choose sizes and repetitions for costs that you measure yourself | [`chooser`] | the trials to make next |
 //! | name the law that some costs follow | [`Series::fit`], [`Fit::new`] | a [`Fit`] with its [`Law`] |
 //! | judge a claim about them | [`Claim::judge`] | a [`Ruling`] with its [`Verdict`] |
 //! | predict the cost at other sizes | [`Series::model`] | a [`CostModel`], and from it an [`Estimate`] |
-//! | read a table, or the results of Criterion, Google Benchmark or hyperfine | [`read_costs`] | [`Costs`], and from them each [`Series`] |
+//! | read a table, or another benchmarking tool's results | [`read_costs`] | [`Costs`], and from them each [`Series`] |
 
 // Each module uses only those listed before it.
 mod readable;
@@ -29,6 +31,8 @@ mod readable;
 mod analysis;
 
 mod formats;
+
+mod measuring;
 
 #[doc(hidden)]
 pub mod internal;
@@ -39,3 +43,4 @@ pub use shiftbench_base::{
 
 pub use analysis::{Claim, CostModel, Estimate, Fit, Law, Ruling, Series, Verdict};
 pub use formats::{CostColumns, Costs, read_costs};
+pub use measuring::{Bench, Outcome, chooser, run_benches};

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use serde_json::Value as Json;
 use shiftbench_base::{Locate, Result, ensure, invalid};
+use shiftbench_growth::internal::{MANIFEST, TRIALS};
 
 use crate::harness::study::{IDENTITY, Shard, Study, file_stem};
 
-pub(super) const MANIFEST: &str = "manifest.json";
-pub(super) const TRIALS: &str = "trials.csv";
 const REPORT: &str = "report.md";
 /// The names that a run keeps for itself in its folder.
 const FILES: [&str; 14] = [

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use itertools::Itertools;
 use shiftbench_base::{Locate, Result, ensure};
+use shiftbench_growth::internal::MANIFEST;
 
-use super::folders::MANIFEST;
 use super::{Folders, Manifest, Record, Run};
 use crate::harness::study::Study;
 

@@ -1,42 +1,15 @@
 //! A row of `trials.csv`.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use shiftbench_base::table::{Column, Row, Table, unescaped};
 use shiftbench_base::{Params, Result, Value, invalid};
+use shiftbench_growth::internal::{IDENTITY, MESSAGE, Status, TrialColumns, cpu_heading};
 
-use crate::harness::study::{CPU, Experiment, IDENTITY, MESSAGE, Setting, Study};
-use crate::harness::subjects::measure::COMMON;
-
-/// How a trial ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Status {
-    Ok,
-    /// It finished, with an answer that failed its check.
-    Wrong,
-    Failed,
-    Panicked,
-    TimedOut,
-    /// It was not tried, because a smaller one timed out.
-    Skipped,
-}
-
-impl Status {
-    /// Whether the trial gave an answer, right or wrong.
-    pub fn has_answer(self) -> bool {
-        matches!(self, Self::Ok | Self::Wrong)
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
+use crate::harness::study::{Experiment, Setting, Study};
 
 /// One trial's result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,65 +72,15 @@ impl Record {
     pub fn sound(&self, measure: &str) -> Option<f64> {
         self.measures.get(measure).filter(|_| self.status == Status::Ok)
     }
-}
-
-/// The columns that vary from study to study.
-pub(super) struct Columns {
-    pub parameters: Vec<String>,
-    pub measures: Vec<String>,
-    /// The heading of the column of CPUs, if the trials record theirs.
-    cpu: Option<&'static str>,
-}
-
-/// A parameter may have the plain heading already.
-fn cpu_heading(parameters: &[String]) -> &'static str {
-    if parameters.iter().any(|name| name.eq_ignore_ascii_case(CPU)) {
-        "measured on cpu"
-    } else {
-        CPU
-    }
-}
-
-/// The shortest text that reads back as the same number.
-pub(crate) fn format_number(value: f64) -> String {
-    if value == 0.0 || (1e-4..1e16).contains(&value.abs()) {
-        value.to_string()
-    } else {
-        format!("{value:e}")
-    }
-}
-
-impl Columns {
-    pub fn new(parameters: Vec<String>, recorded: &[String], has_cpu: bool) -> Self {
-        let common = COMMON.map(|measure| measure.name);
-        let extras = recorded.iter().map(String::as_str).filter(|name| !common.contains(name));
-        let extras = BTreeSet::from_iter(extras);
-        Self {
-            cpu: has_cpu.then(|| cpu_heading(&parameters)),
-            parameters,
-            measures: common.into_iter().chain(extras).map(String::from).collect(),
-        }
-    }
-
-    pub fn header(&self) -> impl Iterator<Item = &str> {
-        let varying = self.parameters.iter().chain(&self.measures).map(String::as_str);
-        IDENTITY.into_iter().chain(varying).chain(self.cpu).chain([MESSAGE])
-    }
 
     /// A parameter that the experiment does not set shows the default that was used.
-    pub fn fields(&self, record: &Record, study: &Study) -> Vec<String> {
-        let Record { setting, repetition, seed, status, unit, measures, message, cpu } = record;
+    pub(super) fn fields(&self, columns: &TrialColumns, study: &Study) -> Vec<String> {
+        let Self { setting, repetition, seed, status, unit, measures, message, cpu } = self;
         let Setting { experiment, subject, workload, .. } = setting;
-        let identity: [&dyn fmt::Display; 7] =
+        let identity: [&dyn Display; 7] =
             [experiment, subject, workload, repetition, seed, status, unit];
-        let mut fields = Vec::from(identity.map(ToString::to_string));
-        let value = |name: &String| study.value_used(setting, name).map(Value::to_string);
-        fields.extend(self.parameters.iter().map(|name| value(name).unwrap_or_default()));
-        let measure = |name: &String| measures.get(name).map(format_number).unwrap_or_default();
-        fields.extend(self.measures.iter().map(measure));
-        fields.extend(self.cpu.map(|_| cpu.clone()));
-        fields.push(message.clone());
-        fields
+        let value = |name: &str| study.value_used(setting, name).cloned();
+        columns.fields(identity, value, |name| measures.get(name), cpu, message)
     }
 }
 

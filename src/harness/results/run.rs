@@ -6,13 +6,13 @@ use std::io;
 use std::path::Path;
 
 use itertools::Itertools;
-use shiftbench_base::table::{Table, write_row};
+use shiftbench_base::table::Table;
 use shiftbench_base::{Locate, Result, text};
+use shiftbench_growth::internal::{MANIFEST, TRIALS, TrialColumns};
 
-use super::folders::{MANIFEST, TRIALS};
-use super::record::{self, Columns};
-use super::{Manifest, Record, save};
+use super::{Manifest, Record, record, save};
 use crate::harness::study::{Experiment, Setting, SettingGroup, Shard};
+use crate::harness::subjects::measure::COMMON;
 
 #[derive(Clone)]
 pub(crate) struct Run {
@@ -142,21 +142,19 @@ impl Run {
             .sort_by_cached_key(|r| (order.get(&r.setting.to_string()).copied(), r.repetition));
     }
 
-    pub(super) fn columns(&self) -> Columns {
+    pub(super) fn columns(&self) -> TrialColumns {
         let has_cpu =
             self.records.is_empty() || self.records.iter().any(|record| !record.cpu.is_empty());
-        Columns::new(self.manifest.study.parameters(), &self.measures, has_cpu)
+        let common = COMMON.map(|measure| measure.name).into_iter();
+        let measures = common.chain(self.measures.iter().map(String::as_str).sorted()).unique();
+        let measures = measures.map(String::from).collect();
+        TrialColumns { parameters: self.manifest.study.parameters(), measures, has_cpu }
     }
 
     pub(super) fn save_trials(&self, folder: &Path) -> Result<()> {
-        let mut table = csv::Writer::from_writer(Vec::new());
         let columns = self.columns();
-        write_row(&mut table, columns.header())?;
-        for record in &self.records {
-            write_row(&mut table, columns.fields(record, &self.manifest.study))?;
-        }
-        table.flush()?;
-        save(&folder.join(TRIALS), table.get_ref())
+        let rows = self.records.iter().map(|record| record.fields(&columns, &self.manifest.study));
+        save(&folder.join(TRIALS), columns.table(rows)?)
     }
 
     pub(super) fn save_manifest(&self, folder: &Path) -> Result<()> {

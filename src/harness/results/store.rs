@@ -4,11 +4,9 @@ use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::path::PathBuf;
 
-use shiftbench_base::table::write_row;
 use shiftbench_base::{Locate, Result, ensure, invalid};
+use shiftbench_growth::internal::{TRIALS, TrialColumns, csv_of};
 
-use super::folders::TRIALS;
-use super::record::Columns;
 use super::{Folders, Manifest, Record, Run};
 use crate::harness::subjects::TimedCommand;
 use crate::harness::subjects::measure::{COUNTING, INSTRUCTIONS};
@@ -28,7 +26,7 @@ pub(crate) struct Store {
     /// Where an earlier run was moved to.
     pub moved: Option<PathBuf>,
     folder: PathBuf,
-    columns: Columns,
+    columns: TrialColumns,
     /// `None` after a failed write, since only the last row may ever be torn.
     trials: Option<File>,
     _lock: File,
@@ -90,10 +88,8 @@ impl Store {
             self.run.save_trials(&self.folder)?;
             trials = OpenOptions::new().append(true).open(self.folder.join(TRIALS))?;
         }
-        let mut row = csv::WriterBuilder::new().buffer_capacity(512).from_writer(Vec::new());
-        write_row(&mut row, self.columns.fields(&record, &self.run.manifest.study))?;
-        row.flush()?;
-        trials.write_all(row.get_ref()).at(|| self.folder.join(TRIALS).display().to_string())?;
+        let row = csv_of([record.fields(&self.columns, &self.run.manifest.study)])?;
+        trials.write_all(&row).at(|| self.folder.join(TRIALS).display().to_string())?;
         self.trials = Some(trials);
         self.run.records.push(record);
         Ok(())

@@ -9,6 +9,7 @@ use shiftbench_base::{Loaded, Result, Value, ensure, load, numbers};
 
 use super::imports;
 use super::pooling::separate_parameters;
+use super::run::{UNIT_OF_COMMANDS, UNIT_OF_FUNCTIONS};
 use crate::analysis::Series;
 
 /// What to take from a table.
@@ -42,6 +43,8 @@ pub struct Costs {
     /// The number of trials that passed the filters, but failed or have no cost. Give it to
     /// [`Ruling::unless_missing`](crate::Ruling::unless_missing).
     pub missing: usize,
+    /// Whether each row is the time of a function, as a `Bench` measures it.
+    pub(super) allows_for_caches: bool,
     pub(super) sizes: Vec<String>,
     /// The rows that passed the filters.
     pub(super) rows: Vec<CostRow>,
@@ -79,35 +82,30 @@ pub(super) struct OtherColumn {
 /// A column with more distinct values than this is no parameter, and is not kept.
 const MAX_LEVELS: usize = 1000;
 
+/// The columns of a run that hold the time of a whole trial.
+const TIMES: [&str; 3] = ["time", "wall_seconds", "cpu_seconds"];
+
 /// Reads a table or another tool's results. A folder is taken to be Criterion's.
 pub fn read_costs(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
-    let read = if path.is_dir() { imports::read_folder } else { read_file };
-    let mut loaded = read(path, asked)?;
-    loaded.value.sizes = asked.sizes.to_vec();
-    separate_parameters(&mut loaded.value);
-    if let zeros @ 1.. = loaded.value.rows.iter().filter(|row| row.cost == 0.0).count() {
-        let file = path.display();
-        loaded
-            .warnings
-            .push(format!("{file}: {zeros} costs of 0 are left out, as too small to measure"));
+    if path.is_dir() {
+        return imports::read_folder(path, asked);
     }
-    Ok(loaded)
+    load(path, |text, warnings| parse_costs(text, asked, warnings))
 }
 
-fn read_file(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
-    load(path, |text, warnings| {
-        let costs = match imports::parse(text, asked, warnings)? {
-            Some(costs) => costs,
-            None => parse_table(text, asked, warnings)?,
-        };
-        let conditions = asked.filters.iter().map(|(name, value)| format!("{name}={value}"));
-        ensure!(
-            !costs.rows.is_empty() || costs.missing > 0 || asked.filters.is_empty(),
-            "no row has {}",
-            conditions.format(" and ")
-        );
-        Ok(costs)
-    })
+/// The same for a table that is in memory.
+pub fn parse_costs(text: &str, asked: &CostColumns, warnings: &mut Vec<String>) -> Result<Costs> {
+    let costs = match imports::parse(text, asked, warnings)? {
+        Some(costs) => costs,
+        None => parse_table(text, asked, warnings)?,
+    };
+    let conditions = asked.filters.iter().map(|(name, value)| format!("{name}={value}"));
+    ensure!(
+        !costs.rows.is_empty() || costs.missing > 0 || asked.filters.is_empty(),
+        "no row has {}",
+        conditions.format(" and ")
+    );
+    Ok(costs.finished(asked, warnings))
 }
 
 fn parse_table(text: &str, asked: &CostColumns, warnings: &mut Vec<String>) -> Result<Costs> {
@@ -143,8 +141,17 @@ fn parse_table(text: &str, asked: &CostColumns, warnings: &mut Vec<String>) -> R
             run.left_out, asked.cost
         ));
     }
-    let includes_start_up = run.has_commands;
-    Ok(Costs { is_trials: true, includes_start_up, missing: run.missing(), ..costs })
+    // Of what a run records for a command, only the times are sure to include its start-up.
+    let is_time = TIMES.iter().any(|name| asked.cost.eq_ignore_ascii_case(name));
+    let includes_start_up = run.has_commands && is_time;
+    let allows_for_caches = run.has_functions && is_time;
+    Ok(Costs {
+        is_trials: true,
+        includes_start_up,
+        allows_for_caches,
+        missing: run.missing(),
+        ..costs
+    })
 }
 
 impl CostColumns<'_> {
@@ -194,9 +201,20 @@ impl Costs {
         self.rows.iter().for_each(|row| groups[row.series].push((row.sizes.clone(), row.cost)));
         let series = |(label, trials): (&String, _)| {
             let series = Series::among_others(label, &self.sizes, trials)?;
+            let series = if self.allows_for_caches { series.allowing_for_caches() } else { series };
             Ok(if self.includes_start_up { series.including_start_up() } else { series })
         };
         self.labels.iter().zip(groups).map(series).collect()
+    }
+
+    /// The last step in reading any file, once it has all its rows.
+    pub(super) fn finished(mut self, asked: &CostColumns, warnings: &mut Vec<String>) -> Self {
+        self.sizes = asked.sizes.to_vec();
+        separate_parameters(&mut self);
+        if let zeros @ 1.. = self.rows.iter().filter(|row| row.cost == 0.0).count() {
+            warnings.push(format!("{zeros} costs of 0 are left out, as too small to measure"));
+        }
+        self
     }
 
     pub(super) fn with_others<'a>(
@@ -256,14 +274,12 @@ struct TrialsFile {
     /// The experiment, the subject, the workload, and all that lie between `unit` and `work`.
     parameters: Vec<usize>,
     has_commands: bool,
+    has_functions: bool,
     left_out: usize,
     failures: usize,
     /// Whether each setting has a cost. Instructions may be counted in only one of its trials.
     is_measured: HashMap<Vec<String>, bool>,
 }
-
-/// The unit of a trial that runs a command once.
-const UNIT_OF_COMMANDS: &str = "run";
 
 impl TrialsFile {
     fn of(header: &Row) -> Option<Self> {
@@ -275,6 +291,7 @@ impl TrialsFile {
             unit: index("unit")?,
             parameters,
             has_commands: false,
+            has_functions: false,
             left_out: 0,
             failures: 0,
             is_measured: HashMap::new(),
@@ -288,6 +305,7 @@ impl TrialsFile {
         let has_cost = has_succeeded && numeric.iter().all(is_filled);
         self.left_out += usize::from(!has_cost);
         self.has_commands |= has_cost && row.field(self.unit) == UNIT_OF_COMMANDS;
+        self.has_functions |= has_cost && row.field(self.unit) == UNIT_OF_FUNCTIONS;
 
         // A trial that lacks one of these parameters belongs to another experiment.
         let mut sizes = numeric.iter().filter(|column| self.parameters.contains(&column.index));

@@ -1,7 +1,8 @@
 //! Tables of costs, and other tools' results. Every error names the file, the line and the cause.
 
 mod costs;
-mod imports;
+pub(crate) mod imports;
 mod pooling;
+pub(crate) mod run;
 
-pub use costs::{CostColumns, Costs, read_costs};
+pub use costs::{CostColumns, Costs, parse_costs, read_costs};

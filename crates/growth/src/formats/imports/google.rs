@@ -98,7 +98,12 @@ fn tabulate(all: &[Run], warnings: &mut Vec<String>) -> Result<Vec<Benchmark>> {
             benchmark.set_measure(time, run.number(time).map(|time| time * scale));
         }
         benchmark.set_measure("time_unit", [unit]);
+        benchmark.unit = unit.into();
         run.0.iter().for_each(|(name, value)| benchmark.set_measure(name, [value]));
+        let seconds = 1e-9 * run.time_unit()?.1;
+        for (name, time) in [("time", "cpu_time"), ("wall_seconds", "real_time")] {
+            benchmark.set_measure(name, run.number(time).map(|time| time * seconds));
+        }
         Ok(benchmark)
     };
     runs.into_iter().map(benchmark).collect()

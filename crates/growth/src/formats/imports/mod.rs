@@ -1,8 +1,13 @@
 //! The results of other benchmarking tools, each read as a list of benchmarks.
 
+mod comparing;
 mod criterion;
+mod extra_p;
+mod go;
 mod google;
 mod hyperfine;
+mod jmh;
+mod pytest;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -13,54 +18,101 @@ use serde_json::Value;
 use shiftbench_base::table::{Column, Row, Table};
 use shiftbench_base::{Loaded, Locate, Result, invalid, json};
 
+pub use self::comparing::{Imported, read_to_compare};
 use self::table::{Argument, Benchmark};
 use super::costs::{CostColumns, Costs};
 
 /// Names with their values.
 type Fields = Vec<(String, String)>;
 
+/// A tool whose results can be read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Tool {
+    Criterion,
+    ExtraP,
+    Go,
+    Google,
+    Hyperfine,
+    Jmh,
+    Pytest,
+}
+
+impl Tool {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Criterion => "Criterion",
+            Self::ExtraP => "Extra-P",
+            Self::Go => "go test",
+            Self::Google => "Google Benchmark",
+            Self::Hyperfine => "hyperfine",
+            Self::Jmh => "JMH",
+            Self::Pytest => "pytest-benchmark",
+        }
+    }
+}
+
 /// Reads a folder of Criterion's.
 pub(super) fn read_folder(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
     let mut warnings = Vec::new();
     let benchmarks = criterion::read_folder(path)?;
     let costs = table::costs(&benchmarks, asked, &mut warnings).at(|| path.display())?;
+    let costs = costs.finished(asked, &mut warnings);
     Ok(Loaded::from_file(path, costs, &warnings))
 }
 
-/// Reads the text if it is JSON, or CSV with the header of one of the tools.
+/// Reads the text if it is one of the tools'.
 pub(super) fn parse(
     text: &str,
     asked: &CostColumns,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Costs>> {
-    let of_processes = hyperfine::includes_start_up(asked.cost);
+    let Some((tool, benchmarks)) = recognise(text, asked.cost, warnings)? else { return Ok(None) };
+    let includes_start_up = tool == Tool::Hyperfine && hyperfine::includes_start_up(asked.cost);
+    Ok(Some(Costs { includes_start_up, ..table::costs(&benchmarks, asked, warnings)? }))
+}
+
+/// The tool that wrote the text, if any did, and its benchmarks. `cost` names the measure of interest.
+fn recognise(
+    text: &str,
+    cost: &str,
+    warnings: &mut Vec<String>,
+) -> Result<Option<(Tool, Vec<Benchmark>)>> {
     let table = Table::new(text);
     let hyperfine_csv = |names: &'static [&str]| Some((table.below_header(names).ok()?, names[1]));
-    let (benchmarks, includes_start_up) = if json::is_object(text) {
+    Ok(Some(if json::is_object(text) {
         let document: Value = json::parse(text)?;
         if let Some(runs) = document["benchmarks"].as_array() {
-            (google::from_json(runs, warnings)?, false)
+            match runs.iter().any(|run| run["stats"].is_object()) {
+                true => (Tool::Pytest, pytest::from_json(runs)?),
+                false => (Tool::Google, google::from_json(runs, warnings)?),
+            }
         } else if let Some(results) = document["results"].as_array() {
-            (hyperfine::from_json(results, asked.cost, warnings)?, of_processes)
+            (Tool::Hyperfine, hyperfine::from_json(results, cost, warnings)?)
         } else if criterion::is_saved_file(&document) {
             return Err(invalid!(
                 "this is one of Criterion's files: name the folder, such as target/criterion"
             ));
         } else {
             return Err(invalid!(
-                "this JSON has neither Google Benchmark's `benchmarks` nor hyperfine's `results`"
+                "this JSON has neither the `benchmarks` of Google Benchmark or pytest-benchmark nor \
+                 hyperfine's `results`"
             ));
         }
+    } else if jmh::is_its_json(text) {
+        (Tool::Jmh, jmh::from_json(text)?)
+    } else if go::is_its_text(text) {
+        (Tool::Go, go::from_text(text, warnings))
+    } else if extra_p::is_its_text(text) {
+        (Tool::ExtraP, extra_p::from_text(text)?)
     } else if let Ok((header, rows)) = table.below_header(&google::CSV_HEADER) {
-        (google::from_csv(&header, rows, warnings)?, false)
+        (Tool::Google, google::from_csv(&header, rows, warnings)?)
     } else if let Some(((header, rows), mean)) =
         hyperfine::CSV_HEADERS.into_iter().find_map(hyperfine_csv)
     {
-        (hyperfine::from_csv(&header, rows, mean, warnings)?, of_processes)
+        (Tool::Hyperfine, hyperfine::from_csv(&header, rows, mean, warnings)?)
     } else {
         return Ok(None);
-    };
-    Ok(Some(Costs { includes_start_up, ..table::costs(&benchmarks, asked, warnings)? }))
+    }))
 }
 
 fn field<'a>(fields: &'a Fields, name: &str) -> Option<&'a str> {

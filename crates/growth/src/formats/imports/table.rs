@@ -7,17 +7,19 @@ use shiftbench_base::{Locate, Result, ensure, invalid, limit, numbers};
 use crate::formats::costs::{CostColumns, Costs, is_same};
 
 /// Each benchmark may bring parameters of its own, so a file could otherwise have any number.
-const MAX_PARAMETERS: usize = 1_000;
+pub(super) const MAX_PARAMETERS: usize = 1_000;
 
 /// One piece of code at one value of each parameter.
 #[derive(Default)]
 pub(super) struct Benchmark {
     /// What the tool called it, for a message.
-    title: String,
+    pub title: String,
     /// What was measured. A user may give a parameter the name of a measure, so they are kept apart.
-    parameters: Vec<(String, String)>,
+    pub parameters: Vec<(String, String)>,
     /// What it cost. A measure has a value for each run that succeeded, or one that summarises them.
     measures: Vec<(String, Vec<String>)>,
+    /// The unit that the user chose for some of its measures. It is never that of `time`.
+    pub unit: String,
     /// The number of its runs that failed.
     pub failures: usize,
     /// Whether the runs that are kept may have failed too.
@@ -43,13 +45,13 @@ impl<'a> Argument<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     Parameter,
     Measure,
 }
 
 /// A parameter or a measure, as the benchmarks spell it.
-type Key<'a> = (Kind, &'a str);
+pub(super) type Key<'a> = (Kind, &'a str);
 
 impl Benchmark {
     pub fn new(title: &str) -> Self {
@@ -89,7 +91,7 @@ impl Benchmark {
         parameters.chain(self.measures.iter().map(|(name, _)| (Kind::Measure, name.as_str())))
     }
 
-    fn values(&self, (kind, wanted): Key) -> &[String] {
+    pub fn values(&self, (kind, wanted): Key) -> &[String] {
         match kind {
             Kind::Parameter => (self.parameters.iter().find(|(name, _)| name == wanted))
                 .map_or(&[], |(_, value)| std::slice::from_ref(value)),
@@ -106,7 +108,11 @@ impl Benchmark {
 }
 
 /// Finds a name, and prefers one kind if both have it. Letter case matters only to settle a doubt.
-fn find<'a>(benchmarks: &'a [Benchmark], name: &str, preferred: Kind) -> Result<Key<'a>> {
+pub(super) fn find<'a>(
+    benchmarks: &'a [Benchmark],
+    name: &str,
+    preferred: Kind,
+) -> Result<Key<'a>> {
     let keys = || benchmarks.iter().flat_map(Benchmark::keys);
     let alike = keys().filter(|key| key.1.eq_ignore_ascii_case(name));
     alike.min_by_key(|key| (key.0 != preferred, key.1 != name)).ok_or_else(|| {

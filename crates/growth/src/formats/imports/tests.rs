@@ -1,4 +1,5 @@
-//! Samples in the shapes that Google Benchmark 1.7, hyperfine 1.20 and 2.0, and Criterion 0.8 write.
+//! Samples in the shapes that Google Benchmark 1.7, hyperfine 1.20 and 2.0, Criterion 0.8, Go,
+//! pytest-benchmark 5 and JMH 1.37 write, and that Extra-P 4.2 reads.
 
 use std::fs;
 use std::path::Path;
@@ -303,8 +304,121 @@ fn criterion_gives_the_time_of_one_iteration_from_the_latest_run() {
     assert_refused(pairs_at(&file, ["value", "time"], ""), "name the folder");
 }
 
+const GO: &str = "goos: linux
+pkg: example.org/p
+BenchmarkJoin/kind=slow/n=8-2   \t 600\t 1000 ns/op\t 16 B/op
+BenchmarkJoin/kind=slow/n=16-2  \thello
+1 2 3
+    150\t 4000 ns/op\t 32 B/op
+--- BENCH: BenchmarkJoin/kind=slow/n=16-2
+BenchmarkScan
+BenchmarkScan/size_64\t 10\t 5 ns/op
+BenchmarkSum/32-2\t 10\t 7 ns/op
+PASS
+";
+
+#[test]
+fn go_has_a_row_for_each_result_even_if_the_benchmark_prints() {
+    assert_eq!(pairs(GO, ["n", "time"], "kind=slow").unwrap().0, [(8.0, 1e-6), (16.0, 4e-6)]);
+    assert_eq!(pairs(GO, ["n", "B/op"], "procs=2").unwrap().0, [(8.0, 16.0), (16.0, 32.0)]);
+    assert_eq!(pairs(GO, ["size", "ns/op"], "").unwrap().0, [(64.0, 5.0)]);
+    assert_eq!(pairs(GO, ["arg1", "ns/op"], "benchmark=BenchmarkSum").unwrap().0, [(32.0, 7.0)]);
+    assert_eq!(missing(GO, ["n", "time"], ""), 0);
+}
+
+#[test]
+fn a_go_benchmark_that_fails_or_panics_is_missing() {
+    let name = "BenchmarkJoin/kind=slow/n=32";
+    let endings = [
+        format!("--- FAIL: {name}\n--- FAIL: BenchmarkJoin\nFAIL\texample.org/p\t1s"),
+        format!("{name}-2\t--- FAIL: {name}-2\n"),
+        format!("{name}-2\t 0\t NaN ns/op\npanic: no\n"),
+        format!("{name}-2\t 10\t 16"),
+        "panic: no\nFAIL\texample.org/p\t1s".into(),
+    ];
+    for ending in endings {
+        let text = GO.replace("PASS\n", &ending);
+        assert_eq!(pairs(&text, ["n", "time"], "").unwrap().0.len(), 2, "{ending}");
+        assert!(missing(&text, ["n", "time"], "") > 0, "{ending}");
+    }
+}
+
+const PYTEST: &str = r#"{"machine_info": {}, "benchmarks": [
+{"fullname": "t.py::test_a[8-f]", "params": {"n": 8, "g": "UNSERIALIZABLE[<function f at 0x7f>]"}, "param": "8-f",
+ "extra_info": {"swaps": 3}, "stats": {"mean": 9, "median": 2, "data": [1, 2, 9, 1, 2, 9, 1, 2, 9, 1, 2, 9, 1, 2, 9, 1, 2, 9, 1, 2, 9]}},
+{"fullname": "t.py::test_a[16-f]", "params": {"n": 16, "g": "UNSERIALIZABLE[<function f at 0x8f>]"}, "param": "16-f",
+ "stats": {"mean": 5, "median": 4}},
+{"fullname": "t.py::test_b", "params": null, "param": null, "stats": {"mean": 1}}]}"#;
+
+#[test]
+fn pytest_has_a_row_for_each_stretch_of_rounds() {
+    let found = costs(PYTEST, ["n", "time"], "benchmark=t.py::test_a").unwrap();
+    assert!(found.value.separated.is_empty());
+    assert_eq!(as_pairs(found).0, [vec![(8.0, 2.0); 7], vec![(16.0, 4.0)]].concat());
+    assert_eq!(pairs(PYTEST, ["n", "swaps"], "").unwrap().0, [(8.0, 3.0)]);
+}
+
+const JMH: &str = r#"[
+{"benchmark": "b.B.join", "mode": "avgt", "threads": 1, "params": {"n": "8"},
+ "primaryMetric": {"score": 4, "scoreError": "NaN", "scoreUnit": "min/op", "rawData": [[1, 3], [5, 7]]},
+ "secondaryMetrics": {"gc.count": {"score": 2}}},
+{"benchmark": "b.B.join", "mode": "thrpt", "threads": 1, "params": {"n": "8"},
+ "primaryMetric": {"score": 3, "scoreUnit": "ops/s", "rawData": [[2, 4]]}},
+{"benchmark": "b.B.join", "mode": "sample", "threads": 1, "params": {"n": "8"},
+ "primaryMetric": {"score": 2, "scoreUnit": "s/op", "rawDataHistogram": [[[[1, 3], [5, 1]]]]}}]"#;
+
+#[test]
+fn jmh_has_the_seconds_of_one_operation_in_every_mode() {
+    let times = |filter| pairs(JMH, ["n", "time"], filter).unwrap().0;
+    assert_eq!(times("mode=avgt"), [(8.0, 120.0), (8.0, 360.0)]);
+    assert_eq!(times("mode=thrpt"), [(8.0, 0.5), (8.0, 0.25)]);
+    assert_eq!(times("mode=sample"), [(8.0, 2.0)]);
+    assert_eq!(costs(JMH, ["n", "time"], "").unwrap().value.separated, ["mode"]);
+    assert_eq!(pairs(JMH, ["n", "gc.count"], "").unwrap().0, [(8.0, 2.0)]);
+    assert_refused(pairs(&JMH.replace("min/op", "weeks"), ["n", "time"], ""), "no unit");
+}
+
+const EXTRA_P: &str = "# two regions
+PARAMETER p
+PARAMETER n
+POINTS ( 2 8 ) (2 16)
+METRIC time
+REGION main->solve
+DATA 1 2
+DATA 4
+REGION main
+DATA 5
+DATA 6
+METRIC visits
+DATA 7
+DATA 8
+";
+
+#[test]
+fn extra_p_gives_each_data_line_to_its_point() {
+    let solve = pairs(EXTRA_P, ["n", "time"], "region=main->solve").unwrap().0;
+    assert_eq!(solve, [(8.0, 1.0), (8.0, 2.0), (16.0, 4.0)]);
+    assert_eq!(
+        pairs(EXTRA_P, ["n", "visits"], "region=main").unwrap().0,
+        [(8.0, 7.0), (16.0, 8.0)]
+    );
+    let bare = pairs("PARAMETER n\nPOINTS 1 2\nDATA 3\nDATA 4", ["n", "value"], "");
+    assert_eq!(bare.unwrap().0, [(1.0, 3.0), (2.0, 4.0)]);
+    let faults = [
+        ("DATA 4\n", "", "line 8: the region `main->solve` has 1 DATA lines for 2 points"),
+        ("DATA 8\n", "", "truncated"),
+        ("DATA 4\n", "DATA 4\nDATA 4\n", "line 9: there are more DATA lines"),
+        ("(2 16)", "(16)", "line 4: a point has 1 values"),
+        ("visits", "time", "twice"),
+    ];
+    for (old, new, words) in faults {
+        assert_refused(pairs(&EXTRA_P.replace(old, new), ["n", "time"], ""), words);
+    }
+}
+
 #[test]
 fn fuzzed_results_never_panic() {
+    fuzz(&[GO, PYTEST, JMH, EXTRA_P], |text| pairs(text, ["n", "time"], ""));
     fuzz(&[GOOGLE_JSON, GOOGLE_CSV], |text| pairs(text, ["arg1", "cpu_time"], ""));
     fuzz(&[HYPERFINE_JSON, HYPERFINE_CSV], |text| pairs(text, ["n", "time"], ""));
 }
