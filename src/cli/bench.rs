@@ -8,18 +8,22 @@ use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 use shiftbench_base::{Locate, Result, Value, ensure, invalid};
 
+use super::gate::Bounds;
 use super::options::{Random, assignment, words};
-use super::run::Running;
-use crate::harness::{Manifest, Registry, Study};
+use super::run::{Measuring, Running};
+use crate::harness::{INSTRUCTIONS, Manifest, Registry, Study};
 
 /// The name of the study that the flags describe, and of its one experiment.
 const NAME: &str = "bench";
 /// The swept parameter that the harness knows as the number of threads.
 const THREADS: &str = "threads";
 /// A law of growth cannot be fitted to fewer values of a size than this.
-const MIN_VALUES_TO_FIT: usize = 4;
+pub(super) const MIN_VALUES_TO_FIT: usize = 4;
 /// A joint cost model takes no more sizes than this.
 const MAX_SIZES_IN_MODEL: usize = 4;
+/// The runs of each setting, by default. A count hardly varies, and a few show by how much.
+const TIMED_REPETITIONS: usize = 10;
+const COUNTED_REPETITIONS: usize = 3;
 /// The bytes of a command's text that its name may take, so that the tables stay readable.
 const MAX_NAME_BYTES: usize = 80;
 /// The lengths up to which text such as `1.25e10` is read as a number. Longer text with an `e` in it
@@ -45,9 +49,12 @@ pub(super) struct Arguments {
     /// The untimed runs before the first of each setting
     #[arg(long, value_name = "N", default_value_t = 0)]
     warmup: u16,
-    /// The timed runs of each setting
-    #[arg(long, value_name = "N", default_value_t = 10)]
-    repetitions: usize,
+    /// The timed runs of each setting [default: 10, or 3 with --instructions]
+    #[arg(long, value_name = "N")]
+    repetitions: Option<usize>,
+    /// Count each run's instructions with Valgrind, and judge and compare those in place of time
+    #[arg(long)]
+    instructions: bool,
     /// Stop a run that takes longer than this [default: 600]
     #[arg(long, value_name = "SECONDS")]
     time_limit: Option<f64>,
@@ -58,24 +65,38 @@ pub(super) struct Arguments {
     #[arg(long)]
     pin: bool,
     #[command(flatten)]
+    bounds: Bounds,
+    #[command(flatten)]
     random: Random,
     #[command(flatten)]
     running: Running,
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
-    let study: Study =
-        serde_json::from_value(arguments.study(registry)?).map_err(std::io::Error::from)?;
-    for (name, _) in &arguments.sweep {
+    let Arguments { sweep, random, running, .. } = arguments;
+    let swept = sweep.iter().map(|(name, _)| name);
+    let manifest =
+        manifest_of(arguments.study(registry)?, swept, random, &running.measuring, registry)?;
+    let manifest = Manifest { pinned: arguments.pin, one_at_a_time: true, ..manifest };
+    running.execute(manifest, Path::new(""), registry)
+}
+
+/// Checks a study of commands that flags describe, and describes a run of it.
+pub(super) fn manifest_of<'a>(
+    study: Json,
+    swept: impl IntoIterator<Item = &'a String>,
+    random: &Random,
+    measuring: &Measuring,
+    registry: &Registry,
+) -> Result<Manifest> {
+    let study: Study = serde_json::from_value(study).map_err(std::io::Error::from)?;
+    for name in swept {
         let is_used = study.commands.iter().any(|command| command.uses(name));
         ensure!(is_used, "no command holds {{{name}}}, so sweeping it would change nothing");
     }
-    let base = Path::new("");
-    let threads = arguments.running.parallel.threads();
-    let mut manifest = Manifest::new(study, arguments.random.seed(), threads);
-    manifest.prepare(registry, base)?;
-    let manifest = Manifest { pinned: arguments.pin, one_at_a_time: true, ..manifest };
-    arguments.running.execute(manifest, base, registry)
+    let mut manifest = Manifest::new(study, random.seed(), measuring.parallel.threads());
+    manifest.prepare(registry, Path::new(""))?;
+    Ok(manifest)
 }
 
 impl Arguments {
@@ -88,14 +109,25 @@ impl Arguments {
         let sweeps = sweeps.map(|(name, list)| Sweep::new(name, list)).collect_vec();
         let fitted = sweeps.iter().filter(|sweep| sweep.can_be_fitted());
         let fitted_sizes = fitted.map(|sweep| sweep.name).collect_vec();
+        ensure!(
+            self.bounds.is_empty() || !fitted_sizes.is_empty(),
+            "a claim needs a --sweep of at least {MIN_VALUES_TO_FIT} sizes"
+        );
+        // A claim on time is also judged on wall time, so that it holds of a command that waits.
+        let (costs, repetitions): (&[&str], _) = match self.instructions {
+            true => (&[INSTRUCTIONS.name], COUNTED_REPETITIONS),
+            false => (&["time", "wall_seconds"], TIMED_REPETITIONS),
+        };
+        let claims = fitted_sizes.iter().flat_map(|size| self.bounds.claims(NAME, size, costs));
         Ok(json!({
             "name": NAME,
-            "repetitions": self.repetitions,
+            "repetitions": self.repetitions.unwrap_or(repetitions),
+            "claims": claims.collect_vec(),
             "time_limit": self.time_limit,
             "commands": self.command_declarations(&names, &sweeps)?,
             "experiments": [self.experiment(&names, &sweeps)?],
-            "models": Vec::from_iter(cost_model(&fitted_sizes)),
-            "figures": fitted_sizes.first().map_or_else(Vec::new, |size| figures(size)),
+            "models": Vec::from_iter(cost_model(&fitted_sizes, costs[0])),
+            "figures": fitted_sizes.first().map_or_else(Vec::new, |size| figures(size, costs[0])),
         }))
     }
 
@@ -120,8 +152,7 @@ impl Arguments {
     /// Every command at every combination of the swept values.
     fn experiment(&self, names: &[String], sweeps: &[Sweep]) -> Result<Json> {
         let params = sweeps.iter().map(|sweep| (sweep.name.to_owned(), json!(sweep.values)));
-        let mut experiment =
-            json!({ "name": NAME, "subject": names, "params": Map::from_iter(params) });
+        let mut experiment = json!({ "name": NAME, "subject": names, "params": Map::from_iter(params), "instructions": self.instructions });
         if let Some((_, list)) = self.sweep.iter().find(|(name, _)| name == THREADS) {
             experiment[THREADS] = Sweep::new(THREADS, list).whole_numbers()?.into();
         }
@@ -142,30 +173,30 @@ impl Arguments {
     }
 }
 
-fn cost_model(sizes: &[&str]) -> Option<Json> {
-    (1..=MAX_SIZES_IN_MODEL).contains(&sizes.len()).then(
-        || json!({ "id": "growth", "experiment": NAME, "sizes": sizes, "measures": ["time"] }),
-    )
+fn cost_model(sizes: &[&str], cost: &str) -> Option<Json> {
+    (1..=MAX_SIZES_IN_MODEL)
+        .contains(&sizes.len())
+        .then(|| json!({ "id": "growth", "experiment": NAME, "sizes": sizes, "measures": [cost] }))
 }
 
-/// Time and memory against one size.
-fn figures(size: &str) -> Vec<Json> {
+/// A cost and the memory against one size.
+fn figures(size: &str, cost: &str) -> Vec<Json> {
     let figure = |measure| {
         let id = format!("{measure}-{size}");
         json!({ "id": id, "experiment": NAME, "x": size, "measure": measure })
     };
-    ["time", "peak_bytes"].map(figure).into()
+    [cost, "peak_bytes"].map(figure).into()
 }
 
 /// A parameter and the values that it takes, of which there is at least one.
-struct Sweep<'a> {
+pub(super) struct Sweep<'a> {
     name: &'a str,
-    values: Vec<Value>,
+    pub values: Vec<Value>,
 }
 
 impl<'a> Sweep<'a> {
     /// The values are numbers only if every one of them is written as a number.
-    fn new(name: &'a str, list: &str) -> Self {
+    pub fn new(name: &'a str, list: &str) -> Self {
         let texts = list.split(',').map(str::trim);
         let values = if texts.clone().all(is_written_as_number) {
             texts.map(Value::parse).collect()
@@ -179,11 +210,11 @@ impl<'a> Sweep<'a> {
         self.values.iter().all(|value| value.number().is_some_and(|number| number > 0.0))
     }
 
-    fn can_be_fitted(&self) -> bool {
+    pub fn can_be_fitted(&self) -> bool {
         self.is_size() && self.values.len() >= MIN_VALUES_TO_FIT
     }
 
-    fn declaration(&self) -> Json {
+    pub fn declaration(&self) -> Json {
         let kind = if self.values[0].number().is_some() { "number" } else { "text" };
         json!({ "name": self.name, "type": kind, "size": self.is_size() })
     }

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use clap::Args;
 use shiftbench_base::{Result, ensure};
 
-use super::output::{note, print, print_tables, warn};
-use crate::harness::{BUILDS, Better, Run, Study};
+use super::gate;
+use super::output::{print, print_tables, warn};
+use crate::harness::{BUILDS, Better, INSTRUCTIONS, Run, Study};
 use crate::report::{Comparison, Side, comparison_as_markdown};
 
 #[derive(Args)]
@@ -26,7 +27,8 @@ pub(super) struct Arguments {
 /// What to compare, when to fail, and how to print.
 #[derive(Args)]
 pub(super) struct Gate {
-    /// The column of trials.csv to compare [default: both time and wall_seconds]
+    /// The column of trials.csv to compare [default: instructions if the study counts those of its
+    /// commands, and otherwise both time and wall_seconds]
     #[arg(long)]
     measure: Option<String>,
     /// For the gate: the direction in which the measure improves [default: as the study declares]
@@ -119,7 +121,10 @@ impl Gate {
     }
 
     fn judge(&self, [base, new]: [Side; 2]) -> Result<ExitCode> {
-        let comparison = Comparison::new(base, new, self.measure.as_deref())?;
+        let is_counted =
+            [&base, &new].iter().all(|side| side.run.manifest.study.counts_every_command());
+        let measure = self.measure.as_deref().or(is_counted.then_some(INSTRUCTIONS.name));
+        let comparison = Comparison::new(base, new, measure)?;
         let limit = self.limit(&new.run.manifest.study)?;
         let breaches = limit.map(|(percent, better)| comparison.breaches(percent, better));
         let printed = if self.json {
@@ -129,14 +134,13 @@ impl Gate {
         } else if self.markdown {
             comparison_as_markdown(&comparison, breaches.as_deref()).and_then(print)
         } else {
-            print_tables(comparison.tables())
+            print_tables(&comparison.tables())
                 .and_then(|()| print(comparison.conclusions().join("\n")))
         };
         comparison.warnings.iter().for_each(warn);
         // A closed pipe must not open the gate.
         if let Some(breaches) = breaches.filter(|breaches| !breaches.is_empty()) {
-            breaches.iter().for_each(|breach| note(format!("failed: {breach}")));
-            return Ok(ExitCode::from(3));
+            return Ok(gate::fail(&breaches));
         }
         printed.map(|()| ExitCode::SUCCESS)
     }

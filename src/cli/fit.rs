@@ -1,14 +1,18 @@
 //! `shiftbench fit`.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::{ArgGroup, Args, ValueEnum};
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 use shiftbench_base::{Locate, Result, ensure, invalid};
 use shiftbench_growth::internal::labelled;
-use shiftbench_growth::{Claim, CostColumns, CostModel, Costs, Ruling, Series, read_costs};
+use shiftbench_growth::{
+    Claim, CostColumns, CostModel, Costs, Ruling, Series, Verdict, read_costs,
+};
 
+use super::gate;
 use super::options::{assignment, params_from, picture};
 use super::output::{print, print_object, warn};
 use crate::harness::{COMMON, check_outputs};
@@ -51,6 +55,9 @@ pub(super) struct Arguments {
     /// Judge the claim that the cost keeps pace with that of the rows with this value
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment)]
     keeps_pace_with: Option<(String, String)>,
+    /// Exit with 3 unless the claim holds
+    #[arg(long, requires = "claim")]
+    gate: bool,
     /// Predict the cost at these sizes
     #[arg(long, value_name = "SIZE=VALUE,…", value_delimiter = ',', value_parser = assignment)]
     predict: Vec<(String, String)>,
@@ -75,15 +82,24 @@ enum Rule {
 
 type Object = Map<String, Json>;
 
-pub(super) fn main(arguments: &Arguments) -> Result<()> {
+pub(super) fn main(arguments: &Arguments) -> Result<ExitCode> {
     arguments.check_claim()?;
     check_outputs(&arguments.file, &arguments.plot)?;
     let costs = arguments.read()?;
-    let (mut results, ruling) = arguments.analyse(costs).at(|| arguments.file.display())?;
+    let (results, ruling) = arguments.analyse(costs).at(|| arguments.file.display())?;
+    let printed = print_results(results, ruling.as_ref(), arguments.json);
+    // A closed pipe must not open the gate.
+    match ruling.filter(|ruling| arguments.gate && ruling.verdict != Verdict::Consistent) {
+        Some(ruling) => Ok(gate::fail(&[format!("the claim is {}", ruling.verdict)])),
+        None => printed.map(|()| ExitCode::SUCCESS),
+    }
+}
+
+fn print_results(mut results: Vec<Object>, ruling: Option<&Ruling>, as_json: bool) -> Result<()> {
     let mut object = Object::new();
     if let [only] = &mut results[..] {
         object = std::mem::take(only);
-    } else if arguments.json {
+    } else if as_json {
         object.insert("series".into(), results.into());
     } else {
         for result in results {
@@ -94,7 +110,7 @@ pub(super) fn main(arguments: &Arguments) -> Result<()> {
     if let Some(Ruling { verdict, reason, .. }) = ruling {
         extend(&mut object, json!({ "verdict": verdict, "reason": reason }));
     }
-    print_object(&object.into(), arguments.json)
+    print_object(&object.into(), as_json)
 }
 
 fn extend(object: &mut Object, more: Json) {

@@ -9,6 +9,7 @@ mod compare;
 mod dispersion;
 mod experts;
 mod fit;
+mod gate;
 mod gaussian;
 mod generate;
 mod integrate;
@@ -20,6 +21,7 @@ mod options;
 mod output;
 mod presolve;
 mod problem;
+mod profile;
 mod progress;
 mod refusal;
 mod report;
@@ -32,6 +34,7 @@ mod state_file;
 mod trace;
 
 use std::io::ErrorKind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -39,6 +42,10 @@ use clap_complete::Shell;
 use shiftbench_base::{Error, Result};
 
 use crate::harness::{self, Registry};
+
+const BAD_USAGE: u8 = 2;
+/// The status with which any Rust program ends after a panic.
+const PANICKED: u8 = 101;
 
 /// Learners for payoffs that jump, a polytope sampler, and studies of the claims made for them.
 ///
@@ -60,6 +67,11 @@ enum Command {
         after_help = "Examples:\n  shiftbench bench 'seq {size}' --sweep size=1e4,1e5,1e6,1e7\n  shiftbench bench '{build}/tool input' --builds main,HEAD --build-command make --fail-above 5"
     )]
     Bench(bench::Arguments),
+    /// Find how the instructions of each function of a command grow, and which will dominate
+    #[command(
+        after_help = "Example:\n  shiftbench profile './tool {n}' --sweep n=1e3,2e3,4e3,8e3,16e3 --predict n=1e6"
+    )]
+    Profile(profile::Arguments),
     /// List the studies, engines, subjects and workloads
     #[command(after_help = "Example:\n  shiftbench list")]
     List,
@@ -127,7 +139,10 @@ enum Command {
     Completions { shell: Shell },
     /// The harness runs these in processes of their own.
     #[command(hide = true)]
-    Work,
+    Work {
+        #[arg(long)]
+        shared: bool,
+    },
     #[command(hide = true)]
     Stopwatch,
     #[command(hide = true)]
@@ -137,18 +152,28 @@ enum Command {
 /// Runs the command that the process's arguments name.
 ///
 /// The status is 0 when done, 1 for bad input or a failure, 2 for bad usage, and 3 when a gate that
-/// was asked for fails. Trials run in further processes of the same program, so call this with the same registry
-/// whatever the arguments are.
+/// was asked for fails. During a `git bisect`, a command with a gate turns 1 and 2 into statuses that
+/// blame no commit. Trials run in further processes of the same program, so call this with the same
+/// registry whatever the arguments are.
 pub fn main(registry: &Registry) -> ExitCode {
-    let default = || Command::Run(run::Arguments::parse_from(["run"]));
-    match dispatch(Arguments::parse().command.unwrap_or_else(default), registry) {
-        Ok(status) => status,
-        // Whoever was reading, such as `head`, has had enough.
-        Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        Err(error) => {
-            output::note(format!("error: {error}"));
-            ExitCode::FAILURE
+    let command = match Arguments::try_parse() {
+        Ok(Arguments { command }) => command,
+        Err(usage) if usage.use_stderr() => {
+            _ = usage.print();
+            return gate::broken(ExitCode::from(BAD_USAGE));
         }
+        Err(help) => help.exit(),
+    };
+    let command = command.unwrap_or_else(|| Command::Run(run::Arguments::parse_from(["run"])));
+    match catch_unwind(AssertUnwindSafe(|| dispatch(command, registry))) {
+        Ok(Ok(status)) => status,
+        // Whoever was reading, such as `head`, has had enough.
+        Ok(Err(Error::Io(error))) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Ok(Err(error)) => {
+            output::note(format!("error: {error}"));
+            gate::broken(ExitCode::FAILURE)
+        }
+        Err(_) => gate::broken(ExitCode::from(PANICKED)),
     }
 }
 
@@ -156,13 +181,14 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => return run::main(&arguments, registry),
         Command::Bench(arguments) => return bench::main(&arguments, registry),
+        Command::Profile(arguments) => return profile::main(&arguments, registry),
         Command::List => list::main(registry),
         Command::Init { study } => list::init(&study),
         Command::Report(arguments) => report::main(&arguments),
         Command::Compare(arguments) => return compare::main(&arguments),
         Command::Slurm(arguments) => slurm::main(&arguments, registry),
         Command::Simulate(arguments) => simulate::main(&arguments),
-        Command::Fit(arguments) => fit::main(&arguments),
+        Command::Fit(arguments) => return fit::main(&arguments),
         Command::Learn(arguments) => learn::main(&arguments, registry),
         Command::Live(arguments) => live::main(&arguments),
         Command::Dispersion(arguments) => dispersion::main(&arguments),
@@ -172,7 +198,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode> {
         Command::Integrate(arguments) => progress::shown(|| integrate::main(&arguments)),
         Command::Presolve(arguments) => progress::shown(|| presolve::main(&arguments)),
         Command::Completions { shell } => completions(shell),
-        Command::Work => harness::work(registry),
+        Command::Work { shared } => harness::work(registry, shared),
         Command::Stopwatch => harness::stopwatch(),
         Command::Guard { stamp, memory_mb } => harness::guard(stamp, memory_mb),
     }

@@ -67,8 +67,8 @@ pub(super) fn print_answer(answer: &Answer) -> Result<()> {
     print(format!("{}\n{}", answer.heading(), table.trim_fmt()))
 }
 
-pub(super) fn print_tables(tables: Vec<(&str, TextTable)>) -> Result<()> {
-    tables.into_iter().try_for_each(|(heading, table)| print_table(heading, &table))
+pub(super) fn print_tables(tables: &[(&str, TextTable)]) -> Result<()> {
+    tables.iter().try_for_each(|(heading, table)| print_table(heading, table))
 }
 
 pub(super) fn print_table(heading: &str, table: &TextTable) -> Result<()> {

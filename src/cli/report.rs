@@ -4,12 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use serde_json::{Value as Json, json};
 use shiftbench_base::{Locate, Result, ensure};
+use shiftbench_growth::Verdict;
 
 use super::options::Parallel;
 use super::output::{note, print, print_answer, print_tables, warn};
 use crate::harness::{Folders, Run, Study};
-use crate::report::{Answer, TextTable};
+use crate::report::{Answer, Standing, TextTable};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -45,7 +47,7 @@ pub(super) fn main(Arguments { runs, out, study, markdown, parallel }: &Argument
         summary.warnings.iter().for_each(warn);
         return print(fs::read_to_string(folders.results.join("report.md"))?.trim_end());
     }
-    summary.print(&folders, &[])
+    summary.print(&folders)
 }
 
 /// Reads an edited study, and has the run take its claims, models and figures.
@@ -65,29 +67,59 @@ fn take_questions(run: &mut Run, path: &Path) -> Result<Study> {
 pub(super) struct Summary {
     answers: Vec<Answer>,
     tables: Vec<(&'static str, TextTable)>,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
+    /// The claims that could not be judged on all their measures.
+    pub unjudged: Vec<String>,
+    /// The first profile that makes a prediction, with the verdicts.
+    profile: Option<Json>,
 }
 
 impl Summary {
     pub fn write(run: &Run, folders: &Folders) -> Result<Self> {
         let judged = run.with_times_of_one_cpu();
         let findings = crate::report::write(run, &judged, folders)?;
+        let mut profile = findings.profiles.iter().find_map(|profile| profile.json());
+        let worst = findings.judgements.iter().max_by_key(|judgement| judgement.verdict);
+        if let Some((object, worst)) = profile.as_mut().zip(worst) {
+            object["verdict"] = json!(worst.verdict);
+            object["reason"] = json!(worst.reason);
+        }
         Ok(Self {
-            answers: Answer::all(&findings),
             tables: findings.headlines(),
+            unjudged: findings.unjudged_claims(),
+            answers: findings.answers,
             warnings: findings.warnings,
+            profile,
         })
     }
 
-    /// Leaves out the warnings that have been given already.
-    pub fn print(self, folders: &Folders, warned: &[String]) -> Result<()> {
-        self.warnings.iter().filter(|warning| !warned.contains(warning)).for_each(warn);
+    /// The claims that do not hold and the controls that were not refuted, each as a sentence.
+    pub fn breaches(&self) -> Vec<String> {
+        let lines = self.answers.iter().flat_map(|answer| &answer.lines);
+        let breaches = lines.filter(|line| line.standing.bearing() != Verdict::Consistent);
+        breaches.map(|line| line.text.clone()).collect()
+    }
+
+    pub fn refutes_a_claim(&self) -> bool {
+        self.answers
+            .iter()
+            .flat_map(|answer| &answer.lines)
+            .any(|line| line.standing == Standing::Fails)
+    }
+
+    pub fn print(&self, folders: &Folders) -> Result<()> {
+        self.warnings.iter().for_each(warn);
         let results = folders.results.display();
         let plots = folders.plots.display();
         self.answers.iter().try_for_each(print_answer)?;
         Answer::checks_passed(&self.answers).into_iter().try_for_each(print)?;
-        print_tables(self.tables)?;
+        print_tables(&self.tables)?;
         note(format!("Tables and report.html are in {results}, and figures in {plots}"));
         Ok(())
+    }
+
+    pub fn print_profile_as_json(&self) -> Result<()> {
+        self.warnings.iter().for_each(warn);
+        self.profile.iter().try_for_each(print)
     }
 }

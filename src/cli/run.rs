@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, Parser};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use shiftbench_base::{Locate, Result, ensure};
+use shiftbench_base::{Locate, Result, ensure, invalid};
 
 use super::builds::Builds;
 use super::compare::Gate;
+use super::gate;
 use super::options::Parallel;
 use super::output::{note, print, warn};
 use super::report::Summary;
@@ -28,15 +29,27 @@ pub(super) struct Arguments {
     running: Running,
 }
 
-/// How to run a study, whether a file or the flags of `bench` describe it.
+/// The flags of every command that measures a study.
 #[derive(Args)]
-pub(super) struct Running {
+pub(super) struct Measuring {
     /// Write everything here [default: results/STUDY and plots/STUDY]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Move aside whatever run the folder holds, even one that could be resumed
     #[arg(long)]
     fresh: bool,
+    /// Exit with 3 unless every claim holds
+    #[arg(long)]
+    gate: bool,
+    #[command(flatten)]
+    pub parallel: Parallel,
+}
+
+/// How to run a study, whether a file or the flags of `bench` describe it.
+#[derive(Args)]
+pub(super) struct Running {
+    #[command(flatten)]
+    pub measuring: Measuring,
     /// Run only part I of N, for `report` to merge
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -47,19 +60,21 @@ pub(super) struct Running {
     /// Print the number of trials and their predicted time, and measure nothing
     #[arg(long)]
     dry_run: bool,
-    #[command(flatten)]
-    pub parallel: Parallel,
     #[command(flatten, next_help_heading = "Two builds")]
     builds: Builds,
     #[command(flatten)]
-    gate: Gate,
+    comparison: Gate,
 }
 
 pub(super) fn main(
     Arguments { source, running }: &Arguments,
     registry: &Registry,
 ) -> Result<ExitCode> {
-    running.execute(source.manifest(running.parallel.threads(), registry)?, source.base(), registry)
+    running.execute(
+        source.manifest(running.measuring.parallel.threads(), registry)?,
+        source.base(),
+        registry,
+    )
 }
 
 impl Running {
@@ -71,13 +86,16 @@ impl Running {
         registry: &Registry,
     ) -> Result<ExitCode> {
         let has_builds = self.builds.builds.is_some();
-        self.gate.check_before_run(&manifest.study, has_builds && self.shard.is_none())?;
+        self.comparison.check_before_run(&manifest.study, has_builds && self.shard.is_none())?;
+        ensure!(
+            !self.measuring.gate || (!has_builds && self.shard.is_none()),
+            "--gate judges claims, which a shard and a run of two builds do not: compare builds with --fail-above"
+        );
         if has_builds {
             manifest.study.add_builds()?;
         }
         manifest.shard = self.shard;
-        let own_folders = || Folders::of_study(&manifest.study.name, self.shard);
-        let folders = self.out.as_deref().map_or_else(own_folders, Folders::under);
+        let folders = self.measuring.folders(&manifest);
         let durations = self.durations(&manifest, &folders)?;
         if let Some(durations) = &durations {
             manifest.study.expect_durations(durations.seconds.clone());
@@ -85,29 +103,29 @@ impl Running {
         if self.dry_run {
             return describe(manifest, durations.as_ref()).map(|()| ExitCode::SUCCESS);
         }
-        let _checkouts = self.builds.make(&mut manifest)?;
+        self.measuring.check(&manifest)?;
+        let _checkouts = match self.builds.make(&mut manifest) {
+            Ok(checkouts) => checkouts,
+            Err(error) => return Ok(gate::cannot_test(error)),
+        };
 
-        let mut store = self.open(&folders, manifest)?;
-        let warned = announce(&mut store.run.manifest);
-        measure(&mut store, registry, base)?;
-        // A shard's own verdicts would say nothing, so it leaves the report to the merge.
-        let report = |run: &Run| self.parallel.install(|| Summary::write(run, &folders));
-        let (run, summary) =
-            store.finish(|run| self.shard.is_none().then(|| report(run)).transpose())?;
+        let (run, summary) = self.measuring.run(manifest, &folders, base, registry)?;
         let place = folders.results.display();
         let has_success = run.records.iter().any(|record| record.status == Status::Ok);
-        match summary {
-            Some(_) if has_builds && has_success => {
-                note(format!("The run is in {place}"));
-                return self.gate.judge_builds(&run);
-            }
-            Some(summary) => summary.print(&folders, &warned)?,
-            None => {
-                note(format!("The shard is in {place}: merge the shards with `shiftbench report`"))
-            }
+        if has_builds && has_success && summary.is_some() {
+            note(format!("The run is in {place}"));
+            return self.comparison.judge_builds(&run);
         }
-        ensure!(has_success || run.records.is_empty(), "no trial succeeded");
-        Ok(ExitCode::SUCCESS)
+        let printed = summary.as_ref().map_or(Ok(()), |summary| summary.print(&folders));
+        if summary.is_none() {
+            note(format!("The shard is in {place}: merge the shards with `shiftbench report`"));
+        }
+        if !has_success && !run.records.is_empty() {
+            return Ok(gate::cannot_test("no trial succeeded"));
+        }
+        summary.map_or(Ok(ExitCode::SUCCESS), |summary| {
+            self.measuring.conclude(&run, &summary, printed)
+        })
     }
 
     /// Without --costs, a dry run makes do with an earlier run in the same folder. A shard does not,
@@ -121,6 +139,68 @@ impl Running {
             None if self.shard.is_none() && self.dry_run => Ok(predict(&folders.results).ok()),
             None => Ok(None),
         }
+    }
+}
+
+impl Measuring {
+    pub fn folders(&self, manifest: &Manifest) -> Folders {
+        let own = || Folders::of_study(&manifest.study.name, manifest.shard);
+        self.out.as_deref().map_or_else(own, Folders::under)
+    }
+
+    /// Refuses a run that could not give what is asked of it.
+    pub fn check(&self, manifest: &Manifest) -> Result<()> {
+        ensure!(
+            !self.gate || !manifest.study.claims.is_empty(),
+            "--gate needs a claim: give --at-most or --at-least, or [[claims]] in a study"
+        );
+        harness::check_counting(&manifest.study)
+    }
+
+    /// Measures what the folders lack, and writes the report. A shard's own verdicts would say
+    /// nothing, so it leaves the report to the merge.
+    pub fn run(
+        &self,
+        manifest: Manifest,
+        folders: &Folders,
+        base: &Path,
+        registry: &Registry,
+    ) -> Result<(Run, Option<Summary>)> {
+        let is_whole = manifest.shard.is_none();
+        let mut store = self.open(folders, manifest)?;
+        let warned = announce(&mut store.run.manifest);
+        measure(&mut store, registry, base)?;
+        let report = |run: &Run| {
+            let mut summary = self.parallel.install(|| Summary::write(run, folders))?;
+            summary.warnings.retain(|warning| !warned.contains(warning));
+            Ok(summary)
+        };
+        store.finish(|run| is_whole.then(|| report(run)).transpose())
+    }
+
+    /// The exit status. The gate comes before any error in printing, so that a closed pipe does not
+    /// open it.
+    pub fn conclude(&self, run: &Run, summary: &Summary, printed: Result<()>) -> Result<ExitCode> {
+        let breaches = summary.breaches();
+        if self.gate && !breaches.is_empty() {
+            let status = gate::fail(&breaches);
+            // A trial that times out is a sign of slowness, and one that crashes is not.
+            let has_crash = run
+                .records
+                .iter()
+                .any(|own| matches!(own.status, Status::Failed | Status::Panicked));
+            return Ok(if has_crash && !summary.refutes_a_claim() {
+                gate::untestable(status)
+            } else {
+                status
+            });
+        }
+        if let Some(claim) = summary.unjudged.first().filter(|_| self.gate) {
+            return Err(invalid!(
+                "the gate cannot judge `{claim}` without counting instructions: install Valgrind"
+            ));
+        }
+        printed.map(|()| ExitCode::SUCCESS)
     }
 
     fn open(&self, folders: &Folders, manifest: Manifest) -> Result<Store> {

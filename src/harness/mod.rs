@@ -20,12 +20,13 @@ pub(crate) use results::{
     check_outputs, format_number, lock_file, save, save_with,
 };
 pub(crate) use running::{
-    Builder, Progress, ScheduleSimulation, Submission, hazards, pool, run, work,
+    Builder, Progress, ScheduleSimulation, Submission, check_counting, hazards, pool, run, work,
 };
 pub(crate) use study::{
     BUILD, BUILDS, Criterion, Experiment, Figure, Frontier, JointModel, List, Profile, Setting,
     Shard, Study, StudyClaim, file_stem,
 };
 pub(crate) use subjects::PEAK_BYTES;
+pub(crate) use subjects::function::{Code, Extent, IN_OTHER_FUNCTIONS, UNNAMED};
 pub(crate) use subjects::measure::{COMMON, INSTRUCTIONS, MeasureKind, PROBE, PROFILED, in_phase};
 pub use subjects::{Better, Measure, Meter, Outcome, Registry, Subject, Trial};

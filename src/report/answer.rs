@@ -28,8 +28,8 @@ pub(crate) struct Line {
     pub details: Vec<String>,
     /// The figure that shows its evidence.
     pub figure: String,
-    /// What a terminal shows in place of the text and its details, under a question.
-    abridged: String,
+    /// What a terminal shows in place of the text and its details, under a question, if that differs.
+    abridged: Option<String>,
 }
 
 /// What the reader is told of a claim, once it is known whether the claim is a control.
@@ -87,7 +87,7 @@ impl Standing {
 
 impl Answer {
     /// One for each question, in the order in which the study first asks them.
-    pub fn all(findings: &Findings) -> Vec<Self> {
+    pub(super) fn all(findings: &Findings) -> Vec<Self> {
         let claims = findings.judgements.chunk_by(|a, b| a.claim.id == b.claim.id);
         let claims =
             claims.map(|judgements| (&judgements[0].claim.question, Line::of_claim(judgements)));
@@ -153,7 +153,8 @@ impl Answer {
         let shown =
             lines.filter(move |line| !is_abridged || line.standing != Standing::CheckPassed);
         shown.map(move |line| {
-            let text = if is_abridged { line.abridged.clone() } else { line.in_full() };
+            let text =
+                line.abridged.clone().filter(|_| is_abridged).unwrap_or_else(|| line.in_full());
             [line.standing.word().into(), text]
         })
     }
@@ -198,17 +199,19 @@ impl Line {
         let mut line = Self::new(standing, text, reasons.collect(), judgements[0].id());
         let formulas = &judgements[0].evidence.formulas;
         if standing == Standing::Holds {
-            line.abridged = match &formulas[..] {
+            line.abridged = Some(match &formulas[..] {
                 [] => format!("{statement}{range}."),
                 _ => format!("{statement}: {}", formulas.join(", and ")),
-            };
+            });
             line.details
                 .extend(formulas.iter().map(|formula| format!("{}.", capitalised(formula))));
         }
         if let (Standing::Fails, Some(finding)) = (standing, &claim.if_refuted) {
             line.abridged =
-                format!("{}.\n{}", finding.trim_end_matches('.'), line.details.join("\n"));
+                Some(format!("{}.\n{}", finding.trim_end_matches('.'), line.details.join("\n")));
         }
+        // A terminal leaves out the tests that follow.
+        line.abridged = line.abridged.take().or_else(|| Some(line.in_full()));
         let tests =
             judgements.iter().filter(|one| !claim.control && !one.evidence.degree_tests.is_empty());
         line.details.extend(tests.map(|one| {
@@ -218,8 +221,7 @@ impl Line {
     }
 
     fn new(standing: Standing, text: String, details: Vec<String>, figure: String) -> Self {
-        let line = Self { standing, text, details, figure, abridged: String::new() };
-        Self { abridged: line.in_full(), ..line }
+        Self { standing, text, details, figure, abridged: None }
     }
 
     fn of_model(one: &Modelled) -> Self {
@@ -232,7 +234,7 @@ impl Line {
 
     fn of_profile(one: &Profiled) -> Self {
         let text = format!("{}.", capitalised(&one.summary()));
-        Self::new(Standing::Finding("profile"), text, Vec::new(), one.request.id.clone())
+        Self::new(Standing::Finding("profile"), text, one.predictions(), one.request.id.clone())
     }
 
     fn of_frontier(contests: &[Contest]) -> Self {

@@ -21,7 +21,7 @@ use crate::harness::{Folders, Run, file_stem};
 
 pub(super) struct Document<'a> {
     findings: &'a Findings<'a>,
-    answers: Vec<Answer>,
+    answers: &'a [Answer],
     /// The figures with which it opens. They are shown again beside their evidence.
     key_pictures: Vec<&'a Picture>,
     /// Each model with its figure.
@@ -79,7 +79,7 @@ impl<'a> Document<'a> {
         };
         let verdicts = findings.judgements.iter().map(|one| (one, take(&one.id()))).collect();
         let models = findings.models.iter().map(|one| (one, take(&one.id))).collect();
-        let answers = Answer::all(findings);
+        let answers = &findings.answers;
         let sections = sections(findings);
         Self { findings, answers, key_pictures, models, verdicts, pictures, sections }
     }
@@ -102,7 +102,7 @@ fn sections(findings: &Findings) -> Vec<Section> {
         ("Which to use", "The cheapest subject that reaches each goal.", Contest::table(contests)),
         (
             "Profiles",
-            "How each phase grows, and its share of the whole.",
+            "How each phase or function grows, and its share of the whole.",
             Profiled::growths(profiles),
         ),
         (

@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 use shiftbench_base::Result;
 
+use super::answer::Answer;
 use super::frontier::Contest;
 use super::judgement::Judgement;
 use super::models::Modelled;
-use super::profile::Profiled;
+use super::profile::{Profiled, missing_symbols};
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
 use super::{TextTable, measurements};
@@ -20,6 +21,7 @@ pub(crate) struct Findings<'a> {
     pub profiles: Vec<Profiled<'a>>,
     pub contests: Vec<Contest<'a>>,
     pub ranking: Vec<RankedSubject<'a>>,
+    pub answers: Vec<Answer>,
     /// Reasons to doubt the rest.
     pub warnings: Vec<String>,
 }
@@ -35,21 +37,41 @@ impl<'a> Findings<'a> {
             study.joint_models().into_par_iter().map(|request| Modelled::all(run, &request));
         let models = models.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         let profiles = study.profiles.par_iter().map(|request| Profiled::new(run, request));
-        Ok(Self {
+        let profiles: Vec<_> = profiles.collect::<Result<_>>()?;
+        let mut judgements: Vec<_> = judgements.collect::<Result<_>>()?;
+        for judgement in &mut judgements {
+            profiles.iter().for_each(|profile| profile.overrule(judgement));
+        }
+        let findings = Self {
             run,
-            judgements: judgements.collect::<Result<_>>()?,
+            judgements,
             models,
             scalings: Scaling::all(run),
-            profiles: profiles.collect::<Result<_>>()?,
+            profiles,
             contests: study.frontiers.iter().flat_map(|own| Contest::all(run, own)).collect(),
             ranking: RankedSubject::all(run),
+            answers: Vec::new(),
             warnings: warnings(run),
-        })
+        };
+        Ok(Self { answers: Answer::all(&findings), ..findings })
+    }
+
+    /// The names of the claims that are not judged on every measure that they name.
+    pub fn unjudged_claims(&self) -> Vec<String> {
+        let is_judged = |claim: &StudyClaim| {
+            claim.measures.iter().all(|measure| can_judge(self.run, claim, measure))
+        };
+        let claims = self.run.manifest.study.claims.iter();
+        claims.filter(|claim| !is_judged(claim)).map(|claim| claim.id.clone()).collect()
     }
 
     /// The tables that a terminal shows besides the answers, with their headings.
     pub fn headlines(&self) -> Vec<(&'static str, TextTable)> {
-        let mut tables = vec![("Scaling", Scaling::table(&self.scalings))];
+        let of_functions = self.profiles.iter().filter(|profile| profile.is_of_functions);
+        let mut tables = vec![
+            ("Scaling", Scaling::table(&self.scalings)),
+            ("Functions", Profiled::growths(of_functions)),
+        ];
         if !self.run.manifest.study.asks_questions() {
             tables.push(("Which to use", Contest::table(&self.contests)));
         }
@@ -94,6 +116,7 @@ fn warnings(run: &Run) -> Vec<String> {
     let unsound = run.records.iter().filter(|record| record.status != Status::Ok).count();
     let all = run.records.len();
     warnings.extend((unsound > 0).then(|| format!("{unsound} of {all} trials did not succeed")));
+    warnings.extend(missing_symbols(run));
     warnings.extend(run.manifest.warnings.clone());
     if run.manifest.study_as_run.is_some() {
         warnings.push(

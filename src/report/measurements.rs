@@ -8,7 +8,7 @@ use shiftbench_growth::internal::{Pairs, duration, quantity, ranged, seconds_in}
 use statrs::statistics::{Data, Median};
 
 use super::{Columns, TextTable};
-use crate::harness::{PEAK_BYTES, Record, Run, Status};
+use crate::harness::{INSTRUCTIONS, PEAK_BYTES, Record, Run, Status};
 
 pub(super) fn values_of(trials: &[Record], measure: &str) -> Vec<f64> {
     trials.iter().filter_map(|record| record.sound(measure)).collect()
@@ -32,8 +32,9 @@ fn table_of<'a, T: Copy>(items: impl Iterator<Item = T>, trial: fn(T) -> &'a Rec
 pub(super) fn means(run: &Run) -> TextTable {
     let study = &run.manifest.study;
     let drawn = study.figures.iter().map(|figure| figure.measure.as_str());
-    let of_commands =
-        ["wall_seconds", PEAK_BYTES.name].into_iter().filter(|_| !study.commands.is_empty());
+    let of_commands = ["wall_seconds", PEAK_BYTES.name, INSTRUCTIONS.name]
+        .into_iter()
+        .filter(|_| !study.commands.is_empty());
     let is_filled = |name: &&str| run.records.iter().any(|record| record.sound(name).is_some());
     let mut table = table_of(run.by_setting(), |trials| &trials[0]);
     table.text("per", |trials| &trials[0].unit);

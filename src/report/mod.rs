@@ -22,7 +22,7 @@ mod text_table;
 
 use shiftbench_base::Result;
 
-pub(crate) use answer::Answer;
+pub(crate) use answer::{Answer, Standing};
 pub(crate) use comparison::{Comparison, Side};
 use document::Document;
 pub(crate) use document::comparison_as_markdown;
@@ -55,7 +55,7 @@ pub(crate) fn write<'a>(run: &Run, judged: &'a Run, folders: &Folders) -> Result
     save_table("scaling.csv", scaling::Scaling::csv(&findings.scalings))?;
     save_table("ranking.csv", ranking::RankedSubject::csv(&findings.ranking))?;
     save_table("frontiers.csv", frontier::Contest::table(&findings.contests))?;
-    save_table("answers.csv", Answer::table(&Answer::all(&findings)))?;
+    save_table("answers.csv", Answer::table(&findings.answers))?;
     save_table("forecasts.csv", tables::forecasts(&findings, format_number))?;
     save_table("profile.csv", profile::Profiled::table(&findings.profiles))?;
     let pictures = figures::draw_all(&findings)?;

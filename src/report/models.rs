@@ -7,7 +7,7 @@ use shiftbench_growth::{CostModel, Series};
 
 use super::series::{Group, includes_start_up, per_unit};
 use super::{Columns, TextTable};
-use crate::harness::{JointModel, Measure, Record, Run};
+use crate::harness::{Experiment, JointModel, Measure, Record, Run};
 
 /// One model of one measure, for one series.
 pub(crate) struct Modelled<'a> {
@@ -49,7 +49,9 @@ impl<'a> Modelled<'a> {
                 continue;
             };
             for (number, group) in (1..).zip(&groups) {
-                let Some(mut modelled) = Self::new(run, request, measure, group)? else { continue };
+                let Some(mut modelled) = Self::new(run, request, &part, measure, group)? else {
+                    continue;
+                };
                 if groups.len() > 1 {
                     modelled.series.label = group.label.clone();
                     modelled.id += &format!("-{number}");
@@ -63,6 +65,7 @@ impl<'a> Modelled<'a> {
     fn new(
         run: &Run,
         request: &JointModel,
+        part: &Experiment,
         measure: Measure<'a>,
         group: &Group,
     ) -> Result<Option<Self>> {
@@ -73,8 +76,7 @@ impl<'a> Modelled<'a> {
             group.trials.iter().filter_map(|&record| Some((record, trial(record)?))).unzip();
         let Some(first) = records.first() else { return Ok(None) };
         let mut series = Series::unfitted("", &request.sizes, trials);
-        let experiment = run.manifest.study.part(&request.experiment, &request.only)?;
-        if includes_start_up(run, &experiment, measure) {
+        if includes_start_up(run, part, measure) {
             series = series.fitted().including_start_up();
         }
         let model = match series.why_hidden_by_start_up() {

@@ -11,9 +11,9 @@ struct Tested {
     outputs: usize,
 }
 
-/// Follows a page's fenced blocks in order. A block that starts with the comment `# FILE` is
-/// saved, the `shiftbench` lines of an `sh` block are run, and an `output` block must show what the
-/// last of those printed.
+/// Follows a page's fenced blocks in order. A block that starts with the comment `# FILE` or
+/// `// FILE` is saved, the `shiftbench` and `cc` lines of an `sh` block are run, and an `output` block
+/// must show what the last of those printed.
 fn follow(page: &str) -> Tested {
     let sandbox = Sandbox::new();
     let root = env!("CARGO_MANIFEST_DIR");
@@ -23,7 +23,10 @@ fn follow(page: &str) -> Tested {
     for block in page.split("```").skip(1).step_by(2) {
         let (language, body) = block.split_once('\n').unwrap();
         if language == "sh" {
-            for line in body.lines().filter(|line| line.starts_with("shiftbench ")) {
+            for line in body
+                .lines()
+                .filter(|line| ["shiftbench ", "cc "].iter().any(|own| line.starts_with(own)))
+            {
                 let output = sandbox.shell(line).success().get_output().clone();
                 printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
                 tested.commands += 1;
@@ -31,7 +34,8 @@ fn follow(page: &str) -> Tested {
         } else if language == "output" {
             assert!(is_excerpt(body, &printed), "the manual shows\n{body}\nand not\n{printed}");
             tested.outputs += 1;
-        } else if let Some(("#", name)) = body.lines().next().and_then(|line| line.split_once(' '))
+        } else if let Some(("#" | "//", name)) =
+            body.lines().next().and_then(|line| line.split_once(' '))
         {
             sandbox.write(name, body);
         }

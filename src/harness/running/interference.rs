@@ -5,6 +5,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use shiftbench_growth::internal::Ratio;
 
+use super::schedule::Task;
 use super::threads::ThreadPools;
 use super::{ELAPSED, Runner};
 use crate::harness::results::{Interference, Record};
@@ -21,8 +22,7 @@ pub(super) fn measure(
     let budget = (0.02 * spent / pools.count() as f64).max(0.5);
     let elapsed = |record: &Record| record.sound(ELAPSED.name).unwrap_or(f64::INFINITY);
     let is_apt = |record: &&Record| {
-        let study = &runner.manifest.study;
-        study.experiment(&record.setting.experiment).is_ok_and(|own| !study.runs_alone(own))
+        runner.manifest.study.runs_on_one_thread(&record.setting.experiment)
             && (1e-3..budget / (2 * PAIRS) as f64).contains(&elapsed(record))
     };
     // The longest that the budget allows, since they use the most of the shared caches.
@@ -31,7 +31,13 @@ pub(super) fn measure(
     let began = Instant::now();
     let mut logs = Vec::new();
     for (turn, record) in chosen.iter().cycle().take(PAIRS).enumerate() {
-        let again = || runner.measure(record.setting.clone(), record.repetition, None).ok();
+        let task = Task {
+            ticket: 0,
+            setting: record.setting.clone(),
+            repetition: record.repetition,
+            skip: None,
+        };
+        let again = || runner.measure(std::slice::from_ref(&task)).ok()?.pop();
         let time = |count| pools.each(count, again).swap_remove(0)?.sound("time");
         let order = if turn % 2 == 0 { [1, pools.count()] } else { [pools.count(), 1] };
         let rise = (time(order[0])?.recip() * time(order[1])?).ln();

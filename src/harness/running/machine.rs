@@ -10,10 +10,11 @@ use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, System};
 
 use crate::harness::results::{Manifest, Record};
 use crate::harness::study::Study;
+use crate::harness::subjects::measure::{ELAPSED, PROBE};
 
 /// The nanoseconds that a fixed task takes now. It has enough independent operations to fill the
 /// core, so it feels a busy sibling thread as well as a lower clock rate.
-pub(super) fn probe() -> f64 {
+fn probe() -> f64 {
     let mut generators = black_box([1, 2, 3].map(|seed| Seed(seed).rng()));
     let began = Instant::now();
     let mut sum = 0;
@@ -24,8 +25,21 @@ pub(super) fn probe() -> f64 {
     began.elapsed().as_nanos() as f64
 }
 
+/// Runs a trial, and adds to its record all the time that it took and the machine's pace around it.
+pub(super) fn observed(trial: impl FnOnce() -> Record) -> Record {
+    let pace = probe();
+    let began = Instant::now();
+    let mut record = trial();
+    record.measures.push(ELAPSED.name.into(), began.elapsed().as_secs_f64());
+    record.measures.push(PROBE.name.into(), pace.midpoint(probe()));
+    record
+}
+
 /// What will spoil the timings of a run that is about to start, each with its remedy.
 pub(crate) fn hazards(manifest: &Manifest) -> Vec<String> {
+    if manifest.study.counts_every_command() {
+        return Vec::new();
+    }
     let asked =
         manifest.study.experiments.iter().filter_map(|e| e.grid().remove("threads")).flatten();
     let threads =
@@ -53,9 +67,7 @@ pub(crate) fn hazards(manifest: &Manifest) -> Vec<String> {
 /// A warning, if trials on one thread spent much of their timed part off the CPU.
 pub(super) fn waiting(records: &[Record], study: &Study) -> Option<String> {
     // A command may well sleep, or wait for a disk.
-    let is_shared = |record: &&Record| {
-        study.experiment(&record.setting.experiment).is_ok_and(|own| !study.runs_alone(own))
-    };
+    let is_shared = |record: &&Record| study.runs_on_one_thread(&record.setting.experiment);
     let single = || records.iter().filter(is_shared);
     let [wall, cpu]: [f64; 2] = ["wall_seconds", "cpu_seconds"]
         .map(|clock| single().filter_map(|record| record.sound(clock)).sum());

@@ -1,6 +1,7 @@
 //! Runs a study's trials, each on a thread of its own.
 
 mod builds;
+mod callgrind;
 mod instructions;
 mod interference;
 mod machine;
@@ -22,9 +23,10 @@ use std::time::{Duration, Instant};
 use shiftbench_base::Result;
 
 pub(crate) use builds::Builder;
+pub(crate) use instructions::check_counting;
 pub(crate) use machine::hazards;
-use machine::probe;
-use schedule::{Next, Schedule};
+use machine::observed;
+use schedule::{Next, Schedule, Task};
 pub(crate) use schedule_simulation::ScheduleSimulation;
 pub(crate) use slurm::Submission;
 use threads::ThreadPools;
@@ -36,7 +38,7 @@ pub(crate) use worker::work;
 use super::process::{lock, this_program};
 use super::results::{Manifest, Record, Status, Store};
 use super::study::{BUILD, Experiment, Setting};
-use super::subjects::measure::{COUNTING, ELAPSED, INSTRUCTIONS, PROBE};
+use super::subjects::measure::{COUNTING, ELAPSED, INSTRUCTIONS};
 use super::subjects::{Registry, Subject};
 
 /// The longest that a study's `time_limit` may be: about three years.
@@ -68,7 +70,7 @@ pub(crate) fn run(
     let study = &manifest.study;
     let is_counted = |experiment: &Experiment| study.roles_of(&experiment.name).counts_instructions;
     if study.experiments.iter().any(is_counted) {
-        let method = instructions::find_method();
+        let method = instructions::find_method(study);
         manifest.instructions_from = method.map_err(|why| manifest.warn(why)).ok();
     }
     let runner = Runner { manifest: manifest.clone(), registry, base, worker: Default::default() };
@@ -110,8 +112,8 @@ impl Runner<'_> {
         let work = || {
             let mut state = lock(&shared);
             loop {
-                let task = match state.0.next() {
-                    Next::Task(task) => task,
+                let tasks = match state.0.next() {
+                    Next::Tasks(tasks) => tasks,
                     Next::Wait => {
                         state = changed.wait(state).unwrap_or_else(PoisonError::into_inner);
                         continue;
@@ -119,15 +121,17 @@ impl Runner<'_> {
                     Next::Done => return Ok(()),
                 };
                 drop(state);
-                let record = self.measure(task.setting, task.repetition, task.skip);
+                let records = self.measure(&tasks);
                 state = lock(&shared);
                 let (schedule, store) = &mut *state;
                 changed.notify_all();
-                let kept = record.and_then(|record| {
-                    let seconds = record.measures.get(ELAPSED.name).unwrap_or(0.0);
+                let keep = |(task, record): (&Task, Record)| {
+                    let spent = [ELAPSED, COUNTING].map(|own| record.measures.get(own.name));
+                    let seconds = spent.into_iter().flatten().sum();
                     schedule.finish(task.ticket, seconds, record.status == Status::TimedOut);
                     store.append(record)
-                });
+                };
+                let kept = records.and_then(|records| tasks.iter().zip(records).try_for_each(keep));
                 kept.inspect_err(|_| schedule.abandon())?;
                 report(store.run.records.len(), schedule.time_left(count));
             }
@@ -135,15 +139,25 @@ impl Runner<'_> {
         pools.each(count, work).into_iter().collect()
     }
 
-    /// Runs a trial for this thread, unless there is a reason to skip it.
-    fn measure(&self, setting: Setting, repetition: usize, skip: Option<String>) -> Result<Record> {
-        let subject = self.manifest.study.subject(&setting.subject, self.registry)?;
-        let job = self.job(&setting, repetition)?;
-        let record = match skip {
-            Some(why) => job.record(subject, Status::Skipped, &why),
-            None => self.run_and_count(&job, subject)?,
+    /// Runs some trials for this thread, unless there is a reason to skip them.
+    fn measure(&self, tasks: &[Task]) -> Result<Vec<Record>> {
+        let jobs = tasks.iter().map(|task| self.job(&task.setting, task.repetition));
+        let jobs = jobs.collect::<Result<Vec<_>>>()?;
+        let is_shared = |(task, job): &(&Task, &Job)| task.skip.is_none() && self.can_share(job);
+        let shared = Vec::from_iter(tasks.iter().zip(&jobs).filter(is_shared).map(|(_, job)| job));
+        let mut shared = self.worker.run(&shared)?.into_iter();
+        let finish = |(task, job): (&Task, &Job)| {
+            let subject = self.manifest.study.subject(&job.setting.subject, self.registry)?;
+            let record =
+                match (&task.skip, is_shared(&(task, job)).then(|| shared.next()).flatten()) {
+                    (Some(why), _) => job.record(subject, Status::Skipped, why),
+                    (None, Some(record)) => self.complete(job, record),
+                    // After a death in the shared process, only the trial that caused it fails again.
+                    (None, None) => self.complete(job, observed(|| self.run_apart(job, subject))),
+                };
+            Ok(Record { setting: task.setting.clone(), cpu: self.manifest.own_cpu(), ..record })
         };
-        Ok(Record { setting, cpu: self.manifest.own_cpu(), ..record })
+        tasks.iter().zip(&jobs).map(finish).collect()
     }
 
     fn job(&self, setting: &Setting, repetition: usize) -> Result<Job> {
@@ -153,6 +167,7 @@ impl Runner<'_> {
             builds.iter().find(|build| setting.params.text(BUILD).as_ref() == Some(&build.name));
         // Both builds get the same setting, and so the same seeds.
         let params = setting.params.without(if build.is_some() { &[BUILD][..] } else { &[] });
+        let is_command = study.is_command(&setting.subject);
         Ok(Job {
             setting: Setting { params, ..setting.clone() },
             repetition,
@@ -164,19 +179,17 @@ impl Runner<'_> {
             time_limit: study.time_limit_of(experiment),
             counting: None,
             // A profile takes a second run, and the shares hardly vary.
-            takes_profile: study.roles_of(&experiment.name).takes_profile && repetition == 1,
+            takes_profile: study.roles_of(&experiment.name).takes_profile
+                && repetition == 1
+                && !is_command,
             build: build.map(|build| build.path.clone()),
-            is_command: study.is_command(&setting.subject),
+            is_command,
         })
     }
 
-    fn run_and_count(&self, job: &Job, subject: &dyn Subject) -> Result<Record> {
+    /// Names a record's columns, and runs its trial again if the instructions are to be counted.
+    fn complete(&self, job: &Job, mut record: Record) -> Record {
         let study = &self.manifest.study;
-        let pace = probe();
-        let began = Instant::now();
-        let mut record = self.run(job, subject)?;
-        record.measures.push(ELAPSED.name.into(), began.elapsed().as_secs_f64());
-        record.measures.push(PROBE.name.into(), pace.midpoint(probe()));
         if job.is_command {
             printed::name_columns(&mut record, study);
         }
@@ -184,36 +197,49 @@ impl Runner<'_> {
         // counted.
         let counts_every =
             study.experiment(&job.setting.experiment).is_ok_and(|own| own.instructions);
-        let is_counted = study.roles_of(&job.setting.experiment).counts_instructions
+        let roles = study.roles_of(&job.setting.experiment);
+        let is_counted = roles.counts_instructions
             && (job.repetition == 1 || counts_every)
             && record.status == Status::Ok;
         if let Some(method) = self.manifest.instructions_from.filter(|_| is_counted) {
             let began = Instant::now();
-            match instructions::count(job, method) {
-                Ok(count) => record.measures.push(INSTRUCTIONS.name.into(), count),
+            let counts = match study.command(&job.setting.subject) {
+                Some(command) => {
+                    instructions::count_command(job, command, roles.takes_profile, self.registry)
+                }
+                None => instructions::count(job, method)
+                    .map(|count| vec![(INSTRUCTIONS.name.into(), count)]),
+            };
+            match counts {
+                Ok(counts) => counts
+                    .into_iter()
+                    .for_each(|(name, count)| record.measures.push(name.into(), count)),
                 Err(why) => {
-                    record.message = one_line(&format!("instructions were not counted: {why}"))
+                    record.message = one_line(&format!("instructions were not counted: {why}"));
+                    // Our own subjects still have their counted work, but a command has nothing.
+                    record.status = if job.is_command { Status::Failed } else { Status::Ok };
                 }
             }
             record.measures.push(COUNTING.name.into(), began.elapsed().as_secs_f64());
         }
-        Ok(record)
+        record
     }
 
     /// A program or a command can be stopped from here. Our own code can be only in a process of
     /// its own, and otherwise shares one.
-    fn run(&self, job: &Job, subject: &dyn Subject) -> Result<Record> {
+    fn can_share(&self, job: &Job) -> bool {
+        job.time_limit.is_none()
+            && job.build.is_none()
+            && !self.manifest.study.is_outside(&job.setting.subject)
+    }
+
+    fn run_apart(&self, job: &Job, subject: &dyn Subject) -> Record {
         if self.manifest.study.is_outside(subject.name()) {
-            return Ok(job.run(subject, self.registry));
+            return job.run(subject, self.registry);
         }
-        let can_share = job.time_limit.is_none() && job.build.is_none();
-        if can_share && let Some(record) = self.worker.run(job)? {
-            return Ok(record);
-        }
-        // After a death in the shared process, only the trial that caused it fails again alone.
-        let command =
-            job.build.as_ref().map_or_else(this_program, |path| Ok(Command::new(path)))?;
-        let record = worker::run_alone(command, job, job.time_limit.unwrap_or(NO_TIME_LIMIT));
-        Ok(record.unwrap_or_else(|error| job.failure(subject, &error)))
+        let command = job.build.as_ref().map_or_else(this_program, |path| Ok(Command::new(path)));
+        let time = job.time_limit.unwrap_or(NO_TIME_LIMIT);
+        let record = command.and_then(|command| worker::run_alone(command, job, time));
+        record.unwrap_or_else(|error| job.failure(subject, &error))
     }
 }

@@ -15,6 +15,12 @@ use itertools::Itertools;
 use crate::harness::results::{Due, Run, Status};
 use crate::harness::study::{Setting, Study};
 
+/// Trials are handed out together until they are expected to take this long. Passing them to the
+/// worker and back takes up to 0.2 ms, which is then a small share.
+const BATCH_SECONDS: f64 = 4e-3;
+/// What passing on one more trial adds, so that a batch of trials that take no time has an end.
+const LEAST_TRIAL_SECONDS: f64 = 2e-5;
+
 pub(super) struct Task {
     /// For [`Schedule::finish`].
     pub ticket: usize,
@@ -25,7 +31,8 @@ pub(super) struct Task {
 }
 
 pub(super) enum Next {
-    Task(Task),
+    /// One trial, or several that have proved quick.
+    Tasks(Vec<Task>),
     /// Nothing can start until a running trial ends.
     Wait,
     Done,
@@ -130,15 +137,34 @@ impl Schedule {
     }
 
     pub fn next(&mut self) -> Next {
+        let mut tasks = Vec::new();
+        let mut seconds = 0.0;
+        while let Some(ticket) = self.first_in_line() {
+            let Entry { setting, waiting, skip, measured, .. } = &mut self.entries[ticket];
+            seconds += measured.map_or(f64::INFINITY, |own| own.max(LEAST_TRIAL_SECONDS));
+            if seconds > BATCH_SECONDS && !tasks.is_empty() {
+                break;
+            }
+            self.ready.pop_front().or_else(|| self.block.pop_front());
+            let repetition = waiting.pop_front().expect("only entries with trials are queued");
+            tasks.push(Task { ticket, setting: setting.clone(), repetition, skip: skip.clone() });
+            // The next block is not opened early, since this trial may change its order.
+            if seconds > BATCH_SECONDS {
+                break;
+            }
+        }
+        match (tasks.is_empty(), self.climbing) {
+            (false, _) => Next::Tasks(tasks),
+            (true, 0) => Next::Done,
+            (true, _) => Next::Wait,
+        }
+    }
+
+    fn first_in_line(&mut self) -> Option<usize> {
         if self.ready.is_empty() && self.block.is_empty() {
             self.open_block();
         }
-        let Some(ticket) = self.ready.pop_front().or_else(|| self.block.pop_front()) else {
-            return if self.climbing > 0 { Next::Wait } else { Next::Done };
-        };
-        let Entry { setting, waiting, skip, .. } = &mut self.entries[ticket];
-        let repetition = waiting.pop_front().expect("only entries with trials are queued");
-        Next::Task(Task { ticket, setting: setting.clone(), repetition, skip: skip.clone() })
+        self.ready.front().or(self.block.front()).copied()
     }
 
     /// Queues the next repetition of every cell that is past its climb.
@@ -224,12 +250,14 @@ mod tests {
     /// Runs the trials on one thread, and lists them, with a skipped one in brackets.
     fn order(mut schedule: Schedule, outcome: impl Fn(&str, f64) -> (f64, bool)) -> String {
         let mut order = Vec::new();
-        while let Next::Task(Task { ticket, setting, skip, .. }) = schedule.next() {
+        while let Next::Tasks(tasks) = schedule.next() {
+            let [Task { ticket, setting, skip, .. }] = &tasks[..] else { panic!("none is quick") };
             let name = &setting.subject;
             let size = setting.params.number("T").unwrap().unwrap();
             let (seconds, timed_out) = outcome(name, size);
-            schedule.finish(ticket, seconds, timed_out && skip.is_none());
-            order.push(skip.map_or(format!("{name}{size}"), |_| format!("[{name}{size}]")));
+            schedule.finish(*ticket, seconds, timed_out && skip.is_none());
+            order
+                .push(skip.as_ref().map_or(format!("{name}{size}"), |_| format!("[{name}{size}]")));
         }
         order.join(" ")
     }
@@ -251,6 +279,20 @@ mod tests {
     fn a_larger_size_waits_for_the_smaller() {
         let mut schedule = schedule("time_limit = 1");
         let started = [(); 3].map(|()| schedule.next());
-        assert!(matches!(started, [Next::Task(_), Next::Task(_), Next::Wait]));
+        assert!(matches!(started, [Next::Tasks(_), Next::Tasks(_), Next::Wait]));
+    }
+
+    #[test]
+    fn only_trials_that_have_proved_quick_are_handed_out_together() {
+        let mut schedule = schedule("");
+        let mut lengths = Vec::new();
+        while let Next::Tasks(tasks) = schedule.next() {
+            lengths.push(tasks.len());
+            for Task { ticket, setting, .. } in tasks {
+                let is_slow = setting.params.number("T").unwrap() == Some(8.0);
+                schedule.finish(ticket, if is_slow { 1.0 } else { 1e-5 }, false);
+            }
+        }
+        assert_eq!(lengths, [1, 1, 1, 1, 1, 1, 1, 1, 4]);
     }
 }

@@ -74,16 +74,19 @@ impl ScheduleSimulation {
         let mut running = Vec::new();
         loop {
             while running.len() < count
-                && let Next::Task(task) = schedule.next()
+                && let Next::Tasks(tasks) = schedule.next()
             {
-                let seconds = self.cost(&task.setting, task.repetition);
-                running.push((now + seconds, task.ticket, seconds));
+                let costs = tasks
+                    .iter()
+                    .map(|task| (task.ticket, self.cost(&task.setting, task.repetition)));
+                let costs = costs.collect_vec();
+                running.push((now + costs.iter().map(|(_, seconds)| seconds).sum::<f64>(), costs));
             }
             let Some(first) = running.iter().position_min_by(|a, b| a.0.total_cmp(&b.0)) else {
                 return now;
             };
-            let (end, ticket, seconds) = running.swap_remove(first);
-            schedule.finish(ticket, seconds, false);
+            let (end, costs) = running.swap_remove(first);
+            costs.into_iter().for_each(|(ticket, seconds)| schedule.finish(ticket, seconds, false));
             now = end;
         }
     }

@@ -3,9 +3,9 @@
 //! Most trials share one worker, and with it the inputs that are cached. A trial has a worker to
 //! itself if it may have to be stopped, if another build runs it, or if its instructions are counted.
 //!
-//! Every worker is the hidden command `work`. It reads a job from each line of its input, and
-//! answers with a record that starts a new line. With `--builds` the two ends are different builds,
-//! so a key that is added to either message must be optional.
+//! Every worker is the hidden command `work`. One that is alone reads a job, and ends its output
+//! with a line that has the record. With `--builds` the two ends are different builds, so a key that
+//! is added to either must be optional. The shared one answers each line of jobs with one of records.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, BufRead, BufReader, Write};
@@ -20,6 +20,7 @@ use core_affinity::CoreId;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::Result;
 
+use super::machine::observed;
 use super::threads::pool;
 use super::trial::Job;
 use crate::harness::process::{Guard, Limits, converse, lock, this_program};
@@ -31,13 +32,11 @@ const START: &[u8] = br#"{"caller":"#;
 /// The bytes that a trial with a worker of its own may print. More than this is a flood.
 const MAX_OUTPUT: u64 = 64 << 20;
 
-/// A job or a record, as one line of JSON.
+/// Some jobs or their records, as one line of JSON.
 #[derive(Serialize, Deserialize)]
-struct Message<T> {
-    /// `None` if the worker has only this job.
-    caller: Option<Caller>,
-    #[serde(flatten)]
-    contents: T,
+struct Batch<T> {
+    caller: Caller,
+    items: T,
 }
 
 /// One of the harness's threads. A shared worker keeps a thread for each, on the same core.
@@ -47,19 +46,14 @@ struct Caller {
     core: Option<usize>,
 }
 
-impl<T: Serialize> Message<T> {
-    /// The only message of a pipe needs no line break, and earlier builds expect none.
-    fn line(&self) -> Result<Vec<u8>> {
-        let mut line = serde_json::to_vec(self).map_err(io::Error::from)?;
-        line.extend(self.caller.map(|_| b'\n'));
-        Ok(line)
-    }
+fn to_json(message: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(serde_json::to_vec(message).map_err(io::Error::from)?)
 }
 
 /// Gives a job a worker of its own. The command starts some build of this program.
 pub(super) fn run_alone(mut command: Command, job: &Job, time: Duration) -> Result<Record> {
     command.arg("work");
-    let request = Message { caller: None, contents: job }.line()?;
+    let request = to_json(job)?;
     let limits = Limits { time, memory_mb: None, output: MAX_OUTPUT };
     let exchange = converse(command, request.into(), &limits)?;
     let last = exchange.output.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
@@ -76,18 +70,20 @@ struct Link {
     _guard: Guard,
 }
 
-/// Where each caller's record is to go. It is `None` once the worker has died.
-type Waiting = Mutex<Option<HashMap<Option<Caller>, Sender<Record>>>>;
+/// Where each caller's records are to go. It is `None` once the worker has died.
+type Waiting = Mutex<Option<HashMap<Caller, Sender<Vec<Record>>>>>;
 
 impl SharedWorker {
-    /// `None` if the worker died first, which may have been the fault of another thread's job.
-    pub fn run(&self, job: &Job) -> Result<Option<Record>> {
+    /// There are no records if the worker died first, which may have been the fault of any job.
+    pub fn run(&self, jobs: &[&Job]) -> Result<Vec<Record>> {
+        let Some(job) = jobs.first() else { return Ok(Vec::new()) };
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static THREAD: usize = THREADS.fetch_add(1, Ordering::Relaxed));
         let own_cores = job.pinned.then(core_affinity::get_core_ids).flatten();
         let core = own_cores.filter(|cores| cores.len() == 1).map(|cores| cores[0].id);
-        let caller = Some(Caller { thread: THREAD.with(|&number| number), core });
-        let request = Message { caller, contents: job }.line()?;
+        let caller = Caller { thread: THREAD.with(|&number| number), core };
+        let mut request = to_json(&Batch { caller, items: jobs })?;
+        request.push(b'\n');
         let (sender, reply) = channel();
 
         let mut current = lock(&self.0);
@@ -97,7 +93,7 @@ impl SharedWorker {
         // If the worker has died, the reply's channel says so.
         _ = link.requests.write_all(&request);
         drop(current);
-        Ok(reply.recv().ok())
+        Ok(reply.recv().unwrap_or_default())
     }
 
     /// Ends the process. The next one inherits the cores of whichever thread then needs it.
@@ -109,7 +105,7 @@ impl SharedWorker {
 impl Link {
     fn start() -> Result<Self> {
         let mut command = this_program()?;
-        command.arg("work").stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args(["work", "--shared"]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let (_guard, mut worker) = Guard::spawn(&mut command, None)?;
         let requests = worker.stdin.take().expect("it is piped");
         let waiting = Arc::new(Mutex::new(Some(HashMap::new())));
@@ -119,7 +115,7 @@ impl Link {
     }
 }
 
-/// Hands each record to the thread that waits for it, and passes on whatever else is printed.
+/// Hands records to the thread that waits for them, and passes on whatever else is printed.
 fn deliver(mut worker: Child, waiting: &Waiting) {
     let lines = BufReader::new(worker.stdout.take().expect("it is piped")).split(b'\n');
     for line in lines.map_while(io::Result::ok).filter(|line| !line.is_empty()) {
@@ -127,9 +123,9 @@ fn deliver(mut worker: Child, waiting: &Waiting) {
             _ = io::stdout().write_all(&[&line[..], b"\n"].concat());
             continue;
         }
-        let Ok(Message { caller, contents }) = serde_json::from_slice(&line) else { break };
+        let Ok(Batch { caller, items }) = serde_json::from_slice(&line) else { break };
         if let Some(sender) = lock(waiting).as_mut().and_then(|waiting| waiting.remove(&caller)) {
-            _ = sender.send(contents);
+            _ = sender.send(items);
         }
     }
     *lock(waiting) = None;
@@ -137,23 +133,36 @@ fn deliver(mut worker: Child, waiting: &Waiting) {
 }
 
 /// The worker's end.
-pub(crate) fn work(registry: &Registry) -> Result<()> {
+pub(crate) fn work(registry: &Registry, is_shared: bool) -> Result<()> {
+    if is_shared {
+        return work_for_all(registry);
+    }
+    let job: Job = serde_json::from_reader(io::stdin().lock()).map_err(io::Error::from)?;
+    let subject = registry.subject(&job.setting.subject)?;
+    let record = pool(1, None)?.install(|| job.run(subject, registry));
+    Ok(io::stdout().write_all(&[b"\n", &to_json(&record)?[..]].concat())?)
+}
+
+fn work_for_all(registry: &Registry) -> Result<()> {
     let mut pools = HashMap::new();
     thread::scope(|scope| {
         for line in io::stdin().lock().lines() {
-            let Message::<Job> { caller, contents: job } =
+            let Batch::<Vec<Job>> { caller, items: jobs } =
                 serde_json::from_str(&line?).map_err(io::Error::from)?;
-            let subject = registry.subject(&job.setting.subject)?;
+            let subjects = jobs.iter().map(|job| registry.subject(&job.setting.subject));
+            let subjects = subjects.collect::<Result<Vec<_>>>()?;
             if let Entry::Vacant(place) = pools.entry(caller) {
                 let pool = place.insert(Arc::new(pool(1, None)?));
-                let core = caller.and_then(|caller| caller.core);
-                pool.install(|| core.map(|id| core_affinity::set_for_current(CoreId { id })));
+                pool.install(|| {
+                    caller.core.map(|id| core_affinity::set_for_current(CoreId { id }))
+                });
             }
             let pool = Arc::clone(&pools[&caller]);
             scope.spawn(move || -> Result<()> {
-                let record = pool.install(|| job.run(subject, registry));
-                let reply = Message { caller, contents: record }.line()?;
-                Ok(io::stdout().write_all(&[b"\n", &reply[..]].concat())?)
+                let run = |(job, subject): (&Job, _)| observed(|| job.run(subject, registry));
+                let records: Vec<_> = pool.install(|| jobs.iter().zip(subjects).map(run).collect());
+                let reply = to_json(&Batch { caller, items: records })?;
+                Ok(io::stdout().write_all(&[b"\n", &reply[..], b"\n"].concat())?)
             });
         }
         Ok(())

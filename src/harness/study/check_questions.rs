@@ -80,10 +80,17 @@ impl Study {
                 "this run took no profile of `{}`",
                 experiment.name
             );
-            ensure!(!declared.is_empty(), "the subject `{subject}` declares no phases");
+            ensure!(
+                !declared.is_empty() || self.is_command(subject),
+                "the subject `{subject}` declares no phases"
+            );
             check_distinct(declared.iter().map(|phase| in_phase("work", phase)))
         };
         has_phases().at(place("experiment"))?;
+        if let Some(size) = profile.predict {
+            let target = Params::default().with(&profile.x, size);
+            CostModel::point(std::slice::from_ref(&profile.x), &target).at(place("predict"))?;
+        }
         match profile.phases.iter().find(|phase| !declared.contains(phase)) {
             Some(phase) => {
                 let known = declared.join(", ");

@@ -77,10 +77,11 @@ impl Declarations {
         *self == Self::default()
     }
 
-    /// Drops the further runs of a trial that count its instructions and take its profile.
-    pub fn run_each_trial_once(&mut self) {
+    /// Drops the further runs of a trial that take its profile and, unless they are kept, those
+    /// that count its instructions.
+    pub fn run_each_trial_once(&mut self, keeps_counts: bool) {
         for roles in self.experiments.values_mut() {
-            roles.counts_instructions = false;
+            roles.counts_instructions &= keeps_counts;
             roles.takes_profile = false;
         }
     }
@@ -208,9 +209,10 @@ impl Study {
         for name in self.growth_axes_of(experiment).filter(|name| *name != "threads") {
             roles.sizes.entry(name.clone()).or_insert(1.0);
         }
-        roles.counts_instructions = experiment.instructions
-            || self.measures_of(experiment).any(|name| name == INSTRUCTIONS.name);
         roles.takes_profile = self.is_profiled(experiment);
+        roles.counts_instructions = experiment.instructions
+            || (roles.takes_profile && self.commands_of(experiment).next().is_some())
+            || self.measures_of(experiment).any(|name| name == INSTRUCTIONS.name);
         roles
     }
 

@@ -166,12 +166,30 @@ impl Study {
     /// Whether an experiment's trials each need the machine to themselves. A command may use every
     /// core, and its preparation may write the same files as another's.
     pub fn runs_alone(&self, experiment: &Experiment) -> bool {
-        experiment.threads.is_some()
-            || experiment.subject.items().iter().any(|name| self.is_command(name))
+        experiment.threads.is_some() || self.commands_of(experiment).any(|own| !own.side_by_side)
+    }
+
+    /// Those of an experiment's subjects that are commands.
+    pub fn commands_of(&self, experiment: &Experiment) -> impl Iterator<Item = &TimedCommand> {
+        experiment.subject.items().iter().filter_map(|name| self.command(name))
+    }
+
+    /// Whether an experiment's trials each have one thread, whose CPU time is their whole cost.
+    pub fn runs_on_one_thread(&self, experiment: &str) -> bool {
+        self.experiment(experiment)
+            .is_ok_and(|own| own.threads.is_none() && self.commands_of(own).next().is_none())
+    }
+
+    /// Whether all its subjects are commands whose instructions are counted in every trial. Those
+    /// are then its measure of cost, in place of time.
+    pub fn counts_every_command(&self) -> bool {
+        self.experiments.iter().all(|experiment| experiment.instructions)
+            && self.subject_names().all(|name| self.is_command(name))
     }
 
     /// Has every experiment measure both builds. The run is then a comparison, so it drops the
-    /// study's claims, models, profiles and figures, and it counts no instructions.
+    /// study's claims, models, profiles and figures. It counts instructions only if they are what
+    /// it compares.
     pub fn add_builds(&mut self) -> Result<()> {
         let sets_build = self.experiments.iter().any(|experiment| experiment.sets(BUILD));
         ensure!(!sets_build, "with two builds, no parameter can be called `{BUILD}`");
@@ -182,7 +200,7 @@ impl Study {
             );
         }
         self.experiments.iter_mut().for_each(|experiment| experiment.has_builds = true);
-        self.declared.run_each_trial_once();
+        self.declared.run_each_trial_once(self.counts_every_command());
         (self.claims, self.models, self.figures, self.frontiers) = Default::default();
         (self.profiles, self.key_figures) = Default::default();
         self.check_size()

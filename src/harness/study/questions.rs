@@ -103,7 +103,8 @@ impl JointModel {
     }
 }
 
-/// A request for each phase's share of the work and of the time, against one size.
+/// A request for each phase's share of the work and of the time, against one size. For a command,
+/// it is each function's share of the instructions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Profile {
@@ -117,6 +118,9 @@ pub(crate) struct Profile {
     /// The phases to show apart, if not all. The rest then count as `other`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub phases: Vec<String>,
+    /// The value of `x` at which to predict each part's cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub predict: Option<f64>,
     #[serde(default)]
     pub only: Selection,
 }

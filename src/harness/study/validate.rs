@@ -133,8 +133,9 @@ impl Study {
     fn check_threads_and_copies(&self, experiment: &Experiment) -> Result<()> {
         let Experiment { name, subject, params, threads, copies, .. } = experiment;
         let has_outside_program = subject.items().iter().any(|name| self.is_outside(name));
+        let has_protocol = self.programs.iter().any(|own| subject.items().contains(&own.name));
         ensure!(
-            !self.roles_of(name).counts_instructions || (threads.is_none() && !has_outside_program),
+            !self.roles_of(name).counts_instructions || (threads.is_none() && !has_protocol),
             "instructions cannot be counted with `threads`, or for an outside program"
         );
         ensure!(

@@ -42,6 +42,13 @@ pub(crate) struct TimedCommand {
     #[serde(default)]
     pub measures: Vec<OwnMeasure>,
     pub memory_limit_mb: Option<u64>,
+    /// Whether several of its trials may run at once. That spoils their times but not their counts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub side_by_side: bool,
+    /// A profile shows a library's function apart if its name, the path of its source or that of
+    /// its library holds one of these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub own_code: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ mod command;
 pub(crate) mod counter;
 mod experts;
 mod fixed;
+pub(crate) mod function;
 mod learning;
 pub(crate) mod measure;
 mod meter;
@@ -36,7 +37,7 @@ use measure::{INTEGRALS, WALK_STEPS};
 pub use meter::Meter;
 pub(super) use meter::cpu_time;
 pub(super) use own_parameter::OwnParameter;
-pub(super) use program::{DEFAULT_TIME_LIMIT, Program};
+pub(super) use program::{DEFAULT_TIME_LIMIT, Program, folder_of};
 pub use registry::Registry;
 
 /// Something whose cost a study can measure: a learner, a sampler, an integrator.

@@ -250,7 +250,7 @@ impl Program {
 }
 
 /// The folder in which a study's programs and commands run.
-pub(super) fn folder_of(base: &Path) -> Result<PathBuf> {
+pub(crate) fn folder_of(base: &Path) -> Result<PathBuf> {
     Ok(absolute(base.join("."))?)
 }
 

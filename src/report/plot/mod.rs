@@ -57,7 +57,7 @@ pub(super) enum Drawing<'a> {
     /// The horizontal axis is logarithmic if its values are positive, and the vertical one may be.
     Lines { traces: Vec<Trace>, is_log: bool },
     /// A stacked bar for each size.
-    Shares { sizes: Vec<f64>, layers: Vec<Layer> },
+    Shares { sizes: Vec<String>, layers: Vec<Layer> },
     /// A row of tiles for each trace, coloured by the mean.
     Heat { rows: Vec<Trace>, legend: Axis },
     /// A density over time, under the points played and the best path, and a panel of the regret.

@@ -1,12 +1,11 @@
 //! The parts of a whole, as a stacked bar for each size.
 
 use kuva::prelude::*;
-use shiftbench_growth::internal::size_text;
 
 use super::{Axis, Drawn, colour, printable};
 
-/// The most sizes whose labels fit side by side.
-const MAX_LEVEL_LABELS: usize = 6;
+/// The characters that fit side by side under the bars, which is six labels such as 16,384.
+const LEVEL_CHARACTERS: usize = 42;
 
 /// One part, with its share at each size.
 pub(in crate::report) struct Layer {
@@ -14,13 +13,13 @@ pub(in crate::report) struct Layer {
     pub shares: Vec<f64>,
 }
 
-pub(super) fn draw(sizes: &[f64], layers: &[Layer]) -> Option<Drawn> {
+pub(super) fn draw(sizes: &[String], layers: &[Layer]) -> Option<Drawn> {
     sizes.first()?;
     let labels = Vec::from_iter(layers.iter().map(|layer| printable(&layer.label)));
     let mut bars = BarPlot::new().with_stacked();
-    for (place, &size) in sizes.iter().enumerate() {
+    for (place, size) in sizes.iter().enumerate() {
         let part = |(index, layer): (usize, &Layer)| (100.0 * layer.shares[place], colour(index));
-        bars = bars.with_group(size_text(size), layers.iter().enumerate().map(part));
+        bars = bars.with_group(size, layers.iter().enumerate().map(part));
     }
     let plots = vec![Plot::Bar(bars.with_legend(labels.iter().map(String::as_str).collect()))];
     let layout = Layout::auto_from_plots(&plots)
@@ -28,6 +27,6 @@ pub(super) fn draw(sizes: &[f64], layers: &[Layer]) -> Option<Drawn> {
         .with_y_axis_max(100.0)
         .with_y_tick_format(Axis::from("").ticks(Some))
         .with_legend_position(LegendPosition::OutsideRightTop);
-    let is_crowded = sizes.len() > MAX_LEVEL_LABELS;
+    let is_crowded = sizes.iter().any(|size| size.len() * sizes.len() > LEVEL_CHARACTERS);
     Some((plots, if is_crowded { layout.with_x_tick_rotate(-45.0) } else { layout }))
 }

@@ -1,0 +1,421 @@
+//! Where the cost goes: each part's share at each size, and its own growth.
+//!
+//! The parts are the phases that a subject marks, or the functions of a command.
+
+mod functions;
+mod projection;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde_json::{Value as Json, json};
+use shiftbench_base::{Phase, Result};
+use shiftbench_growth::internal::{brief, quantity, size_text, two_decimals};
+use shiftbench_growth::{Law, Series, Verdict};
+
+pub(super) use self::functions::missing_symbols;
+use self::projection::{Projection, means};
+use super::figures::capitalised;
+use super::judgement::Judgement;
+use super::plot::{Axis, Chart, Drawing, Layer, Panel};
+use super::series::{gather, growth};
+use super::{Columns, TextTable};
+use crate::harness::{
+    Criterion, Experiment, INSTRUCTIONS, Measure, PROFILED, Profile, Record, Run, in_phase,
+};
+
+/// The parts that a summary names.
+const NAMED_PARTS: usize = 3;
+/// A part with less than this share, both now and as predicted, is left out of sentences.
+const NOTABLE_SHARE: f64 = 0.01;
+/// A function with less than this share is left out of the tables for people and of the figure.
+const VISIBLE_SHARE: f64 = 0.001;
+/// The functions that a figure has colours for, besides one for the rest.
+const DRAWN_FUNCTIONS: usize = 8;
+/// The characters of a name that fit in a legend or a sentence. Tables have them all.
+const SHORT_NAME: usize = 36;
+
+pub(crate) struct Profiled<'a> {
+    pub request: &'a Profile,
+    /// What the axis calls the size.
+    size_label: &'a str,
+    pub is_of_functions: bool,
+    /// For the work and then the time, as far as the subject has them, or for the instructions.
+    splits: Vec<Split>,
+}
+
+/// One measure, divided among the parts.
+struct Split {
+    measure: Measure<'static>,
+    sizes: Vec<f64>,
+    parts: Vec<Part>,
+}
+
+struct Part {
+    /// Its label is the part's name.
+    series: Series,
+    /// The file and the line of a function.
+    source: Option<String>,
+    /// Its mean cost and its share at each size.
+    costs: Vec<f64>,
+    shares: Vec<f64>,
+    /// Its cost and its share at the size to predict, if there is one.
+    projection: Option<Projection>,
+    predicted_share: Option<f64>,
+}
+
+/// The cost of each phase that is shown apart, and of the rest.
+fn phases(
+    run: &Run,
+    experiment: &Experiment,
+    request: &Profile,
+    measure: &str,
+) -> Option<Vec<(Series, Option<String>)>> {
+    let declared = run.manifest.study.phases_of(&experiment.subject.items()[0]);
+    let is_shown = |phase: &String| request.phases.is_empty() || request.phases.contains(phase);
+    let part = |name: &str| {
+        let own = declared
+            .iter()
+            .filter(|phase| name == if is_shown(phase) { phase } else { Phase::OTHER.name });
+        let columns = own.map(|phase| in_phase(measure, phase)).collect_vec();
+        let cost = |record: &Record| columns.iter().map(|c| record.measures.get(c)).sum();
+        let mut series = gather(run, experiment, &request.x, measure, cost).pop()?;
+        series.label = name.into();
+        Some((series, None))
+    };
+    let names = declared.iter().filter(|phase| is_shown(phase)).map(String::as_str);
+    names.chain([Phase::OTHER.name]).unique().map(part).collect()
+}
+
+impl<'a> Profiled<'a> {
+    pub fn new(run: &'a Run, request: &'a Profile) -> Result<Self> {
+        let study = &run.manifest.study;
+        let experiment = study.part(&request.experiment, &request.only)?;
+        let is_of_functions = study.is_command(&experiment.subject.items()[0]);
+        let splits = if is_of_functions {
+            let parts = functions::parts(run, &experiment, request);
+            let split = Split::new(INSTRUCTIONS, parts, request.predict);
+            Vec::from_iter(split.map(Split::ranked))
+        } else {
+            let split = |measure: Measure<'static>| {
+                Split::new(
+                    measure,
+                    phases(run, &experiment, request, measure.name)?,
+                    request.predict,
+                )
+            };
+            PROFILED.into_iter().filter_map(split).collect()
+        };
+        let size_label = study.label_of(&request.experiment, &request.x);
+        Ok(Self { request, size_label, is_of_functions, splits })
+    }
+
+    /// As "at d = 64, the time goes to walking (80%), annealing (12%), starting (5%)". It is about
+    /// the size to predict, if there is one.
+    pub fn summary(&self) -> String {
+        let Some(split) = self.splits.last() else { return "no trial was profiled".into() };
+        let leaders =
+            split.parts.iter().sorted_by(|a, b| b.final_share().total_cmp(&a.final_share()));
+        let named = leaders.take(NAMED_PARTS).filter(|part| part.final_share() >= NOTABLE_SHARE);
+        let shares = named
+            .map(|part| format!("{} ({:.0}%)", part.short_name(), 100.0 * part.final_share()))
+            .join(", ");
+        let size = size_text(self.request.predict.unwrap_or(split.largest_size()));
+        let verb = match self.request.predict {
+            Some(_) => "will go",
+            None if self.is_of_functions => "go",
+            None => "goes",
+        };
+        format!("at {} = {size}, the {} {verb} to {shares}", self.request.x, split.measure.name)
+    }
+
+    /// Sentences on the total that the parts add up to at the size to predict.
+    pub fn predictions(&self) -> Vec<String> {
+        let sentence = |split: &Split| {
+            let [cost, low, high] =
+                split.prediction()?.map(|cost| quantity(cost, split.measure.unit));
+            let name = split.measure.name;
+            Some(format!(
+                "The parts put the {name} there at about {cost}, between {low} and {high}."
+            ))
+        };
+        self.splits.iter().filter_map(sentence).collect()
+    }
+
+    /// A sum keeps within a bound only if each of its parts does. So one function can refute a claim
+    /// on the instructions while it is still too small to show in their total.
+    pub fn overrule(&self, judgement: &mut Judgement) {
+        let claim = judgement.claim;
+        let is_upper_bound = matches!(
+            claim.rule,
+            Criterion::AtMost(_) | Criterion::Logarithmic | Criterion::Sublinear
+        );
+        let is_about_total = (&claim.experiment, &claim.x, &claim.only, judgement.measure.name)
+            == (&self.request.experiment, &self.request.x, &self.request.only, INSTRUCTIONS.name);
+        let applies =
+            self.is_of_functions && is_upper_bound && is_about_total && claim.divided_by.is_none();
+        let Some(rule) = claim.rule.claim(None, None).filter(|_| applies) else { return };
+        let parts = self.splits.iter().flat_map(|split| &split.parts);
+        for part in parts.filter(|part| part.greatest_share() >= NOTABLE_SHARE) {
+            let Ok(ruling) = rule.judge(std::slice::from_ref(&part.series)) else { continue };
+            if ruling.verdict == Verdict::Refuted {
+                judgement.verdict = Verdict::Refuted;
+                judgement.reason =
+                    format!("The function {} refutes it. {}", part.series.label, ruling.reason);
+                return;
+            }
+        }
+    }
+
+    /// What `shiftbench profile --json` prints.
+    pub fn json(&self) -> Option<Json> {
+        let split = self.splits.last()?;
+        let [prediction, low, high] = split.prediction()?;
+        let part = |part: &Part| {
+            let projection = part.projection.as_ref()?;
+            Some(json!({
+                "name": part.series.label,
+                "source": part.source,
+                "exponent": projection.exponent,
+                "formula": projection.formula,
+                "share": part.shares.last(),
+                "predicted_share": part.predicted_share,
+            }))
+        };
+        Some(json!({
+            "formula": split.formula(),
+            "predicted_at": self.request.predict,
+            "prediction": prediction,
+            "prediction_interval": [low, high],
+            "parts": split.parts.iter().filter_map(part).collect_vec(),
+        }))
+    }
+
+    /// `profile.csv`: a row for each part at each size.
+    pub fn table(all: &[Self]) -> TextTable {
+        let rows = all.iter().flat_map(Self::with_splits).flat_map(|(one, split)| {
+            let places = (0..split.sizes.len()).cartesian_product(&split.parts);
+            places.map(move |(place, part)| (one.request, split, part, place))
+        });
+        Columns::of(rows)
+            .text("profile", |(request, ..)| &request.id)
+            .text("experiment", |(request, ..)| &request.experiment)
+            .text("measure", |(_, split, ..)| split.measure.name)
+            .text("sizes", |(request, split, _, place)| {
+                format!("{}={}", request.x, split.sizes[place])
+            })
+            .text("phase", |(.., part, _)| &part.series.label)
+            .number("share", |(.., part, place)| part.shares[place])
+            .number("cost", |(.., part, place)| part.costs[place])
+            .optional("growth", |(.., part, _)| part.growth())
+            .optional("slope", |(.., part, _)| {
+                Some(format!("{:.4}", part.series.fit()?.upper_slope()))
+            })
+            .optional("source", |(.., part, _)| part.source.as_ref())
+            .number("predicted_cost", |(.., part, _)| Some(part.projection.as_ref()?.cost))
+            .number("predicted_share", |(.., part, _)| part.predicted_share)
+            .finish()
+    }
+
+    /// A row for each part, with its growth and its share at both ends. A column that would be
+    /// empty is left out.
+    pub fn growths<'b>(all: impl IntoIterator<Item = &'b Profiled<'b>>) -> TextTable {
+        let rows = all.into_iter().flat_map(Profiled::with_splits).flat_map(|(one, split)| {
+            let shown = split.parts.iter().filter(|part| part.is_used() && one.shows(part));
+            shown.map(move |part| (one.request, split, part))
+        });
+        let rows = rows.collect_vec();
+        let at = |request: &Profile, share: f64, size| {
+            format!("{:.1}% at {} = {}", 100.0 * share, request.x, size_text(size))
+        };
+        let mut table = Columns::of(rows.iter().copied());
+        if !rows.iter().map(|(request, split, _)| (&request.id, split.measure.name)).all_equal() {
+            table.text("profile", |(request, ..)| &request.id);
+            table.text("measure", |(_, split, _)| split.measure.name);
+        }
+        table.text("part", |(.., part)| &part.series.label);
+        if rows.iter().any(|(.., part)| part.source.is_some()) {
+            table.optional("source", |(.., part)| part.source.as_ref());
+        }
+        table
+            .text("growth", |(.., part)| part.growth().unwrap_or("unknown".into()))
+            .text("share at the least size", |(request, split, part)| {
+                at(request, part.shares[0], split.sizes[0])
+            })
+            .optional("share at the greatest", |(request, split, part)| {
+                Some(at(request, *part.shares.last()?, split.largest_size()))
+            });
+        if rows.iter().any(|(request, ..)| request.predict.is_some()) {
+            table.optional("predicted share", |(request, _, part)| {
+                Some(at(request, part.predicted_share?, request.predict?))
+            });
+        }
+        table.finish()
+    }
+
+    fn shows(&self, part: &Part) -> bool {
+        !self.is_of_functions || part.greatest_share() >= VISIBLE_SHARE
+    }
+
+    fn with_splits(&self) -> impl Iterator<Item = (&Self, &Split)> {
+        self.splits.iter().map(move |split| (self, split))
+    }
+
+    fn layers(&self, split: &Split) -> Vec<Layer> {
+        let most = if self.is_of_functions { DRAWN_FUNCTIONS } else { usize::MAX };
+        let layer = |part: &Part| {
+            let growth = if part.is_used() { part.growth() } else { Some("none".into()) };
+            let label = [part.short_name()].into_iter().chain(growth).join(": ");
+            Layer {
+                label,
+                shares: part.shares.iter().copied().chain(part.predicted_share).collect(),
+            }
+        };
+        let drawn = split.parts.iter().filter(|part| self.shows(part)).take(most);
+        let mut layers = drawn.map(layer).collect_vec();
+        if layers.len() < split.parts.len() {
+            let rest = |bar: usize| {
+                (1.0 - layers.iter().map(|layer| layer.shares[bar]).sum::<f64>()).max(0.0)
+            };
+            let bars = split.sizes.len() + usize::from(self.request.predict.is_some());
+            layers.push(Layer { label: "the rest".into(), shares: (0..bars).map(rest).collect() });
+        }
+        layers
+    }
+
+    pub(super) fn chart(&self) -> Chart<'static> {
+        let predicted = self.request.predict.map(|size| format!("{} (predicted)", size_text(size)));
+        let panel = |split: &Split| Panel {
+            heading: format!("The {}, and how each phase grows", split.measure.name),
+            x_axis: self.size_label.into(),
+            y_axis: Axis::new(format!("share of the {}", split.measure.name), "%"),
+            drawing: Drawing::Shares {
+                sizes: split
+                    .sizes
+                    .iter()
+                    .map(|&size| size_text(size))
+                    .chain(predicted.clone())
+                    .collect(),
+                layers: self.layers(split),
+            },
+        };
+        Chart {
+            id: self.request.id.clone(),
+            title: capitalised(&self.summary()),
+            subtitle: self.request.about.clone(),
+            panels: self.splits.iter().map(panel).collect(),
+        }
+    }
+}
+
+impl Split {
+    /// A trial has a cost for every part or for none, so all the series have the same sizes.
+    fn new(
+        measure: Measure<'static>,
+        all: Vec<(Series, Option<String>)>,
+        target: Option<f64>,
+    ) -> Option<Self> {
+        let sizes = means(&all[0].0).map(|(size, _)| size).collect_vec();
+        let mut parts: Vec<_> =
+            all.into_par_iter().map(|(series, source)| Part::new(series, source, target)).collect();
+        if sizes.is_empty() || parts.iter().any(|part| part.costs.len() != sizes.len()) {
+            return None;
+        }
+        let total = |place: usize| parts.iter().map(|part| part.costs[place]).sum::<f64>();
+        let totals = (0..sizes.len()).map(total).collect_vec();
+        let predicted: f64 =
+            parts.iter().flat_map(|part| &part.projection).map(|own| own.cost).sum();
+        let share = |cost: f64, total: f64| cost / total.max(f64::MIN_POSITIVE);
+        for part in &mut parts {
+            part.shares =
+                part.costs.iter().zip(&totals).map(|(&cost, &total)| share(cost, total)).collect();
+            part.predicted_share = part.projection.as_ref().map(|own| share(own.cost, predicted));
+        }
+        Some(Self { measure, sizes, parts })
+    }
+
+    /// With the parts in order of their final share, and without those that cost nothing.
+    fn ranked(mut self) -> Self {
+        self.parts.retain(Part::is_used);
+        self.parts.sort_by(|a, b| b.final_share().total_cmp(&a.final_share()));
+        self
+    }
+
+    fn largest_size(&self) -> f64 {
+        self.sizes[self.sizes.len() - 1]
+    }
+
+    /// The sum of the parts' predictions, and the ends of its interval. Those are sums too, since
+    /// the parts see the same inputs and so tend to err together.
+    fn prediction(&self) -> Option<[f64; 3]> {
+        self.parts.iter().try_fold([0.0; 3], |[cost, low, high], part| {
+            let Projection { cost: own, interval, .. } = part.projection.as_ref()?;
+            Some([cost + own, low + interval[0], high + interval[1]])
+        })
+    }
+
+    /// As "instructions ≈ (0.00120 · n^2) in count_pairs + (90.0 · n) in main + 0.3% in smaller parts".
+    fn formula(&self) -> String {
+        let (notable, small): (Vec<_>, Vec<_>) =
+            self.parts.iter().partition(|part| part.greatest_share() >= NOTABLE_SHARE);
+        let term = |part: &Part| {
+            Some(format!("({}) in {}", part.projection.as_ref()?.formula, part.series.label))
+        };
+        let share: f64 = small.iter().map(|part| part.final_share()).sum();
+        let rest =
+            (!small.is_empty()).then(|| format!("{}% in smaller parts", brief(100.0 * share)));
+        format!(
+            "{} ≈ {}",
+            self.measure.name,
+            notable.into_iter().filter_map(term).chain(rest).join(" + ")
+        )
+    }
+}
+
+impl Part {
+    /// Its shares are left for the split to fill in.
+    fn new(series: Series, source: Option<String>, target: Option<f64>) -> Self {
+        let series = series.fitted();
+        let costs = means(&series).map(|(_, cost)| cost).collect();
+        let projection = target.map(|target| Projection::new(&series, target));
+        Self { series, source, costs, shares: Vec::new(), projection, predicted_share: None }
+    }
+
+    fn is_used(&self) -> bool {
+        self.costs.iter().any(|&cost| cost > 0.0)
+    }
+
+    /// At the size to predict, or else at the largest.
+    fn final_share(&self) -> f64 {
+        self.predicted_share.unwrap_or(self.shares[self.shares.len() - 1])
+    }
+
+    /// At the size to predict or at the largest, whichever is greater.
+    fn greatest_share(&self) -> f64 {
+        self.final_share().max(self.shares[self.shares.len() - 1])
+    }
+
+    /// The start and the end of a long name, which hold its namespace and its method.
+    fn short_name(&self) -> String {
+        let name = self.series.label.chars().collect_vec();
+        if name.len() <= SHORT_NAME {
+            return self.series.label.clone();
+        }
+        let (start, end) = (&name[..SHORT_NAME / 3], &name[name.len() - 2 * SHORT_NAME / 3..]);
+        start.iter().chain(&['…']).chain(end).collect()
+    }
+
+    /// A power is given by its slope over the larger sizes, which agrees with how the share moves.
+    /// The fastest term of a sum need not, since it may be too small to see. But that term
+    /// is what a prediction follows.
+    fn growth(&self) -> Option<String> {
+        if let Some(projection) = &self.projection {
+            return Some(projection.growth.clone());
+        }
+        let fit = self.series.fit()?;
+        let x = &self.series.sizes()[0];
+        match fit.law {
+            Law::Constant | Law::Log if fit.changes_at.is_none() => growth(fit, x),
+            _ => Some(format!("{x}^{}", two_decimals(fit.upper_slope()))),
+        }
+    }
+}
