@@ -31,8 +31,9 @@ const NOTABLE_SHARE: f64 = 0.01;
 const VISIBLE_SHARE: f64 = 0.001;
 /// The functions that a figure has colours for, besides one for the rest.
 const DRAWN_FUNCTIONS: usize = 8;
-/// The characters of a name that fit in a legend or a sentence. Tables have them all.
+/// The characters of a name that fit in a legend or a sentence, and in a table for people.
 const SHORT_NAME: usize = 36;
+const LONG_NAME: usize = 72;
 
 pub(crate) struct Profiled<'a> {
     pub request: &'a Profile,
@@ -117,7 +118,7 @@ impl<'a> Profiled<'a> {
             split.parts.iter().sorted_by(|a, b| b.final_share().total_cmp(&a.final_share()));
         let named = leaders.take(NAMED_PARTS).filter(|part| part.final_share() >= NOTABLE_SHARE);
         let shares = named
-            .map(|part| format!("{} ({:.0}%)", part.short_name(), 100.0 * part.final_share()))
+            .map(|part| format!("{} ({:.0}%)", part.name(SHORT_NAME), 100.0 * part.final_share()))
             .join(", ");
         let size = size_text(self.request.predict.unwrap_or(split.largest_size()));
         let verb = match self.request.predict {
@@ -232,7 +233,7 @@ impl<'a> Profiled<'a> {
             table.text("profile", |(request, ..)| &request.id);
             table.text("measure", |(_, split, _)| split.measure.name);
         }
-        table.text("part", |(.., part)| &part.series.label);
+        table.text("part", |(.., part)| part.name(LONG_NAME));
         if rows.iter().any(|(.., part)| part.source.is_some()) {
             table.optional("source", |(.., part)| part.source.as_ref());
         }
@@ -264,7 +265,7 @@ impl<'a> Profiled<'a> {
         let most = if self.is_of_functions { DRAWN_FUNCTIONS } else { usize::MAX };
         let layer = |part: &Part| {
             let growth = if part.is_used() { part.growth() } else { Some("none".into()) };
-            let label = [part.short_name()].into_iter().chain(growth).join(": ");
+            let label = [part.name(SHORT_NAME)].into_iter().chain(growth).join(": ");
             Layer {
                 label,
                 shares: part.shares.iter().copied().chain(part.predicted_share).collect(),
@@ -394,14 +395,20 @@ impl Part {
         self.final_share().max(self.shares[self.shares.len() - 1])
     }
 
-    /// The start and the end of a long name, which hold its namespace and its method.
-    fn short_name(&self) -> String {
-        let name = self.series.label.chars().collect_vec();
-        if name.len() <= SHORT_NAME {
-            return self.series.label.clone();
+    /// A name that is too long loses the parameters of C++, and then its middle.
+    fn name(&self, length: usize) -> String {
+        let mut name = self.series.label.chars().collect_vec();
+        let open = name.iter().skip(1).position(|&c| c == '(').map(|at| at + 2);
+        let parameters = open.zip(name.iter().rposition(|&c| c == ')'));
+        if let Some((start, end)) =
+            parameters.filter(|(start, end)| name.len() > length && start < end)
+        {
+            name.splice(start..end, ['…']);
         }
-        let (start, end) = (&name[..SHORT_NAME / 3], &name[name.len() - 2 * SHORT_NAME / 3..]);
-        start.iter().chain(&['…']).chain(end).collect()
+        if name.len() > length {
+            name.splice(length / 3..name.len() - 2 * length / 3, ['…']);
+        }
+        name.into_iter().collect()
     }
 
     /// A power is given by its slope over the larger sizes, which agrees with how the share moves.
