@@ -36,7 +36,7 @@ pub(super) struct Arguments {
     /// The steps between draws [default: from a pilot run]
     #[arg(long, value_name = "STEPS")]
     thinning: Option<usize>,
-    /// Where the chains begin their warm-up [default: near the mode]
+    /// Where the chains begin their warm-up [default: where the pilot run's ended]
     #[arg(long, value_name = "X1,X2,…", value_delimiter = ',', allow_hyphen_values = true, value_parser = padded)]
     start: Option<Vec<f64>>,
     /// Head the draws with the names in a CSV file's header, and not x1,x2,…

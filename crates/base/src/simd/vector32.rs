@@ -13,7 +13,7 @@ pub struct Mask32<S: Simd>(S, S::m32s);
 
 /// An index for each lane.
 #[derive(Clone, Copy, Debug)]
-pub struct Indices<S: Simd>(S::u32s);
+pub struct Indices<S: Simd>(S, S::u32s);
 
 impl<S: Simd> Vector32<S> {
     /// The numbers in one vector.
@@ -34,7 +34,7 @@ impl<S: Simd> Vector32<S> {
     /// The same index in every lane, at this vector's level.
     #[inline(always)]
     pub fn constant_index(self, index: usize) -> Indices<S> {
-        Indices(self.0.splat_u32s(index as u32))
+        Indices(self.0, self.0.splat_u32s(index as u32))
     }
 
     /// The `index`-th run of [`LANES`](Self::LANES) numbers.
@@ -73,6 +73,26 @@ impl<S: Simd> Vector32<S> {
         Mask32(self.0, self.0.greater_than_f32s(self.1, other.1))
     }
 
+    /// The same numbers with the bits of `mask` replaced by a tag, which must fit in them.
+    #[inline(always)]
+    pub fn tagged(self, tags: Indices<S>, mask: u32) -> Self {
+        let kept = self.0.and_u32s(cast(self.1), self.0.splat_u32s(!mask));
+        Self(self.0, cast(self.0.or_u32s(kept, tags.1)))
+    }
+
+    /// The tags that [`Self::tagged`] left.
+    #[inline(always)]
+    pub fn tags(self, mask: u32) -> Indices<S> {
+        Indices(self.0, self.0.and_u32s(cast(self.1), self.0.splat_u32s(mask)))
+    }
+
+    /// Like [`Self::max`], unless both are negative. It compares the bits as integers, which
+    /// leaves the units that multiply free.
+    #[inline(always)]
+    pub fn max_by_bits(self, other: Self) -> Self {
+        Self(self.0, cast(self.0.max_i32s(cast(self.1), cast(other.1))))
+    }
+
     instructions! {
         /// `self`·`factor` + `addend`, fused wherever that is an instruction.
         pub fn mul_add(factor, addend) = mul_add_e_f32s;
@@ -97,7 +117,7 @@ impl<S: Simd> Mask32<S> {
     /// The same choice between indices.
     #[inline(always)]
     pub fn select_indices(self, if_true: Indices<S>, if_false: Indices<S>) -> Indices<S> {
-        Indices(self.0.select_u32s(self.1, if_true.0, if_false.0))
+        Indices(self.0, self.0.select_u32s(self.1, if_true.1, if_false.1))
     }
 }
 
@@ -105,7 +125,12 @@ impl<S: Simd> Indices<S> {
     /// The index in one lane.
     #[inline(always)]
     pub fn lane(&self, lane: usize) -> usize {
-        cast_slice::<_, u32>(std::slice::from_ref(&self.0))[lane] as usize
+        cast_slice::<_, u32>(std::slice::from_ref(&self.1))[lane] as usize
+    }
+
+    instructions! {
+        /// The sum in each lane.
+        pub fn plus(other) = add_u32s;
     }
 }
 

@@ -34,8 +34,9 @@ impl<'a> WarmChains<'a> {
         progress::begin("Warming up", Some(STAGES * chains));
         let start = |piece: Piece| {
             let size = piece.chains.len();
-            let mut block =
-                sampler.walker.start(&sampler.start.repeat(size), piece.seed, piece.first);
+            let starts = sampler.starts.chunks(sampler.walker.target().dimension()).cycle();
+            let starts: Vec<_> = starts.skip(piece.chains.start).take(size).collect();
+            let mut block = sampler.walker.start(&starts.concat(), piece.seed, piece.first);
             for stage in 0..STAGES {
                 block.advance((sampler.warm_up + stage) / STAGES);
                 progress::advance(size);

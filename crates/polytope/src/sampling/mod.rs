@@ -13,6 +13,7 @@
 //! ```
 
 mod annealing;
+mod autocorrelation;
 mod back_transform;
 mod chains;
 pub(crate) mod density;

@@ -15,7 +15,15 @@ use crate::geometry::{AffineFrame, Body};
 /// The draws to tune for, when the caller has not said.
 const USUAL_COUNT: usize = 32_768;
 /// What examining and printing one number costs, in the units of a walk's cost.
-const PRINTING_COST: f64 = 600.0;
+const PRINTING_COST: f64 = 400.0;
+
+/// The warm-up, in autocorrelation times. By default chains begin where the pilot run's ended, so
+/// they need only part from each other, and this leaves a correlation of e⁻⁸. A user's start may be
+/// a corner, which takes longer to leave in more dimensions.
+const WARM_UP: f64 = 4.0;
+const WARM_UP_FROM_CORNER: f64 = 40.0;
+/// The steps for which the mirror walk may swing in time, which its autocorrelation time hides.
+const SWING_TIME: f64 = 5.0;
 
 /// How to sample. The default chooses everything.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +36,7 @@ pub struct SamplerOptions {
     /// About how many draws will be wanted in all. The pilot run spends in proportion: for few
     /// draws it tries fewer walks, and for many it measures more finely. By default, 32,768.
     pub expected_count: Option<usize>,
-    /// Where the chains begin their warm-up. By default, near the density's mode.
+    /// Where the chains begin their warm-up. By default, where the pilot run's chains ended.
     pub start: Option<Vec<f64>>,
     /// The seed of the pilot run.
     pub seed: Seed,
@@ -44,8 +52,9 @@ pub struct Sampler {
     walk: Walk,
     pub(super) walker: Box<dyn Walker>,
     pub(super) back_transform: BackTransform,
-    /// Where chains begin, and how many steps they take before their first draw and between draws.
-    pub(super) start: Vec<f64>,
+    /// The points at which chains begin, which they take in turn.
+    pub(super) starts: Vec<f64>,
+    /// How many steps chains take before their first draw, and between draws.
     pub(super) warm_up: usize,
     pub(super) thinning: usize,
     pilot_work: Work,
@@ -70,25 +79,27 @@ impl Sampler {
         ensure!(options.thinning != Some(0), "the thinning must be at least 1");
         options.start.iter().try_for_each(|start| body.check_contains(start))?;
         let count = options.expected_count.unwrap_or(USUAL_COUNT);
-        let mut pilot =
-            Pilot::new(count, body.dimension(), options.seed.child("pilot"), options.simd);
+        let mut pilot = Pilot::new(count, body.dimension(), options);
         progress::begin("Rounding", None);
         let frames = Frames::new(body, density, &mut pilot.work)?;
-        let Tuned { walk, walker, mixing } = pilot.tune(&frames, options.walk)?;
+        let Tuned { walk, walker, mixing, ends } = pilot.tune(&frames, options.walk)?;
         let frame = &walker.target().frame;
-        let (start, warm_up_times) = match &options.start {
-            // A corner takes longer to forget than the centre does.
-            Some(start) => (local_start(frame, start), 40.0 + frame.dimension() as f64),
-            None => (DVector::zeros(frame.dimension()), 10.0),
+        let (starts, warm_up_times) = match &options.start {
+            Some(start) => (
+                local_start(frame, start).data.into(),
+                WARM_UP_FROM_CORNER + frame.dimension() as f64,
+            ),
+            None => (ends.data.into(), WARM_UP),
         };
+        let least_time = if walk == Walk::Mirror { SWING_TIME } else { 1.0 };
         let output_cost =
             if options.is_printed { PRINTING_COST * frame.origin.len() as f64 } else { 0.0 };
         Ok(Self {
             walk,
             back_transform: BackTransform::new(frame, options.simd),
             walker,
-            start: start.as_slice().to_vec(),
-            warm_up: (warm_up_times * mixing.autocorrelation_time) as usize,
+            starts,
+            warm_up: (warm_up_times * mixing.autocorrelation_time.max(least_time)) as usize,
             thinning: options.thinning.unwrap_or(mixing.thinning(output_cost)),
             pilot_work: pilot.work,
         })

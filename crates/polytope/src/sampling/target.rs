@@ -78,6 +78,13 @@ impl Target {
         self.is_linear() && self.shape.slope.iter().all(|&c| c == 0.0)
     }
 
+    /// How much the walls hem the density in: 1 unless it is curved, and near 0 for a narrow
+    /// Gaussian. In rounded axes, the walls supply whatever stiffness the density does not.
+    pub(crate) fn confinement(&self) -> f64 {
+        let curvature = self.shape.curvature.as_ref().map_or(0.0, DMatrix::trace);
+        (1.0 - curvature / self.dimension() as f64).powi(2)
+    }
+
     pub(crate) fn is_linear(&self) -> bool {
         self.closure.is_none() && self.shape.curvature.is_none()
     }
@@ -131,6 +138,8 @@ impl Target {
 
 /// A sweep costs a unit for each non-zero entry, and this many for each coordinate's draw.
 pub(crate) const STEP_OVERHEAD: usize = 40;
+/// A draw from any density but the uniform one costs this many more.
+pub(crate) const SLICE_OVERHEAD: usize = 20;
 
 pub(crate) fn sweep_cost(normals: &DMatrix<f64>) -> f64 {
     (normals.iter().filter(|&&a| a != 0.0).count() + STEP_OVERHEAD * normals.ncols()) as f64

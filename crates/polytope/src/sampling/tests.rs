@@ -229,6 +229,37 @@ fn flights_through_open_rows_keep_the_density_and_count_their_rejections() {
     );
 }
 
+/// Slacks are carried between flights, so this runs far past their refreshes, where a steep density
+/// presses the chains against the walls.
+#[test]
+fn flights_stay_inside_and_are_seldom_rejected() {
+    let cube = Skewed::new(41);
+    for simd in SimdLevel::available() {
+        for density in [Density::uniform(), cube.density(-60.0, 0.0), cube.density(3.0, 5.0)] {
+            let options =
+                SamplerOptions { expected_count: Some(1000), ..walking(Walk::Billiard, simd) };
+            let sampler = Sampler::new(&cube.body, &density, &options).unwrap();
+            let mut chains = sampler.warm_up(16, Seed(1)).unwrap();
+            assert!(
+                chains.sample(2000).unwrap().points().all(|x| cube.polytope.violation(x) <= 1e-12)
+            );
+            let FlightCounts { flown, rejected } = chains.flight_counts();
+            assert!(200 * rejected < flown, "{rejected} of {flown}");
+        }
+    }
+}
+
+#[test]
+fn auto_does_not_swing_between_draws_at_an_even_thinning() {
+    let body = Body::new(&Polytope::cube(4, 0.0, 1.0).unwrap()).unwrap();
+    for thinning in [None, Some(2), Some(3)] {
+        let options = SamplerOptions { thinning, ..Default::default() };
+        let sampler = Sampler::new(&body, &Density::uniform(), &options).unwrap();
+        let mixing = sampler.sample(8000, 16, Seed(0)).unwrap().diagnostics().unwrap();
+        assert!(mixing.least_ess() > 6000.0, "{thinning:?}: {mixing:?}");
+    }
+}
+
 #[test]
 fn flights_follow_linear_and_gaussian_densities() {
     for cube in [Skewed::new(3), Skewed::new(24)] {
@@ -272,7 +303,7 @@ fn the_pilot_spends_in_proportion_to_the_count() {
         let options = SamplerOptions { expected_count: Some(count), ..Default::default() };
         let sampler = Sampler::new(&cube.body, &Density::uniform(), &options).unwrap();
         let draws = sampler.sample(count, 32, Seed(0)).unwrap().work().total();
-        let allowed = if count == 1024 { 4 * draws } else { draws / 4 };
+        let allowed = if count == 1024 { 2 * draws } else { draws / 4 };
         assert!(sampler.pilot_work().total() < allowed, "{:?}, {draws}", sampler.pilot_work());
     }
 }

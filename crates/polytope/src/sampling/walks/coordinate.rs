@@ -10,7 +10,7 @@ use super::slicer::Slicer;
 use super::sweep::Pass;
 use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite};
 use crate::sampling::Target;
-use crate::sampling::target::STEP_OVERHEAD;
+use crate::sampling::target::{SLICE_OVERHEAD, STEP_OVERHEAD};
 
 /// Sweeps between recomputing the slacks, whose rounding errors otherwise add up.
 const REFRESH: usize = 256;
@@ -18,12 +18,17 @@ const REFRESH: usize = 256;
 /// Two AVX-512 vectors or four of AVX2, which is enough to share each row's loads.
 const WIDTH: usize = 16;
 
+/// On random bodies of this many dimensions or more, this share of exact mirror images makes a
+/// tenth more of the draws effective, and costs the tails nothing.
+const MIRRORED_DIMENSIONS: usize = 8;
+const MIRRORING: f64 = 0.7;
+
 /// Coordinate hit-and-run. A sweep costs O(non-zero entries) for each chain.
 pub(crate) struct Coordinate {
     target: Target,
     passes: Vec<Pass>,
-    /// The share of moves that go to the mirror image.
-    mirroring: f64,
+    /// If the walk is over-relaxed, the share of moves that go to the exact mirror image.
+    mirroring: Option<f64>,
     width: usize,
     simd: SimdLevel,
 }
@@ -31,13 +36,17 @@ pub(crate) struct Coordinate {
 impl Coordinate {
     pub fn new(target: Target, simd: SimdLevel) -> Self {
         let passes = (0..target.dimension()).map(|axis| Pass::new(&target.frame.normals, axis));
-        Self { passes: passes.collect(), mirroring: 0.0, width: WIDTH, target, simd }
+        Self { passes: passes.collect(), mirroring: None, width: WIDTH, target, simd }
     }
 
-    /// On random bodies of 5 to 20 dimensions this share more than halves the autocorrelation
-    /// times of the coordinates. Nearer 1, their distances from the mean begin to mix slower.
+    /// An exact mirror image keeps the point's distance from the middle of its chord. So the
+    /// spread mixes only if other moves change that chord, as many rows and dimensions make them.
     pub fn mirrored(target: Target, simd: SimdLevel) -> Self {
-        Self { mirroring: 0.75, ..Self::new(target, simd) }
+        let (rows, dimension) = target.frame.normals.shape();
+        let do_chords_change = rows > 2 * dimension && dimension >= MIRRORED_DIMENSIONS;
+        let is_mirrored = do_chords_change && !target.is_sparse && target.shape.curvature.is_none();
+        let mirroring = Some(if is_mirrored { MIRRORING } else { 0.0 });
+        Self { mirroring, ..Self::new(target, simd) }
     }
 
     pub fn scalar(target: Target) -> Self {
@@ -154,7 +163,7 @@ impl<const N: usize> Block<'_, N> {
         let temper = self.temper;
         let mirroring = self.walk.mirroring;
         let is_curved = temper.pull > 0.0 || target.shape.curvature.is_some();
-        let is_sliced = !is_level && (is_curved || mirroring > 0.0);
+        let is_sliced = !is_level && (is_curved || mirroring.is_some());
         self.lane_rng.fill(&mut self.uniforms);
         if is_sliced {
             self.lane_rng.fill(&mut self.depths);
@@ -195,6 +204,9 @@ impl<const N: usize> Block<'_, N> {
 
     #[inline(always)]
     fn run_sweeps<S: Simd>(&mut self, simd: S, sweeps: usize) {
+        // An aligned local makes the compiler align the registers that it spills, too. One that
+        // straddled two pages would halve the speed.
+        std::hint::black_box(&self.lane_rng.clone());
         let is_level = self.temper.pull == 0.0 && self.walk.target.is_uniform();
         for _ in 0..sweeps {
             progress::stop_if_asked();
@@ -245,7 +257,9 @@ impl<const N: usize> Chains for Block<'_, N> {
     }
 
     fn cost(&self) -> f64 {
-        (self.chains * self.sweeps) as f64 * self.walk.step_cost()
+        let target = &self.walk.target;
+        let slices = if target.is_uniform() { 0 } else { SLICE_OVERHEAD * target.dimension() };
+        (self.chains * self.sweeps) as f64 * (self.walk.step_cost() + slices as f64)
     }
 
     fn check(&self) -> Result<()> {

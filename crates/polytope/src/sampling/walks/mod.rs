@@ -26,7 +26,8 @@ use super::Target;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Walk {
-    /// Whichever of `Coordinate`, `Mirror` and `Billiard` a pilot run finds cheapest.
+    /// Whichever of `Mirror` and `Billiard` a pilot run finds cheaper. For a closure, or an even
+    /// thinning, `Coordinate` takes the place of `Mirror`.
     #[default]
     Auto,
     /// Hit-and-run along uniformly random directions. A step is `d` such moves.
@@ -35,8 +36,8 @@ pub enum Walk {
     Coordinate,
     /// `Coordinate` with one chain at a time and no SIMD: the baseline for its speed-up.
     CoordinateScalar,
-    /// `Coordinate`, over-relaxed: three moves in four go to the mirror image of the point within
-    /// its chord or slice, which keeps the chain from retracing its steps.
+    /// `Coordinate`, over-relaxed: nearly every move crosses to the other half of its chord or
+    /// slice, which keeps the chain from retracing its steps.
     Mirror,
     /// Flights that reflect off the walls. They are parabolas under exp(c·x) and ellipses under a
     /// Gaussian, which makes this exact reflective Hamiltonian Monte Carlo. A step is one flight.

@@ -6,12 +6,20 @@ use shiftbench_base::simd::Simd;
 use super::Temper;
 use crate::sampling::Target;
 
-/// A move that leaves the uniform density on an interval unchanged: to the point's mirror image
-/// with probability `mirroring`, and otherwise anywhere.
+/// The share of an over-relaxed walk's moves that go anywhere on the interval. Without them, a
+/// chain in a box would change sides at every sweep.
+const PLAIN_SHARE: f64 = 0.05;
+
+/// A move that leaves the uniform density on an interval unchanged. It goes anywhere, unless
+/// `mirroring` is given. It then goes to the point's mirror image with that probability, and nearly
+/// always to somewhere in the other half of the interval otherwise.
 #[inline(always)]
-pub(super) fn within(back: f64, on: f64, uniform: f64, mirroring: f64) -> f64 {
-    let rest = (uniform - mirroring) * (1.0 - mirroring).recip();
-    (if rest < 0.0 { on } else { rest * (on + back) }) - back
+pub(super) fn within(back: f64, on: f64, uniform: f64, mirroring: Option<f64>) -> f64 {
+    let Some(mirroring) = mirroring else { return uniform * (on + back) - back };
+    let other_half = if on > back { 0.5 } else { 0.0 };
+    let in_half = (uniform - PLAIN_SHARE) * (0.5 / (1.0 - PLAIN_SHARE - mirroring));
+    let share = if in_half < 0.0 { uniform * PLAIN_SHARE.recip() } else { other_half + in_half };
+    (if in_half > 0.5 { on } else { share * (on + back) }) - back
 }
 
 /// An exact draw from exp(`slope`·t) on the chord, by inverting its distribution function.

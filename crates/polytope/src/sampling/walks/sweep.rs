@@ -59,7 +59,9 @@ impl Pass {
         moved: &[f64; N],
     ) -> ([f64; N], [f64; N]) {
         for entry in &self.beside {
-            visit(simd, entry, slacks, moved, &mut [0.0; N]);
+            for index in 0..N / Vector::<S>::LANES {
+                entry.visit(simd, &mut slacks[entry.row], moved, index);
+            }
         }
         (room(simd, &self.behind, slacks, moved), room(simd, &self.ahead, slacks, moved))
     }
@@ -72,39 +74,33 @@ fn room<S: Simd, const N: usize>(
     slacks: &mut [[f64; N]],
     moved: &[f64; N],
 ) -> [f64; N] {
-    // Two running minima, because one would wait on its own latency.
-    let (mut even, mut odd) = ([f64::INFINITY; N], [f64::INFINITY; N]);
+    let mut room = [f64::INFINITY; N];
+    // By pairs, so that the running minimum waits on its own latency half as often. A second
+    // minimum would do that too, but AVX2 has too few registers for it.
     let (pairs, last) = entries.as_chunks::<2>();
-    for [first, second] in pairs {
-        visit(simd, first, slacks, moved, &mut even);
-        visit(simd, second, slacks, moved, &mut odd);
+    for &[first, second] in pairs {
+        for index in 0..N / Vector::<S>::LANES {
+            let one = first.visit(simd, &mut slacks[first.row], moved, index);
+            let other = second.visit(simd, &mut slacks[second.row], moved, index);
+            Vector::load(simd, &room, index).min(one.min(other)).store(&mut room, index);
+        }
     }
-    if let [last] = last {
-        visit(simd, last, slacks, moved, &mut even);
+    if let &[last] = last {
+        for index in 0..N / Vector::<S>::LANES {
+            let one = last.visit(simd, &mut slacks[last.row], moved, index);
+            Vector::load(simd, &room, index).min(one).store(&mut room, index);
+        }
     }
-    for index in 0..N / Vector::<S>::LANES {
-        Vector::load(simd, &even, index)
-            .min(Vector::load(simd, &odd, index))
-            .store(&mut even, index);
-    }
-    even
+    room
 }
 
-#[inline(always)]
-fn visit<S: Simd, const N: usize>(
-    simd: S,
-    entry: &Entry,
-    slacks: &mut [[f64; N]],
-    moved: &[f64; N],
-    room: &mut [f64; N],
-) {
-    let carry = Vector::splat(simd, entry.carry);
-    let reach = Vector::splat(simd, entry.reach);
-    let slacks = &mut slacks[entry.row];
-    for index in 0..N / Vector::<S>::LANES {
-        let slack =
-            carry.mul_add(Vector::load(simd, moved, index), Vector::load(simd, slacks, index));
+impl Entry {
+    /// Updates one vector of the row's slacks, and returns the room that they leave.
+    #[inline(always)]
+    fn visit<S: Simd>(self, simd: S, slacks: &mut [f64], moved: &[f64], index: usize) -> Vector<S> {
+        let moved = Vector::load(simd, moved, index);
+        let slack = moved.constant(self.carry).mul_add(moved, Vector::load(simd, slacks, index));
         slack.store(slacks, index);
-        Vector::load(simd, room, index).min(slack * reach).store(room, index);
+        slack * slack.constant(self.reach)
     }
 }

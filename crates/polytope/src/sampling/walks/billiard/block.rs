@@ -5,12 +5,19 @@ use shiftbench_base::simd::{Aligned, Simd, Vector, Vector32, dispatch};
 use shiftbench_base::{Seed, Work, progress};
 
 use super::Billiard;
-use super::flight::Flights;
-use super::product::{LINE, Line, TILE, combine, parts};
+use super::flight::{ChainSet, Flights};
+use super::product::{LINE, Line, TILE, combine, parts, row_and_part, tiles};
 use crate::sampling::walks::{Chains, FlightCounts};
 
 /// A step is rejected if this many flights in a row end beyond an open row.
 const MOST_STRAYS: u8 = 4;
+/// The range of the flights' times, as a share of their mean. A fixed time could resonate with the
+/// body. A range of 1 makes a sixth fewer of the draws effective, since short flights go nowhere.
+const JITTER: f32 = 0.25;
+/// A bound on what one rounding does to a slack, for each unit of a flight's time: the speed along
+/// a normal is a standard normal number, and so is under 8. Roundings mostly cancel, which makes
+/// the sum of these bounds very safe.
+const ROUNDING: f32 = 8.0 * f32::EPSILON;
 
 pub(super) struct Block<'a> {
     walk: &'a Billiard,
@@ -20,13 +27,14 @@ pub(super) struct Block<'a> {
     point: Aligned<[f64; LINE]>,
     /// Where its next flight begins, which may be beyond an open row.
     proposal: Aligned<[f64; LINE]>,
-    is_placed: bool,
+    /// The chains whose slacks must be computed afresh before they fly.
+    stale: ChainSet,
+    steps: usize,
     counts: FlightCounts,
 }
 
-/// Each chain's least slack, in `f32`, and the rounding error that it may hold.
+/// Each chain's least slack at an open row, in `f32`, and the rounding error that it may hold.
 struct Clearance {
-    walls: Line,
     open_rows: Line,
     error: Line,
 }
@@ -45,7 +53,8 @@ impl<'a> Block<'a> {
             rng: LaneRng::from_lane(seed, first),
             proposal: point.clone(),
             point,
-            is_placed: false,
+            stale: ChainSet::default(),
+            steps: 0,
             counts: FlightCounts::default(),
         }
     }
@@ -61,8 +70,7 @@ impl<'a> Block<'a> {
         let uniforms = self.rng.short_uniforms();
         let duration = self.walk.duration as f32;
         for lane in 0..LINE {
-            // A fixed time could resonate with the body, as it does with a cube.
-            let time = duration * (0.5 + uniforms[lane]);
+            let time = duration * (1.0 + JITTER * (uniforms[lane] - 0.5));
             self.flights.time[lane] = if due[lane] > 0 { time } else { 0.0 };
         }
         // A chain's random numbers must not depend on which chains share its block.
@@ -92,94 +100,84 @@ impl<'a> Block<'a> {
 
     /// Makes the proposals the starts of the next flights.
     #[inline(always)]
-    fn place<S: Simd>(&mut self, simd: S) -> Clearance {
+    fn shorten_proposals(&mut self) {
+        let position = self.flights.position.as_flattened_mut().iter_mut();
+        position.zip(self.proposal.as_flattened()).for_each(|(short, &y)| *short = y as f32);
+    }
+
+    #[inline(always)]
+    fn clearance<S: Simd>(&self, simd: S) -> Clearance {
         let mut error = [0.0; LINE];
-        for (position, proposal) in self.flights.position.iter_mut().zip(&*self.proposal) {
-            let mut short = [0.0; LINE];
-            for lane in 0..LINE {
-                short[lane] = proposal[lane] as f32;
-            }
+        for position in self.flights.position.iter() {
             for part in 0..parts::<S>() {
-                let y = Vector32::load(simd, &short, part);
+                let y = Vector32::load(simd, position, part);
                 y.mul_add(y, Vector32::load(simd, &error, part)).store(&mut error, part);
             }
-            *position = short;
         }
         let relative = 2.0 * f32::EPSILON * (self.point.len() as f32 + 4.0).sqrt();
         for error in &mut error {
             *error = relative * error.sqrt();
         }
-        let walls = self.walk.table.place(simd, &mut self.flights);
         let mut open_rows = [f32::INFINITY; LINE];
         let open = &self.walk.open;
         for (band, offsets) in
             open.normals.iter().zip(open.offsets.as_flattened().as_chunks::<TILE>().0)
         {
-            for part in 0..parts::<S>() {
-                let heights = combine(simd, band, 0, &self.flights.position, part);
-                let mut least = Vector32::load(simd, &open_rows, part);
-                for (&offset, height) in offsets.iter().zip(heights) {
-                    least = least.min(height.constant(offset) - height);
+            for tile in 0..tiles::<S>(TILE) {
+                let heights = combine(simd, band, &self.flights.position, tile);
+                for (slot, height) in heights.into_iter().enumerate() {
+                    let (row, part) = row_and_part::<S>(tile, slot);
+                    let slack = height.constant(offsets[row]) - height;
+                    Vector32::load(simd, &open_rows, part).min(slack).store(&mut open_rows, part);
                 }
-                least.store(&mut open_rows, part);
             }
         }
-        self.is_placed = true;
-        Clearance { walls, open_rows, error }
+        Clearance { open_rows, error }
+    }
+
+    /// How far a chain's slacks at the walls may be from those of its position.
+    #[inline(always)]
+    fn drift(&self, lane: usize, clearance: &Clearance) -> f32 {
+        clearance.error[lane] + ROUNDING * self.walk.duration as f32 * self.flights.roundings[lane]
     }
 
     /// Accepts, rejects or prolongs each chain's step.
     #[inline(always)]
     fn land(&mut self, clearance: &Clearance, due: &mut [usize; LINE], strays: &mut [u8; LINE]) {
-        let mut are_all_clear = true;
-        for lane in 0..LINE {
-            let error = clearance.error[lane];
-            let is_clear = (clearance.walls[lane] > error) & (clearance.open_rows[lane] > error);
-            are_all_clear &= is_clear & (self.flights.time[lane] == 0.0);
-        }
-        if are_all_clear {
-            self.point.copy_from_slice(&self.proposal);
-            *due = due.map(|due| due.saturating_sub(1));
-            *strays = [0; LINE];
-        } else {
-            self.land_each(clearance, due, strays);
-        }
-    }
-
-    #[cold]
-    fn land_each(
-        &mut self,
-        clearance: &Clearance,
-        due: &mut [usize; LINE],
-        strays: &mut [u8; LINE],
-    ) {
         for lane in 0..LINE {
             if due[lane] == 0 {
                 continue;
             }
-            let error = clearance.error[lane];
+            let Billiard { walls, open, table, .. } = self.walk;
             let exact = || self.proposal.iter().map(|lanes| lanes[lane]).collect::<Vec<_>>();
-            let is_within = |slack: f32, rows: &super::Walls| {
-                slack > error || (slack >= -error && rows.contain(&exact()))
-            };
+            let drift = self.drift(lane, clearance);
+            let slacks = table.slacks(&self.flights, lane);
+            let near_walls = (0..walls.count()).filter(|&wall| slacks[wall] <= drift);
             let is_sound = self.flights.time[lane] == 0.0
-                && is_within(clearance.walls[lane], &self.walk.walls);
-            let is_inside = is_sound && is_within(clearance.open_rows[lane], &self.walk.open.rows);
+                && (self.flights.least_slacks[lane] > drift || walls.hold(near_walls, &exact()));
+            let (slack, error) = (clearance.open_rows[lane], clearance.error[lane]);
+            let is_inside = is_sound
+                && (slack > error
+                    || (slack >= -error && open.rows.hold(0..open.rows.count(), &exact())));
             strays[lane] += 1;
             if is_sound && !is_inside && strays[lane] < MOST_STRAYS {
                 self.counts.flown += 1;
                 continue;
             }
-            let (to, from) = if is_inside {
-                (&mut self.point, &self.proposal)
-            } else {
+            if !is_inside {
                 self.counts.rejected += 1;
-                self.is_placed = false;
-                (&mut self.proposal, &self.point)
-            };
-            to.iter_mut().zip(&**from).for_each(|(to, from)| to[lane] = from[lane]);
+                self.stale.insert_if(true, lane);
+                for (proposal, point) in self.proposal.iter_mut().zip(&*self.point) {
+                    proposal[lane] = point[lane];
+                }
+            }
             strays[lane] = 0;
             due[lane] -= 1;
+        }
+        for (point, proposal) in self.point.iter_mut().zip(&*self.proposal) {
+            for lane in 0..LINE {
+                point[lane] = if strays[lane] == 0 { proposal[lane] } else { point[lane] };
+            }
         }
     }
 
@@ -189,18 +187,24 @@ impl<'a> Block<'a> {
         due[..self.flights.chains].fill(steps);
         self.counts.flown += (steps * self.flights.chains) as u64;
         let mut strays = [0; LINE];
+        // A chain's path must not depend on how long the others of its block fly on.
+        let mut step = self.steps;
+        self.steps += steps;
         while due.iter().fold(0, |any, due| any | due) > 0 {
             progress::stop_if_asked();
-            // One call of `place` serves both uses, as each copy of it is compiled in full.
-            let is_flying = self.is_placed;
-            if is_flying {
-                self.launch::<S>(&due);
-                self.fly(simd);
+            if step.is_multiple_of(self.walk.steps_between_refreshes) {
+                (0..LINE).for_each(|lane| self.stale.insert_if(due[lane] > 0, lane));
             }
-            let clearance = self.place(simd);
-            if is_flying {
-                self.land(&clearance, &mut due, &mut strays);
+            step += 1;
+            if self.stale.len() > 0 {
+                self.shorten_proposals();
+                self.walk.table.place(simd, &mut self.flights, std::mem::take(&mut self.stale));
             }
+            self.launch::<S>(&due);
+            self.fly(simd);
+            self.shorten_proposals();
+            let clearance = self.clearance(simd);
+            self.land(&clearance, &mut due, &mut strays);
         }
     }
 }

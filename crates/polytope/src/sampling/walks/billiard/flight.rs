@@ -4,16 +4,17 @@
 //! wall's slack and the rate at which that falls. Reflecting off wall i subtracts a multiple of row
 //! i of A·Aᵀ from the rates, so a leg costs O(rows) and never touches A. The motion is linear in
 //! the walls' impulses, so the displacement follows from their totals, in one matrix product at the
-//! end for all the chains.
+//! end for all the chains. The slacks at the landing serve the next flight too.
 //!
 //! `CURVED` says whether a force acts, as it does under any density but the uniform one.
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use shiftbench_base::simd::{Aligned, Simd, SimdLevel, Vector32, dispatch};
 
-use super::motion::{Arc, Earliest, Impact, time_left};
-use super::product::{Bands, LINE, Line, TILE, combine, parts};
+use super::motion::{Arc, Earliest, Impact, Nearest, time_left};
+use super::product::{Bands, LINE, Line, TILE, combine, parts, row_and_part, tiles};
 use super::walls::{Force, Walls};
 
 /// Chains take turns, so that one's leg hides the latency of another's. Their slacks and rates
@@ -21,6 +22,9 @@ use super::walls::{Force, Walls};
 const LINES_IN_FLIGHT: usize = 256;
 /// However many walls there are, a chain needs one other to take turns with.
 const SMALLEST_GROUP: usize = 2;
+/// With under this many vectors of walls, a vector's number can replace the last bits of a time:
+/// that changes the time by under 2⁻¹⁶ of itself, which is within the flight's other errors.
+const MOST_TAGS: usize = 128;
 /// A reflection reverses the velocity along the wall's normal, so it adds this multiple of it.
 const REBOUND: f32 = -2.0;
 
@@ -49,6 +53,10 @@ pub(super) struct Flights {
     pub displacement: Aligned<Line>,
     /// The legs flown so far, by all chains.
     pub legs: usize,
+    /// Each chain's least slack at its landing, and a bound on the sums that have gone into any of
+    /// its slacks since they were computed from its position.
+    pub least_slacks: Line,
+    pub roundings: Line,
     /// How often each wall has been hit. It is empty unless the pilot wants to know.
     pub hits: Vec<u32>,
     /// A list of walls for each chain, one after another.
@@ -63,9 +71,10 @@ impl Table {
         let normals = walls.bands();
         let lines = walls.count().div_ceil(LINE);
         let mut products = Aligned::zeros(LINE * lines * lines);
-        for (band, rows) in normals.iter().zip(products.chunks_exact_mut(LINE * lines)) {
+        let bands: Vec<_> = normals.iter().zip(products.chunks_exact_mut(LINE * lines)).collect();
+        bands.into_par_iter().for_each(|(band, rows)| {
             dispatch!(simd, |simd| normals.times_each_lane(simd, band, LINE, rows, lines));
-        }
+        });
         let entry = |axis, wall| walls.normals[(axis, wall)];
         Self {
             normals,
@@ -87,6 +96,8 @@ impl Table {
             time: [0.0; LINE],
             displacement: Aligned::zeros(dimension),
             legs: 0,
+            least_slacks: [0.0; LINE],
+            roundings: [0.0; LINE],
             hits: vec![0; counted_walls],
             slacks: Aligned::zeros(LINE * self.lines),
             rates: Aligned::zeros(LINE * self.lines),
@@ -94,25 +105,27 @@ impl Table {
         }
     }
 
-    /// Computes the slacks at the chains' positions, and returns each chain's least.
+    /// Computes the slacks of some chains afresh from their positions.
     #[inline(always)]
-    pub fn place<S: Simd>(&self, simd: S, flights: &mut Flights) -> Line {
-        let Flights { position, chains, slacks, .. } = flights;
-        self.normals.times_each_lane(simd, position, *chains, slacks, self.lines);
-        let mut least = [f32::INFINITY; LINE];
-        let offsets = self.offsets[..self.lines].as_flattened();
-        for (slacks, least) in slacks.chunks_exact_mut(self.lines).zip(&mut least[..*chains]) {
-            let slacks = slacks.as_flattened_mut();
-            let mut lowest = Vector32::splat(simd, f32::INFINITY);
-            for index in 0..slacks.len() / Vector32::<S>::LANES {
-                let height = Vector32::load(simd, slacks, index);
-                let slack = Vector32::load(simd, offsets, index) - height;
-                slack.store(slacks, index);
-                lowest = lowest.min(slack);
+    pub fn place<S: Simd>(&self, simd: S, flights: &mut Flights, chosen: ChainSet) {
+        // Between flights the rates are spare room.
+        let Flights { position, chains, slacks, rates: heights, roundings, .. } = flights;
+        self.normals.times_each_lane(simd, position, *chains, heights, self.lines);
+        for chain in chosen {
+            let slacks = slacks[chain * self.lines..].as_flattened_mut().iter_mut();
+            let heights = heights[chain * self.lines..].as_flattened();
+            for (slack, (offset, height)) in
+                slacks.zip(self.offsets.as_flattened().iter().zip(heights))
+            {
+                *slack = offset - height;
             }
-            *least = lowest.smallest();
+            roundings[chain] = position.len() as f32;
         }
-        least
+    }
+
+    /// Each wall's slack at a chain's landing, and then the padding's.
+    pub fn slacks<'a>(&self, flights: &'a Flights, chain: usize) -> &'a [f32] {
+        flights.slacks[chain * self.lines..][..self.lines].as_flattened()
     }
 
     /// Flies every flight, for at most this many legs.
@@ -157,28 +170,30 @@ impl Table {
         };
         let remaining = &mut flights.time;
         let mut flying = ChainSet::default();
-        group.for_each(|chain| flying.insert_if(remaining[chain] > 0.0, chain));
+        group.clone().for_each(|chain| flying.insert_if(remaining[chain] > 0.0, chain));
         let mut legs = Legs::LAUNCH;
-        let mut times = [Vector32::splat(simd, 0.0); LINE];
-        let mut impacts = [Earliest::landing(times[0]); LINE];
-        for _ in 0..most_legs {
-            if flying.len() == 0 {
-                break;
-            }
+        let mut impacts = [Earliest::never(simd).divided(); LINE];
+        let mut last_times = [0.0; LINE];
+        let mut turns = 0;
+        while flying.len() > 0 && turns < most_legs {
+            turns += 1;
             flights.legs += flying.len();
             for chain in flying {
-                impacts[chain] = state.fly_leg(&legs, chain, remaining[chain]);
-            }
-            for chain in flying {
-                times[chain] = impacts[chain].time().min(Vector32::splat(simd, remaining[chain]));
+                impacts[chain] = state.fly_leg(&legs, chain);
             }
             for chain in std::mem::take(&mut flying) {
-                let (wall, time) = impacts[chain].first_of_lanes(&times[chain]);
-                flying.insert_if(time < remaining[chain], chain);
-                state.plan_leg(&mut legs, chain, wall, time);
+                let (wall, time) = impacts[chain].first_of_lanes();
+                let is_hit = time < remaining[chain];
+                flying.insert_if(is_hit, chain);
+                last_times[chain] = if is_hit { time } else { remaining[chain] };
+                state.plan_leg(&mut legs, chain, wall, last_times[chain]);
             }
             legs.reflect::<S, CURVED>(simd, remaining, stiffness);
             legs.count_hits(flying, &mut flights.hits);
+        }
+        for chain in group {
+            flights.least_slacks[chain] = state.land(chain, last_times[chain]);
+            flights.roundings[chain] += (turns + flights.position.len()) as f32;
         }
     }
 
@@ -186,10 +201,16 @@ impl Table {
     #[inline(always)]
     fn displace<S: Simd>(&self, simd: S, flights: &mut Flights, durations: &Line) {
         for (index, band) in self.transposed.iter().enumerate() {
-            for part in 0..flights.chains.div_ceil(Vector32::<S>::LANES) {
-                let time = Vector32::load(simd, durations, part);
-                let shifts = combine(simd, band, 0, &flights.shifts, part);
-                for (axis, shift) in (TILE * index..flights.position.len()).zip(shifts) {
+            for tile in 0..tiles::<S>(TILE.min(flights.position.len() - TILE * index)) {
+                for (slot, shift) in
+                    combine(simd, band, &flights.shifts, tile).into_iter().enumerate()
+                {
+                    let (row, part) = row_and_part::<S>(tile, slot);
+                    let axis = TILE * index + row;
+                    if axis >= flights.position.len() {
+                        break;
+                    }
+                    let time = Vector32::load(simd, durations, part);
                     let speed = Vector32::load(simd, &flights.velocity[axis], part);
                     let free = if let Some(force) = &self.force {
                         let stiffness = time.constant(force.stiffness as f32);
@@ -221,7 +242,7 @@ struct State<'a, S, const CURVED: bool> {
 impl<S: Simd, const CURVED: bool> State<'_, S, CURVED> {
     /// Flies a chain's planned leg, reflects it, and finds each lane's next impact.
     #[inline(always)]
-    fn fly_leg(&mut self, legs: &Legs, chain: usize, remaining: f32) -> Earliest<S> {
+    fn fly_leg(&mut self, legs: &Legs, chain: usize) -> Nearest<S> {
         let simd = self.simd;
         let walls = self.pulls.len();
         let wall = legs.walls[chain];
@@ -240,7 +261,33 @@ impl<S: Simd, const CURVED: bool> State<'_, S, CURVED> {
             stiffness: Vector32::splat(simd, self.stiffness),
             simd,
         };
-        leg.apply_to_all(remaining)
+        leg.apply_to_all()
+    }
+
+    /// Takes a chain's last leg from its slacks, and returns the least of them.
+    #[inline(always)]
+    fn land(&mut self, chain: usize, time: f32) -> f32 {
+        let simd = self.simd;
+        let walls = self.pulls.len();
+        let slacks = &mut self.slacks[chain * walls..][..walls];
+        let rates = &self.rates[chain * walls..][..walls];
+        let time = Vector32::splat(simd, time);
+        let stiffness = time.constant(self.stiffness);
+        let arc = Arc::new(time, stiffness);
+        let mut least = time.constant(f32::INFINITY);
+        for index in 0..walls / Vector32::<S>::LANES {
+            let mut slack = Vector32::load(simd, slacks, index);
+            let rate = Vector32::load(simd, rates, index);
+            if CURVED {
+                let pull = Vector32::load(simd, self.pulls, index);
+                slack = slack - arc.distance(rate, stiffness.mul_add(slack, pull));
+            } else {
+                slack = time.negated_mul_add(rate, slack);
+            }
+            slack.store(slacks, index);
+            least = least.min(slack);
+        }
+        least.smallest()
     }
 
     /// Notes that a chain's next leg ends at a wall after some time.
@@ -343,12 +390,26 @@ struct Leg<'a, S: Simd, const CURVED: bool> {
 }
 
 impl<S: Simd, const CURVED: bool> Leg<'_, S, CURVED> {
-    /// Updates every wall, and finds each lane's first impact within the time `remaining`.
+    /// Updates every wall, and finds each lane's next impact.
     #[inline(always)]
-    fn apply_to_all(&mut self, remaining: f32) -> Earliest<S> {
+    fn apply_to_all(&mut self) -> Nearest<S> {
         let vectors = self.slacks.len() / Vector32::<S>::LANES;
+        // Where a vector is a whole line, as on AVX-512, dividing is slower and selecting faster.
+        // On a curved path the divider is busy with square roots.
+        if !CURVED && parts::<S>() > 1 && vectors < MOST_TAGS {
+            let mask = u32::MAX >> (vectors as u32 | 1).leading_zeros();
+            let mut nearest = self.impulse.constant(0.0);
+            let mut tag = nearest.constant_index(0);
+            for pair in 0..vectors / 2 {
+                for index in [2 * pair, 2 * pair + 1] {
+                    nearest = nearest.max_by_bits(self.apply(index).nearness().tagged(tag, mask));
+                    tag = tag.plus(nearest.constant_index(1));
+                }
+            }
+            return Nearest::from_tagged(nearest, mask);
+        }
         // Two searches, because one would wait on its own latency.
-        let mut even = Earliest::landing(Vector32::splat(self.simd, remaining));
+        let mut even = Earliest::never(self.simd);
         let mut odd = even;
         let mut index = 0;
         while index + 1 < vectors {
@@ -360,7 +421,7 @@ impl<S: Simd, const CURVED: bool> Leg<'_, S, CURVED> {
             even.consider(self.apply(index), index);
         }
         even.merge(odd);
-        even
+        even.divided()
     }
 
     /// Updates one vector of walls, and says when each will next be hit.
@@ -391,17 +452,17 @@ impl<S: Simd, const CURVED: bool> Leg<'_, S, CURVED> {
 
 /// Some of a block's chains, as a bit for each. It yields them in order.
 #[derive(Clone, Copy, Default)]
-struct ChainSet(u32);
+pub(super) struct ChainSet(u32);
 
 impl ChainSet {
     /// It has no branch, since whether a chain flies on cannot be predicted.
     #[inline(always)]
-    fn insert_if(&mut self, condition: bool, chain: usize) {
+    pub fn insert_if(&mut self, condition: bool, chain: usize) {
         self.0 |= u32::from(condition) << chain;
     }
 
     #[inline(always)]
-    fn len(self) -> usize {
+    pub fn len(self) -> usize {
         self.0.count_ones() as usize
     }
 }

@@ -35,6 +35,16 @@ use crate::sampling::Target;
 const MAX_ANISOTROPY: f64 = 1e3;
 /// The table of reflections for this many rows takes 400 MB.
 const MAX_ROWS: usize = 10_000;
+/// Slacks are carried from flight to flight for about this many legs, and at most for so many
+/// steps, by when computing them afresh is a small part of the cost.
+const LEGS_BETWEEN_REFRESHES: f64 = 1024.0;
+const MOST_STEPS_BETWEEN_REFRESHES: usize = 16;
+
+/// Autocorrelation times in flights, as measured under a Gaussian that no wall confines, in random
+/// bodies, and in simplices.
+const TIME_IN_GAUSSIAN: f64 = 0.55;
+const TIME_IN_BODY: f64 = 0.9;
+const TIME_WITH_LONG_TAILS: f64 = 2.0;
 
 /// The billiard walk on one target.
 pub(crate) struct Billiard {
@@ -47,6 +57,7 @@ pub(crate) struct Billiard {
     counts_hits: bool,
     /// How many times more often than in a round body a flight can be expected to reflect.
     anisotropy: f64,
+    steps_between_refreshes: usize,
     /// The mean time of a flight.
     pub duration: f64,
     simd: SimdLevel,
@@ -66,8 +77,8 @@ impl OpenRows {
 
 /// What a leg costs, and what the rest of a flight does, in the units of [`Chains::cost`].
 fn unit_costs(walls: usize, dimension: usize, is_curved: bool) -> (f64, f64) {
-    let (overhead, row) = if is_curved { (220.0, 5.0) } else { (150.0, 1.3) };
-    let flight = 180.0 + dimension as f64 * (14.0 + 0.5 * walls as f64);
+    let (overhead, row) = if is_curved { (190.0, 4.3) } else { (125.0, 1.1) };
+    let flight = 100.0 + dimension as f64 * (12.0 + 0.35 * walls as f64);
     (overhead + row * walls as f64, flight)
 }
 
@@ -81,7 +92,9 @@ impl Billiard {
         let force = Force { gravity: target.shape.slope.clone(), stiffness };
         let force = (!target.is_uniform()).then_some(force);
         let walls = Walls::new(&target.frame.normals, &target.frame.offsets);
+        let steps = (LEGS_BETWEEN_REFRESHES / (target.dimension() as f64 * anisotropy)) as usize;
         Ok(Self {
+            steps_between_refreshes: steps.clamp(1, MOST_STEPS_BETWEEN_REFRESHES),
             table: Table::new(&walls, force, simd),
             open: OpenRows::new(walls.select(&[])),
             counts_hits: true,
@@ -98,10 +111,12 @@ impl Billiard {
         let anisotropy = Self::spring(target)?.map_or(1.0, |spring| spring.anisotropy);
         let (walls, dimension) = target.frame.normals.shape();
         let (leg, flight) = unit_costs(walls, dimension, !target.is_uniform());
-        // In rounded axes, the walls supply whatever stiffness the density does not.
-        let curvature = target.shape.curvature.as_ref().map_or(0.0, DMatrix::trace);
-        let confinement = (1.0 - curvature / dimension as f64).powi(2);
-        Ok(flight + leg * (2.0 + 0.7 * dimension as f64 * anisotropy * confinement))
+        let confinement = target.confinement();
+        let cost = flight + leg * (1.0 + 0.7 * dimension as f64 * anisotropy * confinement);
+        // The long tails of a body like a simplex take more flights to cross.
+        let has_long_tails = 2 * walls < 3 * dimension;
+        let confined_time = if has_long_tails { TIME_WITH_LONG_TAILS } else { TIME_IN_BODY };
+        Ok(cost * (TIME_IN_GAUSSIAN + (confined_time - TIME_IN_GAUSSIAN) * confinement))
     }
 
     /// Checks that flights can follow the target, and finds the axes that a curved one needs.
@@ -162,9 +177,9 @@ impl Billiard {
 
     fn work(&self, flights: usize, legs: usize) -> Work {
         let (dimension, walls) = self.walls.normals.shape();
-        // The rates at the launch, the displacement, and the slacks at the landing.
-        let products = flights * dimension * (3 * walls + self.open.rows.count());
-        Work::rows(products + legs * walls)
+        // The rates at the launch, the displacement, the open rows, and now and then the slacks.
+        let rows = 2 * walls + self.open.rows.count() + walls / self.steps_between_refreshes;
+        Work::rows(flights * (dimension * rows + walls) + legs * walls)
     }
 
     fn cost(&self, flights: f64, legs: f64) -> f64 {

@@ -10,7 +10,8 @@ use shiftbench_base::simd::{Indices, Simd, Vector32};
 
 use super::product::LINE;
 
-/// The least slack that a curved flight gives a row, so that no square root is spuriously NaN.
+/// The least slack that a row is given. Rounding can leave a point just past a wall, which it
+/// then hits at once.
 const TOUCHING: f32 = 1e-12;
 
 /// The coefficients of one leg of a flight.
@@ -83,10 +84,16 @@ impl<S: Simd> Impact<S> {
         let is_closing = rate.greater(rate.constant(0.0));
         Self { distance: is_closing.select(twice, sum), speed: is_closing.select(sum, bend) }
     }
+
+    /// The reciprocal of the time.
+    #[inline(always)]
+    pub fn nearness(self) -> Vector32<S> {
+        self.speed / self.distance.max_by_bits(self.speed.constant(TOUCHING))
+    }
 }
 
 /// Each lane's earliest impact so far. Fractions are compared by cross-multiplying, at a third
-/// of the cost of dividing.
+/// of the cost of dividing each.
 #[derive(Clone, Copy)]
 pub(super) struct Earliest<S: Simd> {
     impact: Impact<S>,
@@ -95,11 +102,11 @@ pub(super) struct Earliest<S: Simd> {
 }
 
 impl<S: Simd> Earliest<S> {
-    /// The end of the flight, which an impact must come before.
     #[inline(always)]
-    pub fn landing(time: Vector32<S>) -> Self {
-        let impact = Impact { distance: time, speed: time.constant(1.0) };
-        Self { impact, index: time.constant_index(0) }
+    pub fn never(simd: S) -> Self {
+        let speed = Vector32::splat(simd, 0.0);
+        let impact = Impact { distance: speed.constant(1.0), speed };
+        Self { impact, index: speed.constant_index(0) }
     }
 
     #[inline(always)]
@@ -116,24 +123,37 @@ impl<S: Simd> Earliest<S> {
         self.index = is_earlier.select_indices(other.index, self.index);
     }
 
-    /// The time of the impact. Rounding can leave a point just past a wall, which it hits at once.
     #[inline(always)]
-    pub fn time(&self) -> Vector32<S> {
-        let time = self.impact.distance / self.impact.speed;
-        time.max(time.constant(0.0))
+    pub fn divided(self) -> Nearest<S> {
+        Nearest { nearness: self.impact.nearness(), index: self.index }
+    }
+}
+
+/// Each lane's earliest impact so far, by the reciprocal of its time, which is 0 for none.
+#[derive(Clone, Copy)]
+pub(super) struct Nearest<S: Simd> {
+    nearness: Vector32<S>,
+    index: Indices<S>,
+}
+
+impl<S: Simd> Nearest<S> {
+    /// From reciprocals of times that hold their vectors' numbers in the bits of `mask`.
+    #[inline(always)]
+    pub fn from_tagged(nearness: Vector32<S>, mask: u32) -> Self {
+        Self { nearness, index: nearness.tags(mask) }
     }
 
-    /// The row that is hit first of all, and when, given each lane's time.
+    /// The row that is hit first of all, and when.
     #[inline(always)]
-    pub fn first_of_lanes(&self, times: &Vector32<S>) -> (usize, f32) {
+    pub fn first_of_lanes(&self) -> (usize, f32) {
         // Positive floats order as integers do. With the lane in the lowest bits, which costs
-        // nothing that `f32` has not already lost, one minimum finds both the time and the lane.
+        // nothing that `f32` has not already lost, one maximum finds both the time and the lane.
         const LANE_BITS: u32 = LINE as u32 - 1;
-        let mut least = u32::MAX;
-        for (lane, time) in times.lanes().iter().enumerate() {
-            least = least.min(time.to_bits() & !LANE_BITS | lane as u32);
+        let mut greatest = 0;
+        for (lane, nearness) in self.nearness.lanes().iter().enumerate() {
+            greatest = greatest.max(nearness.to_bits() & !LANE_BITS | lane as u32);
         }
-        let lane = least as usize % Vector32::<S>::LANES;
-        (self.index.lane(lane) * Vector32::<S>::LANES + lane, times.lanes()[lane])
+        let lane = greatest as usize % Vector32::<S>::LANES;
+        (self.index.lane(lane) * Vector32::<S>::LANES + lane, self.nearness.lanes()[lane].recip())
     }
 }

@@ -20,22 +20,35 @@ pub(super) const fn parts<S: Simd>() -> usize {
     LINE / Vector32::<S>::LANES
 }
 
-/// A tile of linear combinations of one part of `lines`. The coefficients of the k-th line are
-/// `factors[k][first..first + TILE]`.
+/// How many tiles hold the vectors of this many lines.
+#[inline(always)]
+pub(super) fn tiles<S: Simd>(lines: usize) -> usize {
+    (lines * parts::<S>()).div_ceil(TILE)
+}
+
+/// The line that one of a tile's vectors belongs to, and which part of that line it is. A tile
+/// spans all the parts of a few lines, as that takes the fewest loads for each multiply-add.
+#[inline(always)]
+pub(super) const fn row_and_part<S: Simd>(tile: usize, slot: usize) -> (usize, usize) {
+    let vector = TILE * tile + slot;
+    (vector / parts::<S>(), vector % parts::<S>())
+}
+
+/// One tile of the `N` linear combinations of `lines`, in which the k-th line has the
+/// coefficients `factors[k]`.
 #[inline(always)]
 pub(super) fn combine<S: Simd, const N: usize>(
     simd: S,
     factors: &[[f32; N]],
-    first: usize,
     lines: &[Line],
-    part: usize,
+    tile: usize,
 ) -> [Vector32<S>; TILE] {
-    assert!(first <= N - TILE && part < parts::<S>());
+    assert!(tile < tiles::<S>(N));
     let mut sums = [Vector32::splat(simd, 0.0); TILE];
     for (factors, line) in factors.iter().zip(lines) {
-        let values = Vector32::load(simd, line, part);
-        for (sum, &factor) in sums.iter_mut().zip(&factors[first..first + TILE]) {
-            *sum = values.constant(factor).mul_add(values, *sum);
+        for (slot, sum) in sums.iter_mut().enumerate() {
+            let (row, part) = row_and_part::<S>(tile, slot);
+            *sum = sum.constant(factors[row]).mul_add(Vector32::load(simd, line, part), *sum);
         }
     }
     sums
@@ -82,12 +95,10 @@ impl Bands<LINE> {
         stride: usize,
     ) {
         for (index, band) in self.iter().enumerate() {
-            for first in (0..count).step_by(TILE) {
-                for part in 0..parts::<S>() {
-                    let sums = combine(simd, input, first, band, part);
-                    for (lane, sum) in sums.into_iter().enumerate() {
-                        sum.store(&mut output[(first + lane) * stride + index], part);
-                    }
+            for tile in 0..tiles::<S>(count) {
+                for (slot, sum) in combine(simd, input, band, tile).into_iter().enumerate() {
+                    let (lane, part) = row_and_part::<S>(tile, slot);
+                    sum.store(&mut output[lane * stride + index], part);
                 }
             }
         }

@@ -43,10 +43,9 @@ impl Walls {
         self.normals.nrows()
     }
 
-    /// Whether every row holds at the point, in `f64`.
-    pub fn contain(&self, point: &[f64]) -> bool {
-        let normals = self.normals.as_slice().chunks_exact(point.len());
-        normals.zip(&self.offsets).all(|(normal, &offset)| dot(normal, point) <= offset)
+    /// Whether each of these rows holds at the point, in `f64`.
+    pub fn hold(&self, mut rows: impl Iterator<Item = usize>, point: &[f64]) -> bool {
+        rows.all(|row| dot(self.normals.column(row).as_slice(), point) <= self.offsets[row])
     }
 
     pub fn bands<const T: usize>(&self) -> Bands<T> {
