@@ -93,9 +93,10 @@ impl Phase {
         result
     }
 
-    /// Makes this the current phase, and returns the one that was.
+    /// Makes this the current phase, and returns the one that was. A profile must be being taken.
     #[cold]
-    fn enter(self) -> Self {
+    #[doc(hidden)]
+    pub fn enter(self) -> Self {
         with_ledger(|ledger| {
             let now = Instant::now();
             let mut stretch = now - ledger.since;

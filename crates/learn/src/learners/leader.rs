@@ -5,7 +5,7 @@ use std::ops::Range;
 use shiftbench_base::simd::{Simd, Vector, dispatch};
 use shiftbench_base::{SimdLevel, Work};
 
-use super::lazy_tree::{Algebra, Divider, LazyTree, Packed};
+use super::lazy_tree::{Algebra, Edit, LazyTree, Marks, Packed};
 use crate::payoff::Piece;
 
 /// A sum of step functions that knows its maximum.
@@ -44,7 +44,7 @@ impl Leader {
 #[inline(always)]
 fn lower<S: Simd>(simd: S, tree: &mut LazyTree<MaxPlus, 2, 2>, pieces: &[Piece]) {
     for (cut, jump) in Piece::jumps(pieces) {
-        tree.apply_below::<S, false>(simd, cut, [-jump, NO_FLOOR], &MaxPlus);
+        tree.apply_below(simd, cut, &Lowering(jump), Marks::NONE);
     }
 }
 
@@ -80,9 +80,17 @@ impl Algebra<2, 2> for MaxPlus {
     }
 }
 
-impl Divider<2> for MaxPlus {
+struct Lowering(f64);
+
+impl Edit<2, 2> for Lowering {
     #[inline(always)]
-    fn divide(&self, _: f64, cut: f64, _: f64, mass: [f64; 2]) -> [[f64; 2]; 2] {
-        [mass, [mass[0], cut]]
+    fn after<S: Simd>(&self, [plus, floor]: Packed<S, 2>) -> Packed<S, 2> {
+        let amount = plus.constant(self.0);
+        [plus - amount, floor - amount]
+    }
+
+    #[inline(always)]
+    fn divide(&self, _: f64, cut: f64, _: f64, [left, right]: [[f64; 2]; 2]) -> [[f64; 2]; 2] {
+        [left, [right[0], cut]]
     }
 }

@@ -13,8 +13,8 @@ pub(super) use algebra::{Algebra, Packed, Weighted};
 use algebra::{first, splat, total};
 use arena::Arena;
 use node::{Branch, Intervals, Rows, SLOTS, Split, vectors};
-pub(super) use operations::{DRAWING, Operations};
-use operations::{PUSHING, SEARCHING, SPLITTING, SUMMING, in_phase};
+pub(super) use operations::{DRAWING, Marks, Operations};
+use operations::{PUSHING, SEARCHING, SPLITTING, SUMMING};
 pub(super) use scaled::{ScaledTree, Shares};
 use shiftbench_base::simd::{Scalar, Simd, Vector};
 
@@ -42,9 +42,15 @@ pub(super) struct LazyTree<A, const M: usize, const T: usize> {
     algebra: PhantomData<A>,
 }
 
-/// How a mass is shared out when its interval is cut.
-pub(super) trait Divider<const M: usize> {
-    fn divide(&self, start: f64, cut: f64, end: f64, mass: [f64; M]) -> [[f64; M]; 2];
+/// A change to everything below a key.
+pub(super) trait Edit<const M: usize, const T: usize> {
+    /// The tag that acts as `tag` does and then makes the change. Composing two whole tags would
+    /// spend half of the arithmetic on zeros and ones.
+    fn after<S: Simd>(&self, tag: Packed<S, T>) -> Packed<S, T>;
+
+    /// The masses on the two sides of a cut in `start..end`, given what the whole interval would
+    /// have with the change and without it.
+    fn divide(&self, start: f64, cut: f64, end: f64, wholes: [[f64; M]; 2]) -> [[f64; M]; 2];
 }
 
 impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
@@ -83,93 +89,82 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     #[inline(always)]
     pub fn apply(&mut self, tag: [f64; T]) {
         let (tag, width) = (splat(Scalar, tag), Vector::splat(Scalar, self.width));
-        self.tag = first(A::compose(tag, splat(Scalar, self.tag)));
+        // The next draw waits for this tag, and an update has usually just pushed the old one.
+        let is_pushed = self.tag == A::IDENTITY;
+        self.tag = first(if is_pushed { tag } else { A::compose(tag, splat(Scalar, self.tag)) });
         self.total = first(A::apply(tag, splat(Scalar, self.total), width));
         self.operations.pushing += A::COST * 2;
     }
 
-    /// Applies a tag to everything below `key`, and returns the mass from `key` on. If `key` falls
-    /// within an interval, that is cut in two. It must lie in the tree's half-open domain.
+    /// Changes everything below `key`, and returns the mass from `key` on. If `key` falls within an
+    /// interval, that is cut in two. It must lie in the tree's half-open domain.
+    ///
+    /// Waiting for results costs more here than computing them, so the order matters. Each search
+    /// is followed by a push that does not need its result, and the leaf's entries move last.
     #[inline(always)]
-    pub fn apply_below<S: Simd, const IS_PROFILED: bool>(
+    pub fn apply_below<S: Simd>(
         &mut self,
         simd: S,
         key: f64,
-        tag: [f64; T],
-        divider: &impl Divider<M>,
+        edit: &impl Edit<M, T>,
+        marks: Marks,
     ) -> [f64; M] {
-        let cut = Vector::splat(simd, key);
-        let tag = splat(simd, tag);
-        if IS_PROFILED {
-            in_phase!(SEARCHING, simd, self.descend(simd, cut));
-        }
-
         let mut pending = splat(simd, std::mem::replace(&mut self.tag, A::IDENTITY));
         let mut above = splat(simd, A::ZERO);
-        let mut node = self.root;
-        in_phase!(PUSHING, simd, {
-            for level in (0..self.height).rev() {
-                let branch = &mut self.branches[node as usize];
-                let slot = branch.step::<S, IS_PROFILED>(simd, cut, node, &mut self.path[level]);
-                node = branch.children[slot];
-                let inner = branch.pending_in::<A, S>(simd, slot, pending);
-                let tags = [A::compose(tag, pending), pending];
-                above = Self::push_beside(simd, branch, cut, tags, above);
-                branch.tags.set(slot, A::IDENTITY);
-                pending = inner;
-            }
-        });
+        let mut number = self.root;
+        for step in self.path[..self.height].iter_mut().rev() {
+            marks.begin(SEARCHING);
+            let Branch { children, intervals, tags } = &mut self.branches[number as usize];
+            let slot = intervals.locate(simd, key);
+            *step = (number, slot);
+            number = children[slot];
+            marks.begin(PUSHING);
+            let sides = [edit.after(pending), pending];
+            above = Self::push_beside(simd, intervals, Some(tags), key, sides, above);
+            // The child that holds the key took the upper tag, and passes it on.
+            pending = splat(simd, tags.get(slot));
+            tags.set(slot, A::IDENTITY);
+        }
 
-        let leaf = &mut self.leaves[node];
-        let end = leaf.end();
-        in_phase!(SPLITTING, simd, {
-            let slot = leaf.locate(simd, cut);
-            let (start, stop) = leaf.interval(slot);
-            if start < key {
-                let masses = divider.divide(start, key, stop, leaf.masses.get(slot));
-                leaf.divide(simd, slot, key, masses);
-                self.operations.splitting += A::COST * SLOTS;
-            }
-        });
-        let is_full = leaf.end() < end;
-        let tags = [A::compose(tag, pending), pending];
-        above = in_phase!(PUSHING, simd, Self::push_into(simd, leaf, end, cut, tags, above));
+        marks.begin(SEARCHING);
+        let leaf = &mut self.leaves[number];
+        let slot = leaf.locate(simd, key);
+        let ((start, stop), end) = (leaf.interval(slot), leaf.end());
+        let mass = splat(simd, leaf.masses.get(slot));
+        marks.begin(PUSHING);
+        let lower = edit.after(pending);
+        above = Self::push_beside(simd, leaf, None, key, [lower, pending], above);
+        let width = Vector::splat(simd, stop - start);
+        let wholes = [first(A::apply(lower, mass, width)), first(A::apply(pending, mass, width))];
+        let [left, right] =
+            if start < key { edit.divide(start, key, stop, wholes) } else { [A::ZERO, wholes[1]] };
 
-        in_phase!(SUMMING, simd, {
-            let mut sums = leaf.sums::<A, S, T>(simd);
-            for &(node, slot) in &self.path[..self.height] {
-                let intervals = &mut self.branches[node as usize].intervals;
-                let beside = intervals.sums::<A, S, T>(simd);
-                intervals.masses.set(slot % SLOTS, total::<A, S, M, T>(sums));
-                sums = A::add(sums, beside);
-            }
-            self.total = total::<A, S, M, T>(sums);
-        });
+        marks.begin(SUMMING);
+        let add = |a, b| first(A::add(splat(Scalar, a), splat(Scalar, b)));
+        let mut sum = add(add(left, right), leaf.total::<A, S, T>(simd));
+        for &(node, slot) in &self.path[..self.height] {
+            let intervals = &mut self.branches[node as usize].intervals;
+            let beside = intervals.total::<A, S, T>(simd);
+            intervals.masses.set(slot % SLOTS, sum);
+            sum = add(sum, beside);
+        }
+        self.total = sum;
+        let above = add(total::<A, S, M, T>(above), right);
+
+        marks.begin(SPLITTING);
+        self.operations.splitting += A::COST * leaf.settle(simd, slot, key, [left, right]);
         self.operations.searching += SLOTS * (self.height + 1);
         self.operations.pushing += A::COST * SLOTS * (2 * self.height + 1);
         self.operations.summing += A::COST * 2 * SLOTS * (self.height + 1);
 
-        if is_full {
-            in_phase!(SPLITTING, simd, {
-                let mut split = Some(self.split_leaf(simd, node, end));
-                while let Some(halves) = split {
-                    let end = self.adopt(simd, halves);
-                    split = self.split_branch(simd, halves.level, end);
-                }
-            });
+        if leaf.end() < end {
+            let mut split = Some(self.split_leaf(simd, number, end));
+            while let Some(halves) = split {
+                let end = self.adopt(simd, halves);
+                split = self.split_branch(simd, halves.level, end);
+            }
         }
-        total::<A, S, M, T>(above)
-    }
-
-    /// Records the path to the leaf that holds a cut, and returns that leaf.
-    #[inline(always)]
-    fn descend<S: Simd>(&mut self, simd: S, cut: Vector<S>) -> u32 {
-        let mut node = self.root;
-        for step in self.path[..self.height].iter_mut().rev() {
-            let branch = &self.branches[node as usize];
-            node = branch.children[branch.step::<S, false>(simd, cut, node, step)];
-        }
-        node
+        above
     }
 
     /// The intervals of a leaf, on level 0, or of a branch.
@@ -177,49 +172,31 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         if level == 0 { &self.leaves[node] } else { &self.branches[node as usize].intervals }
     }
 
-    /// Applies one tag to the children below the cut and another to those above it, and adds the
-    /// latter's masses to `above`. The child that holds the cut is left with no mass.
+    /// Applies one tag to a node's entries below `key` and another to those above it, and adds the
+    /// latter's masses to `above`. The entry that holds the key takes the upper tag, and is left
+    /// with no mass.
     #[inline(always)]
     fn push_beside<S: Simd>(
         simd: S,
-        branch: &mut Branch<M, T>,
-        cut: Vector<S>,
+        intervals: &mut Intervals<M>,
+        mut tags: Option<&mut Rows<T>>,
+        key: f64,
         [lower, upper]: [Packed<S, T>; 2],
         mut above: Packed<S, M>,
     ) -> Packed<S, M> {
         let zero = splat(simd, A::ZERO);
-        let end = branch.intervals.end();
+        let (cut, end) = (Vector::splat(simd, key), intervals.end());
         for vector in 0..vectors::<S>() {
-            let [starts, ends] = branch.intervals.bounds(simd, vector, end);
+            let [starts, ends] = intervals.bounds(simd, vector, end);
             let (is_below, is_above) = (ends.at_most(cut), cut.less(starts));
             let own = is_below.select_each(lower, upper);
-            let masses = A::apply(own, branch.intervals.masses.load(simd, vector), ends - starts);
-            let tags = A::compose(own, branch.tags.load(simd, vector));
+            let masses = A::apply(own, intervals.masses.load(simd, vector), ends - starts);
             let masses_above = is_above.select_each(masses, zero);
-            branch.intervals.masses.store(vector, is_below.select_each(masses, masses_above));
-            branch.tags.store(vector, tags);
+            intervals.masses.store(vector, is_below.select_each(masses, masses_above));
             above = A::add(above, masses_above);
-        }
-        above
-    }
-
-    /// The same for a leaf that ends at `end`, in which an interval starts at the cut.
-    #[inline(always)]
-    fn push_into<S: Simd>(
-        simd: S,
-        leaf: &mut Intervals<M>,
-        end: f64,
-        cut: Vector<S>,
-        [lower, upper]: [Packed<S, T>; 2],
-        mut above: Packed<S, M>,
-    ) -> Packed<S, M> {
-        for vector in 0..vectors::<S>() {
-            let [starts, ends] = leaf.bounds(simd, vector, end);
-            let is_below = starts.less(cut);
-            let own = is_below.select_each(lower, upper);
-            let masses = A::apply(own, leaf.masses.load(simd, vector), ends - starts);
-            leaf.masses.store(vector, masses);
-            above = A::add(above, is_below.select_each(splat(simd, A::ZERO), masses));
+            if let Some(tags) = &mut tags {
+                tags.store(vector, A::compose(own, tags.load(simd, vector)));
+            }
         }
         above
     }
@@ -249,6 +226,9 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     }
 
     /// Splits the branch at one step of the path, which ends at `end`, if it is full.
+    ///
+    /// This is rare, but its aligned node makes the kernel align its stack. Out of line, it would
+    /// leave the kernel to spill its vectors across cache lines.
     #[inline(always)]
     fn split_branch<S: Simd>(&mut self, simd: S, step: usize, end: f64) -> Option<Split<M>> {
         let (node, _) = self.path[step];

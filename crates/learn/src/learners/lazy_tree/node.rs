@@ -12,7 +12,7 @@ const HALF: usize = SLOTS / 2;
 
 const SLOT_NUMBERS: Row = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
 
-type Row = [f64; SLOTS];
+pub(super) type Row = [f64; SLOTS];
 
 /// The vectors in a row.
 #[inline(always)]
@@ -36,10 +36,38 @@ pub(super) fn ones_from<S: Simd>(simd: S, vector: usize, slot: usize) -> Vector<
     Vector::load(simd, &ZEROS_FIRST.as_flattened()[SLOTS - slot..], vector)
 }
 
+/// How many numbers of an ascending row do not exceed `bound`. The last may go uncounted.
+///
+/// AVX-512 counts a comparison's lanes in two instructions. Narrower vectors need a long chain of
+/// shuffles, so two rounds of three comparisons are faster, in the integer units.
+#[inline(always)]
+pub(super) fn rank<S: Simd>(simd: S, row: &Row, bound: f64) -> usize {
+    let mut count = 0;
+    if Vector::<S>::LANES >= HALF {
+        for vector in 0..vectors::<S>() {
+            count += Vector::load(simd, row, vector).at_most(Vector::splat(simd, bound)).count();
+        }
+        return count;
+    }
+    // The bits of numbers sort as the numbers do, but in reverse if both are negative. Adding zero
+    // turns −0 into 0.
+    let bits = (bound + 0.0).to_bits().cast_signed();
+    let flip = if bits < 0 { i64::MAX } else { 0 };
+    for stride in [4, 1] {
+        let mut passed = 0;
+        for probe in 1..4 {
+            let number = row[count + probe * stride - 1].to_bits().cast_signed();
+            passed += usize::from(number ^ flip <= bits ^ flip);
+        }
+        count += passed * stride;
+    }
+    count
+}
+
 /// `N` numbers for each slot.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(super) struct Rows<const N: usize>([Row; N]);
+pub(super) struct Rows<const N: usize>(pub [Row; N]);
 
 /// Consecutive intervals and their masses.
 ///
@@ -126,6 +154,10 @@ impl<const N: usize> Rows<N> {
 
 #[inline(always)]
 fn divide<S: Simd>(simd: S, row: &mut Row, slot: usize, [left, right]: [f64; 2]) {
+    if S::IS_SCALAR {
+        row.copy_within(slot..SLOTS - 1, slot + 1);
+        return row[slot..][..2].copy_from_slice(&[left, right]);
+    }
     let slot = Vector::splat(simd, SLOT_NUMBERS[slot]);
     let (left, right) = (slot.constant(left), slot.constant(right));
     // The entry is replaced by `right` and then moved up, which leaves its place to `left`.
@@ -162,29 +194,42 @@ impl<const M: usize> Intervals<M> {
 
     /// The slot that holds `key`, which must lie in the node.
     #[inline(always)]
-    pub fn locate<S: Simd>(&self, simd: S, key: Vector<S>) -> usize {
-        let mut count = 0;
-        for vector in 0..vectors::<S>() {
-            count += Vector::load(simd, &self.starts, vector).at_most(key).count();
-        }
-        count.wrapping_sub(1) % SLOTS
+    pub fn locate<S: Simd>(&self, simd: S, key: f64) -> usize {
+        rank(simd, &self.starts, key).wrapping_sub(1) % SLOTS
     }
 
     /// The starts and the ends of one vector of slots, in a node that ends at `end`.
     #[inline(always)]
     pub fn bounds<S: Simd>(&self, simd: S, vector: usize, end: f64) -> [Vector<S>; 2] {
         let starts = Vector::load(simd, &self.starts, vector);
-        let later = if vector + 1 < vectors::<S>() {
-            Vector::load(simd, &self.starts, vector + 1)
+        if vector + 1 < vectors::<S>() {
+            [starts, Vector::load(simd, &self.starts[1..], vector)]
         } else {
-            starts.constant(end)
-        };
-        [starts, starts.window(later, 1)]
+            [starts, starts.window(starts.constant(end), 1)]
+        }
+    }
+
+    /// Stores the masses on the two sides of `key` within one interval, which is cut in two unless
+    /// it starts there. Returns the number of entries moved.
+    #[inline(always)]
+    pub fn settle<S: Simd>(
+        &mut self,
+        simd: S,
+        slot: usize,
+        key: f64,
+        sides: [[f64; M]; 2],
+    ) -> usize {
+        if self.starts[slot] == key {
+            self.masses.set(slot, sides[1]);
+            return 0;
+        }
+        self.divide(simd, slot, key, sides);
+        SLOTS
     }
 
     /// Cuts one interval in two at `key`.
     #[inline(always)]
-    pub fn divide<S: Simd>(&mut self, simd: S, slot: usize, key: f64, masses: [[f64; M]; 2]) {
+    fn divide<S: Simd>(&mut self, simd: S, slot: usize, key: f64, masses: [[f64; M]; 2]) {
         let key = Vector::splat(simd, key);
         let mut previous = key;
         for vector in 0..vectors::<S>() {
@@ -205,19 +250,13 @@ impl<const M: usize> Intervals<M> {
         Self { starts, masses: self.masses.split_off(zero) }
     }
 
-    /// The sum of the masses in each lane.
     #[inline(always)]
-    pub fn sums<A: Algebra<M, T>, S: Simd, const T: usize>(&self, simd: S) -> Packed<S, M> {
+    pub fn total<A: Algebra<M, T>, S: Simd, const T: usize>(&self, simd: S) -> [f64; M] {
         let mut sums = self.masses.load(simd, 0);
         for vector in 1..vectors::<S>() {
             sums = A::add(sums, self.masses.load(simd, vector));
         }
-        sums
-    }
-
-    #[inline(always)]
-    pub fn total<A: Algebra<M, T>, S: Simd, const T: usize>(&self, simd: S) -> [f64; M] {
-        total::<A, S, M, T>(self.sums::<A, S, T>(simd))
+        total::<A, S, M, T>(sums)
     }
 
     /// Converts each mass, given its interval's width.
@@ -237,24 +276,6 @@ impl<const M: usize, const T: usize> Branch<M, T> {
         let mut tags = Rows::filled([0.0; T]);
         tags.set(0, tag);
         Self { children: [child; SLOTS], intervals, tags }
-    }
-
-    /// The slot that holds a cut, which is recorded with this branch's number as a step of a path.
-    ///
-    /// An update searches each node as it comes to change it, so that the node's cache misses
-    /// overlap. A profile has to time the search apart, and has recorded the path beforehand.
-    #[inline(always)]
-    pub fn step<S: Simd, const IS_RECORDED: bool>(
-        &self,
-        simd: S,
-        cut: Vector<S>,
-        number: u32,
-        step: &mut (u32, usize),
-    ) -> usize {
-        if !IS_RECORDED {
-            *step = (number, self.intervals.locate(simd, cut));
-        }
-        step.1 % SLOTS
     }
 
     /// Records that the child in `slot` has split. Both halves keep its tag, which is not applied

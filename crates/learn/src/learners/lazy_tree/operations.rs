@@ -1,6 +1,5 @@
 //! The phases of the tree's operations, and the work counted in each.
 
-use shiftbench_base::simd::Simd;
 use shiftbench_base::{Phase, Work};
 
 pub(in crate::learners) const SEARCHING: Phase = Phase::new("searching");
@@ -44,26 +43,22 @@ impl Operations {
     }
 }
 
-/// Runs part of a kernel as a phase. Only the copy of the kernel that is compiled for profiles has
-/// the marks, because a call in the middle of a kernel costs it its registers.
-macro_rules! in_phase {
-    ($phase:expr, $simd:expr, $body:expr) => {
-        if IS_PROFILED {
-            $crate::learners::lazy_tree::operations::run_marked(
-                $phase,
-                $simd,
-                #[inline(always)]
-                || $body,
-            )
-        } else {
-            $body
-        }
-    };
+/// Marks where the phases of a kernel begin, if a profile is being taken. The kernel must run
+/// within [`Phase::run`], which ends the last of them.
+///
+/// A closure for each phase might not be inlined, and would then lose the kernel's instruction set.
+#[derive(Clone, Copy)]
+pub(in crate::learners) struct Marks {
+    pub is_profiled: bool,
 }
-pub(super) use in_phase;
 
-/// The task enters the SIMD level afresh, so it has those instructions even if it is not inlined.
-#[inline(always)]
-pub(super) fn run_marked<S: Simd, R>(phase: Phase, simd: S, task: impl FnOnce() -> R) -> R {
-    phase.run(|| simd.vectorize(task))
+impl Marks {
+    pub const NONE: Self = Self { is_profiled: false };
+
+    #[inline(always)]
+    pub fn begin(self, phase: Phase) {
+        if self.is_profiled {
+            phase.enter();
+        }
+    }
 }

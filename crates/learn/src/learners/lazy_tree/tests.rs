@@ -32,10 +32,21 @@ impl Weighted<1, 1> for Deposits {
     }
 }
 
-impl Divider<1> for Deposits {
-    fn divide(&self, start: f64, cut: f64, end: f64, [mass]: [f64; 1]) -> [[f64; 1]; 2] {
-        let density = mass / (end - start);
-        [[density * (cut - start)], [density * (end - cut)]]
+struct Deposit(f64);
+
+impl Edit<1, 1> for Deposit {
+    fn after<S: Simd>(&self, [tag]: Packed<S, 1>) -> Packed<S, 1> {
+        [tag + tag.constant(self.0)]
+    }
+
+    fn divide(
+        &self,
+        start: f64,
+        cut: f64,
+        end: f64,
+        [[left], [right]]: [[f64; 1]; 2],
+    ) -> [[f64; 1]; 2] {
+        [[left / (end - start) * (cut - start)], [right / (end - start) * (end - cut)]]
     }
 }
 
@@ -48,7 +59,7 @@ fn compare<S: Simd>(simd: S, cuts: &[usize]) -> Operations {
     for &cut in cuts {
         let deposit = f64::from(rng.random_range(0..4));
         array[..cut].iter_mut().for_each(|mass| *mass += deposit);
-        let above = tree.apply_below::<S, false>(simd, cut as f64, [deposit], &Deposits);
+        let above = tree.apply_below(simd, cut as f64, &Deposit(deposit), Marks::NONE);
         assert_eq!(above, [array[cut..].iter().sum::<f64>()]);
         array.iter_mut().for_each(|mass| *mass += 1.0);
         tree.apply([1.0]);
@@ -70,6 +81,21 @@ fn compare<S: Simd>(simd: S, cuts: &[usize]) -> Operations {
     let pieces = std::collections::HashSet::<_>::from_iter(cuts).len();
     assert!((pieces / 15..=pieces / 8).contains(&tree.leaves.len()));
     tree.operations()
+}
+
+#[test]
+fn every_level_ranks_numbers_of_either_sign() {
+    let negative = [-1e300, -3.0, -2.0, -2.0, -1.0, -1e-300, -5e-324];
+    let positive = [5e-324, 1e-300, 1.0, 2.0, 2.0, 3.0, 1e300, f64::MAX];
+    for zero in [-0.0, 0.0] {
+        let row: node::Row = [&negative[..], &[zero], &positive].concat().try_into().unwrap();
+        for bound in row[..SLOTS - 1].iter().flat_map(|&at| [at.next_down(), at, -at]) {
+            let expected = row.iter().filter(|&&number| number <= bound).count();
+            for level in SimdLevel::available() {
+                assert_eq!(dispatch!(level, |simd| node::rank(simd, &row, bound)), expected);
+            }
+        }
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rand::RngExt;
-use shiftbench_base::simd::{Simd, dispatch};
+use shiftbench_base::simd::dispatch;
 use shiftbench_base::{Result, Rng, SimdLevel, Work};
 
 use super::{RuleState, Update};
@@ -23,6 +23,7 @@ pub struct Flat {
 
 enum Masses {
     Plain(Arrays<f64>),
+    /// These branch on their exponents, so no instruction set would make them faster.
     Wide(Arrays<Wide>),
 }
 
@@ -49,8 +50,8 @@ impl Engine for Flat {
     fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
         let uniform = rng.random();
         let piece = match &mut self.masses {
-            Masses::Plain(arrays) => dispatch!(self.simd, |simd| choose(simd, arrays, uniform)),
-            Masses::Wide(arrays) => dispatch!(self.simd, |simd| choose(simd, arrays, uniform)),
+            Masses::Plain(arrays) => dispatch!(self.simd, |_simd| choose(arrays, uniform)),
+            Masses::Wide(arrays) => choose(arrays, uniform),
         };
         point.fill(self.state.uniform_in(piece, rng));
     }
@@ -65,11 +66,9 @@ impl Engine for Flat {
         }
         let round = match &mut self.masses {
             Masses::Plain(arrays) => {
-                dispatch!(self.simd, |simd| play(simd, arrays, &self.state, &update))
+                dispatch!(self.simd, |_simd| play(arrays, &self.state, &update))
             }
-            Masses::Wide(arrays) => {
-                dispatch!(self.simd, |simd| play(simd, arrays, &self.state, &update))
-            }
+            Masses::Wide(arrays) => play(arrays, &self.state, &update),
         };
         self.state.close(&update);
         Ok(round)
@@ -110,7 +109,7 @@ fn sum<N: Magnitude>(masses: &[N]) -> N {
 }
 
 #[inline(always)]
-fn choose<S: Simd, N: Magnitude>(_: S, arrays: &mut Arrays<N>, mut target: f64) -> (f64, f64) {
+fn choose<N: Magnitude>(arrays: &mut Arrays<N>, mut target: f64) -> (f64, f64) {
     let mut span = 0..arrays.p.len();
     // Coarse to fine, so that most of the scan is vector sums.
     for stride in [1024, 32, 1] {
@@ -132,14 +131,9 @@ fn choose<S: Simd, N: Magnitude>(_: S, arrays: &mut Arrays<N>, mut target: f64) 
 }
 
 #[inline(always)]
-fn play<S: Simd, N: Magnitude>(
-    _: S,
-    arrays: &mut Arrays<N>,
-    state: &RuleState,
-    update: &Update,
-) -> Round {
-    let rate = update.rule.learning_rate();
-    let share = update.rule.share();
+fn play<N: Magnitude>(arrays: &mut Arrays<N>, state: &RuleState, update: &Update) -> Round {
+    let rate = update.rate;
+    let share = state.rule.share();
     let mut starts: Vec<_> =
         update.pieces.iter().map(|piece| arrays.cut(piece.start, state)).collect();
     starts.push(arrays.p.len());
@@ -154,7 +148,7 @@ fn play<S: Simd, N: Magnitude>(
     }
     let stay = N::of(1.0 - share) / total;
     let shared = N::of(share);
-    let [newest, kept] = update.blends.weights::<N>();
+    let [newest, kept] = state.blends.weights::<N>();
     for (piece, span) in update.pieces.iter().zip(starts.windows(2)) {
         let factor = stay * gain(piece.payoff);
         let p = &mut arrays.p[span[0]..span[1]];
@@ -162,7 +156,7 @@ fn play<S: Simd, N: Magnitude>(
             for p in p {
                 *p = factor * *p;
             }
-        } else if update.rule.discount().is_none() {
+        } else if state.rule.discount().is_none() {
             for (p, &q) in p.iter_mut().zip(&arrays.q[span[0]..]) {
                 *p = factor * *p + shared * q;
             }

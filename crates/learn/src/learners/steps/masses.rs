@@ -2,7 +2,7 @@
 
 use shiftbench_base::simd::{Simd, Vector};
 
-use super::Update;
+use super::RuleState;
 use crate::learners::lazy_tree::{Algebra, Packed, Weighted};
 use crate::support::wide::{Magnitude, Wide, packed};
 
@@ -13,10 +13,10 @@ pub(super) trait Masses<const M: usize, const T: usize>: Weighted<M, T> {
     /// The mass under p.
     fn current(mass: [f64; M]) -> Self::Number;
     fn part(mass: [f64; M], share: Self::Number) -> [f64; M];
-    /// Multiplies p.
-    fn scaling(factor: Self::Number) -> [f64; T];
+    /// The tag that acts as `tag` does and then multiplies p.
+    fn scaled<S: Simd>(tag: Packed<S, T>, factor: Self::Number) -> Packed<S, T>;
     /// Divides p by its total, then mixes p and q.
-    fn sharing(total: Self::Number, update: &Update) -> [f64; T];
+    fn sharing(total: Self::Number, state: &RuleState) -> [f64; T];
 }
 
 /// Fixed Share: the tag [a, b] is p ↦ a·p + b·width. The keys give the widths, so q is not stored.
@@ -63,14 +63,15 @@ impl Masses<1, 2> for Affine {
     }
 
     #[inline(always)]
-    fn scaling(factor: f64) -> [f64; 2] {
-        [factor, 0.0]
+    fn scaled<S: Simd>([a, b]: Packed<S, 2>, factor: f64) -> Packed<S, 2> {
+        let factor = a.constant(factor);
+        [factor * a, factor * b]
     }
 
     #[inline(always)]
-    fn sharing(total: f64, update: &Update) -> [f64; 2] {
-        let share = update.rule.share();
-        [(1.0 - share) / total, share * update.uniform_density]
+    fn sharing(total: f64, state: &RuleState) -> [f64; 2] {
+        let share = state.rule.share();
+        [(1.0 - share) / total, share * state.uniform_density]
     }
 }
 
@@ -121,21 +122,22 @@ impl Masses<2, 4> for Mixed {
     }
 
     #[inline(always)]
-    fn scaling(factor: f64) -> [f64; 4] {
-        [factor, 0.0, 0.0, 1.0]
+    fn scaled<S: Simd>([a, b, c, d]: Packed<S, 4>, factor: f64) -> Packed<S, 4> {
+        let factor = a.constant(factor);
+        [factor * a, b, factor * c, d]
     }
 
     #[inline(always)]
-    fn sharing(total: f64, update: &Update) -> [f64; 4] {
-        mixing_matrix(total, update)
+    fn sharing(total: f64, state: &RuleState) -> [f64; 4] {
+        mixing_matrix(total, state)
     }
 }
 
 #[inline(always)]
-fn mixing_matrix<N: Magnitude>(total: N, update: &Update) -> [N; 4] {
-    let stay = N::of(1.0 - update.rule.share()) / total;
-    let share = N::of(update.rule.share());
-    let [newest, kept] = update.blends.weights::<N>();
+fn mixing_matrix<N: Magnitude>(total: N, state: &RuleState) -> [N; 4] {
+    let stay = N::of(1.0 - state.rule.share()) / total;
+    let share = N::of(state.rule.share());
+    let [newest, kept] = state.blends.weights::<N>();
     [stay, newest * stay, share, newest * share + kept]
 }
 
@@ -209,12 +211,16 @@ impl Masses<4, 8> for WideMixed {
     }
 
     #[inline(always)]
-    fn scaling(factor: Wide) -> [f64; 8] {
-        Self::tag([factor, Wide::ZERO, Wide::ZERO, Wide::ONE])
+    fn scaled<S: Simd>(mut tag: Packed<S, 8>, factor: Wide) -> Packed<S, 8> {
+        let [mantissa, exponent] = factor.pack();
+        let factor = [tag[0].constant(mantissa), tag[0].constant(exponent)];
+        [tag[0], tag[1]] = packed::multiply(factor, [tag[0], tag[1]]);
+        [tag[4], tag[5]] = packed::multiply(factor, [tag[4], tag[5]]);
+        tag
     }
 
     #[inline(always)]
-    fn sharing(total: Wide, update: &Update) -> [f64; 8] {
-        Self::tag(mixing_matrix(total, update))
+    fn sharing(total: Wide, state: &RuleState) -> [f64; 8] {
+        Self::tag(mixing_matrix(total, state))
     }
 }

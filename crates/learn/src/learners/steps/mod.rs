@@ -51,11 +51,9 @@ struct RuleState {
 #[derive(Clone, Copy)]
 struct Update<'a> {
     pieces: &'a [Piece],
-    rule: Rule,
+    /// λ.
+    rate: f64,
     most: f64,
-    uniform_density: f64,
-    /// As they stood before this round.
-    blends: Blends,
     /// A bound from below on exp(−λ × the payoffs' range), by which a density can fall.
     shrink: f64,
 }
@@ -113,8 +111,7 @@ impl RuleState {
         }
         // A cheap bound on exp(−swing), as the usual swing is small.
         let shrink = if swing < 0.25 { 1.0 - swing } else { (-swing).exp() };
-        let Self { rule, uniform_density, blends, .. } = *self;
-        Ok(Update { pieces, rule, most: highest, uniform_density, blends, shrink })
+        Ok(Update { pieces, rate: self.rule.learning_rate(), most: highest, shrink })
     }
 
     /// Whether a mass might fall too low in this round for plain numbers to be exact.
@@ -125,14 +122,14 @@ impl RuleState {
         smallest < self.plain_floor || shrink < LEAST_PLAIN_SHRINK
     }
 
-    /// Moves on to the next round. It needs nothing of this one's outcome, so need not wait for it.
+    /// Moves on to the next round.
     #[inline(always)]
     fn close(&mut self, update: &Update) {
         let share = self.rule.share();
         let [p, q] = self.floors;
         // Once the floor has been passed the bound is of no use, and subnormal numbers are slow.
         let p = most((1.0 - share) * update.shrink * p + share * q, self.plain_floor / 2.0);
-        let [newest, kept] = update.blends.weights::<f64>();
+        let [newest, kept] = self.blends.weights::<f64>();
         self.floors = [p, if share == 0.0 { 1.0 } else { newest * p + kept * q }];
         self.blends.advance();
     }

@@ -1,6 +1,5 @@
 //! The engine behind the O(log T) claim.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 
 use rand::RngExt;
@@ -9,7 +8,9 @@ use shiftbench_base::{Phase, Result, Rng, SimdLevel, Work};
 
 use super::masses::{Affine, Masses, Mixed, WideMixed};
 use super::{RuleState, Update};
-use crate::learners::lazy_tree::{DRAWING, Divider, LazyTree, Operations, ScaledTree, Shares};
+use crate::learners::lazy_tree::{
+    DRAWING, Edit, LazyTree, Marks, Operations, Packed, ScaledTree, Shares,
+};
 use crate::learners::{Engine, Round, Rule};
 use crate::payoff::{ExactWidths, Payoff, Piece};
 use crate::support::wide::{Magnitude, Wide};
@@ -26,7 +27,7 @@ pub struct Tree {
     simd: SimdLevel,
 }
 
-/// Checking a round's payoffs, and turning them into factors. It touches no node.
+/// Checking a round's payoffs, turning them into factors, and finding its outcome. It touches no node.
 const EXPONENTIATING: Phase = Phase::new("exponentiating");
 
 /// Each learner starts in the cheapest form that holds it.
@@ -165,7 +166,8 @@ impl Tree {
         result
     }
 
-    #[inline(always)]
+    /// This and [`Self::play`] stay out of line, or a profile would have its own copy of each kernel.
+    #[inline(never)]
     fn draw_point(&mut self, rng: &mut Rng) -> f64 {
         let uniform = rng.random();
         let piece = with_tree!(
@@ -175,29 +177,23 @@ impl Tree {
         self.state.uniform_in(piece, rng)
     }
 
-    #[inline(always)]
-    fn play<const IS_PROFILED: bool>(&mut self, payoff: Payoff<'_>) -> Result<Round> {
-        let mut open = || self.state.open(payoff);
-        let update = if IS_PROFILED { EXPONENTIATING.run(open) } else { open() }?;
-        // A tree with no share watches its own masses, and has no past densities to weigh.
-        if !matches!(self.storage, Storage::Scaled(_)) {
-            let is_plain = !matches!(self.storage, Storage::WideMixed(_));
-            if is_plain && self.state.needs_wide_numbers(&update) {
-                self.widen();
-            }
-            self.state.close(&update);
+    #[inline(never)]
+    fn play(&mut self, payoff: Payoff<'_>, marks: Marks) -> Result<Round> {
+        let update = self.state.open(payoff)?;
+        // A tree with no share watches its own masses.
+        let can_widen = matches!(self.storage, Storage::Affine(_) | Storage::Mixed(_));
+        if can_widen && self.state.needs_wide_numbers(&update) {
+            self.widen();
         }
         Ok(with_tree!(
             &mut self.storage,
             tree => dispatch!(self.simd, |simd| {
-                play_lazy::<_, IS_PROFILED, _, _, _>(simd, tree, &self.state, &update)
+                play_lazy(simd, tree, &mut self.state, &update, marks)
             }),
             scaled => if update.shrink * ScaledTree::PLAIN_FACTOR < 1.0 {
-                play_wide_factors(scaled, &self.state, &update)
+                play_wide_factors(scaled, &self.state, &update, marks)
             } else {
-                dispatch!(self.simd, |simd| {
-                    play_scaled::<_, IS_PROFILED>(simd, scaled, &self.state, &update)
-                })
+                dispatch!(self.simd, |simd| play_scaled(simd, scaled, &self.state, &update, marks))
             }
         ))
     }
@@ -215,9 +211,10 @@ impl Engine for Tree {
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
         if Phase::is_profiling() {
-            return self.charged(|tree| tree.play::<true>(payoff));
+            let marks = Marks { is_profiled: true };
+            return self.charged(|tree| EXPONENTIATING.run(|| tree.play(payoff, marks)));
         }
-        self.play::<false>(payoff)
+        self.play(payoff, Marks::NONE)
     }
 
     fn check(&self, payoff: Payoff<'_>) -> Result<()> {
@@ -235,48 +232,57 @@ impl Engine for Tree {
 
 /// Updates a tree by one round.
 #[inline(always)]
-fn play_lazy<S: Simd, const IS_PROFILED: bool, A: Masses<M, T>, const M: usize, const T: usize>(
+fn play_lazy<S: Simd, A: Masses<M, T>, const M: usize, const T: usize>(
     simd: S,
     tree: &mut LazyTree<A, M, T>,
-    state: &RuleState,
+    state: &mut RuleState,
     update: &Update,
+    marks: Marks,
 ) -> Round {
-    let by_width = ByWidth::<A, T>(state, PhantomData);
     let expected_payoff = take_jumps(
         update,
+        marks,
         #[inline(always)]
         |cut, log_factor| {
-            let scaling = A::scaling(A::Number::exp(log_factor));
-            A::current(tree.apply_below::<S, IS_PROFILED>(simd, cut, scaling, &by_width)).get()
+            let scaling = Scaling::<A, M, T> { factor: A::Number::exp(log_factor), state };
+            A::current(tree.apply_below(simd, cut, &scaling, marks)).get()
         },
     );
     let total = A::current(tree.total());
-    tree.apply(A::sharing(total, update));
+    tree.apply(A::sharing(total, state));
+    state.close(update);
     outcome(update, expected_payoff, total)
 }
 
 /// The same for a rule with no share.
 #[inline(always)]
-fn play_scaled<S: Simd, const IS_PROFILED: bool>(
+fn play_scaled<S: Simd>(
     simd: S,
     tree: &mut ScaledTree,
     state: &RuleState,
     update: &Update,
+    marks: Marks,
 ) -> Round {
     let expected_payoff = take_jumps(
         update,
+        marks,
         #[inline(always)]
-        |cut, log_factor| tree.scale_below::<S, IS_PROFILED>(simd, cut, log_factor.exp(), state),
+        |cut, log_factor| tree.scale_below(simd, cut, log_factor.exp(), state, marks),
     );
     outcome(update, expected_payoff, tree.normalise())
 }
 
 /// A round with no share, in which λ times the payoffs' range is too large for plain factors.
 #[cold]
-fn play_wide_factors(tree: &mut ScaledTree, state: &RuleState, update: &Update) -> Round {
+fn play_wide_factors(
+    tree: &mut ScaledTree,
+    state: &RuleState,
+    update: &Update,
+    marks: Marks,
+) -> Round {
     let mut divided_by = Wide::ONE;
-    let expected_payoff = take_jumps(update, |cut, log_factor| {
-        let [above, divisor] = tree.scale_below_by_wide(cut, Wide::exp(log_factor), state);
+    let expected_payoff = take_jumps(update, marks, |cut, log_factor| {
+        let [above, divisor] = tree.scale_below_by_wide(cut, Wide::exp(log_factor), state, marks);
         let above = above * divided_by;
         divided_by = divided_by * divisor;
         above.get()
@@ -288,11 +294,11 @@ fn play_wide_factors(tree: &mut ScaledTree, state: &RuleState, update: &Update) 
 /// and the logarithm of a factor for all that lies below it, and returns the mass above the cut,
 /// which is still that of pₜ. Every piece ends up weighted relative to the last.
 #[inline(always)]
-fn take_jumps(update: &Update, mut scale_below: impl FnMut(f64, f64) -> f64) -> f64 {
-    let rate = update.rule.learning_rate();
+fn take_jumps(update: &Update, marks: Marks, mut scale_below: impl FnMut(f64, f64) -> f64) -> f64 {
     let mut expected_payoff = update.pieces[0].payoff;
     for (cut, jump) in Piece::jumps(update.pieces) {
-        expected_payoff += jump * scale_below(cut, -rate * jump);
+        expected_payoff += jump * scale_below(cut, -update.rate * jump);
+        marks.begin(EXPONENTIATING);
     }
     expected_payoff
 }
@@ -301,16 +307,25 @@ fn take_jumps(update: &Update, mut scale_below: impl FnMut(f64, f64) -> f64) -> 
 #[inline(always)]
 fn outcome(update: &Update, expected_payoff: f64, total: impl Magnitude) -> Round {
     let last = update.pieces[update.pieces.len() - 1];
-    Round { expected_payoff, log_weight: total.ln() + update.rule.learning_rate() * last.payoff }
+    Round { expected_payoff, log_weight: total.ln() + update.rate * last.payoff }
 }
 
-/// The densities are constant on a piece, so its parts share its mass by their widths.
-struct ByWidth<'a, A, const T: usize>(&'a RuleState, PhantomData<A>);
+/// Multiplies p by a factor.
+struct Scaling<'a, A: Masses<M, T>, const M: usize, const T: usize> {
+    factor: A::Number,
+    state: &'a RuleState,
+}
 
-impl<A: Masses<M, T>, const M: usize, const T: usize> Divider<M> for ByWidth<'_, A, T> {
+impl<A: Masses<M, T>, const M: usize, const T: usize> Edit<M, T> for Scaling<'_, A, M, T> {
     #[inline(always)]
-    fn divide(&self, start: f64, cut: f64, end: f64, mass: [f64; M]) -> [[f64; M]; 2] {
-        let [left, right] = self.0.shares(start, cut, end);
-        [A::part(mass, left), A::part(mass, right)]
+    fn after<S: Simd>(&self, tag: Packed<S, T>) -> Packed<S, T> {
+        A::scaled(tag, self.factor)
+    }
+
+    /// The densities are constant on a piece, so its parts share its mass by their widths.
+    #[inline(always)]
+    fn divide(&self, start: f64, cut: f64, end: f64, wholes: [[f64; M]; 2]) -> [[f64; M]; 2] {
+        let [left, right] = self.state.shares(start, cut, end);
+        [A::part(wholes[0], left), A::part(wholes[1], right)]
     }
 }

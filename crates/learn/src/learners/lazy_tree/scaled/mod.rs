@@ -19,7 +19,7 @@ use wide::WideRows;
 use super::LazyTree;
 use super::algebra::{Algebra, Packed, Weighted};
 use super::node::{Rows, SLOTS, ones_before, ones_from, vectors};
-use super::operations::{PUSHING, SEARCHING, SPLITTING, SUMMING, in_phase};
+use super::operations::{Marks, PUSHING, SEARCHING, SPLITTING, SUMMING};
 use crate::support::wide::{Magnitude, Wide, packed, power_of_two};
 
 /// A node whose total leaves this range takes its total as its new unit.
@@ -33,9 +33,6 @@ const WIDE_BELOW: f64 = power_of_two(-550);
 /// hovers there does not change in every round.
 const LEAST_PLAIN: f64 = power_of_two(-600);
 const GREATEST_WIDE_EXPONENT: f64 = -500.0;
-
-/// A plain entry times this share of a piece and a plain factor is still a normal number.
-const LEAST_PLAIN_SHARE: f64 = power_of_two(-200);
 
 /// Scaling a row of wide entries multiplies its mantissas, adds to its exponents, and compares
 /// those.
@@ -98,18 +95,13 @@ struct Node {
 fn scale_wide<S: Simd>(simd: S, rows: &mut Rows<2>, slot: usize, factor: Vector<S>) -> Vector<S> {
     let mut greatest = factor.constant(GREATEST_WIDE_EXPONENT);
     for vector in 0..vectors::<S>() {
-        let own = [factors(simd, vector, slot, factor), factor.constant(0.0)];
+        let own = ones_before(simd, vector, slot).mul_add(factor, ones_from(simd, vector, slot));
+        let own = [own, factor.constant(0.0)];
         let [mantissas, exponents] = packed::multiply(rows.load(simd, vector), own);
         rows.store(vector, [mantissas, exponents]);
         greatest = greatest.max(exponents);
     }
     greatest - factor.constant(GREATEST_WIDE_EXPONENT)
-}
-
-/// For one vector of slots, `factor` in those before `slot` and 1 in the rest.
-#[inline(always)]
-fn factors<S: Simd>(simd: S, vector: usize, slot: usize, factor: Vector<S>) -> Vector<S> {
-    ones_before(simd, vector, slot).mul_add(factor, ones_from(simd, vector, slot))
 }
 
 /// Positive exactly where a plain entry is neither zero nor at least [`LEAST_PLAIN`].
@@ -148,128 +140,107 @@ impl ScaledTree {
     /// Multiplies the masses below `key`, and returns the mass from `key` on. The factor, and the
     /// product of the factors since the tree was normalised, must be within [`Self::PLAIN_FACTOR`].
     #[inline(always)]
-    pub fn scale_below<S: Simd, const IS_PROFILED: bool>(
+    pub fn scale_below<S: Simd>(
         &mut self,
         simd: S,
         key: f64,
         factor: f64,
         shares: &impl Shares,
+        marks: Marks,
     ) -> f64 {
-        let cut = Vector::splat(simd, key);
-        let factor = cut.constant(factor);
-        let zero = cut.constant(0.0);
+        let factor = Vector::splat(simd, factor);
+        let zero = factor.constant(0.0);
         let height = self.plain.height;
-        if IS_PROFILED {
-            in_phase!(SEARCHING, simd, self.plain.descend(simd, cut));
-        }
 
         // Positive in some lane once an entry on the path has to change its form.
         let mut excess = zero;
         let mut above = zero;
-        let mut unit = cut.constant(self.plain.tag[0]);
+        let mut unit = factor.constant(self.plain.tag[0]);
         let mut number = self.plain.root;
-        in_phase!(PUSHING, simd, {
-            for level in (0..height).rev() {
-                let branch = &mut self.plain.branches[number as usize];
-                let slot =
-                    branch.step::<S, IS_PROFILED>(simd, cut, number, &mut self.plain.path[level]);
-                let node = Node { level: level + 1, number };
-                number = branch.children[slot];
-                let inner = unit * cut.constant(branch.tags.get(slot)[0]);
-                for vector in 0..vectors::<S>() {
-                    let before = ones_before(simd, vector, slot) * factor;
-                    let [masses] = branch.intervals.masses.load(simd, vector);
-                    let [tags] = branch.tags.load(simd, vector);
-                    let tags = tags * (before + ones_from(simd, vector, slot));
-                    // The child that holds the cut is left with no mass until it is summed.
-                    let masses_above = masses * ones_from(simd, vector, slot + 1);
-                    let masses = masses.mul_add(before, masses_above);
-                    branch.intervals.masses.store(vector, [masses]);
-                    branch.tags.store(vector, [tags]);
-                    above = masses_above.mul_add(unit, above);
-                    excess = excess.max(shortfall(tags));
-                }
-                if let Some(rows) = self.wide.of(node) {
-                    excess = excess.max(scale_wide(simd, rows, slot, factor));
-                    self.plain.operations.pushing += WIDE_ROW_WORK;
-                }
-                unit = inner;
-            }
-        });
-
-        let node = Node { level: 0, number };
-        let (slot, end) = in_phase!(SPLITTING, simd, self.cut(simd, node, key, shares));
-        let leaf = &mut self.plain.leaves[number];
-        let is_full = leaf.end() < end;
-        in_phase!(PUSHING, simd, {
+        for level in (0..height).rev() {
+            marks.begin(SEARCHING);
+            let node = Node { level: level + 1, number };
+            let branch = &mut self.plain.branches[number as usize];
+            let slot = branch.intervals.locate(simd, key);
+            self.plain.path[level] = (number, slot);
+            number = branch.children[slot];
+            marks.begin(PUSHING);
+            let inner = unit * factor.constant(branch.tags.get(slot)[0]);
             for vector in 0..vectors::<S>() {
-                let masses =
-                    leaf.masses.load(simd, vector)[0] * factors(simd, vector, slot, factor);
-                above = (masses * ones_from(simd, vector, slot)).mul_add(unit, above);
-                leaf.masses.store(vector, [masses]);
-                excess = excess.max(shortfall(masses));
+                let before = ones_before(simd, vector, slot) * factor;
+                let [masses] = branch.intervals.masses.load(simd, vector);
+                let [tags] = branch.tags.load(simd, vector);
+                let tags = tags * (before + ones_from(simd, vector, slot));
+                // The child that holds the cut is left with no mass until it is summed.
+                let masses_above = masses * ones_from(simd, vector, slot + 1);
+                let masses = masses.mul_add(before, masses_above);
+                branch.intervals.masses.store(vector, [masses]);
+                branch.tags.store(vector, [tags]);
+                above = masses_above.mul_add(unit, above);
+                excess = excess.max(shortfall(tags));
             }
             if let Some(rows) = self.wide.of(node) {
                 excess = excess.max(scale_wide(simd, rows, slot, factor));
                 self.plain.operations.pushing += WIDE_ROW_WORK;
             }
-        });
+            unit = inner;
+        }
 
-        let (mut least_total, mut most_total) = (1.0, 1.0);
-        in_phase!(SUMMING, simd, {
-            let [mut sums] = leaf.sums::<Scaled, S, 1>(simd);
-            for &(number, slot) in &self.plain.path[..height] {
-                let branch = &mut self.plain.branches[number as usize];
-                let [beside] = branch.intervals.sums::<Scaled, S, 1>(simd);
-                let [tag] = branch.tags.get(slot % SLOTS);
-                let total = sums.sum();
-                (least_total, most_total) = (least(least_total, total), most(most_total, total));
-                branch.intervals.masses.set(slot % SLOTS, [tag * total]);
-                sums = sums.mul_add(cut.constant(tag), beside);
-            }
-            self.plain.total = [sums.sum()];
-        });
+        marks.begin(SEARCHING);
+        let node = Node { level: 0, number };
+        let leaf = &mut self.plain.leaves[number];
+        let slot = leaf.locate(simd, key);
+        let ((start, stop), end) = (leaf.interval(slot), leaf.end());
+        let [mass] = leaf.masses.get(slot);
+        marks.begin(PUSHING);
+        let sides = [[factor], [factor.constant(1.0)]];
+        let [in_leaf] = LazyTree::<Scaled, 1, 1>::push_beside(simd, leaf, None, key, sides, [zero]);
+        for vector in 0..vectors::<S>() {
+            excess = excess.max(shortfall(leaf.masses.load(simd, vector)[0]));
+        }
+        let is_wide = self.wide.of(node).is_some();
+        if let Some(rows) = self.wide.of(node) {
+            excess = excess.max(scale_wide(simd, rows, slot, factor));
+            self.plain.operations.pushing += WIDE_ROW_WORK;
+        }
+        let [left, right] = if start < key { shares.shares(start, key, stop) } else { [0.0, 1.0] };
+        let [left, right] = [mass * factor.first() * left, mass * right];
+
+        marks.begin(SUMMING);
+        let mut total = leaf.total::<Scaled, S, 1>(simd)[0] + (left + right);
+        let (mut least_total, mut most_total) = (total, total);
+        for &(number, slot) in &self.plain.path[..height] {
+            let branch = &mut self.plain.branches[number as usize];
+            let [beside] = branch.intervals.total::<Scaled, S, 1>(simd);
+            let mass = branch.tags.get(slot % SLOTS)[0] * total;
+            branch.intervals.masses.set(slot % SLOTS, [mass]);
+            total = beside + mass;
+            (least_total, most_total) = (least(least_total, total), most(most_total, total));
+        }
+        self.plain.total = [total];
+        let above = in_leaf.mul_add(unit, above).sum() + right * unit.first();
         // Every entry is also compared with `LEAST_PLAIN`.
         self.plain.operations.pushing += SLOTS * (3 * height + 2);
         self.plain.operations.searching += SLOTS * (height + 1);
         self.plain.operations.summing += 2 * SLOTS * (height + 1);
 
-        let above = above.sum();
-        let [total] = self.plain.total;
-        if zero.less(excess).count() > 0
-            || least(least_total, total) < TOTALS.start
-            || most(most_total, total) >= TOTALS.end
-        {
-            let [_, unit] = in_phase!(PUSHING, simd, self.rescale_path(node, slot, Wide::ONE));
+        marks.begin(SPLITTING);
+        self.plain.operations.splitting += leaf.settle(simd, slot, key, [[left], [right]]);
+        let is_full = leaf.end() < end;
+        if start < key && (is_wide || least(left, right) < LEAST_PLAIN) {
+            let [left, right] = shares.shares::<Wide>(start, key, stop);
+            self.share_out(node, slot, mass, [left * Wide::of(factor.first()), right]);
+        }
+        if zero.less(excess).count() > 0 || least_total < TOTALS.start || most_total >= TOTALS.end {
+            marks.begin(PUSHING);
+            let [_, unit] = self.rescale_path(node, slot, Wide::ONE);
             self.plain.tag[0] *= unit.get();
+            marks.begin(SPLITTING);
         }
         if is_full {
-            in_phase!(SPLITTING, simd, self.split(simd, node, end));
+            self.split(simd, node, end);
         }
         above
-    }
-
-    /// Makes an interval of a leaf start at `key`. Returns its slot, and where the leaf ends.
-    #[inline(always)]
-    fn cut<S: Simd>(&mut self, simd: S, node: Node, key: f64, by: &impl Shares) -> (usize, f64) {
-        let leaf = &mut self.plain.leaves[node.number];
-        let slot = leaf.locate(simd, Vector::splat(simd, key));
-        let (start, stop) = leaf.interval(slot);
-        let end = leaf.end();
-        if start == key {
-            return (slot, end);
-        }
-        let [mass] = leaf.masses.get(slot);
-        let [left, right] = by.shares::<f64>(start, key, stop);
-        leaf.divide(simd, slot, key, [[mass * left], [mass * right]]);
-        self.plain.operations.splitting += SLOTS;
-        if left < LEAST_PLAIN_SHARE || right < LEAST_PLAIN_SHARE || self.wide.of(node).is_some() {
-            let whole = self.divide_wide(node, slot, mass);
-            for (slot, share) in (slot..).zip(by.shares::<Wide>(start, key, stop)) {
-                self.set_entry(node, slot, whole * share, 1.0);
-            }
-        }
-        (slot + 1, end)
     }
 
     /// Splits a full leaf, and each branch that this fills. Both halves keep the factor of the

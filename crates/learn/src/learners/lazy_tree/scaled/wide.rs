@@ -1,11 +1,11 @@
 //! The wide entries, and the rare operations that read and rewrite whole nodes in wide numbers.
 
-use shiftbench_base::simd::{Scalar, Vector};
+use shiftbench_base::simd::Scalar;
 
 use super::{Node, Scaled, ScaledTree, Shares, WIDE_BELOW};
 use crate::learners::lazy_tree::MAX_HEIGHT;
 use crate::learners::lazy_tree::node::{Rows, SLOTS};
-use crate::learners::lazy_tree::operations::{PUSHING, SEARCHING, SPLITTING};
+use crate::learners::lazy_tree::operations::{Marks, PUSHING, SEARCHING, SPLITTING};
 use crate::support::wide::{Magnitude, Wide, packed};
 
 /// The wide entries of the nodes that have any, by level and number. Their other slots are zero.
@@ -44,27 +44,51 @@ impl ScaledTree {
         key: f64,
         factor: Wide,
         shares: &impl Shares,
+        marks: Marks,
     ) -> [Wide; 2] {
-        let number = SEARCHING.run(|| self.plain.descend(Scalar, Vector::splat(Scalar, key)));
-        self.plain.operations.searching += SLOTS * (self.plain.height + 1);
-        let leaf = Node { level: 0, number };
-        let (slot, end) = SPLITTING.run(|| self.cut(Scalar, leaf, key, shares));
-        let [above, unit] = PUSHING.run(|| self.rescale_path(leaf, slot, factor));
+        marks.begin(SEARCHING);
+        let tree = &mut self.plain;
+        let mut number = tree.root;
+        for step in tree.path[..tree.height].iter_mut().rev() {
+            let branch = &tree.branches[number as usize];
+            *step = (number, branch.intervals.locate(Scalar, key));
+            number = branch.children[step.1];
+        }
+        let (node, leaf) = (Node { level: 0, number }, &mut tree.leaves[number]);
+        let mut slot = leaf.locate(Scalar, key);
+        tree.operations.searching += SLOTS * (tree.height + 1);
+
+        marks.begin(SPLITTING);
+        let ((start, stop), end) = (leaf.interval(slot), leaf.end());
+        let mass = leaf.masses.get(slot);
+        tree.operations.splitting += leaf.settle(Scalar, slot, key, [mass; 2]);
+        if start < key {
+            self.share_out(node, slot, mass[0], shares.shares(start, key, stop));
+            slot += 1;
+        }
+        marks.begin(PUSHING);
+        let [above, unit] = self.rescale_path(node, slot, factor);
+        marks.begin(SPLITTING);
         if self.plain.leaves[number].end() < end {
-            SPLITTING.run(|| self.split(Scalar, leaf, end));
+            self.split(Scalar, node, end);
         }
         [above * Wide::of(self.plain.tag[0]), unit]
     }
 
-    /// Makes room in a node's wide row for a second entry after `slot`. Returns the value of the
-    /// entry there, whose plain form is given.
+    /// Stores these multiples of one entry, whose plain form is given, in its slot and in the next,
+    /// for which the plain rows have already made room.
     #[cold]
-    pub(super) fn divide_wide(&mut self, node: Node, slot: usize, plain: f64) -> Wide {
-        let Some(rows) = self.wide.of(node) else { return Wide::of(plain) };
-        let wide = rows.get(slot);
-        rows.divide(Scalar, slot, [wide; 2]);
-        self.plain.operations.splitting += 2 * SLOTS;
-        Wide::of(plain) + Wide::unpack(wide)
+    pub(super) fn share_out(&mut self, node: Node, slot: usize, plain: f64, shares: [Wide; 2]) {
+        let mut whole = Wide::of(plain);
+        if let Some(rows) = self.wide.of(node) {
+            let wide = rows.get(slot);
+            rows.divide(Scalar, slot, [wide; 2]);
+            self.plain.operations.splitting += 2 * SLOTS;
+            whole = whole + Wide::unpack(wide);
+        }
+        for (slot, share) in (slot..).zip(shares) {
+            self.set_entry(node, slot, whole * share, 1.0);
+        }
     }
 
     /// Shares out the wide entries of a node that has split, and gives each half its total as its
@@ -80,12 +104,11 @@ impl ScaledTree {
             let upper = rows.split_off(packed::ZERO);
             *self.wide.place(halves[1]) = Some(Box::new(upper));
         }
-        let factor = self.divide_wide(parent, slot, tag);
-        for (slot, half) in (slot..).zip(halves) {
+        let units = halves.map(|half| {
             let (entries, totals) = self.read(half);
-            let unit = self.write_normalised(half, entries, totals);
-            self.set_entry(parent, slot, factor * unit, 1.0);
-        }
+            self.write_normalised(half, entries, totals)
+        });
+        self.share_out(parent, slot, tag, units);
     }
 
     /// Multiplies the masses before a slot of the leaf on the path, in wide numbers, and gives each
@@ -159,7 +182,7 @@ impl ScaledTree {
     }
 
     /// Stores an entry in the form that its size calls for, given the total that it multiplies.
-    pub(super) fn set_entry(&mut self, node: Node, slot: usize, entry: Wide, total: f64) {
+    fn set_entry(&mut self, node: Node, slot: usize, entry: Wide, total: f64) {
         let mut plain = entry.get();
         if plain < WIDE_BELOW && !entry.is_zero() {
             let blank = || Box::new(Rows::filled(packed::ZERO));
