@@ -49,7 +49,7 @@ pub fn tree_against_btree() {
     if levels.len() > 1 {
         levels.remove(0);
     }
-    for power in [8, 10, 12, 16, 18, 20, 22] {
+    for power in [8, 10, 12, 16, 17, 18, 20, 22] {
         let horizon = 1 << power;
         // Many short streams, since a branch predictor would learn a single one by heart.
         let count = ((1 << 16) / horizon).max(1);
@@ -66,7 +66,8 @@ pub fn tree_against_btree() {
             let tree = move || Box::new(Tree::new(0.0..1.0, rule).unwrap().with_simd(simd));
             tasks.push(Box::new(move || streams.iter().for_each(|stream| play(tree(), stream))));
         }
-        let times = race(((1 << 20) / horizon).clamp(3, 9), &mut tasks);
+        // The largest size takes half of the time even in three turns.
+        let times = race(((1 << 22) / horizon).clamp(3, 21), &mut tasks);
         let ratios = levels.iter().zip(times[1..].chunks(3)).map(|(simd, times)| {
             format!("{simd:?} {:.2}, {:.2}, {:.2}", times[0].1, times[1].1, times[2].1)
         });
