@@ -41,10 +41,7 @@ impl Correlogram {
     /// show as a long time.
     fn new(series: &[f64], chains: usize) -> Self {
         let covariance = |lag: usize| {
-            let later = &series[lag * chains..];
-            // Every level adds the products in one order, so the level changes only the speed.
-            dispatch!(SimdLevel::best(), |_simd| dot(&series[..later.len()], later))
-                / later.len() as f64
+            covariance_sum(series, lag * chains) / (series.len() - lag * chains) as f64
         };
         let variance = covariance(0).max(f64::MIN_POSITIVE);
         let mut correlations = vec![covariance(1) / variance];
@@ -157,6 +154,28 @@ fn correlograms(columns: &DMatrix<f64>, chains: usize) -> Vec<[Correlogram; 2]> 
     };
     let series = columns.as_slice().par_chunks_exact(columns.nrows()).with_min_len(16);
     series.filter(|series| series.iter().any(|&y| y != 0.0)).map(both).collect()
+}
+
+/// The sum of the products of the values that are `offset` apart. Every level of SIMD adds them in
+/// one order, so the level changes only the speed.
+pub(super) fn covariance_sum(series: &[f64], offset: usize) -> f64 {
+    let later = &series[offset..];
+    dispatch!(SimdLevel::best(), |_simd| long_dot(&series[..later.len()], later))
+}
+
+/// [`dot`] with enough partial sums to hide the latency of wide vectors' additions.
+#[inline(always)]
+fn long_dot(a: &[f64], b: &[f64]) -> f64 {
+    const SUMS: usize = 32;
+    let (a_blocks, a_rest) = a.as_chunks::<SUMS>();
+    let (b_blocks, b_rest) = b.as_chunks::<SUMS>();
+    let mut sums = [0.0; SUMS];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..SUMS {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sum(&sums) + dot(a_rest, b_rest)
 }
 
 pub(super) fn subtract_mean(values: &mut [f64]) {

@@ -1,9 +1,15 @@
 //! Effective sample sizes and R-hat, after Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
 
 use rayon::prelude::*;
-use shiftbench_base::simd::dot;
+use shiftbench_base::SimdLevel;
+use shiftbench_base::lanes::sum;
+use shiftbench_base::simd::dispatch;
 
+use super::autocorrelation::covariance_sum;
 use super::ranks::{Order, normal_scores};
+
+/// The `f64`s in a cache line.
+const LINE: usize = 8;
 
 /// How well a set of chains has mixed. Each figure is that of the worst coordinate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +43,7 @@ impl Diagnostics {
         let halves = 2 * chains.len();
         let scores = normal_scores(halves * (length / 2));
         // Neighbouring coordinates share cache lines, so they are gathered together.
-        let group = (dimension / (2 * rayon::current_num_threads())).clamp(1, 8);
+        let group = (dimension / (2 * rayon::current_num_threads())).clamp(1, LINE);
         let examine = |room: &mut Workspace, first: usize| {
             let axes = first..dimension.min(first + group);
             room.gather(&chains, (length, dimension), axes.clone());
@@ -99,15 +105,21 @@ impl Workspace {
         axes: std::ops::Range<usize>,
     ) {
         self.coordinates.resize(axes.len(), Vec::new());
-        for values in &mut self.coordinates {
-            values.clear();
-            values.reserve(length * chains.len());
-        }
+        self.coordinates.iter_mut().for_each(|values| values.resize(length * chains.len(), 0.0));
         let half = length / 2;
-        let draws = (0..half).flat_map(|draw| [draw, length - half + draw]);
-        for draw in draws.chain((length % 2 == 1).then_some(half)) {
-            for (values, axis) in self.coordinates.iter_mut().zip(axes.clone()) {
-                values.extend(chains.iter().map(|chain| chain[draw * dimension + axis]));
+        // A few chains at a time, so that each is read in order and whole cache lines are written.
+        for (group, some) in chains.chunks(LINE).enumerate() {
+            for draw in 0..length {
+                let row = match draw.checked_sub(length - half) {
+                    Some(later) => 2 * later + 1,
+                    None => 2 * draw,
+                };
+                for (values, axis) in self.coordinates.iter_mut().zip(axes.clone()) {
+                    let values = values[row * chains.len() + group * LINE..].iter_mut();
+                    values
+                        .zip(some)
+                        .for_each(|(value, chain)| *value = chain[draw * dimension + axis]);
+                }
             }
         }
     }
@@ -128,10 +140,7 @@ impl Workspace {
         order.keep_first(values, count);
         series.resize(count, 0.0);
         let tail_times = [low, high].map(|edge| {
-            series
-                .iter_mut()
-                .zip(values)
-                .for_each(|(is_below, &x)| *is_below = if x <= edge { 1.0 } else { 0.0 });
+            dispatch!(SimdLevel::best(), |_simd| indicate(values, edge, series));
             Spread::of(series, halves).autocorrelation_time()
         });
         order.write_scores(scores, series);
@@ -149,6 +158,26 @@ impl Workspace {
     }
 }
 
+#[inline(always)]
+fn indicate(values: &[f64], edge: f64, is_below: &mut [f64]) {
+    for (is_below, &value) in is_below.iter_mut().zip(values) {
+        *is_below = if value <= edge { 1.0 } else { 0.0 };
+    }
+}
+
+/// Takes each of the interleaved chains' means from it, and leaves them in `means`, which were 0.
+#[inline(always)]
+fn centre(values: &mut [f64], means: &mut [f64]) {
+    let length = values.len() / means.len();
+    for draws in values.chunks_exact(means.len()) {
+        means.iter_mut().zip(draws).for_each(|(sum, draw)| *sum += draw);
+    }
+    means.iter_mut().for_each(|sum| *sum /= length as f64);
+    for draws in values.chunks_exact_mut(means.len()) {
+        draws.iter_mut().zip(&*means).for_each(|(draw, mean)| *draw -= mean);
+    }
+}
+
 /// Chains less their own means, with the variance within them and the estimate of the whole.
 pub(super) struct Spread<'a> {
     centred: &'a [f64],
@@ -161,18 +190,11 @@ impl<'a> Spread<'a> {
     /// `values` holds the first draw of each of two or more `chains`, then the second, and so on.
     /// A lag is then an offset, and its covariance one dot product.
     pub fn of(values: &'a mut [f64], chains: usize) -> Self {
-        let length = values.len() / chains;
         let mut means = vec![0.0; chains];
-        for draws in values.chunks_exact(chains) {
-            means.iter_mut().zip(draws).for_each(|(sum, draw)| *sum += draw);
-        }
-        means.iter_mut().for_each(|sum| *sum /= length as f64);
-        for draws in values.chunks_exact_mut(chains) {
-            draws.iter_mut().zip(&means).for_each(|(draw, mean)| *draw -= mean);
-        }
-        let overall = means.iter().sum::<f64>() / chains as f64;
+        dispatch!(SimdLevel::best(), |_simd| centre(values, &mut means));
+        let overall = sum(&means) / chains as f64;
         let between = means.iter().map(|mean| (mean - overall).powi(2)).sum::<f64>();
-        let squares = dot(values, values);
+        let squares = covariance_sum(values, 0);
         Self {
             within: squares / (values.len() - chains) as f64,
             total: squares / values.len() as f64 + between / (chains - 1) as f64,
@@ -193,10 +215,8 @@ impl<'a> Spread<'a> {
         }
         let count = centred.len() as f64;
         // Lag by lag beats a Fourier transform, as thinned chains need only a handful.
-        let correlation = |lag: usize| {
-            let later = &centred[lag * chains..];
-            1.0 - (within - dot(&centred[..later.len()], later) / count) / total
-        };
+        let correlation =
+            |lag: usize| 1.0 - (within - covariance_sum(centred, lag * chains) / count) / total;
         let mut lag = 0;
         let mut even = 1.0;
         let mut pair = 1.0 + correlation(1);

@@ -4,7 +4,9 @@ use std::f64::consts::SQRT_2;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use shiftbench_base::lanes::{largest, smallest};
+use shiftbench_base::SimdLevel;
+use shiftbench_base::lanes::{largest, most, smallest};
+use shiftbench_base::simd::dispatch;
 use statrs::function::erf::erfc_inv;
 
 /// The normal quantile of a rank from 0, with Blom's offset.
@@ -50,13 +52,7 @@ fn place(entry: u64) -> usize {
 impl Order {
     /// A radix sort on the keys' leading bits, and a comparison sort of the few that share them.
     pub fn sort(&mut self, values: &[f64]) {
-        self.low = smallest(values);
-        self.scale = f64::from(i32::MAX) / (largest(values) - self.low);
-        let mut entries = std::mem::take(&mut self.entries);
-        entries.clear();
-        let entry = |(place, &value)| u64::from(self.key_of(value)) << 32 | place as u64;
-        entries.extend(values.iter().enumerate().map(entry));
-        self.entries = entries;
+        dispatch!(SimdLevel::best(), |_simd| self.make_entries(values));
         self.spare.resize(values.len(), 0);
         let unsorted_bits = match values.len() {
             0..=2048 => self.radix_sort::<256>(2),
@@ -66,9 +62,24 @@ impl Order {
         self.settle(1 << unsorted_bits, |place| values[place]);
     }
 
-    #[inline]
+    #[inline(always)]
+    fn make_entries(&mut self, values: &[f64]) {
+        self.low = smallest(values);
+        self.scale = f64::from(i32::MAX) / (largest(values) - self.low);
+        let mut entries = std::mem::take(&mut self.entries);
+        entries.resize(values.len(), 0);
+        for (place, (entry, &value)) in entries.iter_mut().zip(values).enumerate() {
+            *entry = u64::from(self.key_of(value)) << 32 | place as u64;
+        }
+        self.entries = entries;
+    }
+
+    #[inline(always)]
     fn key_of(&self, value: f64) -> u32 {
-        ((value - self.low) * self.scale) as i32 as u32
+        // Adding this leaves the nearest integer in the low bits. A cast would not be vectorised.
+        const ROUNDER: f64 = (1u64 << 52) as f64;
+        // A range too narrow to scale gives NaN, and then every key is 0.
+        (most((value - self.low) * self.scale, 0.0) + ROUNDER).to_bits() as u32
     }
 
     /// Sorts by this many leading digits of the 31-bit keys, and returns how many bits are left.
@@ -137,22 +148,31 @@ impl Order {
         }
     }
 
-    /// Orders the values by their distance from the median instead. The farthest that is left is
-    /// always at one end or the other, so this needs no second sort.
+    /// Orders an even number of values by their distance from the median instead. Those on each
+    /// side of it are in order already, so this is a merge.
     pub fn fold(&mut self, values: &[f64]) {
         let median = self.quantile(values, 0.5);
         let middle = self.key_of(median);
         for entry in &mut self.entries {
             *entry = u64::from(key(*entry).abs_diff(middle)) << 32 | place(*entry) as u64;
         }
-        let (mut low, mut high) = (0, self.entries.len() - 1);
-        self.spare.truncate(self.entries.len());
-        for folded in self.spare.iter_mut().rev() {
-            let (left, right) = (self.entries[low], self.entries[high]);
+        let half = self.entries.len() / 2;
+        self.spare.truncate(2 * half);
+        let (near, far) = self.spare.split_at_mut(half);
+        // From both ends at once, since each step of a merge waits for the one before.
+        let (mut below, mut above) = (half - 1, half);
+        let (mut lowest, mut highest) = (0, 2 * half - 1);
+        for (near, far) in near.iter_mut().zip(far.iter_mut().rev()) {
+            let (left, right) = (self.entries[below], self.entries[above]);
+            let is_left = key(left) <= key(right);
+            *near = std::hint::select_unpredictable(is_left, left, right);
+            below = below.wrapping_sub(usize::from(is_left));
+            above += usize::from(!is_left);
+            let (left, right) = (self.entries[lowest], self.entries[highest]);
             let is_left = key(left) > key(right);
-            *folded = std::hint::select_unpredictable(is_left, left, right);
-            low += usize::from(is_left);
-            high = high.wrapping_sub(usize::from(!is_left));
+            *far = std::hint::select_unpredictable(is_left, left, right);
+            lowest += usize::from(is_left);
+            highest -= usize::from(!is_left);
         }
         std::mem::swap(&mut self.entries, &mut self.spare);
         // Each distance is off by under 2, from the rounding of two keys.
