@@ -20,7 +20,7 @@ pub(super) struct Gaussian {
     deviations: Option<Vec<f64>>,
     /// The Gaussian's covariance matrix, as CSV. Its names, if any, are matched with the columns'
     #[arg(long, value_name = "FILE")]
-    covariance: Option<PathBuf>,
+    pub covariance: Option<PathBuf>,
 }
 
 impl Gaussian {

@@ -121,7 +121,7 @@ enum Command {
     /// Write a workload as a stream, a loss table or a polytope
     #[command(after_help = "Example:\n  shiftbench generate peaks T=1000 > stream.csv")]
     Generate(generate::Arguments),
-    /// Draw points from exp(c·x) or a Gaussian on a polytope, as CSV
+    /// Draw points from exp(c·x) or a Gaussian on a polytope, as CSV or a NumPy array
     #[command(after_help = "Example:\n  shiftbench sample body.ine --count 1000 > draws.csv")]
     Sample(sample::Arguments),
     /// Estimate ln ∫ exp(c·x) over a polytope (by default its log-volume), or a Gaussian's log-probability

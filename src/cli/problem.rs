@@ -45,6 +45,11 @@ impl Problem {
         &self.source.polytope
     }
 
+    /// Every file that is read.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        [self.path()].into_iter().chain(self.gaussian.covariance.as_deref())
+    }
+
     pub fn prepare(&self) -> Result<Prepared> {
         let (model, format) = self.source.read()?;
         let density = self.density(&model)?;

@@ -1,10 +1,13 @@
 //! `shiftbench sample`.
 
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
+use std::panic::resume_unwind;
+use std::path::PathBuf;
+use std::thread;
 
 use clap::{Args, value_parser};
-use shiftbench_base::table::write_header;
 use shiftbench_base::{Locate, Result};
+use shiftbench_polytope::formats::DrawFormat;
 use shiftbench_polytope::internal::StoredDraws;
 use shiftbench_polytope::sampling::{Diagnostics, FlightCounts};
 use shiftbench_polytope::{Sampler, SamplerOptions, Walk};
@@ -12,6 +15,7 @@ use shiftbench_polytope::{Sampler, SamplerOptions, Walk};
 use super::options::{Parallel, Random, padded};
 use super::output::{note, warn};
 use super::problem::{Prepared, Problem};
+use crate::harness::{check_outputs, save_with};
 
 /// Without `--count`, `--ess` gives up at this many draws for each effective one.
 const DRAWS_PER_EFFECTIVE: u64 = 1000;
@@ -39,6 +43,10 @@ pub(super) struct Arguments {
     /// Where the chains begin their warm-up [default: where the pilot run's ended]
     #[arg(long, value_name = "X1,X2,…", value_delimiter = ',', allow_hyphen_values = true, value_parser = padded)]
     start: Option<Vec<f64>>,
+    /// Write to FILE, and not to standard output. A name that ends in .npy gets a NumPy array of
+    /// chains × draws × columns, and any other gets CSV
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
     /// Head the draws with the names in a CSV file's header, and not x1,x2,…
     #[arg(long)]
     names: bool,
@@ -53,6 +61,11 @@ impl Arguments {
     fn most_draws(&self) -> usize {
         let patience = |ess: u64| DRAWS_PER_EFFECTIVE * ess.max(1000);
         self.count.or(self.ess.map(patience)).unwrap_or(1) as usize
+    }
+
+    fn is_array(&self) -> bool {
+        let ending = self.output.as_ref().and_then(|path| path.extension());
+        ending.is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
     }
 
     fn expected_draws(&self) -> usize {
@@ -77,31 +90,58 @@ impl Arguments {
 }
 
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
+    arguments.problem.inputs().try_for_each(|input| check_outputs(input, &arguments.output))?;
     arguments.parallel.install(|| sample(arguments))
 }
 
 fn sample(arguments: &Arguments) -> Result<()> {
     let prepared = arguments.problem.prepare()?;
-    let header = prepared.header(arguments.names);
+    let (format, most_draws) = if arguments.is_array() {
+        (DrawFormat::Npy, arguments.most_draws().next_multiple_of(arguments.chains()))
+    } else {
+        (DrawFormat::Csv(prepared.header(arguments.names)), arguments.most_draws())
+    };
     let Prepared { body, density, .. } = prepared;
     let dimension = body.centre().len();
     let sampler = Sampler::new(&body, &density, &arguments.options())
         .at(|| arguments.problem.path().display())?;
     let mut chains = sampler.warm_up(arguments.chains(), arguments.random.seed())?;
     let mut stored = StoredDraws::new(arguments.chains(), dimension);
-    let known = match arguments.ess {
-        Some(ess) => stored.draw_until(&mut chains, ess as f64, arguments.most_draws())?,
-        None => stored.draw(&mut chains, arguments.most_draws()).map(|()| None)?,
+    // Returns the diagnostics, if the drawing needed them.
+    let mut draw = |stored: &mut StoredDraws, out: &mut (dyn Write + Send)| -> Result<_> {
+        let mut known = None;
+        if let Some(ess) = arguments.ess {
+            known = stored.draw_until(&mut chains, ess as f64, most_draws)?;
+            stored.write(&format, out)?;
+        } else {
+            stored.draw_and_write(&mut chains, most_draws, &format, out)?;
+        }
+        out.flush()?;
+        Ok(known)
     };
-
-    let mut out = BufWriter::with_capacity(1 << 15, io::stdout());
-    write_header(&mut out, &header)?;
-    let (written, mixing) =
-        rayon::join(|| stored.write(out), || known.or_else(|| stored.diagnostics()));
-    written?;
-    let summary = Summary { arguments, sampler: &sampler, count: stored.count(), dimension };
-    summary.describe_walk(chains.flight_counts());
-    summary.describe_mixing(mixing);
+    let mut mixing = None;
+    if let Some(path) = &arguments.output {
+        save_with(path, |out| {
+            let known = draw(&mut stored, out)?;
+            let file = *out.get_ref();
+            let is_on_disk = file.metadata()?.is_file();
+            // Saving must wait for the disk, which can do its work during the diagnostics.
+            thread::scope(|scope| {
+                let syncing = scope.spawn(|| if is_on_disk { file.sync_data() } else { Ok(()) });
+                mixing = Some(known.or_else(|| stored.diagnostics()));
+                Ok(syncing.join().unwrap_or_else(|panic| resume_unwind(panic))?)
+            })
+        })?;
+    } else {
+        let known = draw(&mut stored, &mut BufWriter::with_capacity(1 << 15, io::stdout()))?;
+        mixing = Some(known.or_else(|| stored.diagnostics()));
+    }
+    // There is nothing to sum up if the reader of a pipe has closed it.
+    if let Some(mixing) = mixing {
+        let summary = Summary { arguments, sampler: &sampler, count: stored.count(), dimension };
+        summary.describe_walk(chains.flight_counts());
+        summary.describe_mixing(mixing);
+    }
     Ok(())
 }
 

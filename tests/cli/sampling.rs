@@ -83,3 +83,45 @@ fn r_hat_is_judged_against_the_length_of_the_chains() {
     let slow = sandbox.output("sample body.ine --count 8192 --walk classic --thinning 1").1;
     assert!(slow.contains("R-hat is above 1.0"), "{slow}");
 }
+
+#[test]
+fn an_array_holds_the_numbers_of_the_csv_as_chains_by_draws_by_columns() {
+    let sandbox = with_quadrant();
+    let job = "sample quadrant.csv --linear=-1,-2";
+    let (text, _) = sandbox.output(&format!("{job} --count 1000 --chains 40"));
+    let (printed, _) = sandbox.output(&format!("{job} --count 1000 --chains 40 --output a.txt"));
+    assert_eq!((printed.as_str(), sandbox.read("a.txt")), ("", text.clone()));
+
+    let array = |flags: &str| {
+        sandbox.output(&format!("{job} {flags} --output a.npy"));
+        let bytes = std::fs::read(sandbox.path("a.npy")).unwrap();
+        let (header, data) =
+            bytes.split_at(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
+        assert!(header.starts_with(b"\x93NUMPY\x01\x00") && header.len() % 64 == 0);
+        let data = data.as_chunks::<8>().0.iter().map(|&number| f64::from_ne_bytes(number));
+        (String::from_utf8_lossy(header).into_owned(), data.collect::<Vec<_>>())
+    };
+    let (header, data) = array("--count 1000 --chains 40");
+    assert!(header.contains("'shape': (40, 25, 2)"), "{header}");
+    assert_eq!(data, numbers(&text));
+    for flags in ["--count 1000", "--count 1000 --ess 5000"] {
+        let (header, data) = array(flags);
+        assert!(header.contains("'shape': (32, 32, 2)") && data.len() == 2048, "{header}");
+    }
+}
+
+#[test]
+fn an_output_never_replaces_an_input_and_survives_a_failed_job() {
+    let sandbox = with_quadrant();
+    sandbox.write("spread.csv", "1,0\n0,1\n");
+    let job = "sample quadrant.csv --count 64 --mean 0,0 --covariance spread.csv --output";
+    for input in ["./quadrant.csv", "spread.csv"] {
+        let before = sandbox.read(input);
+        sandbox.assert_refused(&format!("{job} {input}"), &["is the input"]);
+        assert_eq!(sandbox.read(input), before);
+    }
+    sandbox.assert_refused(&format!("{job} nowhere/a.npy"), &["nowhere/a.npy"]);
+    sandbox.write("old.npy", "old");
+    sandbox.assert_refused("sample quadrant.csv --count 64 --output old.npy", &["unbounded"]);
+    assert_eq!(sandbox.read("old.npy"), "old");
+}

@@ -1,80 +1,98 @@
-//! Writes draws as rows of CSV. That can cost more than drawing them, so it too is parallel.
+//! Writes draws as CSV or as a NumPy array. Text can cost more than the draws did, so any thread
+//! may format any run of them.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
-use std::mem;
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-use shiftbench_base::progress;
+use shiftbench_base::table::write_header;
+use shiftbench_base::{Result, ensure};
 
-/// The numbers that one task turns into text, and the tasks that each thread gets at a time.
-const TASK: usize = 2048;
-const TASKS_PER_THREAD: usize = 16;
+/// How a file of NumPy's format 1.0 begins. The length of the rest of its header follows.
+const NPY_MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
+/// The format pads its header so that the numbers start at a multiple of this many bytes.
+const NPY_ALIGNMENT: usize = 64;
 
-/// Formats each batch of rows while it writes the batch before.
-pub(crate) struct DrawWriter<'a, W> {
-    out: W,
-    dimension: usize,
-    waiting: Vec<Cow<'a, [f64]>>,
-    waiting_numbers: usize,
-    /// The text that is yet to be written, and buffers for the text after it.
-    formatted: Vec<Vec<u8>>,
-    spare: Vec<Vec<u8>>,
+/// The format of a file of draws.
+#[derive(Clone, Debug)]
+pub enum DrawFormat {
+    /// A row for each draw, under these names.
+    Csv(Vec<String>),
+    /// NumPy's `.npy`, as chains × draws × columns.
+    Npy,
 }
 
-impl<'a, W: Write + Send> DrawWriter<'a, W> {
-    pub fn new(out: W, dimension: usize) -> Self {
-        let (formatted, spare) = Default::default();
-        Self { out, dimension, waiting: Vec::new(), waiting_numbers: 0, formatted, spare }
+/// Takes numbered runs of draws in any order, and writes them in the order of their numbers.
+pub(crate) struct DrawWriter<'a> {
+    format: &'a DrawFormat,
+    dimension: usize,
+    queue: Mutex<Queue<'a>>,
+}
+
+struct Queue<'a> {
+    out: &'a mut (dyn Write + Send),
+    /// The number of the run that is due, and the later ones that have come.
+    due: usize,
+    early: BTreeMap<usize, Vec<u8>>,
+}
+
+impl<'a> DrawWriter<'a> {
+    /// Writes the header for `count` draws in all.
+    pub fn new(
+        out: &'a mut (dyn Write + Send),
+        format: &'a DrawFormat,
+        (chains, count, dimension): (usize, usize, usize),
+    ) -> Result<Self> {
+        match format {
+            DrawFormat::Csv(names) => write_header(&mut *out, names)?,
+            DrawFormat::Npy => {
+                ensure!(count.is_multiple_of(chains), "an array needs chains of one length");
+                out.write_all(&npy_header((chains, count / chains, dimension)))?;
+            }
+        }
+        let queue = Mutex::new(Queue { out, due: 0, early: BTreeMap::new() });
+        Ok(Self { format, dimension, queue })
     }
 
-    /// Queues a run of whole points.
-    pub fn push(&mut self, points: impl Into<Cow<'a, [f64]>>) -> io::Result<()> {
-        let points = points.into();
-        self.waiting_numbers += points.len();
-        self.waiting.push(points);
-        if self.waiting_numbers >= TASK * batch_size() { self.format_waiting() } else { Ok(()) }
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        self.format_waiting()?;
-        self.formatted.iter().try_for_each(|text| self.out.write_all(text))?;
-        self.out.flush()
-    }
-
-    fn format_waiting(&mut self) -> io::Result<()> {
-        let waiting = mem::take(&mut self.waiting);
-        self.waiting_numbers = 0;
-        let Self { out, dimension, formatted, spare, .. } = self;
-        let task = TASK.next_multiple_of(*dimension);
-        let tasks: Vec<&[f64]> = waiting.iter().flat_map(|run| run.chunks(task)).collect();
-        let batches = (tasks.len() / batch_size()).max(1);
-        for batch in tasks.chunks(tasks.len().div_ceil(batches).max(1)) {
-            spare.resize(batch.len(), Vec::new());
-            let texts = spare.par_iter_mut().zip(batch).with_max_len(1);
-            let (written, ()) = rayon::join(
-                || formatted.iter().try_for_each(|text| out.write_all(text)),
-                || texts.for_each(|(text, points)| format_rows(points, *dimension, text)),
-            );
-            written?;
-            mem::swap(formatted, spare);
-            progress::advance(batch.iter().map(|points| points.len() / *dimension).sum());
+    /// Takes a run of whole points. It waits while another thread writes, so a slow reader slows
+    /// the formatting and does not fill the memory.
+    pub fn put(&self, number: usize, points: &[f64]) -> Result<()> {
+        let bytes = match self.format {
+            DrawFormat::Csv(_) => Cow::Owned(format_rows(points, self.dimension)),
+            DrawFormat::Npy => Cow::Borrowed(bytemuck::cast_slice(points)),
+        };
+        let Queue { out, due, early } =
+            &mut *self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        if number != *due {
+            early.insert(number, bytes.into_owned());
+            return Ok(());
+        }
+        let mut next = Some(bytes);
+        while let Some(bytes) = next {
+            out.write_all(&bytes)?;
+            *due += 1;
+            next = early.remove(due).map(Cow::Owned);
         }
         Ok(())
     }
 }
 
-fn batch_size() -> usize {
-    TASKS_PER_THREAD * rayon::current_num_threads().min(64)
+fn npy_header(shape: (usize, usize, usize)) -> Vec<u8> {
+    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+    let fields = format!("{{'descr': '{order}f8', 'fortran_order': False, 'shape': {shape:?}}}");
+    let before = NPY_MAGIC.len() + size_of::<u16>();
+    let length = (before + fields.len() + 1).next_multiple_of(NPY_ALIGNMENT) - before;
+    let padded = format!("{fields:width$}\n", width = length - 1);
+    [NPY_MAGIC, &(length as u16).to_le_bytes(), padded.as_bytes()].concat()
 }
 
 /// Each number gets the fewest digits that read back as itself.
-fn format_rows(points: &[f64], dimension: usize, text: &mut Vec<u8>) {
+fn format_rows(points: &[f64], dimension: usize) -> Vec<u8> {
+    /// Most numbers take no more bytes than this, with their comma.
+    const USUAL_WIDTH: usize = 21;
     let mut digits = zmij::Buffer::new();
-    // A local, since the lengths of two threads' buffers would share a cache line.
-    let mut rows = mem::take(text);
-    rows.clear();
-    rows.reserve(21 * points.len());
+    let mut rows = Vec::with_capacity(USUAL_WIDTH * points.len());
     for point in points.chunks_exact(dimension) {
         for &x in point {
             rows.extend_from_slice(digits.format(x).as_bytes());
@@ -83,7 +101,7 @@ fn format_rows(points: &[f64], dimension: usize, text: &mut Vec<u8>) {
         rows.pop();
         rows.push(b'\n');
     }
-    *text = rows;
+    rows
 }
 
 #[cfg(test)]
@@ -92,13 +110,14 @@ mod tests {
 
     #[test]
     fn every_number_reads_back_in_its_place() {
-        let numbers: Vec<f64> = (0..600_000).map(|i| f64::from(i).tan().powi(i % 40)).collect();
+        let numbers: Vec<f64> = (0..60_000).map(|i| f64::from(i).tan().powi(i % 40)).collect();
         let mut text = Vec::new();
-        let mut writer = DrawWriter::new(&mut text, 3);
-        writer.push(&numbers[..450_000]).unwrap();
-        numbers[450_000..].chunks(300).for_each(|run| writer.push(run.to_vec()).unwrap());
-        writer.finish().unwrap();
-        let mut table = csv::ReaderBuilder::new().has_headers(false).from_reader(&text[..]);
+        let format = DrawFormat::Csv(["a", "b", "c"].map(String::from).into());
+        let writer = DrawWriter::new(&mut text, &format, (1, 20_000, 3)).unwrap();
+        for run in [1, 3, 0, 4, 2] {
+            writer.put(run, &numbers[12_000 * run..][..12_000]).unwrap();
+        }
+        let mut table = csv::Reader::from_reader(&text[..]);
         assert!(table.deserialize::<[f64; 3]>().flat_map(Result::unwrap).eq(numbers));
     }
 }

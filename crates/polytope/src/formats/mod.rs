@@ -18,4 +18,6 @@ mod spool;
 pub(crate) mod stored;
 
 pub use covariance::read_covariance;
+#[doc(hidden)]
+pub use draws::DrawFormat;
 pub use models::{read_model, read_polytope, write_polytope};

@@ -1,10 +1,12 @@
 //! Keeps any number of draws, in bounded memory, until they can be written a chain at a time.
 
+use std::borrow::Cow;
 use std::io::Write;
 
+use rayon::prelude::*;
 use shiftbench_base::{Locate, Result, progress};
 
-use super::draws::DrawWriter;
+use super::draws::{DrawFormat, DrawWriter};
 use super::spool::Spool;
 use crate::sampling::{Diagnostics, WarmChains};
 
@@ -13,6 +15,9 @@ const IN_MEMORY: usize = 1 << 24;
 /// The most draws of a chain, and the most numbers in all, that the diagnostics examine.
 const EXAMINED_DRAWS: usize = 10_000;
 const EXAMINED_NUMBERS: usize = 1 << 23;
+/// The numbers that are formatted together, unless they are a whole chain of up to `LONGEST_RUN`.
+const RUN: usize = 1 << 13;
+const LONGEST_RUN: usize = 1 << 18;
 /// The draws of each chain before an effective sample size is first believed.
 const LEAST_DRAWS: usize = 32;
 
@@ -45,11 +50,31 @@ impl StoredDraws {
         self.count
     }
 
+    /// Makes `count` draws in an empty store, and writes one whole chain after another. Unless the
+    /// chains are very long, each is written as it ends, while the later ones still walk.
+    pub fn draw_and_write(
+        &mut self,
+        chains: &mut WarmChains<'_>,
+        count: usize,
+        format: &DrawFormat,
+        out: &mut (dyn Write + Send),
+    ) -> Result<()> {
+        debug_assert_eq!(self.count, 0);
+        if count > self.capacity || count / self.heads.len() * self.dimension > LONGEST_RUN {
+            self.draw(chains, count)?;
+            return self.write(format, out);
+        }
+        progress::begin("Drawing", Some(count));
+        self.count = count;
+        let writer = DrawWriter::new(out, format, (self.heads.len(), count, self.dimension))?;
+        chains.append(count, &mut self.heads, &|chain, draws| writer.put(chain, draws))
+    }
+
     /// Makes `count` more draws.
-    pub fn draw(&mut self, chains: &mut WarmChains<'_>, count: usize) -> Result<()> {
+    fn draw(&mut self, chains: &mut WarmChains<'_>, count: usize) -> Result<()> {
         progress::begin("Drawing", Some(count));
         let in_memory = count.min(self.capacity.saturating_sub(self.count));
-        chains.append(in_memory, &mut self.heads)?;
+        chains.append(in_memory, &mut self.heads, &|_, _| Ok(()))?;
         chains.stream(count - in_memory, |chain, draws| {
             self.tails.push(chain, draws).at(|| "a temporary file")
         })?;
@@ -89,17 +114,20 @@ impl StoredDraws {
         Diagnostics::of(&heads.collect::<Vec<_>>(), self.dimension)
     }
 
-    /// Writes one whole chain after another, as rows of CSV.
-    pub fn write(&self, out: impl Write + Send) -> Result<()> {
+    /// Writes one whole chain after another.
+    pub fn write(&self, format: &DrawFormat, out: &mut (dyn Write + Send)) -> Result<()> {
         progress::begin("Writing", Some(self.count));
-        let mut writer = DrawWriter::new(out, self.dimension);
-        for (chain, head) in self.heads.iter().enumerate() {
-            writer.push(head)?;
-            for run in self.tails.runs(chain) {
-                writer.push(run.at(|| "a temporary file")?)?;
-            }
-        }
-        Ok(writer.finish()?)
+        let writer = DrawWriter::new(out, format, (self.heads.len(), self.count, self.dimension))?;
+        let runs = self.heads.iter().enumerate().flat_map(|(chain, head)| {
+            let head =
+                head.chunks(RUN.next_multiple_of(self.dimension)).map(|run| Ok(Cow::Borrowed(run)));
+            head.chain(self.tails.runs(chain).map(|run| run.map(Cow::Owned)))
+        });
+        runs.enumerate().par_bridge().try_for_each(|(number, run)| {
+            let run = run.at(|| "a temporary file")?;
+            progress::advance(run.len() / self.dimension);
+            writer.put(number, &run)
+        })
     }
 }
 
@@ -115,13 +143,14 @@ mod tests {
         let body = Body::new(&Polytope::simplex(3).unwrap()).unwrap();
         let sampler = Sampler::new(&body, &Density::uniform(), &Default::default()).unwrap();
         let text = |memory| {
-            let mut stored = StoredDraws::within(memory, 5, 3);
-            stored.draw(&mut sampler.warm_up(5, Seed(1)).unwrap(), 1003).unwrap();
+            let mut stored = StoredDraws::within(memory, 37, 3);
+            let mut chains = sampler.warm_up(37, Seed(1)).unwrap();
+            let format = DrawFormat::Csv(vec![String::from("x"); 3]);
             let mut text = Vec::new();
-            stored.write(&mut text).unwrap();
+            stored.draw_and_write(&mut chains, 1003, &format, &mut text).unwrap();
             String::from_utf8(text).unwrap()
         };
         assert_eq!(text(300), text(IN_MEMORY));
-        assert_eq!(text(300).lines().count(), 1003);
+        assert_eq!(text(300).lines().count(), 1 + 1003);
     }
 }

@@ -12,6 +12,8 @@ use super::{Diagnostics, FlightCounts, Sampler};
 /// The numbers that all chains together hold before [`WarmChains::stream`] hands them over: 8 MB.
 const BATCH: usize = 1 << 20;
 
+type Finish<'a> = dyn Fn(usize, &[f64]) -> Result<()> + Sync + 'a;
+
 /// Chains that have forgotten their start. Each call goes on from where the last one ended.
 pub struct WarmChains<'a> {
     sampler: &'a Sampler,
@@ -54,7 +56,7 @@ impl<'a> WarmChains<'a> {
         let dimension = self.sampler.walker.target().frame.origin.len();
         let before = self.work();
         let mut chains = vec![Vec::new(); self.chains];
-        self.append(count, &mut chains)?;
+        self.append(count, &mut chains, &|_, _| Ok(()))?;
         chains.retain(|chain| !chain.is_empty());
         Ok(Samples { chains, dimension, work: self.work() - before })
     }
@@ -72,7 +74,7 @@ impl<'a> WarmChains<'a> {
         let before = self.work();
         let mut buffers = vec![Vec::new(); self.chains];
         for done in (0..count).step_by(batch) {
-            self.append(batch.min(count - done), &mut buffers)?;
+            self.append(batch.min(count - done), &mut buffers, &|_, _| Ok(()))?;
             for (chain, buffer) in buffers.iter_mut().enumerate() {
                 receive(chain, buffer)?;
                 buffer.clear();
@@ -88,14 +90,21 @@ impl<'a> WarmChains<'a> {
     }
 
     /// Adds `count` draws in all to the chains' `buffers`. The first chains get one more draw if
-    /// the count does not divide.
-    pub(crate) fn append(&mut self, count: usize, buffers: &mut [Vec<f64>]) -> Result<()> {
+    /// the count does not divide. `finish` gets each chain's number and buffer once it is complete.
+    pub(crate) fn append(
+        &mut self,
+        count: usize,
+        buffers: &mut [Vec<f64>],
+        finish: &Finish<'_>,
+    ) -> Result<()> {
         let (coordinates, dimension) = self.sampler.walker.target().frame.basis.shape();
         let rounds = count.div_ceil(self.chains);
         let Sampler { ref back_transform, thinning, .. } = *self.sampler;
         let width = self.blocks[0].1;
-        let shares = self.blocks.par_iter_mut().zip(buffers.par_chunks_mut(width));
-        shares.try_for_each(|((block, size), buffers)| {
+        let longer_chains = self.chains - (rounds * self.chains - count);
+        // The bridge hands the blocks out in order, so they end in about that order too.
+        let shares = self.blocks.iter_mut().zip(buffers.chunks_mut(width)).enumerate().par_bridge();
+        shares.try_for_each(|(index, ((block, size), buffers))| {
             // Lengths change at every draw, so those of two threads must not share a cache line.
             let mut own: Vec<_> = buffers.iter_mut().map(std::mem::take).collect();
             own.iter_mut().for_each(|buffer| buffer.reserve_exact(rounds * coordinates + BAND));
@@ -110,12 +119,15 @@ impl<'a> WarmChains<'a> {
                 }
             }
             buffers.swap_with_slice(&mut own);
-            block.check()
-        })?;
-        for buffer in &mut buffers[self.chains - (rounds * self.chains - count)..] {
-            buffer.truncate(buffer.len() - coordinates);
-        }
-        Ok(())
+            block.check()?;
+            buffers.par_iter_mut().enumerate().try_for_each(|(lane, buffer)| {
+                let chain = index * width + lane;
+                if chain >= longer_chains {
+                    buffer.truncate(buffer.len() - coordinates);
+                }
+                finish(chain, buffer)
+            })
+        })
     }
 
     /// What the chains have cost so far, the warm-up included.
