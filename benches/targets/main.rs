@@ -31,6 +31,8 @@ const QUICK: &[(&str, fn())] = &[
 const LONG: &[(&str, fn())] = &[
     ("tree-against-flat", engines::tree_against_flat),
     ("tree-against-btree", engines::tree_against_btree),
+    ("sampling-auto", sampling::auto_against_best),
+    ("sampling-commands", sampling::commands),
     ("sampling-whole-job", sampling::whole_job),
     ("sampling-walk-alone", sampling::walk_alone),
     ("sampling-two-threads", sampling::two_threads),
