@@ -1,5 +1,8 @@
 //! Effective sample sizes and R-hat, after Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
 
+use std::iter;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use rayon::prelude::*;
 use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::sum;
@@ -10,6 +13,8 @@ use super::ranks::{Order, normal_scores};
 
 /// The `f64`s in a cache line.
 const LINE: usize = 8;
+/// Coordinates are shared out in at least this many groups for each thread, so that all end together.
+const GROUPS_PER_THREAD: usize = 5;
 
 /// How well a set of chains has mixed. Each figure is that of the worst coordinate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +48,8 @@ impl Diagnostics {
         let halves = 2 * chains.len();
         let scores = normal_scores(halves * (length / 2));
         // Neighbouring coordinates share cache lines, so they are gathered together.
-        let group = (dimension / (2 * rayon::current_num_threads())).clamp(1, LINE);
+        let threads = rayon::current_num_threads();
+        let group = (dimension / (GROUPS_PER_THREAD * threads)).clamp(1, LINE);
         let examine = |room: &mut Workspace, first: usize| {
             let axes = first..dimension.min(first + group);
             room.gather(&chains, (length, dimension), axes.clone());
@@ -51,8 +57,15 @@ impl Diagnostics {
                 .filter_map(|axis| room.examine(axis, halves, &scores))
                 .reduce(Self::worse)
         };
-        let groups = (0..dimension).into_par_iter().step_by(group);
-        groups.map_init(Workspace::default, examine).flatten_iter().reduce_with(Self::worse)
+        // One workspace for each thread, since fresh memory costs as much as examining it does.
+        let next = AtomicUsize::new(0);
+        let take =
+            || Some(next.fetch_add(group, Ordering::Relaxed)).filter(|&first| first < dimension);
+        let share = |_| {
+            let mut room = Workspace::default();
+            iter::from_fn(take).filter_map(|first| examine(&mut room, first)).reduce(Self::worse)
+        };
+        (0..threads).into_par_iter().with_max_len(1).filter_map(share).reduce_with(Self::worse)
     }
 
     /// The lesser of the bulk and the tail effective sample size.
