@@ -21,7 +21,7 @@ const WIDTH: usize = 16;
 /// On random bodies of this many dimensions or more, this share of exact mirror images makes a
 /// tenth more of the draws effective, and costs the tails nothing.
 const MIRRORED_DIMENSIONS: usize = 8;
-const MIRRORING: f64 = 0.7;
+const MIRRORING: f64 = 0.8;
 
 /// Coordinate hit-and-run. A sweep costs O(non-zero entries) for each chain.
 pub(crate) struct Coordinate {

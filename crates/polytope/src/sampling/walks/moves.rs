@@ -6,8 +6,8 @@ use shiftbench_base::simd::Simd;
 use super::Temper;
 use crate::sampling::Target;
 
-/// The share of an over-relaxed walk's moves that go anywhere on the interval. Without them, a
-/// chain in a box would change sides at every sweep.
+/// Of an over-relaxed walk's moves that are not mirror images, this share goes anywhere on the
+/// interval. Without them, a chain in a box would change sides at every sweep.
 const PLAIN_SHARE: f64 = 0.05;
 
 /// A move that leaves the uniform density on an interval unchanged. It goes anywhere, unless
@@ -17,8 +17,9 @@ const PLAIN_SHARE: f64 = 0.05;
 pub(super) fn within(back: f64, on: f64, uniform: f64, mirroring: Option<f64>) -> f64 {
     let Some(mirroring) = mirroring else { return uniform * (on + back) - back };
     let other_half = if on > back { 0.5 } else { 0.0 };
-    let in_half = (uniform - PLAIN_SHARE) * (0.5 / (1.0 - PLAIN_SHARE - mirroring));
-    let share = if in_half < 0.0 { uniform * PLAIN_SHARE.recip() } else { other_half + in_half };
+    let plain = PLAIN_SHARE * (1.0 - mirroring);
+    let in_half = (uniform - plain) * (0.5 / (1.0 - plain - mirroring));
+    let share = if in_half < 0.0 { uniform * plain.recip() } else { other_half + in_half };
     (if in_half > 0.5 { on } else { share * (on + back) }) - back
 }
 
