@@ -281,7 +281,8 @@ fn least_cost_by_sweeps(target: &Target) -> f64 {
     const LINEAR_SLOWDOWN: f64 = 1.7;
 
     let (rows, dimension) = target.frame.normals.shape();
-    let slices = if target.is_uniform() { 0 } else { SLICE_OVERHEAD * dimension };
+    let per_move = usize::from(!target.is_uniform()) + usize::from(!target.is_linear());
+    let slices = per_move * SLICE_OVERHEAD * dimension;
     let sweep = sweep_cost(&target.frame.normals) + slices as f64;
     if target.is_sparse {
         return SHORTEST_TIME * sweep;
@@ -289,5 +290,5 @@ fn least_cost_by_sweeps(target: &Target) -> f64 {
     let per_sweep =
         if rows <= 2 * dimension { DIMENSIONS_PER_SWEEP_IN_BOX } else { DIMENSIONS_PER_SWEEP };
     let slowdown = if target.is_linear() && !target.is_uniform() { LINEAR_SLOWDOWN } else { 1.0 };
-    SHORTEST_TIME.max(slowdown * target.confinement() * dimension as f64 / per_sweep) * sweep
+    SHORTEST_TIME.max(slowdown * target.confinement().sqrt() * dimension as f64 / per_sweep) * sweep
 }

@@ -4,7 +4,7 @@ use shiftbench_base::lanes::{LaneRng, add_scaled, least, ln};
 use shiftbench_base::simd::{Aligned, Simd, dispatch};
 use shiftbench_base::{Result, Seed, SimdLevel, Work, progress};
 
-use super::moves::{exponential, parabola, slice_of_parabola, within};
+use super::moves::{exponential, parabola, slice_of_parabola, within, within_half};
 use super::pieces::NARROW;
 use super::slicer::Slicer;
 use super::sweep::Pass;
@@ -53,6 +53,12 @@ impl Coordinate {
         Self { width: 1, ..Self::new(target, SimdLevel::SCALAR) }
     }
 
+    /// The slices in one move. One slice leaves a Gaussian's distance from its mean correlated, and
+    /// the mirror walk is too fast for thinning to undo that. So it first moves on its own side.
+    fn slices(&self) -> usize {
+        if self.mirroring.is_some() && self.target.shape.curvature.is_some() { 2 } else { 1 }
+    }
+
     fn rows_in_sweep(&self) -> usize {
         self.passes.iter().map(Pass::rows).sum()
     }
@@ -75,8 +81,8 @@ impl Coordinate {
             position,
             slacks: Aligned::zeros(self.target.frame.rows()),
             moved: [0.0; N],
-            uniforms: Aligned::zeros(dimension),
-            depths: Aligned::zeros(dimension),
+            uniforms: Aligned::zeros(self.slices() * dimension),
+            depths: Aligned::zeros(self.slices() * dimension),
             lane_rng: LaneRng::from_lane(seed, first),
             slicer: Slicer::new(&self.target, points, seed, first),
             temper: Temper::NONE,
@@ -175,7 +181,7 @@ impl<const N: usize> Block<'_, N> {
         let position = &mut *self.position;
         let mut moved = self.moved;
         for ((axis, pass), uniform) in self.walk.passes.iter().enumerate().zip(&*self.uniforms) {
-            let (behind, ahead) = pass.run(simd, slacks, &moved);
+            let (mut behind, mut ahead) = pass.run(simd, slacks, &moved);
             if is_level {
                 for lane in 0..N {
                     moved[lane] = within(behind[lane], ahead[lane], uniform[lane], mirroring);
@@ -183,13 +189,25 @@ impl<const N: usize> Block<'_, N> {
             } else if let Some(slicer) = &mut self.slicer {
                 moved = slicer.draw(target, temper, position, axis, behind, ahead);
             } else if is_sliced {
-                let (slopes, bend) = parabola::<S, N>(target, temper, position, axis);
+                let (mut slopes, bend) = parabola::<S, N>(target, temper, position, axis);
+                moved = [0.0; N];
+                if let Some(depth) = self.depths.get(position.len() + axis) {
+                    let uniform = &self.uniforms[position.len() + axis];
+                    for lane in 0..N {
+                        let (back, on) = slice_of_parabola(slopes[lane], bend, depth[lane]);
+                        let back = least(back, behind[lane]);
+                        moved[lane] = within_half(back, least(on, ahead[lane]), uniform[lane]);
+                        slopes[lane] -= bend * moved[lane];
+                        behind[lane] += moved[lane];
+                        ahead[lane] -= moved[lane];
+                    }
+                }
                 let depth = &self.depths[axis];
                 for lane in 0..N {
                     let (back, on) = slice_of_parabola(slopes[lane], bend, depth[lane]);
                     let back = least(back, behind[lane]);
                     let on = least(on, ahead[lane]);
-                    moved[lane] = within(back, on, uniform[lane], mirroring);
+                    moved[lane] += within(back, on, uniform[lane], mirroring);
                 }
             } else {
                 let slope = temper.weight * target.shape.slope[axis];
@@ -250,16 +268,17 @@ impl<const N: usize> Chains for Block<'_, N> {
     fn work(&self) -> Work {
         let passes = self.sweeps + self.sweeps.div_ceil(REFRESH);
         let moves = self.chains * self.sweeps * self.position.len();
-        let draws = self.slicer.as_ref().map_or(moves, |slicer| slicer.evaluations);
+        let draws =
+            self.slicer.as_ref().map_or(moves * self.walk.slices(), |slicer| slicer.evaluations);
         Work::rows(self.chains * passes * self.walk.rows_in_sweep())
             + Work::terms(draws)
             + Work::walk_steps(moves)
     }
 
     fn cost(&self) -> f64 {
-        let target = &self.walk.target;
-        let slices = if target.is_uniform() { 0 } else { SLICE_OVERHEAD * target.dimension() };
-        (self.chains * self.sweeps) as f64 * (self.walk.step_cost() + slices as f64)
+        let slices = if self.walk.target.is_uniform() { 0 } else { self.depths.len() };
+        (self.chains * self.sweeps) as f64
+            * (self.walk.step_cost() + (SLICE_OVERHEAD * slices) as f64)
     }
 
     fn check(&self) -> Result<()> {

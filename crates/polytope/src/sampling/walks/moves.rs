@@ -23,6 +23,13 @@ pub(super) fn within(back: f64, on: f64, uniform: f64, mirroring: Option<f64>) -
     (if in_half > 0.5 { on } else { share * (on + back) }) - back
 }
 
+/// A move to anywhere in the point's own half of an interval, which also keeps the uniform density.
+#[inline(always)]
+pub(super) fn within_half(back: f64, on: f64, uniform: f64) -> f64 {
+    let own_half = if on > back { 0.0 } else { 0.5 };
+    (own_half + 0.5 * uniform) * (on + back) - back
+}
+
 /// An exact draw from exp(`slope`·t) on the chord, by inverting its distribution function.
 #[inline(always)]
 pub(super) fn exponential<S: Simd>(slope: f64, behind: f64, ahead: f64, uniform: f64) -> f64 {
