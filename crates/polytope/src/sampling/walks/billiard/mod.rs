@@ -159,8 +159,14 @@ impl Billiard {
             return;
         };
         let mut rows: Vec<usize> = (0..hits.len()).collect();
-        rows.sort_by_key(|&row| std::cmp::Reverse(hits[row]));
-        let needed = hits.iter().filter(|&&hits| hits > rare).count().max(1);
+        let offsets = self.walls.offsets();
+        let offsets = offsets.as_flattened();
+        rows.sort_by(|&a, &b| hits[b].cmp(&hits[a]).then(offsets[a].total_cmp(&offsets[b])));
+        // One chain that lands beyond an open row makes its whole block fly again. So for each row
+        // that was hit once, a few of the nearest that a short run may have missed are kept too.
+        const SPARES: usize = 4;
+        let once = hits.iter().filter(|&&hits| hits == 1 && rare == 0).count();
+        let needed = hits.iter().filter(|&&hits| hits > rare).count().max(1) + SPARES * once;
         // A wall that only takes the place of padding is free.
         let kept = needed.next_multiple_of(LINE);
         if kept < rows.len() {
