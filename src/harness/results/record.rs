@@ -1,10 +1,12 @@
 //! A row of `trials.csv`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use shiftbench_base::table::{Column, Row, Table, unescaped};
 use shiftbench_base::{Params, Result, Value, invalid};
 use shiftbench_growth::internal::{IDENTITY, MESSAGE, Status, TrialColumns, cpu_heading};
@@ -28,13 +30,13 @@ pub(crate) struct Record {
 }
 
 /// A trial's figures by name. A map for each of a million trials would take gigabytes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "BTreeMap<String, f64>", into = "BTreeMap<String, f64>")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Measures(Vec<(Arc<str>, f64)>);
 
 impl Measures {
+    /// The last figure of that name.
     pub fn get(&self, name: &str) -> Option<f64> {
-        self.0.iter().find(|(known, _)| **known == *name).map(|&(_, value)| value)
+        self.0.iter().rfind(|(known, _)| **known == *name).map(|&(_, value)| value)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -52,6 +54,36 @@ impl Measures {
     /// Whether this has each of the other's figures, in whatever order.
     pub fn includes(&self, other: &Self) -> bool {
         other.0.iter().all(|(name, value)| self.get(name) == Some(*value))
+    }
+}
+
+// Every trial's figures pass from a worker as JSON, so these two build no map on the way.
+impl Serialize for Measures {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (&**name, value)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Measures {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Measures {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("figures by name")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        #[derive(Deserialize)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+        while let Some((Name(name), value)) = map.next_entry()? {
+            self.push(name.into(), value);
+        }
+        Ok(self)
     }
 }
 
