@@ -1,4 +1,5 @@
-//! `shiftbench profile`. These tests need a C compiler and Valgrind.
+//! `shiftbench profile`. The parser of its counts and their attribution have unit tests, which need no
+//! Valgrind.
 
 use serde_json::Value;
 
@@ -47,6 +48,7 @@ fn profile(sandbox: &Sandbox, arguments: &str, status: i32) -> (Value, String) {
 }
 
 #[test]
+#[ignore = "needs Valgrind"]
 fn a_small_quadratic_is_found_and_libraries_are_charged_to_their_callers() {
     let sandbox = compiled("-O0 -g");
     let arguments = format!("'./p {{n}}' {SIZES} --predict n=1e6 --at-most 'n * ln(n)' --gate");
@@ -74,6 +76,7 @@ fn a_small_quadratic_is_found_and_libraries_are_charged_to_their_callers() {
 }
 
 #[test]
+#[ignore = "needs Valgrind"]
 fn inlined_lines_are_found_through_a_wrapper_and_a_fork_counts_nothing_twice() {
     let sandbox = compiled("-O1 -g");
     let (answer, _) =
@@ -93,13 +96,18 @@ fn inlined_lines_are_found_through_a_wrapper_and_a_fork_counts_nothing_twice() {
 }
 
 #[test]
-fn a_failure_missing_symbols_and_missing_valgrind_each_say_what_to_do() {
+#[ignore = "needs Valgrind"]
+fn a_failure_and_missing_symbols_each_say_what_to_do() {
     let sandbox = compiled("-O0 -s");
     let (_, errors) = profile(&sandbox, "'./p {n}' --sweep n=6e3,7e3,8e3,9e3", 1);
     assert!(errors.contains("failed at n=6000") && errors.contains("--sweep"), "{errors}");
     let (_, errors) = profile(&sandbox, "'./p {n}' --sweep n=500,1e3,2e3,4e3 --fresh", 0);
     assert!(errors.contains("no symbols") && errors.contains("-g"), "{errors}");
-    let bare = sandbox.shell(&format!(
+}
+
+#[test]
+fn missing_valgrind_says_what_to_do() {
+    let bare = Sandbox::new().shell(&format!(
         "PATH=$(dirname \"$(command -v shiftbench)\") shiftbench profile './p {{n}}' {SIZES}"
     ));
     assert!(
@@ -108,6 +116,7 @@ fn a_failure_missing_symbols_and_missing_valgrind_each_say_what_to_do() {
 }
 
 #[test]
+#[ignore = "needs Valgrind"]
 fn counted_instructions_gate_two_builds() {
     let sandbox = compiled("-O0");
     sandbox.shell("cc -O2 -o fast p.c").success();
