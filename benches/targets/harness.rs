@@ -1,5 +1,8 @@
 //! What the harness costs, and how often `compare` is right.
 
+#[path = "histories.rs"]
+mod histories;
+
 use std::hint::black_box;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -12,6 +15,7 @@ use serde_json::Value;
 use shiftbench::learn::learners::LearnerKind;
 use shiftbench::{Input, Meter, Outcome, Registry, Result, Seed, Subject, Trial, Tuner, Work};
 
+use self::histories::{Tally, tally};
 use crate::common::{play, rule, step_engine, stream};
 use crate::race;
 
@@ -138,6 +142,7 @@ pub fn comparisons() {
 
 /// The same load and the same trials, with each side in a build of its own.
 pub fn builds() {
+    histories();
     const COUNT: usize = 100;
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("s.toml"), study(20, "'build'", "[128, 256, 512]")).unwrap();
@@ -212,4 +217,15 @@ pub fn threads_against_processes() {
         "two threads against two processes: {:.0} percent of the throughput",
         race(9, &mut tasks)[1].1.map(|ratio| 100.0 * ratio)
     );
+}
+
+pub fn histories() {
+    const COUNT: usize = 1000;
+    for commits in [20, 200] {
+        let Tally { false_changes, placed, builds, runs } = tally(commits + 1, COUNT);
+        println!(
+            "history of {commits} commits, on recorded noise: a false change in {false_changes} of {COUNT}, and a 10% step \
+             placed on its commit in {placed}, with {builds:.1} builds and {runs:.0} runs"
+        );
+    }
 }

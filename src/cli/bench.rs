@@ -7,11 +7,12 @@ use clap::Args;
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 use shiftbench_base::{Locate, Result, Value, ensure, invalid};
+use shiftbench_growth::chooser::Grid;
 
 use super::gate::Bounds;
-use super::options::{Random, assignment, words};
+use super::options::{Random, assignment, padded, words};
 use super::run::{Measuring, Running};
-use crate::harness::{INSTRUCTIONS, Manifest, Registry, Study};
+use crate::harness::{INSTRUCTIONS, Manifest, Registry, SizeRange, Study};
 
 /// The name of the study that the flags describe, and of its one experiment.
 const NAME: &str = "bench";
@@ -24,6 +25,10 @@ const MAX_SIZES_IN_MODEL: usize = 4;
 /// The runs of each setting, by default. A count hardly varies, and a few show by how much.
 const TIMED_REPETITIONS: usize = 10;
 const COUNTED_REPETITIONS: usize = 3;
+/// The budget for a range of sizes, by default.
+const DEFAULT_SECONDS: f64 = 30.0;
+/// A parameter is an `f64`, which holds every whole number up to this.
+const MAX_SIZE: f64 = 1e15;
 /// The bytes of a command's text that its name may take, so that the tables stay readable.
 const MAX_NAME_BYTES: usize = 80;
 /// The lengths up to which text such as `1.25e10` is read as a number. Longer text with an `e` in it
@@ -37,9 +42,13 @@ pub(super) struct Arguments {
     /// split it, but no shell runs it
     #[arg(value_name = "COMMAND", required = true)]
     commands: Vec<String>,
-    /// A parameter and its values; may be repeated
+    /// A parameter and its values; may be repeated. For one of them, a range such as n=100..1e9 has the
+    /// sizes and the repetitions chosen
     #[arg(long, value_name = "NAME=V1,V2,…", value_parser = assignment)]
     sweep: Vec<(String, String)>,
+    /// The time to spend on a range, unless the claim is settled sooner [default: 30]
+    #[arg(long, value_name = "SECONDS")]
+    seconds: Option<f64>,
     /// A name for each command, in order
     #[arg(long)]
     name: Vec<String>,
@@ -75,9 +84,13 @@ pub(super) struct Arguments {
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
     let Arguments { sweep, random, running, .. } = arguments;
     let swept = sweep.iter().map(|(name, _)| name);
-    let manifest =
-        manifest_of(arguments.study(registry)?, swept, random, &running.measuring, registry)?;
-    let manifest = Manifest { pinned: arguments.pin, one_at_a_time: true, ..manifest };
+    let range = arguments.range()?;
+    let study = arguments.study(range.as_ref(), registry)?;
+    let mut manifest = manifest_of(study, swept, random, &running.measuring, registry)?;
+    if let Some(SizeRange { name, ends: [least, _], .. }) = &range {
+        manifest.study.set_grid(name, &Grid { sizes: vec![*least], repetitions: 1 });
+    }
+    let manifest = Manifest { pinned: arguments.pin, one_at_a_time: true, range, ..manifest };
     running.execute(manifest, Path::new(""), registry)
 }
 
@@ -100,13 +113,43 @@ pub(super) fn manifest_of<'a>(
 }
 
 impl Arguments {
-    /// The study that the flags describe, as its file would hold it.
-    fn study(&self, registry: &Registry) -> Result<Json> {
+    /// The sweep that is written as two numbers with `..` between them, if there is one.
+    fn range(&self) -> Result<Option<SizeRange>> {
+        let ranges = self.sweep.iter().filter_map(|(name, list)| {
+            let (least, most) = list.split_once("..")?;
+            Some((name, [padded(least).ok()?, padded(most).ok()?]))
+        });
+        let range =
+            ranges.at_most_one().map_err(|_| invalid!("only one --sweep can be a range"))?;
+        let Some((name, ends)) = range else {
+            ensure!(self.seconds.is_none(), "--seconds needs a range, as in --sweep n=100..1e9");
+            return Ok(None);
+        };
+        ensure!(self.repetitions.is_none(), "a range has its repetitions chosen: give --seconds");
+        ensure!(name != THREADS, "`{THREADS}` needs a list of values");
+        let is_whole = |end: &f64| end.fract() == 0.0 && (1.0..=MAX_SIZE).contains(end);
+        ensure!(
+            ends.iter().all(is_whole),
+            "the ends of `{name}` must be whole numbers from 1 to {MAX_SIZE:e}"
+        );
+        let seconds = self.seconds.unwrap_or(DEFAULT_SECONDS);
+        let range = SizeRange { name: name.clone(), ends: ends.map(|end| end as usize), seconds };
+        range.chooser().at(|| format!("the range of `{name}`"))?;
+        Ok(Some(range))
+    }
+
+    /// The study that the flags describe, as its file would hold it. The first few sizes of a range
+    /// stand for it, so that the claims can be checked.
+    fn study(&self, range: Option<&SizeRange>, registry: &Registry) -> Result<Json> {
         ensure!(self.name.len() <= self.commands.len(), "there are more names than commands");
         ensure!(self.sweep.iter().map(|(name, _)| name).all_unique(), "a parameter is swept twice");
         let names = self.names(registry);
         let sweeps = self.sweep.iter().filter(|(name, _)| name != THREADS);
-        let sweeps = sweeps.map(|(name, list)| Sweep::new(name, list)).collect_vec();
+        let sweeps = sweeps.map(|(name, list)| match range.filter(|range| range.name == *name) {
+            Some(range) => Sweep::new(name, &(range.ends[0]..).take(MIN_VALUES_TO_FIT).join(",")),
+            None => Sweep::new(name, list),
+        });
+        let sweeps = sweeps.collect_vec();
         let fitted = sweeps.iter().filter(|sweep| sweep.can_be_fitted());
         let fitted_sizes = fitted.map(|sweep| sweep.name).collect_vec();
         ensure!(

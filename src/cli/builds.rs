@@ -11,6 +11,8 @@ use super::options::words;
 use super::output::note;
 use crate::harness::{Builder, Manifest};
 
+pub(super) const DEFAULT_BUILD_COMMAND: &str = "cargo build --release";
+
 #[derive(Args)]
 pub(super) struct Builds {
     /// Interleave two git revisions or two binaries, and compare them. A command names the one
@@ -18,12 +20,7 @@ pub(super) struct Builds {
     #[arg(long, value_name = "BASE,NEW", value_parser = two_names)]
     pub builds: Option<[String; 2]>,
     /// How to build a revision, from the top of its checkout; "" for no build
-    #[arg(
-        long,
-        value_name = "COMMAND",
-        default_value = "cargo build --release",
-        requires = "builds"
-    )]
+    #[arg(long, value_name = "COMMAND", default_value = DEFAULT_BUILD_COMMAND, requires = "builds")]
     build_command: String,
     /// What is measured within a checkout [default: the checkout itself for commands, and
     /// otherwise target/release/shiftbench]
@@ -32,6 +29,14 @@ pub(super) struct Builds {
     /// Keep the checkouts here, and use again those that are built [default: a temporary folder]
     #[arg(long, value_name = "DIR", requires = "builds")]
     build_dir: Option<PathBuf>,
+}
+
+/// The words of --build-command, of which there are none if nothing is to be built.
+pub(super) fn build_words(command: &str) -> Result<Vec<String>> {
+    match command.trim() {
+        "" => Ok(Vec::new()),
+        text => words(text).at(|| "--build-command"),
+    }
 }
 
 impl Builds {
@@ -46,14 +51,11 @@ impl Builds {
         );
         let default = Path::new(if has_built_in { "target/release/shiftbench" } else { "" });
         let scratch = TempDir::new()?;
-        let command = match self.build_command.trim() {
-            "" => Vec::new(),
-            text => words(text).at(|| "--build-command")?,
-        };
         let builder = Builder {
             folder: self.build_dir.as_deref().unwrap_or(scratch.path()),
-            command: &command,
+            command: &build_words(&self.build_command)?,
             product: self.binary.as_deref().unwrap_or(default),
+            kept: &[],
             announce: &|step| note(step),
         };
         manifest.builds = builder.build_pair(sources)?;

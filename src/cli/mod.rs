@@ -12,6 +12,7 @@ mod fit;
 mod gate;
 mod gaussian;
 mod generate;
+mod history;
 mod integrate;
 mod learn;
 mod list;
@@ -64,7 +65,7 @@ enum Command {
     Run(run::Arguments),
     /// Time ordinary commands over some parameters, and find how their costs grow
     #[command(
-        after_help = "Examples:\n  shiftbench bench 'seq {size}' --sweep size=1e4,1e5,1e6,1e7\n  shiftbench bench '{build}/tool input' --builds main,HEAD --build-command make --fail-above 5"
+        after_help = "Examples:\n  shiftbench bench 'seq {size}' --sweep size=1e4,1e5,1e6,1e7\n  shiftbench bench 'seq {n}' --sweep n=100..1e9 --seconds 20 --at-most n\n  shiftbench bench '{build}/tool input' --builds main,HEAD --build-command make --fail-above 5"
     )]
     Bench(bench::Arguments),
     /// Find how the instructions of each function of a command grow, and which will dominate
@@ -72,6 +73,11 @@ enum Command {
         after_help = "Example:\n  shiftbench profile './tool {n}' --sweep n=1e3,2e3,4e3,8e3,16e3 --predict n=1e6"
     )]
     Profile(profile::Arguments),
+    /// Find the commits of a git range at which a command's cost changed
+    #[command(
+        after_help = "Example:\n  shiftbench history v1.0..main '{build}/tool input' --build-command make"
+    )]
+    History(history::Arguments),
     /// List the studies, engines, subjects and workloads
     #[command(after_help = "Example:\n  shiftbench list")]
     List,
@@ -182,6 +188,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode> {
         Command::Run(arguments) => return run::main(&arguments, registry),
         Command::Bench(arguments) => return bench::main(&arguments, registry),
         Command::Profile(arguments) => return profile::main(&arguments, registry),
+        Command::History(arguments) => history::main(&arguments, registry),
         Command::List => list::main(registry),
         Command::Init { study } => list::init(&study),
         Command::Report(arguments) => report::main(&arguments),

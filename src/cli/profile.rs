@@ -67,8 +67,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCod
         )));
     }
     let summary = summary.expect("a profile has no shards");
-    let printed =
-        if arguments.json { summary.print_profile_as_json() } else { summary.print(&folders) };
+    let printed = if arguments.json { summary.print_as_json() } else { summary.print(&folders) };
     measuring.conclude(&run, &summary, printed)
 }
 

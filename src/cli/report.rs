@@ -11,7 +11,7 @@ use shiftbench_growth::Verdict;
 use super::options::Parallel;
 use super::output::{note, print, print_answer, print_tables, warn};
 use crate::harness::{Folders, Run, Study};
-use crate::report::{Answer, Standing, TextTable};
+use crate::report::{Answer, Standing, TextTable, Timeline};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -70,8 +70,10 @@ pub(super) struct Summary {
     pub warnings: Vec<String>,
     /// The claims that could not be judged on all their measures.
     pub unjudged: Vec<String>,
-    /// The first profile that makes a prediction, with the verdicts.
-    profile: Option<Json>,
+    /// Why a history has no findings, if it has none.
+    pub failure: Option<String>,
+    /// The history, or else the first profile that makes a prediction, with the verdicts.
+    json: Option<Json>,
 }
 
 impl Summary {
@@ -87,9 +89,10 @@ impl Summary {
         Ok(Self {
             tables: findings.headlines(),
             unjudged: findings.unjudged_claims(),
+            failure: findings.timeline.as_ref().and_then(Timeline::failure),
+            json: findings.timeline.as_ref().map(Timeline::json).or(profile),
             answers: findings.answers,
             warnings: findings.warnings,
-            profile,
         })
     }
 
@@ -118,8 +121,8 @@ impl Summary {
         Ok(())
     }
 
-    pub fn print_profile_as_json(&self) -> Result<()> {
+    pub fn print_as_json(&self) -> Result<()> {
         self.warnings.iter().for_each(warn);
-        self.profile.iter().try_for_each(print)
+        self.json.iter().try_for_each(print)
     }
 }

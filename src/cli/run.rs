@@ -16,10 +16,10 @@ use super::output::{note, print, warn};
 use super::report::Summary;
 use super::source::Source;
 use crate::harness::{
-    self, Durations, Folders, Interference, Manifest, Occupied, Progress, Registry, Run, Shard,
-    Status, Store,
+    self, Durations, Folders, Interference, Manifest, Occupied, Progress, Record, Registry, Run,
+    Shard, Status, Store,
 };
-use crate::report::duration;
+use crate::report::{duration, next_grid};
 
 #[derive(Parser)]
 pub(super) struct Arguments {
@@ -91,6 +91,11 @@ impl Running {
             !self.measuring.gate || (!has_builds && self.shard.is_none()),
             "--gate judges claims, which a shard and a run of two builds do not: compare builds with --fail-above"
         );
+        let is_plain = !has_builds && self.shard.is_none() && self.costs.is_none() && !self.dry_run;
+        ensure!(
+            manifest.range.is_none() || is_plain,
+            "--builds, --shard, --costs and --dry-run need a list of sizes, and not a range"
+        );
         if has_builds {
             manifest.study.add_builds()?;
         }
@@ -123,8 +128,16 @@ impl Running {
         if !has_success && !run.records.is_empty() {
             return Ok(gate::cannot_test("no trial succeeded"));
         }
-        summary.map_or(Ok(ExitCode::SUCCESS), |summary| {
-            self.measuring.conclude(&run, &summary, printed)
+        let Some(summary) = summary else { return Ok(ExitCode::SUCCESS) };
+        let status = self.measuring.conclude(&run, &summary, printed)?;
+        // A failure ends the climb through a range, so the claims may hold of the sizes below it alone.
+        let failure = run.records.iter().find(|record| record.status != Status::Ok);
+        Ok(match failure.filter(|_| run.manifest.range.is_some() && status == ExitCode::SUCCESS) {
+            Some(Record { setting, message, .. }) => gate::cannot_test(format!(
+                "the command failed at {}: {message}\nThe findings cover only smaller sizes. Mend it, or end the range below that size",
+                setting.params
+            )),
+            None => status,
         })
     }
 
@@ -166,10 +179,22 @@ impl Measuring {
         base: &Path,
         registry: &Registry,
     ) -> Result<(Run, Option<Summary>)> {
+        self.run_with(manifest, folders, &|store| measure(store, registry, base))
+    }
+
+    /// The same with another way of adding the trials.
+    pub fn run_with(
+        &self,
+        manifest: Manifest,
+        folders: &Folders,
+        measure: &dyn Fn(&mut Store) -> Result<()>,
+    ) -> Result<(Run, Option<Summary>)> {
         let is_whole = manifest.shard.is_none();
         let mut store = self.open(folders, manifest)?;
         let warned = announce(&mut store.run.manifest);
-        measure(&mut store, registry, base)?;
+        measure(&mut store).inspect_err(|_| {
+            note("The trials so far are kept: the same command resumes the run")
+        })?;
         let report = |run: &Run| {
             let mut summary = self.parallel.install(|| Summary::write(run, folders))?;
             summary.warnings.retain(|warning| !warned.contains(warning));
@@ -268,14 +293,22 @@ fn measure(store: &mut Store, registry: &Registry, base: &Path) -> Result<()> {
     bar.enable_steady_tick(Duration::from_secs(1));
     let began = Instant::now();
     let before = store.run.records.len();
-    let measured = harness::run(store, registry, base, &|Progress { done, total, time_left }| {
+    let show = |Progress { done, total, time_left }| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
         bar.set_message(format!("about {} left", HumanDuration(time_left)));
-    });
+    };
+    let mut complete = || -> Result<()> {
+        harness::run(store, registry, base, &show)?;
+        while let Some(grid) = next_grid(&store.run)? {
+            store.grow(&grid)?;
+            harness::run(store, registry, base, &show)?;
+        }
+        Ok(())
+    };
+    let measured = complete();
     bar.finish_and_clear();
-    measured
-        .inspect_err(|_| note("The trials so far are kept: the same command resumes the run"))?;
+    measured?;
     let count = store.run.records.len() - before;
     let seconds = began.elapsed().as_secs_f64();
     let trials = if count == 1 { "trial" } else { "trials" };

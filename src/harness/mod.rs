@@ -20,13 +20,16 @@ pub(crate) use results::{
     check_outputs, format_number, lock_file, save, save_with,
 };
 pub(crate) use running::{
-    Builder, Progress, ScheduleSimulation, Submission, check_counting, hazards, pool, run, work,
+    Builder, Progress, Repository, ScheduleSimulation, Submission, check_counting,
+    folder_for_builds, hazards, pool, run, search_history, work,
 };
 pub(crate) use study::{
-    BUILD, BUILDS, Criterion, Experiment, Figure, Frontier, JointModel, List, Profile, Setting,
-    Shard, Study, StudyClaim, file_stem,
+    BUILD, BUILDS, Criterion, Experiment, Figure, Frontier, History, JointModel, List, Profile,
+    Setting, Shard, SizeRange, Study, StudyClaim, file_stem,
 };
 pub(crate) use subjects::PEAK_BYTES;
 pub(crate) use subjects::function::{Code, Extent, IN_OTHER_FUNCTIONS, UNNAMED};
-pub(crate) use subjects::measure::{COMMON, INSTRUCTIONS, MeasureKind, PROBE, PROFILED, in_phase};
+pub(crate) use subjects::measure::{
+    COMMON, COUNTING, ELAPSED, INSTRUCTIONS, MeasureKind, PROBE, PROFILED, in_phase,
+};
 pub use subjects::{Better, Measure, Meter, Outcome, Registry, Subject, Trial};

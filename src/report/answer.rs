@@ -9,7 +9,7 @@ use super::frontier::Contest;
 use super::judgement::Judgement;
 use super::models::Modelled;
 use super::profile::Profiled;
-use super::{Findings, TextTable};
+use super::{Findings, TextTable, Timeline};
 use crate::harness::{Frontier, StudyClaim};
 
 /// The claims and models that bear on one question.
@@ -102,7 +102,15 @@ impl Answer {
         let frontiers = Contest::by_frontier(&findings.contests).filter(|_| asks_questions);
         let frontiers = frontiers.map(|own| (&which_to_use, Line::of_frontier(own)));
 
-        let lines = claims.chain(findings_shown).chain(frontiers).collect_vec();
+        let no_question = String::new();
+        let others = findings.timeline.iter().flat_map(Timeline::lines);
+        let others = others.chain(findings.advice.clone().map(|text| ("advice", text)));
+        let others = others.map(|(word, text)| {
+            let figure = findings.run.manifest.study.name.clone();
+            (&no_question, Line::new(Standing::Finding(word), text, Vec::new(), figure))
+        });
+
+        let lines = claims.chain(findings_shown).chain(frontiers).chain(others).collect_vec();
         let questions = lines.iter().map(|&(question, _)| question).unique().collect_vec();
         let mut by_question = lines.into_iter().into_group_map();
         let answer = |question: &String| {

@@ -168,7 +168,7 @@ fn machine(run: &Run) -> TextTable {
         ("shiftbench", Some(format!("{}, commit {}", manifest.version, manifest.commit))),
         ("Compiler", Some(manifest.compiler.clone())),
     ];
-    for build in &manifest.builds {
+    for build in manifest.builds.iter().filter(|_| manifest.history.is_none()) {
         table.push([
             &format!("The {} build", build.name),
             &format!("{}: {}", build.source, build.identity),

@@ -6,7 +6,6 @@ use shiftbench_base::Result;
 use shiftbench_growth::internal::{DegreeTest, quantity, size_text};
 use shiftbench_growth::{Estimate, Law, Series, Verdict};
 
-use super::Findings;
 use super::frontier::Contest;
 use super::judgement::Judgement;
 use super::models::Modelled;
@@ -14,6 +13,7 @@ use super::plot::{Axis, Chart, Drawing, Panel, Picture, Trace};
 use super::profile::Profiled;
 use super::scaling::Scaling;
 use super::series::{growth, per_unit, series_of};
+use super::{Findings, Timeline};
 use crate::harness::{Criterion, Figure, MeasureKind, Run};
 
 /// A title that named more laws than this could not be read at a glance.
@@ -27,6 +27,7 @@ pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
     charts.extend(findings.judgements.iter().map(|judgement| judged(run, judgement)));
     charts.extend(findings.models.iter().filter_map(Modelled::chart));
     charts.extend(findings.profiles.iter().map(Profiled::chart));
+    charts.extend(findings.timeline.as_ref().and_then(Timeline::chart));
     let groups = findings.scalings.chunk_by(|a, b| a.experiment.name == b.experiment.name);
     charts.extend(groups.map(speed_up));
     let figures = run.manifest.study.figures.par_iter().map(|figure| listed(run, figure));

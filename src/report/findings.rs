@@ -5,7 +5,8 @@ use shiftbench_base::Result;
 
 use super::answer::Answer;
 use super::frontier::Contest;
-use super::judgement::Judgement;
+use super::history::Timeline;
+use super::judgement::{Judgement, advice};
 use super::models::Modelled;
 use super::profile::{Profiled, missing_symbols};
 use super::ranking::RankedSubject;
@@ -21,6 +22,9 @@ pub(crate) struct Findings<'a> {
     pub profiles: Vec<Profiled<'a>>,
     pub contests: Vec<Contest<'a>>,
     pub ranking: Vec<RankedSubject<'a>>,
+    pub timeline: Option<Timeline<'a>>,
+    /// How to settle the claims about a range of sizes.
+    pub advice: Option<String>,
     pub answers: Vec<Answer>,
     /// Reasons to doubt the rest.
     pub warnings: Vec<String>,
@@ -42,6 +46,11 @@ impl<'a> Findings<'a> {
         for judgement in &mut judgements {
             profiles.iter().for_each(|profile| profile.overrule(judgement));
         }
+        let timeline = Timeline::new(run)?;
+        let mut warnings = warnings(run);
+        if timeline.as_ref().is_some_and(Timeline::is_unfinished) {
+            warnings.push("the search is unfinished: repeat its command to resume it".into());
+        }
         let findings = Self {
             run,
             judgements,
@@ -50,8 +59,10 @@ impl<'a> Findings<'a> {
             profiles,
             contests: study.frontiers.iter().flat_map(|own| Contest::all(run, own)).collect(),
             ranking: RankedSubject::all(run),
+            timeline,
+            advice: advice(run)?,
             answers: Vec::new(),
-            warnings: warnings(run),
+            warnings,
         };
         Ok(Self { answers: Answer::all(&findings), ..findings })
     }
@@ -67,6 +78,9 @@ impl<'a> Findings<'a> {
 
     /// The tables that a terminal shows besides the answers, with their headings.
     pub fn headlines(&self) -> Vec<(&'static str, TextTable)> {
+        if self.timeline.is_some() {
+            return Vec::new();
+        }
         let of_functions = self.profiles.iter().filter(|profile| profile.is_of_functions);
         let mut tables = vec![
             ("Scaling", Scaling::table(&self.scalings)),

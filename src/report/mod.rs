@@ -7,6 +7,7 @@ mod figures;
 mod findings;
 mod frontier;
 mod gate;
+mod history;
 mod judgement;
 mod measurements;
 mod model_figures;
@@ -27,6 +28,8 @@ pub(crate) use comparison::{Comparison, Side};
 use document::Document;
 pub(crate) use document::comparison_as_markdown;
 pub(crate) use findings::Findings;
+pub(crate) use history::Timeline;
+pub(crate) use judgement::next_grid;
 pub(crate) use model_figures::draw_model;
 pub(crate) use models::test_result;
 pub(crate) use stream_figures::{draw_dispersion, draw_game};
@@ -36,7 +39,7 @@ pub(crate) use text_table::TextTable;
 use crate::harness::{Folders, Run, file_stem, format_number, save};
 pub(crate) use shiftbench_growth::internal::{brief, duration};
 
-const ALWAYS_WRITTEN: [&str; 2] = ["verdicts.csv", "models.csv"];
+const ALWAYS_WRITTEN: [&str; 3] = ["verdicts.csv", "models.csv", "changes.csv"];
 
 /// Judges a run, and writes everything that follows from its trials. `judged` is the run with the
 /// times of only one CPU.
@@ -58,6 +61,10 @@ pub(crate) fn write<'a>(run: &Run, judged: &'a Run, folders: &Folders) -> Result
     save_table("answers.csv", Answer::table(&findings.answers))?;
     save_table("forecasts.csv", tables::forecasts(&findings, format_number))?;
     save_table("profile.csv", profile::Profiled::table(&findings.profiles))?;
+    findings
+        .timeline
+        .iter()
+        .try_for_each(|timeline| save_table("changes.csv", timeline.table()))?;
     let pictures = figures::draw_all(&findings)?;
     for picture in &pictures {
         for (extension, bytes) in [("svg", picture.svg.as_bytes()), ("png", &picture.png)] {

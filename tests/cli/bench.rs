@@ -155,3 +155,24 @@ fn the_cpu_time_of_a_child_that_is_not_waited_for_is_counted_or_said_to_be_missi
     assert_eq!([&trials[0]["left_running"], &trials[1]["left_running"]], ["", "1"]);
     assert!(messages.contains("`server` left processes running"), "{messages}");
 }
+
+#[test]
+fn a_range_of_sizes_is_climbed_up_to_a_failure_and_can_be_resumed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tool", "test $1 -lt 15");
+    let line = "shiftbench bench 'sh tool {n}' --sweep n=10..1e3 --seconds 600 --out run";
+    let messages = run(&sandbox, line, 1).1;
+    assert!(messages.contains("failed at n=") && messages.contains("smaller sizes"), "{messages}");
+    let trials = rows(&sandbox.read("run/trials.csv"));
+    assert_eq!(trials.iter().filter(|trial| trial["status"] != "ok").count(), 1);
+
+    let manifest = sandbox.read("run/manifest.json");
+    sandbox
+        .write("run/manifest.json", &manifest.replace("\"finished\": true", "\"finished\": false"));
+    assert!(run(&sandbox, &line.replace("1e3", "1e4"), 1).1.contains("range of sizes differs"));
+    assert!(run(&sandbox, line, 1).1.contains("Measured 0 trials"));
+    sandbox.assert_refused("bench {n} --sweep n=1..3", &["at least 4"]);
+    sandbox.assert_refused("bench {n} --sweep n=0.5..30", &["whole numbers"]);
+    sandbox.assert_refused("bench {n} --sweep n=1,2 --seconds 3", &["needs a range"]);
+    sandbox.assert_refused("bench {n} --sweep n=1..30 --dry-run", &["list of sizes"]);
+}

@@ -1,5 +1,7 @@
 //! Checking out two revisions, from each kind of repository that people have.
 
+mod history;
+
 use crate::{Sandbox, rows};
 
 /// `commit N` commits a tool that prints the work N, and `compare` benchmarks two revisions of it.

@@ -13,13 +13,18 @@ struct Tested {
 
 /// Follows a page's fenced blocks in order. A block that starts with the comment `# FILE` or
 /// `// FILE` is saved, the `shiftbench` and `cc` lines of an `sh` block are run, and an `output` block
-/// must show what the last of those printed.
-fn follow(page: &str) -> Tested {
+/// must show what the last of those printed. A `bash` block is slow or needs other software, so it is
+/// run and its output is checked only if that is asked for.
+fn follow(page: &str, runs_bash: bool) -> Tested {
     let sandbox = Sandbox::new();
     let root = env!("CARGO_MANIFEST_DIR");
     std::os::unix::fs::symlink(format!("{root}/examples"), sandbox.path("examples")).unwrap();
     let mut tested = Tested::default();
-    let mut printed = String::new();
+    let mut printed = None;
+    let run = |script: &str| {
+        let output = sandbox.shell(script).success().get_output().clone();
+        String::from_utf8([output.stderr, output.stdout].concat()).unwrap()
+    };
     for block in page.split("```").skip(1).step_by(2) {
         let (language, body) = block.split_once('\n').unwrap();
         if language == "sh" {
@@ -27,12 +32,14 @@ fn follow(page: &str) -> Tested {
                 .lines()
                 .filter(|line| ["shiftbench ", "cc "].iter().any(|own| line.starts_with(own)))
             {
-                let output = sandbox.shell(line).success().get_output().clone();
-                printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+                printed = Some(run(line));
                 tested.commands += 1;
             }
+        } else if language == "bash" {
+            printed = runs_bash.then(|| run(body));
         } else if language == "output" {
-            assert!(is_excerpt(body, &printed), "the manual shows\n{body}\nand not\n{printed}");
+            let Some(printed) = &printed else { continue };
+            assert!(is_excerpt(body, printed), "the manual shows\n{body}\nand not\n{printed}");
             tested.outputs += 1;
         } else if let Some(("#" | "//", name)) =
             body.lines().next().and_then(|line| line.split_once(' '))
@@ -71,9 +78,16 @@ fn the_manuals_examples_run_and_print_what_it_shows() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = pages.chain([root.join("README.md")]).map(|path| fs::read_to_string(path).unwrap());
-    let tested: Vec<Tested> = pages.map(|page| follow(&page)).collect();
+    let tested: Vec<Tested> = pages.map(|page| follow(&page, false)).collect();
     assert!(tested.iter().map(|page| page.commands).sum::<usize>() > 10);
     assert!(tested.iter().map(|page| page.outputs).sum::<usize>() > 5);
+}
+
+#[test]
+#[ignore = "needs Valgrind"]
+fn the_tutorial_finds_the_function_and_the_commit() {
+    let (_, section) = include_str!("../../docs/tutorial.md").split_once("\n## 5. ").unwrap();
+    assert_eq!(follow(section, true).outputs, 2);
 }
 
 #[test]

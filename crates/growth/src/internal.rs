@@ -7,5 +7,7 @@ pub use crate::analysis::{
 pub use crate::formats::imports::{Imported, read_to_compare};
 pub use crate::formats::parse_costs;
 pub use crate::formats::run::*;
-pub use crate::measuring::{Cost, Sweep, probe, time_calls};
+pub use crate::measuring::{
+    Batch, Cost, Gap, GapState, Search, SearchOptions, Sweep, probe, time_calls,
+};
 pub use crate::readable::*;

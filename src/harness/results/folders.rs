@@ -9,11 +9,12 @@ use serde_json::Value as Json;
 use shiftbench_base::{Locate, Result, ensure, invalid};
 use shiftbench_growth::internal::{MANIFEST, TRIALS};
 
-use crate::harness::study::{IDENTITY, Shard, Study, file_stem};
+use super::Manifest;
+use crate::harness::study::{IDENTITY, Shard, file_stem};
 
 const REPORT: &str = "report.md";
 /// The names that a run keeps for itself in its folder.
-const FILES: [&str; 14] = [
+const FILES: [&str; 15] = [
     MANIFEST,
     TRIALS,
     "summary.csv",
@@ -26,6 +27,7 @@ const FILES: [&str; 14] = [
     "answers.csv",
     "forecasts.csv",
     "profile.csv",
+    "changes.csv",
     "report.html",
     REPORT,
 ];
@@ -101,11 +103,14 @@ impl Folders {
     }
 
     /// Refuses a folder in which one of the study's figures could replace a picture of the user's.
-    pub(super) fn check_room_for_figures(&self, study: &Study) -> Result<()> {
+    pub(super) fn check_room_for_figures(&self, manifest: &Manifest) -> Result<()> {
+        let Manifest { study, history, .. } = manifest;
         let claims = study.claims.iter().map(|claim| &claim.id);
         let ids = (claims.chain(study.models.iter().map(|model| &model.id)))
             .chain(study.frontiers.iter().map(|frontier| &frontier.id));
-        let whole_names = Vec::from_iter(study.plain_figure_names().map(|id| file_stem(id)));
+        let timeline = history.as_ref().map(|_| &study.name);
+        let whole_names =
+            Vec::from_iter(study.plain_figure_names().chain(timeline).map(|id| file_stem(id)));
         let starts = Vec::from_iter(ids.map(|id| file_stem(&format!("{id}-"))));
         for (name, paths) in self.pictures()? {
             let may_be_drawn =

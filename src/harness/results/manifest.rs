@@ -9,12 +9,14 @@ use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 use super::checksums::{Checksums, checksum};
 use super::named_files::NamedFile;
 use crate::harness::process::path_of_this_program;
-use crate::harness::study::{Shard, Study};
+use crate::harness::study::{History, Shard, SizeRange, Study};
 use crate::harness::subjects::Registry;
 use crate::harness::subjects::counter::Counting;
 
 /// The version of the results format that this build writes and the newest that it reads.
 const FORMAT: u32 = 2;
+/// The digits of a hash that people are shown. Git takes as many in a repository of 250,000 objects.
+const SHORT_HASH: usize = 9;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -58,9 +60,14 @@ pub(crate) struct Manifest {
     /// Where those files are, for a run that is in progress.
     #[serde(skip)]
     pub named_files: Vec<NamedFile>,
-    /// The two builds that the run compares, if it compares any.
+    /// The builds that the run compares, if any: two, or the commits of a history from the oldest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub builds: Vec<Build>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
+    /// If there is a range, the study holds the sizes and repetitions that have been chosen so far.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<SizeRange>,
     pub study: Study,
     /// The study as it was when the trials were measured, if its claims have been edited since.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,12 +78,19 @@ pub(crate) struct Manifest {
 pub(crate) struct Build {
     /// The value of the parameter `build` in its trials.
     pub name: String,
-    /// The revision or the file, as it was named.
+    /// The revision or the file, as it was named. In a history, it is the commit's subject.
     pub source: String,
     /// Its commit or its checksum.
     pub identity: String,
     #[serde(skip)]
     pub path: PathBuf,
+}
+
+impl Build {
+    /// The start of a commit's hash.
+    pub fn short_name(&self) -> &str {
+        self.name.get(..SHORT_HASH).unwrap_or(&self.name)
+    }
 }
 
 /// A trial's time with every thread at work, over its time alone.
@@ -194,13 +208,15 @@ impl Manifest {
     /// What keeps `next` from measuring the very same thing as this run, if anything does.
     pub fn difference(&self, next: &Self) -> Option<&'static str> {
         let build = |m: &Self| [&m.version, &m.commit, &m.build].map(String::clone);
+        let ends = |m: &Self| m.range.as_ref().map(|range| range.ends);
         let matches = [
             ("study", self.study.measures_the_same_as(&next.study)),
             ("input file", self.input_files.changed(&next.input_files).is_empty()),
             ("seed", self.seed == next.seed),
             ("shard", self.shard == next.shard),
             ("build of shiftbench", build(self) == build(next)),
-            ("pair of builds", self.has_the_builds_of(next)),
+            ("choice of builds", self.has_the_builds_of(next)),
+            ("range of sizes", ends(self) == ends(next)),
             ("division into shards", self.shard.is_none() || self.study.deals_as(&next.study)),
         ];
         matches.into_iter().find(|(_, is_same)| !is_same).map(|(what, _)| what)

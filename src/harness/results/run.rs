@@ -7,11 +7,11 @@ use std::path::Path;
 
 use itertools::Itertools;
 use shiftbench_base::table::Table;
-use shiftbench_base::{Locate, Result, text};
-use shiftbench_growth::internal::{MANIFEST, TRIALS, TrialColumns};
+use shiftbench_base::{Locate, Result, ensure, invalid, text};
+use shiftbench_growth::internal::{MANIFEST, Search, TRIALS, TrialColumns};
 
 use super::{Manifest, Record, record, save};
-use crate::harness::study::{Experiment, Setting, SettingGroup, Shard};
+use crate::harness::study::{BUILD, Experiment, Setting, SettingGroup, Shard};
 use crate::harness::subjects::measure::COMMON;
 
 #[derive(Clone)]
@@ -91,8 +91,30 @@ impl Run {
         Cow::Owned(run)
     }
 
-    /// The trials that the study, or this shard of it, asks for and that have no row.
+    /// The search that has been shown all the trials, if the run is of a history.
+    pub fn search(&self) -> Result<Option<Search>> {
+        let Manifest { history: Some(history), builds, .. } = &self.manifest else {
+            return Ok(None);
+        };
+        ensure!(!history.measures.is_empty(), "the history has no measure");
+        let mut search = Search::new(builds.len(), history.search)?;
+        let places: HashMap<_, _> = builds.iter().map(|build| &build.name).zip(0..).collect();
+        for record in &self.records {
+            let place = record.setting.params.text(BUILD).and_then(|name| places.get(&name));
+            let costs = history.measures.iter().map(|name| record.sound(name)).collect();
+            let place =
+                place.ok_or_else(|| invalid!("{} is no commit of the history", record.setting))?;
+            search.add(record.repetition, *place, costs);
+        }
+        Ok(Some(search))
+    }
+
+    /// The trials that the study, or this shard of it, asks for and that have no row. In a history,
+    /// only the search asks for trials.
     pub fn backlog(&self) -> Vec<Due<'_>> {
+        if self.manifest.history.is_some() {
+            return Vec::new();
+        }
         let Manifest { study, shard, shards, .. } = &self.manifest;
         let mut done: HashMap<String, HashSet<usize>> = HashMap::new();
         for group in self.by_setting() {

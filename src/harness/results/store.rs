@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use shiftbench_base::{Locate, Result, ensure, invalid};
+use shiftbench_growth::chooser::Grid;
 use shiftbench_growth::internal::{TRIALS, TrialColumns, csv_of};
 
 use super::{Folders, Manifest, Record, Run};
@@ -55,7 +56,7 @@ impl Store {
         }
         let study = &run.manifest.study;
         if run.records.is_empty() {
-            folders.check_room_for_figures(study)?;
+            folders.check_room_for_figures(&run.manifest)?;
         }
         for experiment in &study.experiments {
             let is_counted = study.roles_of(&experiment.name).counts_instructions;
@@ -72,11 +73,18 @@ impl Store {
         Ok(Self { columns: run.columns(), run, moved, folder, trials, _lock: lock })
     }
 
+    /// Has a run with a range of sizes ask for more trials.
+    pub fn grow(&mut self, grid: &Grid) -> Result<()> {
+        let Manifest { study, range, .. } = &mut self.run.manifest;
+        range.iter().for_each(|range| study.set_grid(&range.name, grid));
+        self.run.save_manifest(&self.folder)
+    }
+
     pub fn append(&mut self, record: Record) -> Result<()> {
         let Some(mut trials) = self.trials.take() else { return Ok(()) };
         self.notice_written_files()?;
-        let names = record.measures.names().map(String::from);
-        let unknown = Vec::from_iter(names.filter(|name| !self.columns.measures.contains(name)));
+        let is_unknown = |name: &&str| self.columns.measures.iter().all(|known| known != name);
+        let unknown = Vec::from_iter(record.measures.names().filter(is_unknown).map(String::from));
         if !unknown.is_empty() {
             // A command has printed a figure for the first time, so the table needs a wider header.
             ensure!(
@@ -106,7 +114,8 @@ impl Store {
         if written.is_empty() {
             return Ok(());
         }
-        let is_early = self.run.backlog().iter().any(|due| due.is_untried);
+        let is_early =
+            self.run.records.is_empty() || self.run.backlog().iter().any(|due| due.is_untried);
         let manifest = &mut self.run.manifest;
         let may_compile = manifest.study.commands.iter().any(|command| !command.prepare.is_empty());
         for file in written {
@@ -157,7 +166,11 @@ fn warn_of_killed_processes(run: &mut Run) {
 
 /// The earlier run under the new manifest, or why it cannot go on.
 fn resumable(earlier: Run, next: &Manifest) -> Result<Run> {
-    if let Some(what) = earlier.manifest.difference(next) {
+    let mut manifest = next.clone();
+    if let Some(range) = &next.range {
+        manifest.study.take_grid(&range.name, &earlier.manifest.study);
+    }
+    if let Some(what) = earlier.manifest.difference(&manifest) {
         return Err(invalid!("its {what} differs"));
     }
     // A job array is submitted again whole, and its finished shards then have nothing to do.
@@ -165,7 +178,6 @@ fn resumable(earlier: Run, next: &Manifest) -> Result<Run> {
         return Err(invalid!("it is finished"));
     }
     let before = &earlier.manifest;
-    let mut manifest = next.clone();
     manifest.inherit(before);
     if earlier.records.is_empty() {
         manifest.other_cpus.clear();

@@ -20,6 +20,8 @@ pub(crate) struct Builder<'a> {
     pub command: &'a [String],
     /// The path within a checkout of what is measured.
     pub product: &'a Path,
+    /// If there are any, the only paths within a checkout that are kept once it is built.
+    pub kept: &'a [PathBuf],
     /// Is told of each slow step as it begins.
     pub announce: &'a dyn Fn(&str),
 }
@@ -36,14 +38,17 @@ impl Builder<'_> {
         for ((name, source), commit) in BUILDS.into_iter().zip(sources).zip(commits) {
             let (identity, path) = match commit.zip(repository.as_ref().ok()) {
                 None => (format!("CRC-32 {:08x}", checksum(Path::new(source))?), absolute(source)?),
-                Some((commit, repository)) => (
-                    format!("commit {commit}, built by `{}`", self.command.join(" ")),
-                    self.build(repository, &commit, source)?,
-                ),
+                Some((commit, repository)) => {
+                    (self.identity(&commit), self.build(repository, &commit, source)?)
+                }
             };
             builds.push(Build { name: name.into(), source: source.clone(), identity, path });
         }
         Ok(builds)
+    }
+
+    pub(super) fn identity(&self, commit: &str) -> String {
+        format!("commit {commit}, built by `{}`", self.command.join(" "))
     }
 
     /// The commit that a source names, or `None` if it names a file.
@@ -81,7 +86,9 @@ impl Builder<'_> {
     /// Checks out and builds a commit, unless the folder holds that build already, and gives the
     /// path of what is to be measured. Messages call the commit by its `label`.
     pub fn build(&self, repository: &Repository, commit: &str, label: &str) -> Result<PathBuf> {
-        let recipe = Seed(0).child(&self.command.join("\n")).0 >> 32;
+        let recipe = Seed(0).child(&self.command.join("\n"));
+        let recipe =
+            self.kept.iter().fold(recipe, |seed, path| seed.child(&path.to_string_lossy())).0 >> 32;
         let checkout = absolute(self.folder.join(format!("{commit}-{recipe:08x}")))?;
         fs::create_dir_all(self.folder).at(|| self.folder.display())?;
         // The stamp is empty until the build is complete. Its lock makes a second run wait for it.
@@ -97,7 +104,13 @@ impl Builder<'_> {
                 fs::remove_dir_all(&checkout).at(|| checkout.display())?;
             }
             repository.check_out(commit, &checkout).at(|| format!("cannot check out `{label}`"))?;
-            self.run_command(&checkout).at(|| format!("the revision `{label}` does not build"))?;
+            let built =
+                self.run_command(&checkout).at(|| format!("the revision `{label}` does not build"));
+            if !self.kept.is_empty() {
+                let kept = Vec::from_iter(self.kept.iter().map(|path| checkout.join(path)));
+                delete_all_but(&kept, &checkout).at(|| checkout.display())?;
+            }
+            built?;
             stamp.write_all(commit.as_bytes())?;
         }
         let product: PathBuf = checkout.components().chain(self.product.components()).collect();
@@ -122,4 +135,22 @@ impl Builder<'_> {
         ensure!(status.success(), "`{}` ended with {status}", self.command.join(" "));
         Ok(())
     }
+}
+
+/// No symbolic link is followed, so nothing outside the folder is touched.
+fn delete_all_but(kept: &[PathBuf], folder: &Path) -> io::Result<()> {
+    if kept.iter().any(|own| own == folder) {
+        return Ok(());
+    }
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let path = entry.path();
+        match (kept.iter().any(|own| own.starts_with(&path)), entry.file_type()?.is_dir()) {
+            (true, true) => delete_all_but(kept, &path)?,
+            (true, false) => {}
+            (false, true) => fs::remove_dir_all(path)?,
+            (false, false) => fs::remove_file(path)?,
+        }
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod builds;
 mod callgrind;
+mod history;
 mod instructions;
 mod interference;
 mod machine;
@@ -23,9 +24,11 @@ use std::time::{Duration, Instant};
 use shiftbench_base::Result;
 
 pub(crate) use builds::Builder;
+pub(crate) use history::{folder_for_builds, search_history};
 pub(crate) use instructions::check_counting;
 pub(crate) use machine::hazards;
 use machine::observed;
+pub(crate) use repository::Repository;
 use schedule::{Next, Schedule, Task};
 pub(crate) use schedule_simulation::ScheduleSimulation;
 pub(crate) use slurm::Submission;
@@ -66,14 +69,7 @@ pub(crate) fn run(
     base: &Path,
     progress: &(impl Fn(Progress) + Sync),
 ) -> Result<()> {
-    let manifest = &mut store.run.manifest;
-    let study = &manifest.study;
-    let is_counted = |experiment: &Experiment| study.roles_of(&experiment.name).counts_instructions;
-    if study.experiments.iter().any(is_counted) {
-        let method = instructions::find_method(study);
-        manifest.instructions_from = method.map_err(|why| manifest.warn(why)).ok();
-    }
-    let runner = Runner { manifest: manifest.clone(), registry, base, worker: Default::default() };
+    let runner = Runner::new(store, registry, base);
     let Manifest { threads, pinned, .. } = runner.manifest;
     let pools = ThreadPools::new(threads, pinned)?;
     let before = store.run.records.len();
@@ -99,7 +95,19 @@ pub(crate) fn run(
     Ok(())
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    /// Also notes in the store how instructions are to be counted, if any are.
+    fn new(store: &mut Store, registry: &'a Registry, base: &'a Path) -> Self {
+        let manifest = &mut store.run.manifest;
+        let study = &manifest.study;
+        let is_counted = |own: &Experiment| study.roles_of(&own.name).counts_instructions;
+        if study.experiments.iter().any(is_counted) {
+            let method = instructions::find_method(study);
+            manifest.instructions_from = method.map_err(|why| manifest.warn(why)).ok();
+        }
+        Self { manifest: manifest.clone(), registry, base, worker: Default::default() }
+    }
+
     fn work_through(
         &self,
         schedule: Schedule,
@@ -163,9 +171,9 @@ impl Runner<'_> {
     fn job(&self, setting: &Setting, repetition: usize) -> Result<Job> {
         let Manifest { study, builds, seed, pinned, .. } = &self.manifest;
         let experiment = study.experiment(&setting.experiment)?;
-        let build =
-            builds.iter().find(|build| setting.params.text(BUILD).as_ref() == Some(&build.name));
-        // Both builds get the same setting, and so the same seeds.
+        let named = |name: String| builds.iter().find(|build| build.name == name);
+        let build = setting.params.text(BUILD).and_then(named);
+        // All the builds get the same setting, and so the same seeds.
         let params = setting.params.without(if build.is_some() { &[BUILD][..] } else { &[] });
         let is_command = study.is_command(&setting.subject);
         Ok(Job {

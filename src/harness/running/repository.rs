@@ -78,6 +78,24 @@ impl Repository {
         Ok(self.git.text(&["rev-parse", "--is-shallow-repository"])? == "true")
     }
 
+    /// Whether a tracked file has changes that are not committed.
+    pub fn is_dirty(&self) -> Result<bool> {
+        // Without its first option, git would write to the index.
+        let status = ["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"];
+        Ok(self.work_tree.is_some() && !self.git.text(&status)?.is_empty())
+    }
+
+    /// The hash and the subject of the newest commits along first parents, oldest first.
+    pub fn first_parents(&self, revisions: &str, most: usize) -> Result<Vec<(String, String)>> {
+        let most = format!("--max-count={most}");
+        let options = ["--first-parent", "--reverse", "--format=%H %s", &most];
+        let listing = self.git.text(&[&["rev-list"], &options[..], &[revisions, "--"]].concat())?;
+        // Each commit has a heading, and then a line in the format.
+        let entries =
+            listing.split('\n').skip(1).step_by(2).filter_map(|line| line.split_once(' '));
+        Ok(entries.map(|(hash, subject)| (hash.into(), subject.into())).collect())
+    }
+
     /// Fetches the history and the branches of `origin` that a shallow clone lacks, into a
     /// temporary folder. From then on, revisions are looked up there.
     pub fn fetch_history(&mut self) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The study file.
 
 mod check_questions;
+mod choices;
 mod criterion;
 mod declarations;
 mod experiment;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Locate, Result, ensure, invalid, text};
 
+pub(crate) use self::choices::{History, SizeRange};
 pub(crate) use self::criterion::Criterion;
 use self::declarations::Declarations;
 use self::experiment::Threads;

@@ -1,12 +1,15 @@
 //! One claim on one measure: its verdict and the evidence.
 
 mod evidence;
+mod sizes;
 mod source;
 
 use shiftbench_base::Result;
 use shiftbench_growth::{Ruling, Series, Verdict};
 
 use self::evidence::Evidence;
+pub(super) use self::sizes::advice;
+pub(crate) use self::sizes::next_grid;
 use self::source::Source;
 use crate::harness::{Criterion, Measure, Run, StudyClaim};
 

@@ -56,6 +56,8 @@ pub(super) struct Panel<'a> {
 pub(super) enum Drawing<'a> {
     /// The horizontal axis is logarithmic if its values are positive, and the vertical one may be.
     Lines { traces: Vec<Trace>, is_log: bool },
+    /// The same on two linear axes.
+    Timeline(Vec<Trace>),
     /// A stacked bar for each size.
     Shares { sizes: Vec<String>, layers: Vec<Layer> },
     /// A row of tiles for each trace, coloured by the mean.
@@ -82,15 +84,20 @@ impl<'a> Panel<'a> {
 
     /// The means of a chart's lines, so that all its panels can have the same vertical axis.
     fn traces(&self) -> &[Trace] {
-        if let Drawing::Lines { traces, .. } = &self.drawing { traces } else { &[] }
+        match &self.drawing {
+            Drawing::Lines { traces, .. } | Drawing::Timeline(traces) => traces,
+            _ => &[],
+        }
     }
 
     fn draw(&self, all: &[Self]) -> Option<Drawn> {
+        let lines = |may_be_log| {
+            let heights = lines::heights(all.iter().flat_map(Self::traces))?;
+            lines::draw(self.traces(), may_be_log, [&self.x_axis, &self.y_axis], heights)
+        };
         let (plots, layout) = match &self.drawing {
-            Drawing::Lines { traces, is_log } => {
-                let heights = lines::heights(all.iter().flat_map(Self::traces))?;
-                lines::draw(traces, *is_log, [&self.x_axis, &self.y_axis], heights)?
-            }
+            Drawing::Lines { is_log, .. } => lines([true, *is_log])?,
+            Drawing::Timeline(_) => lines([false, false])?,
             Drawing::Shares { sizes, layers } => shares::draw(sizes, layers)?,
             Drawing::Heat { rows, legend } => colour_maps::heat_map(rows, legend)?,
             Drawing::Game { density_trace, path, .. } => colour_maps::game(density_trace, path),
@@ -160,7 +167,9 @@ impl Chart<'_> {
         let figure = figure.with_cell_size(width, HEIGHT);
         // Lines have the same legend in every panel, and shares say in theirs how each part grows.
         let mut scene = match self.panels[0].drawing {
-            Drawing::Lines { .. } => figure.with_shared_legend_right_top().render(),
+            Drawing::Lines { .. } | Drawing::Timeline(_) => {
+                figure.with_shared_legend_right_top().render()
+            }
             _ => figure.with_keep_panel_legends().render(),
         };
         scene.height += TEXT_MARGIN;

@@ -1,7 +1,9 @@
-//! Measuring a user's function, and choosing the sizes at which to measure anything.
+//! Measuring a user's function, and choosing the sizes or the commits at which to measure anything.
 
 // Each module uses only those listed before it.
 pub mod chooser;
+
+mod search;
 
 mod timing;
 
@@ -19,5 +21,6 @@ mod tests;
 pub use bench::Bench;
 pub use cargo::run_benches;
 pub use outcome::Outcome;
+pub use search::{Batch, Gap, GapState, Search, SearchOptions};
 pub use sweep::{Cost, Sweep};
 pub use timing::{probe, time_calls};
