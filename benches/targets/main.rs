@@ -3,6 +3,7 @@
 //! `cargo bench --bench targets` runs the quick ones. With a word after it, it runs every one whose
 //! name contains that word, and with `all` it runs them all.
 
+mod cells;
 #[path = "../common.rs"]
 mod common;
 mod engines;
@@ -36,6 +37,8 @@ const LONG: &[(&str, fn())] = &[
     ("sampling-whole-job", sampling::whole_job),
     ("sampling-walk-alone", sampling::walk_alone),
     ("sampling-two-threads", sampling::two_threads),
+    ("cells-rounds", cells::rounds),
+    ("cells-volumes", cells::volumes),
     ("threads-against-processes", harness::threads_against_processes),
     ("harness-overhead", harness::overhead),
     ("harness-comparisons", harness::comparisons),

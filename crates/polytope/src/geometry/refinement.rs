@@ -11,7 +11,7 @@ use super::presolve::inner_point;
 use super::{Body, HalfSpace, Polytope};
 
 /// A cell of a [`Refinement`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellId(usize);
 
 #[derive(Debug)]
@@ -35,6 +35,8 @@ type Sides = (Option<CellId>, Option<CellId>);
 pub struct Refinement {
     cells: Vec<Cell>,
     boundaries: HashMap<Vec<u64>, usize>,
+    /// Each cell by its rows, in whatever order the cuts made them.
+    known: HashMap<Vec<Vec<u64>>, CellId>,
     cuts: HashMap<(CellId, usize), Sides>,
 }
 
@@ -49,7 +51,7 @@ impl Refinement {
             domain.inequalities().iter().filter_map(HalfSpace::normalised).collect(),
         )?;
         let cells = vec![Cell { polytope, inner: body.centre().to_vec(), body: body.into() }];
-        Ok(Self { cells, boundaries: HashMap::new(), cuts: HashMap::new() })
+        Ok(Self { cells, boundaries: HashMap::new(), known: HashMap::new(), cuts: HashMap::new() })
     }
 
     /// Cuts a cell by a convex region. Returns the part inside, and adds the rest to `outside`.
@@ -99,9 +101,8 @@ impl Refinement {
     }
 
     fn cut(&mut self, cell: CellId, side: &HalfSpace, work: &mut Work) -> Result<Sides> {
-        let bits = side.normal.iter().chain([&side.offset]).map(|x| x.to_bits()).collect();
         let next = self.boundaries.len();
-        let boundary = *self.boundaries.entry(bits).or_insert(next);
+        let boundary = *self.boundaries.entry(bits(side)).or_insert(next);
         *work += Work::nodes(1);
         if let Some(&sides) = self.cuts.get(&(cell, boundary)) {
             return Ok(sides);
@@ -121,9 +122,17 @@ impl Refinement {
     }
 
     fn add(&mut self, cell: Cell) -> CellId {
-        self.cells.push(cell);
-        CellId(self.cells.len() - 1)
+        let mut rows: Vec<_> = cell.polytope.inequalities().iter().map(bits).collect();
+        rows.sort();
+        *self.known.entry(rows).or_insert_with(|| {
+            self.cells.push(cell);
+            CellId(self.cells.len() - 1)
+        })
     }
+}
+
+fn bits(side: &HalfSpace) -> Vec<u64> {
+    side.normal.iter().chain([&side.offset]).map(|x| x.to_bits()).collect()
 }
 
 impl Cell {

@@ -5,11 +5,13 @@
 //! mixes: slow mixing shows as spread between independent chains, and so in the error bar.
 
 use rayon::prelude::*;
+use shiftbench_base::lanes::LANES;
 use shiftbench_base::{Result, Seed, SimdLevel, Work, ensure, progress};
 use statrs::statistics::Statistics;
 
+use super::neighbours::Neighbours;
 use super::phases::{ANNEALING, STARTING, WALKING};
-use super::starts::{BATCH, StartingGaussian};
+use super::starts::{StartingGaussian, Tally};
 use super::walks::{Annealer, Piece, Temper, Tempered};
 
 /// Chains in a squad, the unit of parallel work.
@@ -18,75 +20,115 @@ pub(super) const SQUAD: usize = 16;
 pub(super) const LONG_RUN: f64 = 1e7;
 /// The standard deviation of the change in log-density from one knot of the path to the next.
 const STRIDE: f64 = 0.3;
+/// A knot takes at most the first of these shares of the rest of the path, until that rest is the
+/// second share of a stride. Where the target has long tails, as on a simplex or under a steep
+/// density, the short ending would cover in only 91 to 94% of runs.
+const SHORT_ENDING: (f64, f64) = (0.4, 0.4);
+const LONG_ENDING: (f64, f64) = (0.3, 0.1);
+/// The target has long tails if a chain's slack has been this many times that at the centre. In a
+/// body that is symmetric about the centre, it cannot be more than twice.
+const LONG_TAIL_SLACK: f64 = 2.75;
 
 /// The way from the Gaussian to the target.
-pub(super) struct Path<'a> {
-    walker: &'a dyn Annealer,
+pub(super) struct Path {
+    pub walker: Box<dyn Annealer>,
     pub gaussian: StartingGaussian,
     /// Values of t that are equally hard to pass between.
     knots: Vec<f64>,
+}
+
+/// What each squad of a run does.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Plan {
+    /// The least number of draws from the Gaussian. The first that fall inside start the chains.
+    pub draws: usize,
+    /// The steps along the path.
+    pub steps: usize,
+    /// The blocks of points that each chain then gives to the neighbours.
+    pub blocks: usize,
+    /// The steps before each of those points.
+    pub spacing: usize,
 }
 
 /// What some chains, and the search for their starts, found.
 #[derive(Default)]
 pub(super) struct Replicates {
     pub log_weights: Vec<f64>,
-    /// Of this many draws from the Gaussian, `inside` fell in the body.
-    pub tried: usize,
-    pub inside: usize,
+    /// For each chain in turn, the mean of each neighbour's density over the target's.
+    pub ratios: Vec<f64>,
+    /// Where the chains ended.
+    pub ends: Vec<f64>,
+    pub tally: Tally,
     pub work: Work,
 }
 
 impl Replicates {
     pub fn absorb(&mut self, other: Self) {
         self.log_weights.extend(other.log_weights);
-        self.tried += other.tried;
-        self.inside += other.inside;
+        self.ratios.extend(other.ratios);
+        self.ends.extend(other.ends);
+        self.tally.absorb(other.tally);
         self.work += other.work;
     }
 }
 
-impl<'a> Path<'a> {
+impl Path {
     /// Chooses the Gaussian, then walks the path once to see where it is steep.
     pub fn survey(
-        walker: &'a dyn Annealer,
+        walker: Box<dyn Annealer>,
         simd: SimdLevel,
         seed: Seed,
         work: &mut Work,
     ) -> Result<Self> {
         let gaussian = STARTING.run_counting(work, |work| {
-            StartingGaussian::new(&walker.target().frame, simd, seed.child("width"), work)
+            StartingGaussian::new(&*walker, simd, seed.child("width"), work)
         });
-        let mut path = Self { walker, gaussian, knots: vec![0.0] };
-        let (starts, found) = path.starts(0, seed);
-        let pieces = Piece::divide(SQUAD, walker.width(), 1, seed);
-        let mut blocks: Vec<_> = pieces.iter().map(|piece| path.start(piece, &starts)).collect();
+        let path = Self { walker, gaussian, knots: Vec::new() };
+        Ok(Self { knots: path.find_knots(seed, work)?, ..path })
+    }
+
+    fn find_knots(&self, seed: Seed, work: &mut Work) -> Result<Vec<f64>> {
+        let (starts, _) = self.starts(0, seed, work);
+        let pieces = Piece::divide(SQUAD, self.walker.width(), 1, seed);
+        let mut blocks: Vec<_> = pieces.iter().map(|piece| self.start(piece, &starts)).collect();
+        let mut knots = vec![0.0];
         let mut time = 0.0;
         let mut spread = 0.0f64;
+        let mut has_long_tails = false;
+        let mut points = vec![0.0; starts.len() / blocks.len()];
         while time < 1.0 {
             let mut rates = [0.0; SQUAD];
-            for (block, rates) in blocks.iter_mut().zip(rates.chunks_mut(walker.width())) {
-                block.set_temper(path.temper(time));
+            for (block, rates) in blocks.iter_mut().zip(rates.chunks_mut(self.walker.width())) {
+                block.set_temper(self.temper(time));
                 WALKING.run(|| block.advance(1));
                 block.check()?;
-                block.accumulate(path.change(1.0), rates);
+                block.accumulate(self.change(1.0), rates);
             }
             // A few chains often miss the tails, and then show too little spread.
             spread = rates.std_dev().max(0.9 * spread);
             let step = STRIDE / spread;
             ensure!(
-                step > 0.0 && path.knots.len() < 1_000_000,
+                step > 0.0 && knots.len() < 1_000_000,
                 "the log-density is NaN, infinite or far too steep inside the body"
             );
             // The Gaussian hides the target's tails until the very end, where no chain has seen
             // them yet. Letting go of it geometrically is what makes the intervals cover.
             let left = 1.0 - time;
-            time = if left * spread < 0.1 * STRIDE { 1.0 } else { time + step.min(0.25 * left) };
-            path.knots.push(time);
+            if !has_long_tails && SHORT_ENDING.0 * left < step {
+                for block in &blocks {
+                    block.read(&mut points);
+                    let slack = ANNEALING
+                        .run_counting(work, |work| self.gaussian.most_slack(&points, work));
+                    has_long_tails |= slack > LONG_TAIL_SLACK;
+                }
+            }
+            let (share, last) = if has_long_tails { LONG_ENDING } else { SHORT_ENDING };
+            time = if left < last * step { 1.0 } else { time + step.min(share * left) };
+            knots.push(time);
         }
         let walking = blocks.iter().map(|block| block.work()).sum();
-        *work += found.work + charge(walking, SQUAD * (path.knots.len() - 1));
-        Ok(path)
+        *work += charge(walking, Work::terms(SQUAD * (knots.len() - 1)));
+        Ok(knots)
     }
 
     /// The steps that would give log-weights a variance of 1, if each step forgot the last.
@@ -94,24 +136,31 @@ impl<'a> Path<'a> {
         (STRIDE * (self.knots.len() - 1) as f64).powi(2)
     }
 
-    /// Runs squads of chains along the path in `steps` steps. Each squad also tests at least
-    /// `tries` draws from the Gaussian.
-    pub fn run(&self, squads: usize, steps: usize, tries: usize, seed: Seed) -> Result<Replicates> {
+    /// Runs squads of chains along the path.
+    pub fn run(
+        &self,
+        squads: usize,
+        plan: Plan,
+        neighbours: &Neighbours,
+        seed: Seed,
+    ) -> Result<Replicates> {
         // A short run may be one of many that already occupy the threads, as in `cells`.
-        let is_long = (squads * steps) as f64 * self.squad_cost() > LONG_RUN;
+        let is_long = (squads * plan.steps) as f64 * self.squad_cost() > LONG_RUN;
         let threads_per_squad = if is_long { rayon::current_num_threads() / squads } else { 1 };
         let run_squad = |squad: usize| {
             let seed = seed.index(squad);
-            let (starts, mut replicates) = self.starts(tries, seed);
-            let follow =
-                |piece: Piece| self.follow(self.start(&piece, &starts), piece.chains.len(), steps);
+            let mut work = Work::default();
+            let (starts, tally) = self.starts(plan.draws, seed, &mut work);
+            let mut replicates = Replicates { tally, work, ..Default::default() };
+            let follow = |piece: Piece| self.follow(&piece, &starts, plan, neighbours);
             let pieces = Piece::divide(SQUAD, self.walker.width(), threads_per_squad, seed);
             let parts: Vec<_> = pieces.into_par_iter().map(follow).collect::<Result<_>>()?;
             parts.into_iter().for_each(|part| replicates.absorb(part));
             progress::advance(1);
             Ok(replicates)
         };
-        let parts: Vec<_> = (0..squads).into_par_iter().map(run_squad).collect::<Result<_>>()?;
+        let parts: Vec<_> =
+            (0..squads).into_par_iter().with_max_len(1).map(run_squad).collect::<Result<_>>()?;
         let mut all = Replicates::default();
         parts.into_iter().for_each(|part| all.absorb(part));
         Ok(all)
@@ -122,32 +171,61 @@ impl<'a> Path<'a> {
         SQUAD as f64 * self.walker.step_cost()
     }
 
-    /// Takes a block of `chains` along the path in `steps` steps.
+    /// Takes a piece of a squad along the path, and then walks it at the target for the neighbours.
     fn follow(
         &self,
-        mut block: Box<dyn Tempered + 'a>,
-        chains: usize,
-        steps: usize,
+        piece: &Piece,
+        starts: &[f64],
+        plan: Plan,
+        neighbours: &Neighbours,
     ) -> Result<Replicates> {
+        let chains = piece.chains.len();
+        let mut block = self.start(piece, starts);
         let mut log_weights = vec![0.0; chains];
         let mut time = 0.0;
-        for step in 1..=steps {
-            let next = self.time_at(step as f64 / steps as f64);
+        for step in 1..=plan.steps {
+            let next = self.time_at(step as f64 / plan.steps as f64);
             block.accumulate(self.change(next - time), &mut log_weights);
             time = next;
             block.set_temper(self.temper(time));
-            WALKING.run(|| block.advance(usize::from(step < steps)));
+            WALKING.run(|| block.advance(usize::from(step < plan.steps)));
         }
+        let mut ends = vec![0.0; chains * self.walker.target().dimension()];
+        block.read(&mut ends);
+        block.set_temper(Temper::NONE);
+        let ratios = self.mean_ratios(&mut *block, &mut ends, plan, neighbours);
         block.check()?;
         ensure!(
             log_weights.iter().all(|weight| weight.is_finite()),
             "the log-density is NaN or infinite at a point inside the body"
         );
-        Ok(Replicates {
-            log_weights,
-            work: charge(block.work(), chains * steps),
-            ..Default::default()
-        })
+        let weighing = Work::terms(plan.steps) + neighbours.work().times(plan.blocks * LANES);
+        let work = charge(block.work(), weighing.times(chains));
+        Ok(Replicates { log_weights, ratios, ends, work, tally: Tally::default() })
+    }
+
+    /// For each chain in turn, the mean of each neighbour's density over the target's.
+    fn mean_ratios(
+        &self,
+        block: &mut dyn Tempered,
+        points: &mut [f64],
+        plan: Plan,
+        neighbours: &Neighbours,
+    ) -> Vec<f64> {
+        let dimension = self.walker.target().dimension();
+        let mut ratios = vec![0.0; points.len() / dimension * neighbours.len()];
+        for _ in 0..plan.blocks {
+            // A lane for each visit, so that no chain's sums depend on the others in its piece.
+            let mut visited = vec![[0.0; LANES]; points.len()];
+            for lane in 0..LANES {
+                WALKING.run(|| block.advance(plan.spacing));
+                block.read(points);
+                visited.iter_mut().zip(&*points).for_each(|(lanes, &y)| lanes[lane] = y);
+            }
+            let by_chain = visited.chunks(dimension).zip(ratios.chunks_mut(neighbours.len()));
+            by_chain.for_each(|(visited, totals)| neighbours.add_ratios(visited, totals));
+        }
+        ratios.iter().map(|total| total / (plan.blocks * LANES) as f64).collect()
     }
 
     fn temper(&self, time: f64) -> Temper {
@@ -165,43 +243,21 @@ impl<'a> Path<'a> {
         self.knots[knot] + (place - knot as f64) * (self.knots[knot + 1] - self.knots[knot])
     }
 
-    fn start(&self, piece: &Piece, starts: &[f64]) -> Box<dyn Tempered + 'a> {
+    fn start(&self, piece: &Piece, starts: &[f64]) -> Box<dyn Tempered + '_> {
         let points = piece.share(starts, self.walker.target().dimension());
         self.walker.start_tempered(points, piece.seed, piece.first)
     }
 
-    fn starts(&self, tries: usize, seed: Seed) -> (Vec<f64>, Replicates) {
-        let (starts, found) = STARTING.run(|| self.starts_by_rejection(tries, seed));
-        STARTING.count(found.work);
-        (starts, found)
-    }
-
-    /// A squad's exact starts, from at least `tries` draws.
-    fn starts_by_rejection(&self, tries: usize, seed: Seed) -> (Vec<f64>, Replicates) {
-        let mut rng = seed.child("starts").rng();
-        let mut found = Replicates::default();
-        let mut starts = Vec::new();
-        let wanted = SQUAD * self.walker.target().dimension();
-        while found.tried < tries || starts.len() < wanted {
-            let (axes, gauges) = self.gaussian.draw(&mut rng, &mut found.work);
-            // Draws made only to fill the squad are not counted: stopping on success is biased.
-            let is_counted = usize::from(found.tried < tries);
-            found.tried += is_counted * BATCH;
-            for lane in (0..BATCH).filter(|&lane| gauges[lane] < 1.0) {
-                found.inside += is_counted;
-                if starts.len() < wanted {
-                    starts.extend(axes.iter().map(|axis| axis[lane]));
-                }
-            }
-        }
-        (starts, found)
+    /// A squad's exact starts, and the tally of at least so many draws.
+    fn starts(&self, draws: usize, seed: Seed, work: &mut Work) -> (Vec<f64>, Tally) {
+        let seed = seed.child("starts");
+        STARTING.run_counting(work, |work| self.gaussian.starts(SQUAD, draws, seed, work))
     }
 }
 
-/// The work of chains that have walked, and have evaluated the log-density so often for their
-/// weights. Each part is charged to its phase.
-fn charge(walking: Work, evaluations: usize) -> Work {
+/// Charges the work of walking chains and that of weighing them to their phases, and adds them up.
+fn charge(walking: Work, weighing: Work) -> Work {
     WALKING.count(walking);
-    ANNEALING.count(Work::terms(evaluations));
-    walking + Work::terms(evaluations)
+    ANNEALING.count(weighing);
+    walking + weighing
 }

@@ -22,6 +22,7 @@ pub(crate) mod gaussian;
 pub(crate) mod goodness_of_fit;
 pub(crate) mod integral;
 mod mixing;
+mod neighbours;
 pub(crate) mod phases;
 mod pilot;
 mod pilot_run;

@@ -1,74 +1,59 @@
 //! The published form: every cell is integrated afresh in every round, to the same error.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use shiftbench_base::{Result, Seed, Work};
+use shiftbench_polytope::internal::CellId;
 
-use super::part::{Part, Walking, WarmSample};
-use super::{Cells, CellsOptions, Child, Restart, SCORING};
-use crate::payoff::{Payoff, Term};
+use super::part::{Part, WarmSample, integrate};
+use super::scoring::Scores;
+use super::{Cells, CellsOptions, Pieces, Restart};
+use crate::payoff::history::Window;
 
 impl Cells {
-    /// ∫ u pₜ, and each restart's parts after the round.
+    /// The round's scores, and each restart's parts after the round.
     pub(super) fn advance_cold(
         &self,
-        terms: &[Term],
-        children: Vec<Vec<Child>>,
+        payoff: &Window,
+        pieces: &Pieces,
         seed: Seed,
         work: &mut Work,
-    ) -> Result<(f64, Vec<Restart>)> {
-        let expected_payoff = SCORING
-            .run_counting(work, |work| self.expected_payoff(terms, seed.child("payoff"), work));
-        let counts: Vec<usize> = children.iter().map(Vec::len).collect();
-        let prepare = |child: Child| Ok((self.prepare(child.patch.cell, work)?, child));
-        let prepared: Vec<_> =
-            children.into_iter().flatten().map(prepare).collect::<Result<_>>()?;
-        let integrated: Vec<_> = (prepared.into_par_iter().enumerate())
-            .map(|(index, (body, child))| {
-                child
-                    .patch
-                    .integrate(body, &CellsOptions { seed: seed.index(index), ..self.options })
-            })
-            .collect::<Result<_>>()?;
-        *work += integrated.iter().map(|(_, work)| *work).sum();
-        let mut parts = integrated.into_iter().map(|(part, _)| part);
-        let next = |(old, count): (&Restart, usize)| old.with(parts.by_ref().take(count).collect());
-        Ok((expected_payoff, self.restarts.iter().zip(counts).map(next).collect()))
+    ) -> Result<(Scores, Vec<Restart>)> {
+        let children = |part: &Part| {
+            Vec::from_iter(
+                pieces[&part.patch.cell].iter().map(|piece| Part::unknown(piece.plus(&part.patch))),
+            )
+        };
+        let next = |old: &Restart| old.with(old.parts.iter().flat_map(children).collect());
+        let mut restarts: Vec<_> = self.restarts.par_iter().map(next).collect();
+        let mut by_cell: BTreeMap<CellId, Vec<&mut Part>> = BTreeMap::new();
+        for part in restarts.iter_mut().rev().flat_map(|restart| &mut restart.parts) {
+            by_cell.entry(part.patch.cell).or_default().push(part);
+        }
+        self.prepare_all(by_cell.keys().copied(), work)?;
+        let integrate = |(index, (cell, mut parts)): (usize, (CellId, Vec<&mut Part>))| {
+            let options = CellsOptions { seed: seed.index(index), ..self.options };
+            integrate(&mut parts, self.prepare(cell, &mut Work::default())?, &options)
+        };
+        let by_cell = Vec::from_iter(by_cell).into_par_iter().with_max_len(1).enumerate();
+        let (works, scored) = rayon::join(
+            || by_cell.map(integrate).collect::<Result<Vec<_>>>(),
+            || self.scores(payoff, seed.child("payoff")),
+        );
+        let (scores, scoring) = scored?;
+        *work += scoring + works?.into_iter().sum();
+        Ok((scores, restarts))
     }
 
-    /// Trades the points that warm rounds have kept for the walkers that a cold round needs.
-    pub(super) fn give_walkers(&self, restarts: &mut [Restart], work: &mut Work) -> Result<()> {
+    /// Trades the points that warm rounds have kept for the frames that a cold round leaves.
+    pub(super) fn give_frames(&self, restarts: &mut [Restart], work: &mut Work) -> Result<()> {
         let parts = restarts.iter_mut().flat_map(|restart| &mut restart.parts);
-        for part in parts.filter(|part| part.walker.is_none()) {
-            let body = self.prepare(part.patch.cell, work)?;
-            part.walker = Some(part.patch.walker(body, self.options.walk, work)?);
+        for part in parts.filter(|part| part.rounded.is_none()) {
+            part.rounded = Some(Arc::new(self.walker(part, work)?.target().clone()));
             part.kept = WarmSample::none(self.dimension, part.kept.variance());
         }
         Ok(())
-    }
-
-    /// Each cell's share of the draws is in proportion to its mass.
-    fn expected_payoff(&self, terms: &[Term], seed: Seed, work: &mut Work) -> f64 {
-        let draws = 64.0 / self.options.error.powi(2);
-        let weighted: Vec<_> = self.restarts.iter().flat_map(Restart::masses).collect();
-        let estimate = |(index, &(mass, part)): (usize, &(f64, &Part))| {
-            let walker = part.walker.as_deref()?;
-            let mut walking = Walking::from_centre(walker, seed.index(index));
-            walking.chains.advance(self.burn_in());
-            let reads = 1 + (mass * draws) as usize / walker.width();
-            let mut sum = 0.0;
-            for _ in 0..reads {
-                let points = walking.after(1 + self.dimension / 4);
-                sum += points.map(|point| Payoff::Terms(terms).at(point)).sum::<f64>();
-            }
-            let count = reads * walker.width();
-            Some((
-                mass * sum / count as f64,
-                walking.chains.work() + Work::terms(count * terms.len()),
-            ))
-        };
-        let (means, works): (Vec<f64>, Vec<Work>) =
-            weighted.par_iter().enumerate().filter_map(estimate).unzip();
-        *work += works.into_iter().sum();
-        means.iter().sum()
     }
 }

@@ -63,7 +63,8 @@ impl Size {
         // The rows as given and as prepared, and the axes, for a cell and for the one it was cut from.
         let bodies = 2.0 * self.cells as f64 * (2.0 * matrix + square);
         let exponent = square;
-        // The rounded rows, their reciprocals with indices, the axes and the rounded exponent.
+        // While it is scored: the rounded rows, their reciprocals with indices, the axes and the
+        // rounded exponent.
         let walker = if options.cold { 4.0 * matrix + 2.0 * square } else { 0.0 };
         let is_ever_warm = !options.cold || options.warm_rounds > 0;
         let points = if is_ever_warm { kept_points(self, options.error) } else { 0.0 };

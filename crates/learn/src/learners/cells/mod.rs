@@ -14,28 +14,36 @@
 mod cold;
 mod limits;
 mod part;
+mod scoring;
+#[cfg(test)]
+mod tests;
 mod warm;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
+use itertools::Itertools;
 use limits::Size;
-use part::{Part, Patch, Walking};
+use part::{Part, Patch, Walking, integrate};
 use rand::RngExt;
+use rayon::prelude::*;
 use shiftbench_base::logs::{draw_index, log_sum_exp};
-use shiftbench_base::{Phase, Result, Rng, Seed, Work, ensure, invalid};
+use shiftbench_base::{Phase, Result, Rng, Seed, SimdLevel, Work, ensure, invalid};
 use shiftbench_polytope::internal::{
-    ANNEALING, AffineFrame, CellId, PREPARING, Paraboloid, Refinement, STARTING, WALKING,
+    ANNEALING, AffineFrame, Annealer, CellId, PREPARING, Refinement, STARTING, Target, WALKING,
+    hit_and_run,
 };
-use shiftbench_polytope::{Body, Polytope, Walk};
+use shiftbench_polytope::{Body, Density, Polytope, Walk};
 
 use super::weighted_points::systematic;
 use super::{Engine, Round, Rule};
+use crate::payoff::history::History;
 use crate::payoff::{Payoff, Term};
 
 const REFINING: Phase = Phase::new("refining cells");
 /// The warm form's upkeep of each cell's points.
 const REWEIGHTING: Phase = Phase::new("reweighting");
-/// The cold form's estimate of ∫ u pₜ, which scores the learner and is no part of its rule.
 const SCORING: Phase = Phase::new("scoring");
 const DRAWING: Phase = Phase::new("drawing");
 
@@ -89,6 +97,8 @@ pub struct Cells {
     restarts: Vec<Restart>,
     /// A bound on the relative error from the parts that were dropped.
     dropped: f64,
+    /// The sum of the past rounds' sensitivities to errors in the masses.
+    sensitivity: f64,
     round: usize,
     work: Work,
 }
@@ -101,11 +111,8 @@ struct Restart {
     parts: Vec<Part>,
 }
 
-/// A patch after the round, and the index of the part that it came from.
-struct Child {
-    parent: usize,
-    patch: Patch,
-}
+/// The pieces into which a round cuts each cell, with λ times its payoff on each.
+type Pieces = BTreeMap<CellId, Vec<Patch>>;
 
 impl Cells {
     /// The phases that its profile can hold.
@@ -124,16 +131,12 @@ impl Cells {
         let mut work = Work::default();
         let dimension = domain.dimension();
         let body = refinement.prepare(Refinement::DOMAIN, &mut work)?;
-        let whole = Patch {
-            cell: Refinement::DOMAIN,
-            constant: 0.0,
-            exponent: Paraboloid::level(dimension),
-        };
+        let mut part = Part::unknown(Patch::level(Refinement::DOMAIN, dimension));
         // The volume enters once for every restart, so its error does not cancel.
         let finer =
             CellsOptions { error: error / 8.0, seed: options.seed.child("volume"), ..*options };
         Size { cells: 1, parts: 1, restarts: 1 }.check(domain, options)?;
-        let (part, cost) = whole.integrate(body, &finer)?;
+        let cost = integrate(&mut [&mut part], body, &finer)?;
         let fresh = Restart { log_scale: -part.log_integral, parts: vec![part] };
         let mut restarts = vec![fresh.clone()];
         let frame = AffineFrame::of(domain);
@@ -147,6 +150,7 @@ impl Cells {
             fresh,
             restarts: Vec::new(),
             dropped: 0.0,
+            sensitivity: 0.0,
             round: 0,
             work,
         };
@@ -176,35 +180,65 @@ impl Cells {
         PREPARING.run_counting(work, |work| self.refinement.prepare(cell, work))
     }
 
-    /// Every restart's patches once the terms have been added, in order of their parents.
-    fn refine(&mut self, terms: &[Term], work: &mut Work) -> Result<Vec<Vec<Child>>> {
+    /// Prepares cells in parallel. No two threads get the same one, so its work is counted once.
+    fn prepare_all(&self, cells: impl Iterator<Item = CellId>, work: &mut Work) -> Result<()> {
+        let prepare = |cell| {
+            let mut work = Work::default();
+            self.prepare(cell, &mut work).map(|_| work)
+        };
+        let cells = cells.sorted_unstable().dedup().collect_vec();
+        *work += cells.into_par_iter().map(prepare).collect::<Result<Vec<_>>>()?.into_iter().sum();
+        Ok(())
+    }
+
+    fn walker(&self, part: &Part, work: &mut Work) -> Result<Box<dyn Annealer>> {
+        let exponent = &part.patch.exponent;
+        let body = self.prepare(part.patch.cell, work)?;
+        PREPARING.run_counting(work, |work| {
+            let target = match &part.rounded {
+                Some(rounded) => rounded.for_neighbour(exponent),
+                None => Target::new(body, &Density::of(exponent.clone()), work)?,
+            };
+            hit_and_run(self.options.walk, target, SimdLevel::best())
+        })
+    }
+
+    /// Cuts each cell that some restart has, once for all of them.
+    fn refine(&mut self, terms: &[Term], work: &mut Work) -> Result<Pieces> {
         let rate = self.rule.learning_rate();
+        let gain = |term| Patch::of(Refinement::DOMAIN, term, rate, self.dimension);
+        let gains: Vec<_> = terms.iter().map(gain).collect();
         let mut outside = Vec::new();
         let mut size = Size::default();
-        let mut refined = Vec::new();
-        for restart in &self.restarts {
-            let whole =
-                |(parent, part): (usize, &Part)| Child { parent, patch: part.patch.clone() };
-            let mut children: Vec<Child> = restart.parts.iter().enumerate().map(whole).collect();
-            for term in terms {
-                for Child { parent, patch } in std::mem::take(&mut children) {
+        let mut cut = |cell, work: &mut Work| -> Result<Vec<Patch>> {
+            let mut pieces = vec![Patch::level(cell, self.dimension)];
+            for (term, gain) in terms.iter().zip(&gains) {
+                for piece in std::mem::take(&mut pieces) {
                     let inside =
-                        self.refinement.split(patch.cell, &term.region, &mut outside, work)?;
-                    let adopt = |patch| Child { parent, patch };
-                    children.extend(
-                        outside.drain(..).map(|cell| adopt(Patch { cell, ..patch.clone() })),
-                    );
-                    children
-                        .extend(inside.map(|cell| adopt(Patch { cell, ..patch }.plus(rate, term))));
-                    size.with_restart(children.len()).check_counts()?;
+                        self.refinement.split(piece.cell, &term.region, &mut outside, work)?;
+                    pieces.extend(outside.drain(..).map(|cell| Patch { cell, ..piece.clone() }));
+                    pieces.extend(inside.map(|cell| Patch { cell, ..piece.plus(gain) }));
+                    Size::default().with_restart(pieces.len()).check_counts()?;
                 }
-                *work += Work::terms(children.len());
+                *work += Work::terms(pieces.len());
             }
-            size = size.with_restart(children.len());
+            Ok(pieces)
+        };
+        let mut pieces = Pieces::new();
+        for restart in &self.restarts {
+            let mut cells = 0;
+            for part in &restart.parts {
+                cells += match pieces.entry(part.patch.cell) {
+                    Entry::Occupied(known) => known.get().len(),
+                    Entry::Vacant(new) => new.insert(cut(part.patch.cell, work)?).len(),
+                };
+                size.with_restart(cells).check_counts()?;
+            }
+            *work += Work::terms(cells);
+            size = size.with_restart(cells);
             size.check(&self.domain, &self.options)?;
-            refined.push(children);
         }
-        Ok(refined)
+        Ok(pieces)
     }
 
     /// A point from a walk of its own, if one was asked for or none is kept.
@@ -212,12 +246,9 @@ impl Cells {
         let is_cold = self.is_cold_in(self.round);
         let sweeps = self.options.draw_sweeps.or(is_cold.then(|| self.burn_in()))?;
         let mut work = Work::default();
-        let walker = part.walker.clone().or_else(|| {
-            let body = self.prepare(part.patch.cell, &mut work).ok()?;
-            part.patch.walker(body, self.options.walk, &mut work).ok()
-        })?;
-        let mut walking = Walking::from_centre(&*walker, seed);
-        point.copy_from_slice(walking.after(sweeps).next()?);
+        let walker = self.walker(part, &mut work).ok()?;
+        let mut walking = Walking::from(&*walker, &vec![0.0; walker.target().dimension()], seed);
+        point.iter_mut().zip(walking.points(1, sweeps).point(0)).for_each(|(x, end)| *x = end);
         DRAWING.count(walking.chains.work());
         Some(work + walking.chains.work())
     }
@@ -243,14 +274,14 @@ impl Engine for Cells {
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
         let terms = as_terms(payoff)?;
-        Term::check(&terms, self.dimension)?;
+        let history = History::of(&self.frame, self.round, Payoff::Terms(&terms))?;
         let seed = self.options.seed.index(self.round);
         let mut work = self.work;
-        let children = REFINING.run_counting(&mut work, |work| self.refine(&terms, work))?;
+        let pieces = REFINING.run_counting(&mut work, |work| self.refine(&terms, work))?;
         let share = self.rule.share();
         let advance =
             if self.is_cold_in(self.round) { Self::advance_cold } else { Self::advance_warm };
-        let (expected_payoff, mut restarts) = advance(self, &terms, children, seed, &mut work)?;
+        let (scores, mut restarts) = advance(self, &history.window(0), &pieces, seed, &mut work)?;
 
         let log_weight = log_sum_exp(restarts.iter().map(Restart::log_share));
         restarts.iter_mut().for_each(|restart| restart.log_scale += (-share).ln_1p() - log_weight);
@@ -258,17 +289,19 @@ impl Engine for Cells {
             .push(Restart { log_scale: self.fresh.log_scale + share.ln(), ..self.fresh.clone() });
         restarts.retain(|restart| restart.log_share() > f64::NEG_INFINITY);
         if self.is_cold_in(self.round + 1) {
-            self.give_walkers(&mut restarts, &mut work)?;
+            self.give_frames(&mut restarts, &mut work)?;
         } else {
             REWEIGHTING.run(|| self.stock(&mut restarts, seed.child("stock"), &mut work))?;
         }
         if !self.options.cold {
             self.dropped = self.prune(&mut restarts);
         }
-        self.restarts = restarts;
+        // Freeing the parts would be the longest stretch of a round on one thread.
+        std::mem::replace(&mut self.restarts, restarts).into_par_iter().for_each(drop);
         self.work = work;
+        self.sensitivity += scores.sensitivity();
         self.round += 1;
-        Ok(Round { expected_payoff, log_weight })
+        Ok(Round { expected_payoff: scores.expected_payoff(), log_weight })
     }
 
     /// The limits on the cells are left to `update`, as only cutting them shows how many there are.

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use shiftbench_base::lanes::{LANES, Lanes, add_scaled};
+use shiftbench_base::simd::{Aligned, Simd, dispatch};
 use shiftbench_base::{Resource, Result, Seed, SimdLevel, Work};
 use shiftbench_polytope::internal::{
-    Annealer, CellId, Chains, Company, PREPARING, Paraboloid, Target, hit_and_run, integrate_target,
+    AffineFrame, Annealer, CellId, Chains, Paraboloid, Target, integrate_each,
 };
-use shiftbench_polytope::{Body, Density, IntegrateOptions, Walk};
+use shiftbench_polytope::{Body, IntegrateOptions};
 
 use super::CellsOptions;
 use crate::learners::weighted_points::WeightedPoints;
@@ -20,13 +22,13 @@ pub(super) struct Patch {
     pub exponent: Paraboloid,
 }
 
-/// A patch with its integral, and a way to draw from it.
+/// A patch with its integral and, in the warm form, its points.
 #[derive(Clone)]
 pub(super) struct Part {
     pub patch: Patch,
     pub log_integral: f64,
-    /// The cold form always has one. The warm one makes it only in a round that needs it.
-    pub walker: Option<Arc<dyn Annealer>>,
+    /// The cell, rounded for this exponent or for one near it, if it has been since the last round.
+    pub rounded: Option<Arc<Target>>,
     pub kept: WarmSample,
 }
 
@@ -62,31 +64,54 @@ impl WarmSample {
 }
 
 impl Patch {
-    pub fn plus(mut self, rate: f64, term: &Term) -> Self {
-        self.constant += rate * term.constant;
-        self.exponent.slope += term.slope(self.exponent.slope.len()) * rate;
-        let curvatures = self.exponent.curvature.take().into_iter();
-        self.exponent.curvature =
-            curvatures.chain(term.curvature().map(|q| q * rate)).reduce(|a, b| a + b);
-        self
+    /// The function that is 0 on a cell.
+    pub fn level(cell: CellId, dimension: usize) -> Self {
+        Self { cell, constant: 0.0, exponent: Paraboloid::level(dimension) }
     }
 
-    pub fn walker(&self, body: &Body, walk: Walk, work: &mut Work) -> Result<Arc<dyn Annealer>> {
-        PREPARING.run_counting(work, |work| {
-            let target = Target::new(body, &Density::of(self.exponent.clone()), work)?;
-            Ok(hit_and_run(walk, target, SimdLevel::best())?.into())
-        })
+    /// λ times a term, whatever its region.
+    pub fn of(cell: CellId, term: &Term, rate: f64, dimension: usize) -> Self {
+        let slope = term.slope(dimension) * rate;
+        let curvature = term.curvature().map(|curvature| curvature * rate);
+        Self { cell, constant: rate * term.constant, exponent: Paraboloid { slope, curvature } }
     }
 
-    /// Integrates from cold, to the error and with the seed of `options`.
-    pub fn integrate(self, body: &Body, options: &CellsOptions) -> Result<(Part, Work)> {
-        let &CellsOptions { error, walk, seed, .. } = options;
-        let mut work = Work::default();
-        let walker = self.walker(body, walk, &mut work)?;
-        let mut settings = IntegrateOptions::default();
-        settings.error = error;
-        settings.seed = seed;
-        let integral = integrate_target(&*walker, &settings, Company::AmongOthers)?;
+    /// The sum of the two functions, on this patch's cell.
+    pub fn plus(&self, other: &Self) -> Self {
+        let slope = &self.exponent.slope + &other.exponent.slope;
+        let curvature = match (&self.exponent.curvature, &other.exponent.curvature) {
+            (Some(own), Some(other)) => Some(own + other),
+            (own, other) => own.as_ref().or(other.as_ref()).cloned(),
+        };
+        let constant = self.constant + other.constant;
+        Self { cell: self.cell, constant, exponent: Paraboloid { slope, curvature } }
+    }
+}
+
+impl Part {
+    /// A patch of whose integral nothing is known yet.
+    pub fn unknown(patch: Patch) -> Self {
+        let kept = WarmSample::none(patch.exponent.slope.len(), f64::INFINITY);
+        Self { patch, log_integral: f64::NEG_INFINITY, rounded: None, kept }
+    }
+}
+
+/// Integrates parts of one cell from cold, each to the error of `options`. Those that follow each
+/// other can share their chains, so the youngest restart's, which is the flattest, should be first.
+pub(super) fn integrate(
+    parts: &mut [&mut Part],
+    body: &Body,
+    options: &CellsOptions,
+) -> Result<Work> {
+    let &CellsOptions { error, walk, seed, .. } = options;
+    let mut settings = IntegrateOptions::default();
+    settings.error = error;
+    settings.walk = walk;
+    settings.seed = seed;
+    let exponents: Vec<_> = parts.iter().map(|part| &part.patch.exponent).collect();
+    let integrals = integrate_each(body, &exponents, &settings)?;
+    let mut work = Work::default();
+    for (part, (integral, rounded)) in parts.iter_mut().zip(integrals) {
         if integral.error > error {
             let needed = settings.budget * (integral.error / error).powi(2);
             let message = "a cell's integral ran out of budget: allow more error".into();
@@ -94,39 +119,73 @@ impl Patch {
         }
         // A cell too thin to keep its dimension has no volume.
         let is_solid = body.hidden_equalities() == 0;
-        let log_integral =
-            if is_solid { self.constant + integral.log_value } else { f64::NEG_INFINITY };
-        let kept = WarmSample::none(self.exponent.slope.len(), variance_of(integral.error));
-        Ok((Part { patch: self, log_integral, walker: Some(walker), kept }, work + integral.work))
+        part.log_integral =
+            if is_solid { part.patch.constant + integral.log_value } else { f64::NEG_INFINITY };
+        part.kept = WarmSample::none(part.patch.exponent.slope.len(), variance_of(integral.error));
+        part.rounded = Some(rounded);
+        work += integral.work;
     }
+    Ok(work)
 }
 
-/// A block of chains, with their positions in the user's coordinates.
+/// A block of chains, which records where it has been.
 pub(super) struct Walking<'a> {
-    walker: &'a dyn Annealer,
+    frame: &'a AffineFrame,
     pub chains: Box<dyn Chains + 'a>,
-    points: Vec<f64>,
+    /// The numbers in one reading of the chains.
+    size: usize,
 }
 
 impl<'a> Walking<'a> {
     /// Chains at these points of the walker's own frame.
     pub fn from(walker: &'a dyn Annealer, locals: &[f64], seed: Seed) -> Self {
-        let points = vec![0.0; walker.width() * walker.target().frame.origin.len()];
-        Self { walker, chains: walker.start(locals, seed, 0), points }
+        let chains = walker.start(locals, seed, 0);
+        Self { frame: &walker.target().frame, chains, size: locals.len() }
     }
 
+    /// A whole block of chains at the cell's centre.
     pub fn from_centre(walker: &'a dyn Annealer, seed: Seed) -> Self {
         Self::from(walker, &vec![0.0; walker.width() * walker.target().dimension()], seed)
     }
 
-    /// Where the chains are after some more sweeps.
-    pub fn after(&mut self, sweeps: usize) -> impl Iterator<Item = &[f64]> {
-        let frame = &self.walker.target().frame;
-        let mut locals = vec![0.0; self.walker.width() * frame.dimension()];
-        self.chains.advance(sweeps);
-        self.chains.read(&mut locals);
-        let points = self.points.chunks_exact_mut(frame.origin.len());
-        points.zip(locals.chunks_exact(frame.dimension())).for_each(|(x, y)| frame.locate(y, x));
-        self.points.chunks_exact(frame.origin.len())
+    /// Where the chains are, in the user's coordinates, after each of some runs of sweeps.
+    pub fn points(&mut self, runs: usize, sweeps: usize) -> WeightedPoints {
+        let mut locals = vec![0.0; runs * self.size];
+        for reading in locals.chunks_exact_mut(self.size) {
+            self.chains.advance(sweeps);
+            self.chains.read(reading);
+        }
+        located(self.frame, &locals)
+    }
+}
+
+/// Points of a frame, which come end to end, in the user's coordinates and of even weight.
+pub(super) fn located(frame: &AffineFrame, locals: &[f64]) -> WeightedPoints {
+    let dimension = frame.origin.len();
+    let count = locals.len() / frame.dimension();
+    let mut blocks = Aligned::zeros(count.div_ceil(LANES) * dimension);
+    dispatch!(SimdLevel::best(), |simd| locate(simd, frame, locals, &mut blocks));
+    WeightedPoints { dimension, blocks, weights: vec![1.0 / count as f64; count], log_mass: 0.0 }
+}
+
+#[inline(always)]
+fn locate<S: Simd>(_: S, frame: &AffineFrame, locals: &[f64], blocks: &mut [Lanes]) {
+    let (coordinates, dimension) = frame.basis.shape();
+    for (block, points) in
+        blocks.chunks_exact_mut(coordinates).zip(locals.chunks(LANES * dimension))
+    {
+        for (index, axis) in frame.basis.as_slice().chunks_exact(coordinates).enumerate() {
+            let mut along = [0.0; LANES];
+            for (lane, y) in along.iter_mut().enumerate() {
+                *y = points[(lane * dimension).min(points.len() - dimension) + index];
+            }
+            for (row, &entry) in block.iter_mut().zip(axis) {
+                add_scaled::<S, LANES>(row, entry, &along);
+            }
+        }
+        // Added last, so that a far origin costs one rounding and not one for each axis.
+        for (row, &origin) in block.iter_mut().zip(&frame.origin) {
+            add_scaled::<S, LANES>(row, origin, &[1.0; LANES]);
+        }
     }
 }

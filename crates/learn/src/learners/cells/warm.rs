@@ -9,15 +9,14 @@ use rayon::prelude::*;
 use shiftbench_base::lanes::{LANES, Lanes};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work};
-use shiftbench_polytope::Body;
 use shiftbench_polytope::internal::{AffineFrame, Annealer};
 
 use super::limits::Size;
-use super::part::{Part, Walking, WarmSample, error_of, variance_of};
-use super::{Cells, CellsOptions, Child, REWEIGHTING, Restart};
+use super::part::{Part, Walking, WarmSample, error_of, integrate, located, variance_of};
+use super::scoring::Scores;
+use super::{Cells, CellsOptions, Pieces, REWEIGHTING, Restart};
 use crate::learners::weighted_points::{WeightedPoints, systematic};
-use crate::payoff::history::{History, Window};
-use crate::payoff::{Payoff, Term};
+use crate::payoff::history::Window;
 
 /// A restart with this share of the weight gets the full accuracy, and a lighter one less.
 const CARRIES_WEIGHT: f64 = 1.0 / 16.0;
@@ -65,51 +64,50 @@ pub(super) fn kept_points(size: Size, error: f64) -> f64 {
 /// A restart after the round, by its kept points alone.
 struct Reweighted {
     restart: Restart,
-    /// Its part of ∫ u pₜ.
-    expected_payoff: f64,
+    scores: Scores,
     work: Work,
 }
 
 impl Cells {
-    /// ∫ u pₜ, and each restart's parts after the round.
+    /// The round's scores, and each restart's parts after the round.
     pub(super) fn advance_warm(
         &self,
-        terms: &[Term],
-        children: Vec<Vec<Child>>,
+        payoff: &Window,
+        pieces: &Pieces,
         seed: Seed,
         work: &mut Work,
-    ) -> Result<(f64, Vec<Restart>)> {
-        let history = History::of(&self.frame, self.round, Payoff::Terms(terms))?;
-        let payoff = history.window(0);
+    ) -> Result<(Scores, Vec<Restart>)> {
         let reweighted = REWEIGHTING.run_counting(work, |work| {
-            let reweighted: Vec<_> = (self.restarts.par_iter().zip(children))
-                .map(|(restart, children)| self.reweight(restart, children, &payoff))
+            let reweighted: Vec<_> = self
+                .restarts
+                .par_iter()
+                .map(|restart| self.reweight(restart, pieces, payoff))
                 .collect();
             *work += reweighted.iter().map(|one| one.work).sum();
             reweighted
         });
-        let expected_payoff = reweighted.iter().map(|one| one.expected_payoff).sum();
+        let scores = Scores(reweighted.iter().flat_map(|one| &one.scores.0).copied().collect());
         let mut restarts: Vec<_> = reweighted.into_iter().map(|one| one.restart).collect();
         self.integrate_stale_parts(&mut restarts, seed, work)?;
-        Ok((expected_payoff, restarts))
+        Ok((scores, restarts))
     }
 
     /// Reweights a restart's points, and shares those of a cell that was cut among its pieces.
-    fn reweight(&self, restart: &Restart, children: Vec<Child>, payoff: &Window) -> Reweighted {
+    fn reweight(&self, restart: &Restart, pieces: &Pieces, payoff: &Window) -> Reweighted {
         let simd = SimdLevel::best();
         let mut work = Work::default();
-        let mut expected_payoff = 0.0;
-        let mut children = children.into_iter().peekable();
+        let mut scores = Scores(Vec::new());
         let mut parts = Vec::new();
-        for (index, (mass, parent)) in restart.masses().enumerate() {
+        for (mass, parent) in restart.masses() {
             let mut tilted = parent.kept.sample.clone();
             let (values, cost) = payoff.evaluate(&tilted.blocks, simd);
-            expected_payoff += mass * tilted.mean(&values);
+            scores.0.push((mass, tilted.mean(&values)));
             work += cost;
             tilted.log_mass = parent.log_integral;
             tilted.apply(tilted.tilt(self.rule.learning_rate(), &values, simd));
 
-            while let Some(Child { patch, .. }) = children.next_if(|child| child.parent == index) {
+            for piece in &pieces[&parent.patch.cell] {
+                let patch = piece.plus(&parent.patch);
                 let is_uncut = patch.cell == parent.patch.cell;
                 let sample = if is_uncut {
                     std::mem::replace(&mut tilted, WeightedPoints::empty(self.dimension))
@@ -120,10 +118,10 @@ impl Cells {
                 let settled = if sample.len() == 0 { f64::INFINITY } else { parent.kept.settled };
                 let log_integral = sample.log_mass;
                 let kept = WarmSample { sample, settled };
-                parts.push(Part { patch, log_integral, walker: None, kept });
+                parts.push(Part { patch, log_integral, rounded: None, kept });
             }
         }
-        Reweighted { restart: restart.with(parts), expected_payoff, work }
+        Reweighted { restart: restart.with(parts), scores, work }
     }
 
     /// Integrates from cold each part whose variance has outgrown what it is allowed.
@@ -134,9 +132,10 @@ impl Cells {
         work: &mut Work,
     ) -> Result<()> {
         let is_stale = |part: &Part, allowed| part.kept.variance() > allowed;
-        let integrate = |part: &Part, body: &Body, allowed: f64, seed| {
+        let integrate = |part: &mut Part, allowed: f64, seed| {
             let error = error_of(allowed / FRESH_PARTS);
-            part.patch.clone().integrate(body, &CellsOptions { error, seed, ..self.options })
+            let body = self.prepare(part.patch.cell, &mut Work::default())?;
+            integrate(&mut [part], body, &CellsOptions { error, seed, ..self.options })
         };
         for pass in 0..INTEGRATION_PASSES {
             if self.renew(restarts, is_stale, integrate, seed.index(pass), work)? == 0 {
@@ -156,36 +155,26 @@ impl Cells {
         let is_short = |part: &Part, allowed| {
             part.kept.effective() < RESAMPLE_BELOW * points_for(allowed) as f64
         };
-        let restock = |part: &Part, body: &Body, allowed: f64, seed| {
-            self.with_new_points(part, body, points_for(allowed / SPARE), seed)
+        let restock = |part: &mut Part, allowed: f64, seed| {
+            self.replace_points(part, points_for(allowed / SPARE), seed)
         };
         self.renew(restarts, is_short, restock, seed, work).map(drop)
     }
 
-    /// The part with `count` points of even weight in place of its own.
-    fn with_new_points(
-        &self,
-        part: &Part,
-        body: &Body,
-        count: usize,
-        seed: Seed,
-    ) -> Result<(Part, Work)> {
+    /// Gives a part `count` points of even weight in place of its own.
+    fn replace_points(&self, part: &mut Part, count: usize, seed: Seed) -> Result<Work> {
         let mut preparing = Work::default();
-        let walker = match &part.walker {
-            Some(walker) => walker.clone(),
-            None => part.patch.walker(body, self.options.walk, &mut preparing)?,
-        };
-        let (points, walking) = if part.kept.effective() < LEAST_TO_RESAMPLE {
+        let walker = self.walker(part, &mut preparing)?;
+        let (sample, walking) = if part.kept.effective() < LEAST_TO_RESAMPLE {
             self.walk_from_centre(&*walker, count, seed)
         } else {
             self.resample_and_move(&part.kept.sample, &*walker, count, seed)?
         };
         REWEIGHTING.count(walking);
-        let sample = WeightedPoints::of(self.dimension, points.chunks(self.dimension), 0.0);
         // The integral is as well known as it was, whatever the number of points.
         let settled = part.kept.variance() - (count as f64).recip();
-        let kept = WarmSample { sample, settled };
-        Ok((Part { patch: part.patch.clone(), walker: None, kept, ..*part }, preparing + walking))
+        part.kept = WarmSample { sample, settled };
+        Ok(preparing + walking)
     }
 
     /// The sweeps after which a point counts as a new one. Rounded hit-and-run needs O(d).
@@ -193,43 +182,41 @@ impl Cells {
         2 + self.dimension / 2
     }
 
-    /// Points, end to end, from one block of chains that start at the cell's centre.
+    /// Points from one block of chains that start at the cell's centre.
     fn walk_from_centre(
         &self,
         walker: &dyn Annealer,
         count: usize,
         seed: Seed,
-    ) -> (Vec<f64>, Work) {
+    ) -> (WeightedPoints, Work) {
         let mut walking = Walking::from_centre(walker, seed);
         walking.chains.advance(self.burn_in());
-        let mut points = Vec::new();
-        for _ in 0..count / walker.width() {
-            points.extend(walking.after(self.thinning()).flatten());
-        }
+        let points = walking.points(count / walker.width(), self.thinning());
         (points, walking.chains.work())
     }
 
-    /// Points, end to end, each from a chain that starts at one drawn from the sample.
+    /// Points, each from a chain that starts at one drawn from the sample.
     fn resample_and_move(
         &self,
         sample: &WeightedPoints,
         walker: &dyn Annealer,
         count: usize,
         seed: Seed,
-    ) -> Result<(Vec<f64>, Work)> {
+    ) -> Result<(WeightedPoints, Work)> {
         let chosen = systematic(&sample.weights, count, &mut seed.rng());
         let coordinates = chosen.iter().flat_map(|&index| sample.point(index));
         let starts = DMatrix::from_iterator(self.dimension, count, coordinates);
-        let starts = in_frame(starts, &walker.target().frame)?;
-        let mut points = Vec::new();
+        let frame = &walker.target().frame;
+        let mut points = in_frame(starts, frame)?;
         let mut work = Work::default();
-        for (index, block) in starts.as_slice().chunks(walker.width() * self.dimension).enumerate()
-        {
-            let mut walking = Walking::from(walker, block, seed.index(index));
-            points.extend(walking.after(self.thinning()).flatten());
-            work += walking.chains.work();
+        let blocks = points.as_mut_slice().chunks_mut(walker.width() * self.dimension);
+        for (index, block) in blocks.enumerate() {
+            let mut chains = walker.start(block, seed.index(index), 0);
+            chains.advance(self.thinning());
+            chains.read(block);
+            work += chains.work();
         }
-        Ok((points, work))
+        Ok((located(frame, points.as_slice()), work))
     }
 
     /// Remakes, in parallel, the parts that are due given the variance that each is allowed, and
@@ -238,7 +225,7 @@ impl Cells {
         &self,
         restarts: &mut [Restart],
         is_due: impl Fn(&Part, f64) -> bool,
-        remake: impl Fn(&Part, &Body, f64, Seed) -> Result<(Part, Work)> + Sync,
+        remake: impl Fn(&mut Part, f64, Seed) -> Result<Work> + Sync,
         seed: Seed,
         work: &mut Work,
     ) -> Result<usize> {
@@ -252,16 +239,13 @@ impl Cells {
                 let share = (part.log_integral - log_integral).exp();
                 let allowed = (variance / (importance * share)).min(LOOSEST_VARIANCE);
                 if is_due(part, allowed) {
-                    due.push((self.prepare(part.patch.cell, work)?, allowed, part));
+                    due.push((allowed, part));
                 }
             }
         }
+        self.prepare_all(due.iter().map(|(_, part)| part.patch.cell), work)?;
         let works: Vec<Work> = (due.into_par_iter().enumerate())
-            .map(|(index, (body, allowed, part))| {
-                let (remade, work) = remake(part, body, allowed, seed.index(index))?;
-                *part = remade;
-                Ok(work)
-            })
+            .map(|(index, (allowed, part))| remake(part, allowed, seed.index(index)))
             .collect::<Result<_>>()?;
         *work += works.iter().copied().sum();
         for restart in restarts {
