@@ -89,8 +89,8 @@ fn main() -> shiftbench::Result<()> {
 }
 
 #[test]
-fn the_tuner_beats_every_fixed_threshold() {
-    let fixed = best_fixed();
-    assert!(tuned(Feedback::SemiBandit).unwrap() > fixed);
-    assert!(tuned(Feedback::Bandit).unwrap() > fixed);
+fn the_tuner_beats_the_grid_bandit_and_every_fixed_threshold() {
+    let rival = best_fixed().max(grid_bandit(&mut Seed(1).rng()));
+    assert!(tuned(Feedback::SemiBandit).unwrap() > rival);
+    assert!(tuned(Feedback::Bandit).unwrap() > rival);
 }

@@ -47,9 +47,9 @@ pub use shiftbench_learn::hindsight::Comparator;
 pub use shiftbench_learn::learners::{Mixture, Tree};
 pub use shiftbench_learn::payoff::{Dispersion, ExactWidths, Ramps};
 pub use shiftbench_learn::{
-    Engine, EngineKind, Feedback, Forecaster, Function, Input, Noise, Observation, Particles,
-    ParticlesOptions, Payoff, Piece, Round, Rule, Strategy, Stream, Tuner, TunerOptions, Tuning,
-    Workload,
+    Engine, EngineKind, Feedback, Forecaster, Function, Input, Method, Noise, Observation,
+    Particles, ParticlesOptions, Payoff, Piece, Round, Rule, Setting, Strategy, Stream, Tunable,
+    Tuner, TunerOptions, Tuning, Workload,
 };
 pub use shiftbench_polytope::{
     Body, Density, HalfSpace, IntegrateOptions, Model, Polytope, PresolveOptions, Sampler,

@@ -19,20 +19,26 @@ from shiftbench._body import Body
 from shiftbench._fitting import CostModel, Fit, Prediction, Ruling, fit, fit_model, judge
 from shiftbench._learner import Learner, Term
 from shiftbench._sampling import Diagnostics, Integral, diagnose, integrate, sample
+from shiftbench._space import Best, Choice, Integer, Real, Trial
 
 __version__: str = _native.VERSION
 
 __all__ = [
+    "Best",
     "Body",
+    "Choice",
     "CostModel",
     "Diagnostics",
     "Fit",
+    "Integer",
     "Integral",
     "Learner",
     "Prediction",
+    "Real",
     "Ruling",
     "ShiftbenchWarning",
     "Term",
+    "Trial",
     "diagnose",
     "fit",
     "fit_model",

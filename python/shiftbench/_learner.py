@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self, TypeAlias, TypedDict
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from shiftbench import _native
 from shiftbench._arguments import MAX_SEED, FilePath, Floats, floats, whole
 from shiftbench._labels import in_order, labels_of
+from shiftbench._space import Best, Parameter, Real, Trial, tunable
 
 Feedback: TypeAlias = Literal["full", "semi-bandit", "bandit"]
 Vector: TypeAlias = Sequence[float] | Floats
@@ -41,85 +42,120 @@ class Term(TypedDict, total=False):
 class Learner:
     """Tunes parameters online, and follows the best ones as they shift.
 
-    A round is a call of `ask` and then of one `tell_` method. Payoffs are maximised. The learner
-    plays Fixed Share, and needs neither the number of rounds nor the number of shifts. A `tell_`
-    method that raises an exception leaves it unchanged, still waiting for that round's outcome.
+    Call `suggest` for a trial and `report` its outcome, with any number of trials out at once. Or
+    play one at a time, with `ask` and one `tell_` method. Each `tell_` method answers the latest
+    trial, unless it is given the id of another. The learner needs neither the number of rounds nor
+    the number of shifts. A method that raises an exception leaves it unchanged.
 
     A learner can be pickled or saved, and its copy proposes exactly the same points.
 
     Args:
-        bounds: A pair ``(low, high)`` for each parameter.
+        bounds: A `Real`, an `Integer` or a `Choice` for each name. Or else a pair ``(low, high)``
+            for each of some real parameters, whose names are then x1, x2 and so on.
         feedback: What a round reveals. "full" is the whole payoff function, in up to 12
             dimensions. "semi-bandit" is the piece that holds the point, in one dimension.
-            "bandit" is the payoff at the point, in up to three dimensions.
-        range: A number H if the payoffs lie from 0 to H, or the pair of their bounds.
+            "bandit" is the payoff at the point, for up to ten parameters of any kind. The default
+            is "bandit" for named parameters, and "full" for pairs.
+        range: A number H if the payoffs lie from 0 to H, or the pair of their bounds. Others are
+            then refused. By default any payoff is taken.
         seed: The seed of the points.
-        max_pieces: A cap of at least 16 on the pieces held, which bounds the memory.
-        learning_rate: A fixed learning rate λ. By default it adapts to the payoffs.
-        share: A fixed share α of the uniform density. The default is 1/(t + 1) in round t.
+        max_pieces: A cap of at least 16 on a density's pieces. The default is 1,024 a parameter.
+        learning_rate: A fixed learning rate λ for Fixed Share. By default it adapts.
+        share: A fixed share α of the uniform density. By default it adapts.
+        minimise: Whether the outcomes are costs, of which less is better.
+        start: The setting of the first trial, such as the one in use today.
+        method: "fixed-share" is the published learner, whose bounds hold against an adversary.
     """
 
     def __init__(
         self,
-        bounds: ArrayLike,
-        feedback: Feedback = "full",
-        range: float | tuple[float, float] = 1,
+        bounds: Mapping[str, Parameter] | ArrayLike,
+        feedback: Feedback | None = None,
+        range: float | tuple[float, float] | None = None,
         seed: int = 0,
         max_pieces: int | None = None,
         learning_rate: float | None = None,
         share: float | None = None,
+        *,
+        minimise: bool = False,
+        start: Mapping[str, float | str] | None = None,
+        method: Literal["adaptive", "fixed-share"] = "adaptive",
     ) -> None:
-        box = floats("bounds", bounds, 2)
-        if box.shape[1] != 2:
-            raise ValueError("`bounds` must hold a pair (low, high) for each parameter")
-        payoffs = floats("range", range if isinstance(range, Iterable) else (0, range), 1)
-        if len(payoffs) != 2:
-            raise ValueError(f"`range` must be a number or a pair (low, high), not {range!r}")
+        if feedback is None:
+            feedback = "bandit" if isinstance(bounds, Mapping) else "full"
+        parameters = bounds if isinstance(bounds, Mapping) else _axes(bounds)
         self._tuner = _native.Tuner(
-            box.tolist(),
+            [tunable(name, parameter) for name, parameter in parameters.items()],
             feedback,
-            payoffs.tolist(),
+            method,
+            minimise,
+            None if start is None else [(name, str(value)) for name, value in start.items()],
+            None if range is None else _ends(range),
             whole("seed", seed, 0, MAX_SEED),
             None if max_pieces is None else whole("max_pieces", max_pieces, 16),
             learning_rate,
             share,
         )
 
+    def suggest(self) -> Trial:
+        """Start a new trial. Once 10,000 are out, each new one gives up the oldest."""
+        return Trial(*self._tuner.suggest())
+
+    def report(self, trial: int, payoff: float) -> None:
+        """Give bandit feedback on the trial with this id, at any time, but only once."""
+        self.tell_value(payoff, trial=trial)
+
+    def best(self) -> Best | None:
+        """The best setting so far, once there has been an outcome."""
+        found = self._tuner.best()
+        return None if found is None else Best(*found)
+
+    @property
+    def pending(self) -> list[Trial]:
+        """The trials that await an outcome, oldest first."""
+        return [Trial(*trial) for trial in self._tuner.pending()]
+
     def ask(self) -> Floats:
         """The point to play, with an entry for each parameter. It stays the same until told."""
         return self._tuner.ask()
 
-    def tell_steps(self, starts: ArrayLike, payoffs: ArrayLike) -> None:
+    def tell_steps(
+        self, starts: ArrayLike, payoffs: ArrayLike, *, trial: int | None = None
+    ) -> None:
         """Give full feedback in one dimension, as a step function.
 
         Each payoff holds from its start up to the next. The starts must increase, and the first
         must be the lower bound of the parameter.
         """
         payoffs = in_order("payoffs", payoffs, labels_of(starts))
-        self._tuner.tell_steps(floats("starts", starts, 1), floats("payoffs", payoffs, 1))
+        self._tuner.tell_steps(
+            _id(trial), floats("starts", starts, 1), floats("payoffs", payoffs, 1)
+        )
 
-    def tell_terms(self, terms: Iterable[Term]) -> None:
+    def tell_terms(self, terms: Iterable[Term], *, trial: int | None = None) -> None:
         """Give full feedback in any dimension, as a sum of terms."""
-        self._tuner.tell_terms(terms)
+        self._tuner.tell_terms(_id(trial), terms)
 
-    def tell_function(self, payoff: Callable[[Floats], float]) -> None:
+    def tell_function(self, payoff: Callable[[Floats], float], *, trial: int | None = None) -> None:
         """Give full feedback in any dimension, as a function of the point.
 
         The function is called several hundred times before this returns, and is not kept. An
         exception that it raises passes to the caller.
         """
-        self._tuner.tell_function(payoff)
+        self._tuner.tell_function(_id(trial), payoff)
 
-    def tell_interval(self, start: float, end: float, payoff: float) -> None:
+    def tell_interval(
+        self, start: float, end: float, payoff: float, *, trial: int | None = None
+    ) -> None:
         """Give semi-bandit feedback: every point with ``start <= x < end`` pays `payoff`.
 
         The interval must hold the point played. It may reach past the bounds.
         """
-        self._tuner.tell_interval(start, end, payoff)
+        self._tuner.tell_interval(_id(trial), start, end, payoff)
 
-    def tell_value(self, payoff: float) -> None:
+    def tell_value(self, payoff: float, *, trial: int | None = None) -> None:
         """Give bandit feedback: what the point played was paid."""
-        self._tuner.tell_value(payoff)
+        self._tuner.tell_value(_id(trial), payoff)
 
     @property
     def feedback(self) -> str:
@@ -196,6 +232,24 @@ class Learner:
 
     def __repr__(self) -> str:
         return f"<Learner with {self.feedback} feedback, after {self.rounds} rounds>"
+
+
+def _axes(bounds: ArrayLike) -> dict[str, Parameter]:
+    box = floats("bounds", bounds, 2)
+    if box.shape[1] != 2:
+        raise ValueError("`bounds` must hold a pair (low, high) for each parameter")
+    return {f"x{number}": Real(low, high) for number, (low, high) in enumerate(box.tolist(), 1)}
+
+
+def _ends(range: float | tuple[float, float]) -> list[float]:
+    payoffs = floats("range", range if isinstance(range, Iterable) else (0, range), 1)
+    if len(payoffs) != 2:
+        raise ValueError(f"`range` must be a number or a pair (low, high), not {range!r}")
+    return [float(end) for end in payoffs]
+
+
+def _id(trial: int | None) -> int | None:
+    return None if trial is None else whole("trial", trial, 0)
 
 
 def _refuse_abandoned_journal(path: Path, state: bytes) -> None:

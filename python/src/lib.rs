@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use crate::sampling::{Body, Density, Model, diagnose, integrate, sample};
     #[pymodule_export]
-    use crate::tuning::Tuner;
+    use crate::tuning::{Tunable, Tuner};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

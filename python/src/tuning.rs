@@ -5,11 +5,59 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
 use numpy::PyArray1;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use shiftbench::{Function, Observation, Payoff, Piece, Seed, TunerOptions};
+use pyo3::types::PyDict;
+use shiftbench::learn::tuner::{Assigned, Suggestion};
+use shiftbench::{Function, Observation, Payoff, Piece, Seed, Setting, TunerOptions};
 
 use crate::arrays::Vector;
 use crate::calls::exception;
 use crate::terms::terms_from;
+
+type Trial<'py> = (u64, Bound<'py, PyDict>);
+type Best<'py> = (Bound<'py, PyDict>, f64, Option<f64>, Option<(f64, f64)>, Option<usize>);
+
+#[pyclass(frozen, module = "shiftbench._native")]
+pub struct Tunable(shiftbench::Tunable);
+
+impl Tunable {
+    fn scaled(parameter: shiftbench::Tunable, log: bool) -> Self {
+        Self(if log { parameter.log() } else { parameter })
+    }
+}
+
+#[pymethods]
+impl Tunable {
+    #[staticmethod]
+    fn real(name: &str, low: f64, high: f64, log: bool) -> Self {
+        Self::scaled(shiftbench::Tunable::real(name, low..=high), log)
+    }
+
+    #[staticmethod]
+    fn integer(name: &str, low: i64, high: i64, log: bool) -> Self {
+        Self::scaled(shiftbench::Tunable::integer(name, low..=high), log)
+    }
+
+    #[staticmethod]
+    fn choice(name: &str, labels: Vec<String>) -> Self {
+        Self(shiftbench::Tunable::choice(name, labels))
+    }
+}
+
+fn by_name<'py>(py: Python<'py>, setting: &Setting) -> PyResult<Bound<'py, PyDict>> {
+    let dictionary = PyDict::new(py);
+    for (name, value) in setting.values() {
+        match value {
+            Assigned::Real(number) => dictionary.set_item(name, number),
+            Assigned::Integer(number) => dictionary.set_item(name, number),
+            Assigned::Label(label) => dictionary.set_item(name, label),
+        }?;
+    }
+    Ok(dictionary)
+}
+
+fn trial_from<'py>(py: Python<'py>, suggestion: &Suggestion) -> PyResult<Trial<'py>> {
+    Ok((suggestion.id, by_name(py, &suggestion.setting)?))
+}
 
 #[pyclass(frozen, module = "shiftbench._native")]
 pub struct Tuner(Mutex<shiftbench::Tuner>);
@@ -25,18 +73,37 @@ impl Tuner {
         })
     }
 
-    fn tell(&self, py: Python<'_>, observation: Observation<'_>) -> PyResult<()> {
-        py.detach(|| self.lock()?.tell(observation).map_err(exception))
+    /// Answers the trial with this id, or else the latest.
+    fn settle(&self, trial: Option<u64>, observation: Observation<'_>) -> PyResult<()> {
+        let mut tuner = self.lock()?;
+        let told = match trial {
+            Some(id) => tuner.report(id, observation).map_err(Into::into),
+            None => tuner.tell(observation),
+        };
+        told.map_err(exception)
+    }
+
+    fn tell(
+        &self,
+        py: Python<'_>,
+        trial: Option<u64>,
+        observation: Observation<'_>,
+    ) -> PyResult<()> {
+        py.detach(|| self.settle(trial, observation))
     }
 }
 
 #[pymethods]
 impl Tuner {
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "they are those of the Python class")]
     fn new(
-        bounds: Vec<[f64; 2]>,
+        parameters: Vec<PyRef<'_, Tunable>>,
         feedback: &str,
-        payoffs: [f64; 2],
+        method: &str,
+        minimise: bool,
+        start: Option<Vec<(String, String)>>,
+        payoffs: Option<[f64; 2]>,
         seed: u64,
         max_pieces: Option<usize>,
         learning_rate: Option<f64>,
@@ -44,13 +111,20 @@ impl Tuner {
     ) -> PyResult<Self> {
         let mut options = TunerOptions::default();
         options.feedback = feedback.parse().map_err(exception)?;
-        options.payoffs = payoffs;
+        options.method = method.parse().map_err(exception)?;
+        options.minimise = minimise;
+        let with =
+            |start: Setting, (name, value): &(String, String)| start.with(name, value.as_str());
+        options.start = start.map(|values| values.iter().fold(Setting::default(), with));
+        options.payoffs = payoffs.unwrap_or(options.payoffs);
         options.seed = Seed(seed);
         options.max_pieces = max_pieces;
         options.learning_rate = learning_rate;
         options.share = share;
-        let bounds: Vec<_> = bounds.iter().map(|&[low, high]| low..high).collect();
-        Ok(Self(shiftbench::Tuner::new(&bounds, &options).map_err(exception)?.into()))
+        let parameters: Vec<_> = parameters.iter().map(|parameter| parameter.0.clone()).collect();
+        Ok(Self(
+            shiftbench::Tuner::with_parameters(&parameters, &options).map_err(exception)?.into(),
+        ))
     }
 
     #[staticmethod]
@@ -67,7 +141,35 @@ impl Tuner {
         Ok(PyArray1::from_slice(py, &point))
     }
 
-    fn tell_steps(&self, py: Python<'_>, starts: Vector<'_>, payoffs: Vector<'_>) -> PyResult<()> {
+    fn suggest<'py>(&self, py: Python<'py>) -> PyResult<Trial<'py>> {
+        trial_from(py, &py.detach(|| self.lock().map(|mut tuner| tuner.suggest()))?)
+    }
+
+    fn pending<'py>(&self, py: Python<'py>) -> PyResult<Vec<Trial<'py>>> {
+        self.lock()?.pending().map(|suggestion| trial_from(py, &suggestion)).collect()
+    }
+
+    fn best<'py>(&self, py: Python<'py>) -> PyResult<Option<Best<'py>>> {
+        let Some(best) = py.detach(|| self.lock().map(|mut tuner| tuner.best()))? else {
+            return Ok(None);
+        };
+        let interval = best.payoff_interval.map(Into::into);
+        Ok(Some((
+            by_name(py, &best.setting)?,
+            best.confidence,
+            best.payoff,
+            interval,
+            best.last_shift,
+        )))
+    }
+
+    fn tell_steps(
+        &self,
+        py: Python<'_>,
+        trial: Option<u64>,
+        starts: Vector<'_>,
+        payoffs: Vector<'_>,
+    ) -> PyResult<()> {
         let starts = starts.as_array();
         let payoffs = payoffs.as_array();
         if starts.len() != payoffs.len() {
@@ -76,24 +178,36 @@ impl Tuner {
         }
         let pieces: Vec<_> =
             starts.iter().zip(payoffs).map(|(&start, &payoff)| Piece { start, payoff }).collect();
-        self.tell(py, Observation::Function(Payoff::Steps(&pieces)))
+        self.tell(py, trial, Observation::Function(Payoff::Steps(&pieces)))
     }
 
-    fn tell_interval(&self, py: Python<'_>, start: f64, end: f64, payoff: f64) -> PyResult<()> {
-        self.tell(py, Observation::Interval { start, end, payoff })
+    fn tell_interval(
+        &self,
+        py: Python<'_>,
+        trial: Option<u64>,
+        start: f64,
+        end: f64,
+        payoff: f64,
+    ) -> PyResult<()> {
+        self.tell(py, trial, Observation::Interval { start, end, payoff })
     }
 
-    fn tell_value(&self, py: Python<'_>, payoff: f64) -> PyResult<()> {
-        self.tell(py, Observation::Value(payoff))
+    fn tell_value(&self, py: Python<'_>, trial: Option<u64>, payoff: f64) -> PyResult<()> {
+        self.tell(py, trial, Observation::Value(payoff))
     }
 
-    fn tell_terms(&self, py: Python<'_>, terms: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.tell(py, Observation::Function(Payoff::Terms(&terms_from(terms)?)))
+    fn tell_terms(
+        &self,
+        py: Python<'_>,
+        trial: Option<u64>,
+        terms: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        self.tell(py, trial, Observation::Function(Payoff::Terms(&terms_from(terms)?)))
     }
 
     /// Keeps the interpreter's lock. The work is all in `function`, and taking the lock back for
     /// each of its calls would mean waiting for other threads hundreds of times in a round.
-    fn tell_function(&self, function: Py<PyAny>) -> PyResult<()> {
+    fn tell_function(&self, trial: Option<u64>, function: Py<PyAny>) -> PyResult<()> {
         let raised = Arc::new(OnceLock::new());
         let first_exception = Arc::clone(&raised);
         let payoff = Function::new(move |point| {
@@ -106,11 +220,11 @@ impl Tuner {
                 f64::NAN
             })
         });
-        let told = self.lock()?.tell(Observation::Function(Payoff::Function(&payoff)));
+        let told = self.settle(trial, Observation::Function(Payoff::Function(&payoff)));
         drop(payoff);
         match Arc::into_inner(raised).and_then(OnceLock::into_inner) {
             Some(error) => Err(error),
-            None => told.map_err(exception),
+            None => told,
         }
     }
 

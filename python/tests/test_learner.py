@@ -10,7 +10,7 @@ import re
 import numpy as np
 import pytest
 
-from shiftbench import Learner
+from shiftbench import Choice, Integer, Learner, Real
 
 FEEDBACKS = ["full", "semi-bandit", "bandit"]
 UNIT = [(0, 1)]
@@ -167,7 +167,7 @@ def fails_late():
     ],
 )
 def test_a_refused_outcome_changes_nothing(feedback, tell, error, message):
-    learner = Learner(UNIT, feedback)
+    learner = Learner(UNIT, feedback, range=1)
     play(learner, 20)
     learner.ask()
     before = pickle.dumps(learner)
@@ -185,7 +185,8 @@ def test_a_refused_outcome_changes_nothing(feedback, tell, error, message):
         (lambda: Learner([(0, 1, 2)]), "a pair"),
         (lambda: Learner([(1, 0)]), "finite and increasing"),
         (lambda: Learner(UNIT, "partial"), "no feedback `partial`"),
-        (lambda: Learner(4 * UNIT, "bandit"), "at most 3"),
+        (lambda: Learner(11 * UNIT, "bandit"), "at most 10"),
+        (lambda: Learner(4 * UNIT, "bandit", method="fixed-share"), "at most 3"),
         (lambda: Learner(UNIT, range=0), "range of the payoffs"),
         (lambda: Learner(UNIT, range=(0, 1, 2)), "a number or a pair"),
         (lambda: Learner(UNIT, max_pieces=-1), "at least 16"),
@@ -222,3 +223,53 @@ def test_a_state_that_is_behind_the_journal_of_a_killed_command_is_refused(tmp_p
         assert Learner.load(state).rounds == 0
     journal.write_text("the first line of an earlier state" + outcomes)
     assert Learner.load(state).rounds == 0
+
+
+SERVICE = {"batch": Integer(1, 1000, log=True), "codec": Choice(["none", "lz4"]), "x": Real(0, 1)}
+TODAY = {"batch": 2, "codec": "none", "x": 0.1}
+
+
+def test_named_parameters_are_minimised_from_a_start_with_trials_out_across_a_pickle():
+    learner = Learner(SERVICE, minimise=True, start=TODAY)
+    assert learner.best() is None
+    assert learner.suggest() == (1, TODAY)
+    for _ in range(100):
+        trials = [learner.suggest() for _ in range(4)]
+        learner = pickle.loads(pickle.dumps(learner))
+        assert learner.pending[1:] == trials
+        for trial, setting in reversed(trials):
+            assert isinstance(setting["batch"], int)
+            cost = abs(math.log(setting["batch"] / 50)) + 2 * (setting["codec"] != "lz4")
+            learner.report(trial, 1e6 + cost)
+    best = learner.best()
+    assert best.setting["codec"] == "lz4" and 30 < best.setting["batch"] < 85
+    assert 1e6 <= best.payoff < 1e6 + 0.6
+
+    before = pickle.dumps(learner)
+    for trial, payoff, cause in [(2, 0, "already"), (999, 0, "unknown"), (1, math.nan, "NaN")]:
+        with pytest.raises(ValueError, match=cause):
+            learner.report(trial, payoff)
+    assert pickle.dumps(learner) == before
+
+
+def test_any_feedback_can_answer_a_trial_by_its_id():
+    learner = Learner(UNIT)
+    first, second = learner.suggest(), learner.suggest()
+    learner.tell_steps([0, 0.5], [0, 70], trial=first.id)
+    assert learner.pending == [second]
+    assert learner.best().setting["x1"] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("parameters", "start", "message"),
+    [
+        ({"a": Integer(3, 2)}, None, "empty"),
+        ({"a": Choice([])}, None, "empty"),
+        ({"a": Real(0, math.nan)}, None, "finite"),
+        (SERVICE, {**TODAY, "bach": 2}, "no parameter `bach`"),
+        (SERVICE, {**TODAY, "codec": "gzip"}, "no label `gzip`"),
+    ],
+)
+def test_bad_parameters_are_refused_by_name(parameters, start, message):
+    with pytest.raises(ValueError, match=message):
+        Learner(parameters, start=start)

@@ -11,7 +11,7 @@ use shiftbench_learn::hindsight::{Comparator, Optimum, Stretch};
 use shiftbench_learn::internal::{DensityTrace, Replay, Transcript, payoff_bounds, tuner_on};
 use shiftbench_learn::learners::LearnerKind;
 use shiftbench_learn::tuner::Learner;
-use shiftbench_learn::{EngineKind, Feedback, Rule, Stream, Tuner, TunerOptions, Tuning};
+use shiftbench_learn::{EngineKind, Feedback, Method, Rule, Stream, Tuner, TunerOptions, Tuning};
 use shiftbench_polytope::Walk;
 
 use super::options::{Parallel, Random, assignment, pair, params_from, picture};
@@ -36,10 +36,13 @@ pub(super) struct Arguments {
     /// full, semi-bandit or bandit
     #[arg(long, conflicts_with_all = ["learner", "engine", "gamma", "beta", "range", "error", "effort", "set", "walk"])]
     feedback: Option<Feedback>,
+    /// With --feedback: adaptive, or fixed-share for the published learner [default: adaptive]
+    #[arg(long, requires = "feedback")]
+    method: Option<Method>,
     /// With --feedback: the least and the greatest payoff [default: from the stream]
     #[arg(long, value_name = "LOW,HIGH", value_parser = pair, allow_hyphen_values = true, requires = "feedback")]
     payoffs: Option<[f64; 2]>,
-    /// With --feedback: the most pieces to hold [default: no cap]
+    /// With --feedback: the most pieces to hold [default: 1024 for each dimension]
     #[arg(long, value_name = "N", requires = "feedback")]
     max_pieces: Option<usize>,
     /// The learning rate λ [default: from the regret bound]
@@ -151,20 +154,23 @@ impl Arguments {
         let payoffs = self.payoffs.map_or_else(|| payoff_bounds(stream), Ok).at(source)?;
         let mut options = TunerOptions::default();
         options.feedback = feedback;
+        options.method = self.method.unwrap_or_default();
         options.payoffs = payoffs;
         options.max_pieces = self.max_pieces;
         options.learning_rate = self.lambda;
         options.share = self.alpha;
         options.seed = self.random.seed();
         self.run(stream, tuner_on(stream, &options).at(source)?, |tuner| {
+            // The rule changes, so it is given as it stands after the last round.
+            let rule = tuner.rule().ok();
             Ok(Description {
                 learner: format!("tuner with {feedback} feedback"),
-                engine: "tree",
-                // The rule changes, so it is given as it stands after the last round.
-                rule: Some(tuner.rule()?),
+                engine: if rule.is_some() { "tree" } else { "gaussian-process" },
+                rule,
                 range: Some(payoffs[1] - payoffs[0]),
                 own: vec![
                     ("feedback", feedback.to_string().into()),
+                    ("method", tuner.options().method.to_string().into()),
                     ("pieces", tuner.pieces().into()),
                     ("merge_error", tuner.merge_error().into()),
                 ],

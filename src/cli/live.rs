@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::num::NonZero;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -11,11 +10,12 @@ use std::time::Duration;
 use clap::Args;
 use nix::sys::signal::{SigSet, Signal, raise};
 use serde_json::{Value as Json, json};
-use shiftbench_base::{Error, Locate, Result, Seed, ensure, invalid};
-use shiftbench_learn::internal::Told;
-use shiftbench_learn::{Feedback, Tuner, TunerOptions};
+use shiftbench_base::{Locate, Result, Seed, ensure, invalid};
+use shiftbench_learn::internal::{Request, Told};
+use shiftbench_learn::tuner::Best;
+use shiftbench_learn::{Feedback, Method, Setting, Tunable, Tuner, TunerOptions};
 
-use super::options::pair;
+use super::options::{assignment, pair};
 use super::output::note;
 use super::state_file::StateFile;
 
@@ -27,23 +27,37 @@ const IDLE_CHECK: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// The bounds of a parameter; repeat it for each. A saved state needs none of these settings
+    /// A named parameter, such as rate=log:0.001,1 or codec=choice:lz4,zstd; repeat it for each. The
+    /// kinds are real, log, int, log-int and choice. A saved state needs none of these settings
+    #[arg(long, value_name = "NAME=KIND:VALUES", conflicts_with = "bounds")]
+    parameter: Vec<Tunable>,
+    /// The bounds of a real parameter without a name; repeat it for each
     #[arg(long, value_name = "LOW,HIGH", value_parser = pair, allow_hyphen_values = true)]
-    #[arg(required_unless_present = "state")]
+    #[arg(required_unless_present_any = ["state", "parameter"])]
     bounds: Vec<[f64; 2]>,
-    /// What each round reveals: full, semi-bandit or bandit [default: full]
+    /// What each round reveals: full, semi-bandit or bandit [default: bandit with --parameter, and
+    /// otherwise full]
     #[arg(long)]
     feedback: Option<Feedback>,
-    /// The least and the greatest payoff [default: 0,1]
+    /// The payoffs are costs, of which less is better
+    #[arg(long, alias = "minimize")]
+    minimise: bool,
+    /// A parameter's value in the first trial; give one for each parameter, or none
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    start: Vec<(String, String)>,
+    /// adaptive, or fixed-share for the published learner [default: adaptive]
+    #[arg(long)]
+    method: Option<Method>,
+    /// The least and the greatest payoff, outside which one is refused [default: any]
     #[arg(long, value_name = "LOW,HIGH", value_parser = pair, allow_hyphen_values = true)]
     payoffs: Option<[f64; 2]>,
-    /// The most pieces to hold, which bounds memory and the state file [default: no cap]
+    /// The most pieces that a density holds [default: 1024 for each parameter]
     #[arg(long, value_name = "N")]
     max_pieces: Option<usize>,
     /// A fixed learning rate λ [default: it adapts to the payoffs]
     #[arg(long, allow_negative_numbers = true)]
     lambda: Option<f64>,
-    /// A fixed share α [default: 1/(t + 1) in round t]
+    /// A fixed share α [default: it adapts to the shifts]
     #[arg(long, allow_negative_numbers = true)]
     alpha: Option<f64>,
     /// The seed of the points [default: 0]
@@ -65,6 +79,7 @@ struct Session {
 
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
     let mut session = arguments.open()?;
+    session.tuner.ask();
     // Saving at once shows that the file can be written, before any round depends on it.
     session.save()?;
     let session = Arc::new(Mutex::new(session));
@@ -83,28 +98,32 @@ fn lock(session: &Mutex<Session>) -> MutexGuard<'_, Session> {
     session.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Answers every line with the next point until the input ends, and counts the lines refused. The
+/// Answers every line with another until the input ends, and counts the lines refused. The
 /// session is never locked during a read or a write, either of which may wait for ever.
 fn converse(session: &Mutex<Session>) -> Result<usize> {
-    let propose = |refusal| {
-        let proposal = lock(session).proposal(refusal);
-        io::stdout().write_all(format!("{proposal}\n").as_bytes())
+    let print = |answer| {
+        let line = lock(session).line_with(answer);
+        io::stdout().write_all(format!("{line}\n").as_bytes())
     };
     let mut input = io::stdin().lock();
     let mut refused = 0;
-    propose(None)?;
+    let first = awaited(&lock(session).tuner);
+    print(first)?;
     for number in 1.. {
         let place = || format!("standard input, line {number}");
-        let Some(line) = Told::read_line(&mut input).at(place)? else { break };
+        let Some(line) = Request::read_line(&mut input).at(place)? else { break };
         if line.is_empty() {
             continue;
         }
-        let refusal = lock(session).hear(&line)?.map(|error| error.at(place()).to_string());
-        if let Some(refusal) = &refusal {
+        let heard = lock(session).hear(&line)?;
+        print(heard.unwrap_or_else(|error| {
+            let refusal = error.at(place()).to_string();
             note(format!("error: {refusal}"));
             refused += 1;
-        }
-        propose(refusal)?;
+            let mut answer = awaited(&lock(session).tuner);
+            answer["error"] = refusal.into();
+            answer
+        }))?;
     }
     Ok(refused)
 }
@@ -145,40 +164,80 @@ impl Session {
         self.file.as_mut().map_or(Ok(()), |file| file.save(&self.tuner))
     }
 
-    /// Learns from a line and keeps it, or else gives the reason for refusing it.
-    fn hear(&mut self, line: &str) -> Result<Option<Error>> {
-        let refusal = tell(&mut self.tuner, line).err();
-        if let (None, Some(file)) = (&refusal, &mut self.file) {
+    /// Acts on a line and keeps it. The inner error is a reason for refusing the line, and the outer
+    /// one a failure to keep it.
+    fn hear(&mut self, line: &str) -> Result<Result<Json>> {
+        let answer = respond(&mut self.tuner, line);
+        if let (Ok(_), Some(file)) = (&answer, &mut self.file) {
             file.record(line, &self.tuner)?;
         }
-        Ok(refusal)
+        Ok(answer)
     }
 
-    fn proposal(&mut self, refusal: Option<String>) -> Json {
-        let Self { tuner, file } = self;
-        let mut line = json!({ "round": tuner.totals().rounds + 1, "point": tuner.ask() });
-        if let Some(file) = file {
+    /// An answer, among the keys that every line has.
+    fn line_with(&self, answer: Json) -> Json {
+        let mut line = json!({ "round": self.tuner.totals().rounds + 1 });
+        if let (Json::Object(line), Json::Object(answer)) = (&mut line, answer) {
+            line.extend(answer);
+        }
+        if let Some(file) = &self.file {
             line["saved"] = file.saved_rounds().into();
         }
-        if tuner.merge_error() > 0.0 {
-            line["merge_error"] = tuner.merge_error().into();
-        }
-        if let Some(refusal) = refusal {
-            line["error"] = refusal.into();
+        if self.tuner.merge_error() > 0.0 {
+            line["merge_error"] = self.tuner.merge_error().into();
         }
         line
     }
 }
 
-fn tell(tuner: &mut Tuner, line: &str) -> Result<()> {
-    let told = Told::parse(line)?;
-    let awaited = tuner.totals().rounds + 1;
-    if let Some(round) = told.round.filter(|&round| round != awaited as f64) {
-        return Err(invalid!(
-            "this is the outcome of round {round}, but round {awaited} is being played"
-        ));
+fn respond(tuner: &mut Tuner, line: &str) -> Result<Json> {
+    match Request::parse(line)? {
+        Request::Best => return Ok(json!({ "best": tuner.best().map(describe) })),
+        Request::Ask => _ = tuner.suggest(),
+        Request::Tell(told) => {
+            check_round(tuner, &told)?;
+            if let Some(id) = told.id {
+                tuner.report(id, told.observation())?;
+                return Ok(json!({ "told": id }));
+            }
+            tuner.tell(told.observation())?;
+            tuner.ask();
+        }
     }
-    tuner.tell(told.observation())
+    Ok(awaited(tuner))
+}
+
+fn check_round(tuner: &Tuner, told: &Told) -> Result<()> {
+    let awaited = tuner.totals().rounds + 1;
+    let round = told.round.unwrap_or(awaited as f64);
+    ensure!(
+        round == awaited as f64,
+        "this is the outcome of round {round}, but round {awaited} is being played"
+    );
+    Ok(())
+}
+
+/// The keys of the latest trial, unless it has been told.
+fn awaited(tuner: &Tuner) -> Json {
+    tuner.awaited().map_or(
+        json!({}),
+        |trial| json!({ "point": trial.point, "id": trial.id, "setting": by_name(&trial.setting) }),
+    )
+}
+
+fn describe(best: Best) -> Json {
+    json!({
+        "point": best.point,
+        "setting": by_name(&best.setting),
+        "confidence": best.confidence,
+        "payoff": best.payoff,
+        "payoff_interval": best.payoff_interval,
+        "last_shift": best.last_shift,
+    })
+}
+
+fn by_name(setting: &Setting) -> Json {
+    setting.values().iter().map(|(name, value)| (name.clone(), json!(value))).collect()
 }
 
 impl Arguments {
@@ -193,8 +252,7 @@ impl Arguments {
             None => (self.start()?, Vec::new()),
         };
         for (number, outcome) in (2..).zip(&outcomes) {
-            tuner.ask();
-            tell(&mut tuner, outcome).at(|| {
+            respond(&mut tuner, outcome).at(|| {
                 let journal = file.journal_path();
                 format!("{}, line {number} (cut it off there to continue)", journal.display())
             })?;
@@ -203,19 +261,33 @@ impl Arguments {
     }
 
     fn start(&self) -> Result<Tuner> {
-        let absent = self.state.as_deref().filter(|_| self.bounds.is_empty());
+        let parameters = self.parameters();
+        let absent = self.state.as_deref().filter(|_| parameters.is_empty());
         if let Some(path) = absent {
-            return Err(invalid!("{}: there is no such state, so give --bounds", path.display()));
+            return Err(invalid!(
+                "{}: there is no such state, so give --parameter or --bounds",
+                path.display()
+            ));
         }
-        Tuner::new(&self.domain(), &self.options_over(TunerOptions::default()))
+        let defaults =
+            if self.bounds.is_empty() { TunerOptions::bandit() } else { TunerOptions::default() };
+        Tuner::with_parameters(&parameters, &self.options_over(defaults))
     }
 
     /// A flag may repeat a saved setting, so that one command both starts and resumes.
     fn check_against(&self, saved: Tuner) -> Result<Tuner> {
         let stored = saved.options();
         let asked = self.options_over(stored.clone());
+        let parameters = self.parameters();
+        let start = |options: &TunerOptions| {
+            options.start.as_ref().map(|start| start.point(saved.parameters()).ok())
+        };
         let agreements = [
-            ("bounds", self.bounds.is_empty() || self.domain() == saved.bounds()),
+            ("bounds", self.bounds.is_empty() || parameters == saved.parameters()),
+            ("parameter", self.parameter.is_empty() || parameters == saved.parameters()),
+            ("minimise", asked.minimise == stored.minimise),
+            ("start", start(&asked) == start(&stored)),
+            ("method", asked.method == stored.method),
             ("feedback", asked.feedback == stored.feedback),
             ("payoffs", asked.payoffs == stored.payoffs),
             ("max-pieces", asked.max_pieces == stored.max_pieces),
@@ -234,12 +306,20 @@ impl Arguments {
         Ok(saved)
     }
 
-    fn domain(&self) -> Vec<Range<f64>> {
-        self.bounds.iter().map(|&[low, high]| low..high).collect()
+    fn parameters(&self) -> Vec<Tunable> {
+        let bounds = Vec::from_iter(self.bounds.iter().map(|&[low, high]| low..high));
+        [Tunable::axes(&bounds), self.parameter.clone()].concat()
     }
 
     fn options_over(&self, mut options: TunerOptions) -> TunerOptions {
         options.feedback = self.feedback.unwrap_or(options.feedback);
+        options.method = self.method.unwrap_or(options.method);
+        options.minimise |= self.minimise;
+        if !self.start.is_empty() {
+            let with =
+                |start: Setting, (name, value): &(String, String)| start.with(name, value.as_str());
+            options.start = Some(self.start.iter().fold(Setting::default(), with));
+        }
         options.payoffs = self.payoffs.unwrap_or(options.payoffs);
         options.max_pieces = self.max_pieces.or(options.max_pieces);
         options.learning_rate = self.lambda.or(options.learning_rate);

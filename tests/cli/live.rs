@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
-use shiftbench::{Observation, Tuner};
+use shiftbench::{Function, Observation, Payoff, Piece, Tuner};
 
 use crate::{PROGRAM, Sandbox, assert_near, rows, wait_until};
 
@@ -165,7 +165,7 @@ fn a_state_that_cannot_be_continued_is_refused_and_kept() {
     let saved = sandbox.read("s.json");
     sandbox.assert_refused("live --bounds 0,2 --state s.json", &["another --bounds"]);
     for (text, cause) in [
-        (saved.replace("\"version\":1", "\"version\":2"), "newer"),
+        (saved.replace("\"version\":2", "\"version\":3"), "newer"),
         (saved.replace("\"rounds\":0", "\"rounds\":7"), "damaged"),
         (saved[..saved.len() - 9].into(), "cut short"),
         (String::new(), "not a tuner's saved state"),
@@ -183,6 +183,60 @@ fn a_state_of_version_1_still_continues() {
     assert!((tuner.ask()[0] - 1.0640473458296).abs() < 1e-12);
     tuner.tell(Observation::Value(0.5)).unwrap();
     assert!(tuner.tell(Observation::Value(0.5)).unwrap_err().to_string().contains("ask before"));
+}
+
+/// The release saved these after paying the points near 0.25, with its next point as given.
+#[test]
+fn states_of_version_1_go_on_learning_in_every_mode() {
+    let moved = [(0.0, 0.0), (0.7, 1.0), (0.9, 0.0)].map(|(start, payoff)| Piece { start, payoff });
+    let moved_box = Function::new(|point| f64::from((0.7..0.9).contains(&point[0])));
+    let steps = Payoff::Steps(&moved);
+    for (saved, rounds, next, payoff) in [
+        (include_str!("../format-1/tuner-full.json"), 40, 0.277_510_527_677_599_2, steps),
+        (include_str!("../format-1/tuner-fixed.json"), 40, 0.277_510_527_677_599_2, steps),
+        (include_str!("../format-1/tuner-semi-bandit.json"), 40, 0.277_716_585_201_314_6, steps),
+        (
+            include_str!("../format-1/tuner-terms.json"),
+            10,
+            0.097_332_474_991_43,
+            Payoff::Function(&moved_box),
+        ),
+    ] {
+        let mut tuner = Tuner::restore(&Tuner::restore(saved).unwrap().save().unwrap()).unwrap();
+        assert_eq!(tuner.totals().rounds, rounds);
+        assert!((tuner.ask()[0] - next).abs() < 1e-12);
+        let earned: f64 = (0..100).map(|_| tuner.play(payoff).unwrap().1).sum();
+        assert!(earned > 50.0, "{earned}");
+    }
+}
+
+#[test]
+fn trials_that_are_out_survive_a_kill() {
+    let sandbox = Sandbox::new();
+    let flags = "--parameter batch=log-int:1,512 --parameter codec=choice:lz4,zstd --minimise \
+                 --start batch=64 --start codec=zstd --state s.json";
+    let mut live = Live::start(&sandbox, flags);
+    assert_eq!(live.latest["setting"], json!({ "batch": 64, "codec": "zstd" }));
+    live.say(r#"{"ask": true}"#);
+    let second = live.latest["setting"].clone();
+    live.say(r#"{"ask": true}"#);
+    live.say(r#"{"id": 1, "payoff": 9000}"#);
+    assert_eq!((&live.latest["told"], &live.latest["id"]), (&json!(1), &Value::Null));
+    live.child.kill().unwrap();
+    assert_eq!(live.finish(), None);
+
+    let mut live = Live::start(&sandbox, flags);
+    assert_eq!(live.latest["id"], 3);
+    for (id, cause) in [(1, "already been told"), (4, "unknown")] {
+        live.say(&json!({ "id": id, "payoff": 1 }).to_string());
+        assert!(live.latest["error"].as_str().unwrap().contains(cause), "{}", live.latest);
+    }
+    live.say(r#"{"id": 2, "payoff": 30}"#);
+    live.say(r#"{"best": true}"#);
+    let best = &live.latest["best"];
+    assert_eq!((&best["setting"], &best["payoff"]), (&second, &json!(30.0)));
+    assert_eq!(live.finish(), Some(1));
+    sandbox.assert_refused(&format!("live {}", flags.replace("=64", "=8")), &["another --start"]);
 }
 
 #[test]

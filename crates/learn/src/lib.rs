@@ -64,5 +64,5 @@ pub use experts::{Forecaster, Noise, Strategy};
 pub use learners::{Engine, Particles, ParticlesOptions, Round, Rule, Tuning};
 pub use payoff::{Function, Payoff, Piece, Stream};
 pub use play::EngineKind;
-pub use tuner::{Feedback, Observation, Tuner, TunerOptions};
+pub use tuner::{Feedback, Method, Observation, Setting, Tunable, Tuner, TunerOptions};
 pub use workloads::{Input, Workload};

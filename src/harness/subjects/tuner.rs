@@ -4,11 +4,12 @@ use shiftbench_base::{Parameter, Result, Work, invalid};
 use shiftbench_learn::internal::{
     ALPHA, LAMBDA, SHIFTS, SPARSITY, payoff_bounds, tuner_on, tuning_from,
 };
-use shiftbench_learn::{Feedback, Input, Stream, TunerOptions};
+use shiftbench_learn::{Feedback, Input, Method, Stream, TunerOptions};
 
 use super::learning::{self, COMPARATOR};
 use super::{Measure, Meter, Outcome, Subject, Trial};
 
+const METHOD: Parameter = Parameter::word("method", &["adaptive", "fixed-share"]);
 const MAX_PIECES: Parameter = Parameter::count("max_pieces", 16..=1_000_000_000).size();
 
 const RUNS: Measure = Measure::cost("runs", "").labelled("runs of the algorithm being tuned");
@@ -39,7 +40,7 @@ impl Subject for TunerSubject {
 
     /// `shifts` and `sparsity` describe the comparator. The tuner never sees them.
     fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        vec![LAMBDA, ALPHA, MAX_PIECES, COMPARATOR, SHIFTS, SPARSITY]
+        vec![METHOD, LAMBDA, ALPHA, MAX_PIECES, COMPARATOR, SHIFTS, SPARSITY]
     }
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
@@ -54,7 +55,10 @@ impl Subject for TunerSubject {
         let mut options = TunerOptions::default();
         options.feedback = self.0;
         options.payoffs = payoff_bounds(stream)?;
-        options.max_pieces = trial.params.optional_count(MAX_PIECES)?;
+        options.method = trial.params.text_of(METHOD)?.parse()?;
+        // The published bounds are for a density that is never merged.
+        let uncapped = (options.method == Method::FixedShare).then_some(usize::MAX);
+        options.max_pieces = trial.params.optional_count(MAX_PIECES)?.or(uncapped);
         options.learning_rate = tuning.learning_rate;
         options.share = tuning.share;
         options.seed = trial.seed;

@@ -1,4 +1,4 @@
-//! The lines that `live` reads: one JSON object for the outcome of each round.
+//! The lines that `live` reads: one JSON object for each outcome or question.
 
 use std::io::{BufRead, Read};
 
@@ -14,6 +14,9 @@ use crate::tuner::Observation;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Line {
+    ask: Option<bool>,
+    best: Option<bool>,
+    id: Option<u64>,
     round: Option<f64>,
     payoff: Option<f64>,
     start: Option<f64>,
@@ -25,7 +28,20 @@ struct Line {
 
 /// What one line says.
 #[derive(Debug)]
+pub enum Request {
+    /// Another trial is wanted.
+    Ask,
+    /// The best setting so far is wanted.
+    Best,
+    /// A trial has ended.
+    Tell(Told),
+}
+
+/// The outcome of a trial.
+#[derive(Debug)]
 pub struct Told {
+    /// The trial that it answers, unless that is the latest.
+    pub id: Option<u64>,
     /// The round that it answers, counted from 1, if it says.
     pub round: Option<f64>,
     outcome: Outcome,
@@ -38,7 +54,7 @@ enum Outcome {
     Partial(Observation<'static>),
 }
 
-impl Told {
+impl Request {
     /// The next line, or `None` at the end. A line past the limit ends the reading.
     pub fn read_line(input: &mut impl BufRead) -> Result<Option<String>> {
         let mut line = Vec::new();
@@ -51,8 +67,18 @@ impl Told {
     /// Reads one line of JSON.
     pub fn parse(line: &str) -> Result<Self> {
         ensure!(line.trim_start().starts_with('{'), "the line is not a JSON object");
-        let Line { round, payoff, start, end, starts, payoffs, terms } = decode(line)?;
-        let outcome = match (payoff, start, end, starts, payoffs, terms) {
+        let Line { ask, best, id, round, payoff, start, end, starts, payoffs, terms } =
+            decode(line)?;
+        let fields = (payoff, start, end, starts, payoffs, terms);
+        let is_bare = id.is_none() && matches!(fields, (None, None, None, None, None, None));
+        let outcome = match fields {
+            _ if ask.or(best).is_some() => {
+                return match (ask, best) {
+                    (Some(true), None) if is_bare => Ok(Self::Ask),
+                    (None, Some(true)) if is_bare => Ok(Self::Best),
+                    _ => Err(invalid!("`ask` and `best` must be true, and alone on their line")),
+                };
+            }
             (Some(payoff), None, None, None, None, None) => {
                 Outcome::Partial(Observation::Value(payoff))
             }
@@ -75,9 +101,11 @@ impl Told {
                 ));
             }
         };
-        Ok(Self { round, outcome })
+        Ok(Self::Tell(Told { id, round, outcome }))
     }
+}
 
+impl Told {
     /// The outcome, in the form that a tuner takes.
     pub fn observation(&self) -> Observation<'_> {
         match &self.outcome {

@@ -1,31 +1,41 @@
-//! Tunes parameters online: ask for a point, and tell what it was paid.
+//! Tunes parameters online: run the setting that the tuner suggests, and report how it did.
 //!
 //! ```
-//! use shiftbench_learn::{Feedback, Observation, Tuner, TunerOptions};
+//! use shiftbench_learn::{Tunable, Tuner, TunerOptions};
 //!
-//! let mut options = TunerOptions::default();
-//! options.feedback = Feedback::Bandit;
-//! let mut tuner = Tuner::new(&[0.0..10.0], &options)?;
-//! for _ in 0..2000 {
-//!     let threshold = tuner.ask()[0];
-//!     tuner.tell(Observation::Value(if (6.0..8.0).contains(&threshold) { 1.0 } else { 0.0 }))?;
+//! let parameters = [Tunable::integer("batch", 1..=512).log(), Tunable::choice("io", ["sync", "ring"])];
+//! let mut options = TunerOptions::bandit();
+//! options.minimise = true;
+//! let mut tuner = Tuner::with_parameters(&parameters, &options)?;
+//! for _ in 0..500 {
+//!     let trial = tuner.suggest();
+//!     let batch = trial.setting.integer("batch")? as f64;
+//!     let overhead = if trial.setting.label("io")? == "ring" { 400.0 } else { 900.0 };
+//!     tuner.report(trial.id, overhead / batch + batch)?;
 //! }
-//! assert!(tuner.totals().payoff > 1500.0);
+//! assert_eq!(tuner.best().unwrap().setting.label("io")?, "ring");
 //!
 //! let mut restored = Tuner::restore(&tuner.save()?)?;
-//! assert_eq!(restored.ask(), tuner.ask());
+//! assert_eq!(restored.suggest(), tuner.suggest());
 //! # Ok::<(), shiftbench_learn::Error>(())
 //! ```
 
 mod anytime;
+mod best;
 mod on_engine;
 mod options;
-mod state;
+mod search;
+mod setup;
+mod space;
+mod trials;
 
 pub use anytime::Anytime;
+pub use best::Best;
 pub use on_engine::OnEngine;
-pub use options::{Feedback, Observation, TunerOptions};
+pub use options::{Feedback, Method, Observation, TunerOptions};
 use shiftbench_base::{Locate, Result, Rng, Work, ensure};
+pub use space::{Assigned, Setting, Tunable};
+pub use trials::{ReportError, Suggestion};
 
 use crate::learners::ErrorBars;
 use crate::payoff::Payoff;
@@ -35,7 +45,7 @@ use crate::payoff::Payoff;
 ///
 /// | Made by | Learner | Horizon | Feedback | Domain | Can be saved |
 /// |---|---|---|---|---|---|
-/// | [`Tuner::new`] | [`Anytime`] | not needed | any | a box | yes |
+/// | [`Tuner::new`], [`Tuner::with_parameters`] | [`Anytime`] | not needed | any | a box | yes |
 /// | [`Tuner::with_engine`], [`Tuning::tuner`](crate::Tuning::tuner) | [`OnEngine`] | in the rule's rates | full | the engine's | no |
 #[derive(Debug)]
 pub struct Tuner<L = Anytime> {

@@ -1,13 +1,12 @@
 //! What a tuner is told before its first round, and after each.
 
 use std::fmt;
-use std::ops::Range;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use shiftbench_base::{Error, Result, Seed, ensure, invalid};
+use shiftbench_base::{Error, Result, Seed, invalid};
 
-use crate::learners::Rule;
+use super::Setting;
 use crate::payoff::Payoff;
 
 /// What a round revealed about its payoff.
@@ -29,6 +28,12 @@ pub enum Observation<'a> {
     Value(f64),
 }
 
+impl From<f64> for Observation<'_> {
+    fn from(payoff: f64) -> Self {
+        Self::Value(payoff)
+    }
+}
+
 /// How much of a round's payoff function the learner gets to see.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -38,7 +43,7 @@ pub enum Feedback {
     Full,
     /// The piece that holds the point played, in one dimension.
     SemiBandit,
-    /// Only the payoff at the point played, in up to three dimensions.
+    /// Only the payoff at the point played, in up to ten dimensions.
     Bandit,
 }
 
@@ -71,13 +76,9 @@ impl Feedback {
         }
     }
 
-    /// The curve has 52 bits to share among the axes, and a bandit's arms multiply with each axis.
-    fn most_dimensions(self) -> usize {
-        match self {
-            Self::Full => 12,
-            Self::SemiBandit => 1,
-            Self::Bandit => 3,
-        }
+    /// The error for being told something else.
+    pub(super) fn mismatch(self) -> Error {
+        invalid!("a tuner with {self} feedback must be told {}", self.observation())
     }
 }
 
@@ -100,111 +101,91 @@ impl FromStr for Feedback {
     }
 }
 
-/// The settings of [`Tuner::new`](crate::Tuner::new).
+/// How a tuner learns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Method {
+    /// For payoffs that are noisy and keep shifting. Under bandit feedback it is Bayesian
+    /// optimisation that detects shifts. Under full feedback it mixes Fixed Share at several rates,
+    /// and under semi-bandit feedback it is the same as the next.
+    #[default]
+    Adaptive,
+    /// The published learner, whose regret bounds hold against an adversary. It plays Fixed Share
+    /// with α = 1/(t + 1) in round t, and with a λ that falls as the payoffs prove noisy. Under
+    /// partial feedback it learns from the importance-weighted loss of the piece or the arm that it
+    /// played, as Exp3-SET does.
+    FixedShare,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Adaptive => "adaptive",
+            Self::FixedShare => "fixed-share",
+        })
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let mut all = [Self::Adaptive, Self::FixedShare].into_iter();
+        let found = all.find(|method| method.to_string() == name);
+        found.ok_or_else(|| invalid!("no method `{name}`: try adaptive or fixed-share"))
+    }
+}
+
+/// The options of [`Tuner::new`](crate::Tuner::new) and
+/// [`Tuner::with_parameters`](crate::Tuner::with_parameters).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TunerOptions {
     /// What each round reveals. The default is everything.
     pub feedback: Feedback,
-    /// The least and the greatest payoff that a round may have. The default is 0 and 1.
+    /// How it learns. Fixing λ or α implies [`Method::FixedShare`].
+    pub method: Method,
+    /// Whether the outcomes are costs, of which less is better.
+    pub minimise: bool,
+    /// The setting of the first trial, such as the one in use today.
+    pub start: Option<Setting>,
+    /// The least and the greatest payoff, outside which one is refused. The default is
+    /// [`ANY_PAYOFFS`](Self::ANY_PAYOFFS).
     pub payoffs: [f64; 2],
-    /// The most pieces to hold, at least 16. Without a cap, memory grows with the breakpoints seen.
+    /// The most pieces that a density of Fixed Share may hold, at least 16. The default is 1,024
+    /// for each parameter.
     pub max_pieces: Option<usize>,
-    /// A fixed λ. By default it starts at 4/H, and falls as fast as the payoffs prove noisy.
+    /// A fixed λ. By default it adapts to the payoffs.
     pub learning_rate: Option<f64>,
-    /// A fixed α. The default is 1/(t + 1) in round t.
+    /// A fixed α.
     pub share: Option<f64>,
     /// The seed of the points.
     pub seed: Seed,
+}
+
+impl TunerOptions {
+    /// No declared range: the tuner finds the payoffs' scale by itself.
+    pub const ANY_PAYOFFS: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
+    /// The defaults, for a system that shows only the outcome of the setting that it ran.
+    pub fn bandit() -> Self {
+        Self { feedback: Feedback::Bandit, ..Self::default() }
+    }
 }
 
 impl Default for TunerOptions {
     fn default() -> Self {
         Self {
             feedback: Feedback::Full,
-            payoffs: [0.0, 1.0],
+            method: Method::Adaptive,
+            minimise: false,
+            start: None,
+            payoffs: Self::ANY_PAYOFFS,
             max_pieces: None,
             learning_rate: None,
             share: None,
             seed: Seed(0),
         }
-    }
-}
-
-/// The domain and the options as they are saved.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Setup {
-    pub bounds: Vec<[f64; 2]>,
-    pub feedback: Feedback,
-    pub payoffs: [f64; 2],
-    pub max_pieces: Option<usize>,
-    pub learning_rate: Option<f64>,
-    pub share: Option<f64>,
-    pub seed: u64,
-}
-
-impl Setup {
-    pub fn new(bounds: &[Range<f64>], options: &TunerOptions) -> Self {
-        let &TunerOptions { feedback, payoffs, max_pieces, learning_rate, share, seed } = options;
-        let bounds = bounds.iter().map(|axis| [axis.start, axis.end]).collect();
-        Self { bounds, feedback, payoffs, max_pieces, learning_rate, share, seed: seed.0 }
-    }
-
-    pub fn options(&self) -> TunerOptions {
-        let &Self { feedback, payoffs, max_pieces, learning_rate, share, seed, .. } = self;
-        TunerOptions { feedback, payoffs, max_pieces, learning_rate, share, seed: Seed(seed) }
-    }
-
-    /// H.
-    pub fn range(&self) -> f64 {
-        self.payoffs[1] - self.payoffs[0]
-    }
-
-    pub fn check(&self) -> Result<()> {
-        let feedback = self.feedback;
-        let dimension = self.bounds.len();
-        let most = feedback.most_dimensions();
-        ensure!(dimension > 0, "the domain needs the bounds of at least one parameter");
-        ensure!(
-            dimension <= most,
-            "the domain has {dimension} dimensions, and {feedback} feedback takes at most {most}"
-        );
-        let is_interval = |[low, high]: [f64; 2]| {
-            low.abs() <= 1e100 && high.abs() <= 1e100 && high - low >= 1e-100
-        };
-        for (axis, &[low, high]) in (1..).zip(&self.bounds) {
-            ensure!(
-                is_interval([low, high]),
-                "the bounds of parameter {axis} must be finite and increasing, not {low} and {high}"
-            );
-        }
-        let [least, greatest] = self.payoffs;
-        ensure!(
-            is_interval(self.payoffs),
-            "the range of the payoffs must be finite and increasing, not from {least} to {greatest}"
-        );
-        ensure!(
-            self.max_pieces.is_none_or(|cap| cap >= 16),
-            "the cap on pieces must be at least 16"
-        );
-        let rule = Rule::fixed_share(self.learning_rate.unwrap_or(0.0), self.share.unwrap_or(0.0))?;
-        ensure!(
-            rule.learning_rate() * self.range() <= 0.5 * Rule::MAX_SWING,
-            "lambda times the payoffs' range is past the limit of 5e8"
-        );
-        Ok(())
-    }
-
-    pub fn check_payoff(&self, payoff: f64) -> Result<()> {
-        let [least, greatest] = self.payoffs;
-        // A sum of terms that reaches a bound exactly may be rounded to just beyond it.
-        let slack = 1e-9 * self.range();
-        ensure!(!payoff.is_nan(), "the payoff is NaN");
-        ensure!(
-            least - slack <= payoff && payoff <= greatest + slack,
-            "the payoff {payoff} is outside the declared range, from {least} to {greatest}"
-        );
-        Ok(())
     }
 }

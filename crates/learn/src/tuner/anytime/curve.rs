@@ -15,12 +15,26 @@ pub(super) struct Curve {
 }
 
 impl Curve {
-    pub fn new(bounds: &[[f64; 2]]) -> Self {
-        Self { bounds: bounds.to_vec() }
+    pub fn new(bounds: Vec<[f64; 2]>) -> Self {
+        Self { bounds }
     }
 
     pub fn line(&self) -> Range<f64> {
         if let [[start, end]] = self.bounds[..] { start..end } else { 0.0..1.0 }
+    }
+
+    /// The position whose least box holds a point.
+    pub fn position(&self, point: &[f64]) -> f64 {
+        if let [only] = point {
+            return *only;
+        }
+        let digit = |place: usize| {
+            let (level, axis) = (place / point.len(), place % point.len());
+            let [low, high] = self.bounds[axis];
+            let fraction = ((point[axis] - low) / (high - low)).min(1f64.next_down());
+            (fraction * (2u64 << level) as f64) as u64 & 1
+        };
+        (0..DIGITS).rev().fold(0.0, |rest, place| 0.5 * (rest + digit(place) as f64))
     }
 
     /// Writes a uniform point of the least box that holds a position.

@@ -41,7 +41,7 @@ pub(super) struct JournalledTree {
     line: Range<f64>,
     /// Whether any update may have a share.
     shares: bool,
-    max_pieces: Option<usize>,
+    max_pieces: usize,
     /// The pieces in the journal. The tree has no more.
     pieces: usize,
     /// The work of the trees that compaction has replaced.
@@ -52,7 +52,7 @@ impl JournalledTree {
     pub fn replay(
         line: Range<f64>,
         shares: bool,
-        max_pieces: Option<usize>,
+        max_pieces: usize,
         Journal { merge_error, updates }: Journal,
     ) -> Result<Self> {
         let mut replayed = Self {
@@ -75,12 +75,19 @@ impl JournalledTree {
     /// Plays one round of Fixed Share. A payoff that is refused changes nothing.
     pub fn update(&mut self, rule: Rule, pieces: &[Piece]) -> Result<Round> {
         let round = self.apply(rule, pieces)?;
-        let compacted = self.journal.updates[0].pieces.len();
-        let limit = (2 * compacted).max(SHORT_JOURNAL).min(self.max_pieces.unwrap_or(usize::MAX));
-        if self.pieces > limit {
-            self.compact()?;
-        }
+        self.compact_if_due()?;
         Ok(round)
+    }
+
+    /// Fails unless these pieces cover the line, in order.
+    pub fn check(&self, pieces: &[Piece]) -> Result<()> {
+        uniform(&self.line, self.shares)?.check(Payoff::Steps(pieces))
+    }
+
+    pub fn compact_if_due(&mut self) -> Result<()> {
+        let compacted = self.journal.updates.first().map_or(0, |update| update.pieces.len());
+        let limit = (2 * compacted).max(SHORT_JOURNAL).min(self.max_pieces);
+        if self.pieces > limit { self.compact() } else { Ok(()) }
     }
 
     fn apply(&mut self, rule: Rule, pieces: &[Piece]) -> Result<Round> {
@@ -99,10 +106,8 @@ impl JournalledTree {
     /// the density.
     fn compact(&mut self) -> Result<()> {
         let mut log_density = self.tree.log_density();
-        if let Some(cap) = self.max_pieces {
-            let moved = merge_pieces(&mut log_density, self.line.end, cap / 2);
-            self.journal.merge_error = self.journal.merge_error.max(moved);
-        }
+        let moved = merge_pieces(&mut log_density, self.line.end, self.max_pieces / 2);
+        self.journal.merge_error = self.journal.merge_error.max(moved);
         for piece in &mut log_density {
             piece.payoff = piece.payoff.max(-0.5 * Rule::MAX_SWING);
         }

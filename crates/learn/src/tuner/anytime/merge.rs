@@ -15,8 +15,7 @@ pub(super) fn merge_pieces(log_density: &mut Vec<Piece>, end: f64, most: usize) 
         return 0.0;
     }
     let ends = log_density.iter().skip(1).map(|piece| piece.start).chain([end]);
-    let span =
-        |(piece, end): (&Piece, f64)| Span { start: piece.start, end, log_density: piece.payoff };
+    let span = |(piece, end): (&Piece, f64)| Span::new(piece.start, end, piece.payoff);
     let original: Vec<Span> = log_density.iter().zip(ends).map(span).collect();
     let mut merged = original.clone();
     while merged.len() > most {
@@ -25,15 +24,20 @@ pub(super) fn merge_pieces(log_density: &mut Vec<Piece>, end: f64, most: usize) 
     }
     *log_density =
         merged.iter().map(|span| Piece { start: span.start, payoff: span.log_density }).collect();
-    let holder = |part: &Span| &merged[merged.partition_point(|whole| whole.end <= part.start)];
-    0.5 * original.iter().map(|part| part.mass_moved_by(holder(part))).sum::<f64>()
+    let moved = |part: &Span| {
+        let holder = merged[merged.partition_point(|whole| whole.end <= part.start)];
+        part.mass_moved_by(holder.mass, holder.width())
+    };
+    0.5 * original.iter().map(moved).sum::<f64>()
 }
 
 /// Merges the `count` cheapest pairs, but for those that overlap a pair to their left.
 fn merge_cheapest(spans: &[Span], count: usize) -> Vec<Span> {
-    let cost = |[left, right]: &[Span; 2]| left.mass_moved_by(&left.joined_to(right));
+    let cost = |[left, right]: &[Span; 2]| {
+        left.mass_moved_by(left.mass + right.mass, right.end - left.start)
+    };
     let mut pairs: Vec<(f64, usize)> = spans.array_windows().map(cost).zip(0..).collect();
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    pairs.select_nth_unstable_by(count - 1, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let mut joins_next = vec![false; spans.len()];
     for &(_, left) in &pairs[..count] {
         joins_next[left] = true;
@@ -52,26 +56,27 @@ struct Span {
     start: f64,
     end: f64,
     log_density: f64,
+    /// It may underflow, and only prices merges.
+    mass: f64,
 }
 
 impl Span {
-    fn log_width(&self) -> f64 {
-        (self.end - self.start).ln()
+    fn new(start: f64, end: f64, log_density: f64) -> Self {
+        Self { start, end, log_density, mass: (log_density + (end - start).ln()).exp() }
+    }
+
+    fn width(&self) -> f64 {
+        self.end - self.start
     }
 
     fn joined_to(&self, next: &Self) -> Self {
-        let log_masses = [self, next].map(|span| span.log_density + span.log_width());
-        let log_width = (next.end - self.start).ln();
-        Self {
-            start: self.start,
-            end: next.end,
-            log_density: log_sum_exp(log_masses.into_iter()) - log_width,
-        }
+        let log_masses = [self, next].map(|span| span.log_density + span.width().ln());
+        let log_density = log_sum_exp(log_masses.into_iter()) - (next.end - self.start).ln();
+        Self { start: self.start, end: next.end, log_density, mass: self.mass + next.mass }
     }
 
-    /// How much this span's mass changes when it takes the density of a span that holds it.
-    fn mass_moved_by(&self, holder: &Self) -> f64 {
-        let mass = |log_density: f64| (log_density + self.log_width()).exp();
-        (mass(self.log_density) - mass(holder.log_density)).abs()
+    /// How much this span's mass changes when it becomes part of an even span of this mass and width.
+    fn mass_moved_by(&self, mass: f64, width: f64) -> f64 {
+        (self.mass - mass * (self.width() / width)).abs()
     }
 }

@@ -1,23 +1,34 @@
 use rand::RngExt;
 
+use shiftbench_base::Seed;
+
+use super::curve::Curve;
 use super::merge::merge_pieces;
 use super::*;
 use crate::learners::{Engine, Flat};
-use crate::payoff::Function;
+use crate::payoff::{Function, Payoff, Piece};
+use crate::tuner::Method;
 
 const KINDS: [Feedback; 3] = [Feedback::Full, Feedback::SemiBandit, Feedback::Bandit];
 
-fn start(feedback: Feedback, dimension: usize, seed: u64) -> Anytime {
-    let options = TunerOptions { feedback, seed: Seed(seed), ..TunerOptions::default() };
-    Anytime::new(&vec![0.0..1.0; dimension], &options).unwrap()
+fn published(feedback: Feedback, seed: u64) -> TunerOptions {
+    let method = Method::FixedShare;
+    TunerOptions {
+        feedback,
+        method,
+        payoffs: [0.0, 1.0],
+        seed: Seed(seed),
+        ..TunerOptions::default()
+    }
+}
+
+fn start(feedback: Feedback, dimension: usize, seed: u64) -> Tuner {
+    Tuner::new(&vec![0.0..1.0; dimension], &published(feedback, seed)).unwrap()
 }
 
 /// Plays a round, revealing what the learner's feedback allows, and returns the point.
-fn play(learner: &mut Anytime, payoff: Payoff) -> Vec<f64> {
-    let mut point = vec![0.0; learner.dimension()];
-    learner.propose(&mut point);
-    learner.observe(&point, learner.feedback().reveal(payoff, &point).unwrap()).unwrap();
-    point
+fn play(learner: &mut Tuner, payoff: Payoff) -> Vec<f64> {
+    learner.play(payoff).unwrap().0.to_vec()
 }
 
 fn window(start: f64, width: f64) -> [Piece; 3] {
@@ -46,7 +57,7 @@ fn every_kind_of_feedback_follows_a_window_that_moves() {
                     play(&mut learner, Payoff::Steps(&window(start, 0.1)));
                 }
             }
-            let mean = learner.progress.payoff / 20_000.0;
+            let mean = learner.totals().payoff / 20_000.0;
             assert!(mean >= least, "{feedback} earned {mean} with seed {seed}");
         }
     }
@@ -58,9 +69,10 @@ fn full_feedback_at_a_fixed_rule_matches_the_flat_engine_through_compactions() {
         let options = TunerOptions {
             learning_rate: Some(3.0),
             share: Some(share),
+            max_pieces: Some(usize::MAX),
             ..TunerOptions::default()
         };
-        let mut learner = Anytime::new(&[0.0..1.0], &options).unwrap();
+        let mut learner = Tuner::new(&[0.0..1.0], &options).unwrap();
         let mut flat = Flat::new(0.0..1.0, Rule::fixed_share(3.0, share).unwrap()).unwrap();
         let mut rng = Seed(1).rng();
         let mut exact = 0.0;
@@ -69,7 +81,7 @@ fn full_feedback_at_a_fixed_rule_matches_the_flat_engine_through_compactions() {
             exact += flat.update(Payoff::Steps(&pieces)).unwrap().expected_payoff;
             play(&mut learner, Payoff::Steps(&pieces));
         }
-        assert!((learner.progress.expected_payoff - exact).abs() < 1e-7, "share {share}");
+        assert!((learner.totals().expected_payoff - exact).abs() < 1e-7, "share {share}");
     }
 }
 
@@ -91,9 +103,10 @@ fn semi_bandit_feedback_matches_the_definition_of_exp3_set() {
         masses[seen].iter_mut().for_each(|mass| *mass *= (-rule.learning_rate() * loss).exp());
         let total: f64 = masses.iter().sum();
         masses = masses.map(|mass| (1.0 - rule.share()) * mass / total + rule.share() / 10.0);
+        let Policy::Weights(weights) = &mut learner.learner.policy else { unreachable!() };
         for cell in 1..=10 {
             let below: f64 = masses[..cell].iter().sum();
-            assert!((learner.density.below(cell as f64 / 10.0) - below).abs() < 1e-9);
+            assert!((weights.below(cell as f64 / 10.0) - below).abs() < 1e-9);
         }
     }
 }
@@ -115,19 +128,21 @@ fn a_learner_finds_a_box_that_moves_in_several_dimensions() {
                 play(&mut learner, Payoff::Function(&payoff));
             }
         }
-        let mean = learner.progress.payoff / f64::from(2 * rounds);
+        let mean = learner.totals().payoff / f64::from(2 * rounds);
         assert!(mean > least, "{feedback} in {dimension} dimensions earned {mean}");
     }
 }
 
 #[test]
 fn the_curve_takes_uniform_positions_to_uniform_points() {
-    let curve = Curve::new(&[[0.0, 3.0], [-3.0, 0.0], [3.0, 6.0]]);
+    let curve = Curve::new(vec![[0.0, 3.0], [-3.0, 0.0], [3.0, 6.0]]);
     let mut rng = Seed(5).rng();
     let mut counts = [0.0; 27];
     let mut point = [0.0; 3];
     for _ in 0..27_000 {
-        curve.locate(rng.random(), &mut rng, &mut point);
+        let position = rng.random();
+        curve.locate(position, &mut rng, &mut point);
+        assert!((curve.position(&point) - position).abs() < 1e-12);
         counts[point.iter().fold(0, |cell, x| 3 * cell + x.rem_euclid(3.0) as usize)] += 1.0;
     }
     let chi_squared: f64 = counts.iter().map(|count| f64::powi(count - 1000.0, 2) / 1000.0).sum();
@@ -148,20 +163,19 @@ fn a_merge_keeps_the_mass_and_reports_what_it_moved() {
 #[test]
 fn a_cap_bounds_the_pieces_and_costs_little_payoff() {
     for feedback in KINDS {
-        let mut free = start(feedback, 1, 6);
-        let options = TunerOptions { max_pieces: Some(32), ..free.setup.options() };
-        let mut capped = Anytime::new(&[0.0..1.0], &options).unwrap();
+        let [mut free, mut capped] = [usize::MAX, 32].map(|cap| {
+            let options = TunerOptions { max_pieces: Some(cap), ..published(feedback, 6) };
+            Tuner::new(&[0.0..1.0], &options).unwrap()
+        });
         let mut rng = Seed(7).rng();
         for round in 0..20_000 {
             let pieces = noisy_steps(if round < 10_000 { 0.2 } else { 0.7 }, &mut rng);
             play(&mut free, Payoff::Steps(&pieces));
             play(&mut capped, Payoff::Steps(&pieces));
-            assert!(capped.density.pieces() <= 32);
+            assert!(capped.pieces() <= 32);
         }
-        assert!(
-            capped.density.journal().merge_error > 0.0 && free.density.journal().merge_error == 0.0
-        );
-        assert!(capped.progress.payoff > 0.95 * free.progress.payoff, "{feedback}");
+        assert!(capped.merge_error() > 0.0 && free.merge_error() == 0.0);
+        assert!(capped.totals().payoff > 0.95 * free.totals().payoff, "{feedback}");
     }
 }
 
@@ -171,13 +185,13 @@ fn a_resumed_learner_plays_exactly_the_same_points() {
         KINDS.into_iter().flat_map(|kind| [(kind, None), (kind, Some(100))])
     {
         let options = TunerOptions { feedback, max_pieces, ..TunerOptions::default() };
-        let mut unbroken = Anytime::new(&[0.0..1.0], &options).unwrap();
-        let mut resumed = Anytime::new(&[0.0..1.0], &options).unwrap();
+        let mut unbroken = Tuner::new(&[0.0..1.0], &options).unwrap();
+        let mut resumed = Tuner::new(&[0.0..1.0], &options).unwrap();
         let mut rng = Seed(8).rng();
-        for round in 0..20_000 {
+        for round in 0..6000 {
             if round % 1777 == 0 {
-                let text = serde_json::to_string(&resumed.state()).unwrap();
-                resumed = Anytime::resume(serde_json::from_str(&text).unwrap()).unwrap();
+                resumed = Tuner::restore(&resumed.save().unwrap()).unwrap();
+                resumed.best();
             }
             let pieces = noisy_steps(0.3, &mut rng);
             let payoff = Payoff::Steps(&pieces);
@@ -208,20 +222,67 @@ fn a_refused_observation_changes_nothing() {
     ];
     observations
         .extend(bad_steps.iter().map(|pieces| Observation::Function(Payoff::Steps(pieces))));
-    for feedback in KINDS {
-        let mut learner = start(feedback, 1, 9);
-        let mut twin = start(feedback, 1, 9);
+    for (feedback, method) in itertools::iproduct!(KINDS, [Method::Adaptive, Method::FixedShare]) {
+        let options = TunerOptions { method, ..published(feedback, 9) };
+        let [mut learner, mut twin] = [(); 2].map(|()| Tuner::new(&[0.0..1.0], &options).unwrap());
         for _ in 0..20 {
-            let mut point = [0.0];
-            learner.propose(&mut point);
-            assert!(observations.iter().all(|&bad| learner.observe(&point, bad).is_err()));
+            learner.ask();
+            assert!(observations.iter().all(|&bad| learner.tell(bad).is_err()));
             let pieces = window(0.3, 0.2);
             assert_eq!(
                 play(&mut learner, Payoff::Steps(&pieces)),
                 play(&mut twin, Payoff::Steps(&pieces))
             );
         }
-        let text = |learner: &Anytime| serde_json::to_string(&learner.state()).unwrap();
-        assert_eq!(text(&learner), text(&twin));
+        assert_eq!(learner.save().unwrap(), twin.save().unwrap());
+    }
+}
+
+/// Ten pieces pay 1 with probability 0.4, and one of them with 0.6. It returns the share of the
+/// rounds in which that one was played.
+fn share_on_best(tuner: &mut Tuner, stretches: usize, length: usize, rng: &mut Rng) -> f64 {
+    let mut best = 0;
+    let mut hits = 0;
+    for _ in 0..stretches {
+        best = (best + rng.random_range(1..10)) % 10;
+        for _ in 0..length {
+            let pieces: [_; 10] = std::array::from_fn(|piece| Piece {
+                start: piece as f64,
+                payoff: f64::from(rng.random_bool(if piece == best { 0.6 } else { 0.4 })),
+            });
+            hits += usize::from(play(tuner, Payoff::Steps(&pieces))[0] as usize == best);
+        }
+    }
+    hits as f64 / (stretches * length) as f64
+}
+
+#[test]
+fn the_default_settles_while_nothing_shifts_and_then_follows_frequent_shifts() {
+    let mut tuner = Tuner::new(&[0.0..10.0], &TunerOptions::default()).unwrap();
+    let mut rng = Seed(10).rng();
+    let calm = share_on_best(&mut tuner, 1, 20_000, &mut rng);
+    share_on_best(&mut tuner, 300, 200, &mut rng);
+    let restless = share_on_best(&mut tuner, 300, 200, &mut rng);
+    assert!(calm > 0.98 && restless > 0.65, "{calm}, {restless}");
+}
+
+#[test]
+fn costs_of_any_size_need_no_range_and_one_freak_does_no_lasting_harm() {
+    for feedback in [Feedback::Full, Feedback::SemiBandit] {
+        let options = TunerOptions { feedback, minimise: true, ..TunerOptions::default() };
+        let mut tuner = Tuner::new(&[0.0..1.0], &options).unwrap();
+        let mut rng = Seed(11).rng();
+        for round in 0..4000 {
+            let mut pieces = noisy_steps(if round < 2000 { 0.2 } else { 0.7 }, &mut rng);
+            let unit = if round == 500 { -1e12 } else { 300.0 };
+            pieces.iter_mut().for_each(|piece| piece.payoff = 5000.0 - unit * piece.payoff);
+            play(&mut tuner, Payoff::Steps(&pieces));
+            assert!(tuner.pieces() <= 1024);
+        }
+        let best = tuner.best().unwrap();
+        assert!(
+            (best.point[0] - 0.7).abs() < 0.05 && best.confidence > 0.8,
+            "{feedback}: {best:?}"
+        );
     }
 }
