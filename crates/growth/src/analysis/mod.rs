@@ -29,6 +29,7 @@ pub use law::Law;
 pub use model::CostModel;
 pub(crate) use observations::LEAST_SIZES;
 pub use ratio::{Pairs, Ratio};
+pub(crate) use rules::Need;
 pub use rules::{Affine, Claim, DegreeTest, Ruling, Verdict, beats, rise, within};
 pub use scaling::Amdahl;
 pub use series::{Series, labelled};

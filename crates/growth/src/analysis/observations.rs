@@ -16,6 +16,8 @@ const VARIANCE_FLOOR: f64 = 1e-8;
 const GROSS_MISS: f64 = 1.25;
 /// provided that the variance of its misses is this many times what the noise would give.
 const GROSS_VARIANCE_RATIO: f64 = 5.0;
+/// Caches alone make the times of a hash table or a chase of pointers miss by more.
+const GROSS_MISS_WITH_CACHES: f64 = 2.0;
 
 /// Advice asks for sizes up to this many times the largest,
 const ADVISED_SIZE_FACTOR: f64 = 16.0;
@@ -44,6 +46,8 @@ pub(super) struct Observations {
     /// The sum of squares within the groups, which no curve can explain.
     pub scatter: f64,
     pub scatter_freedom: f64,
+    /// Whether these are times that caches may have bent.
+    pub allows_for_caches: bool,
 }
 
 /// The variance of one trial's logarithm about a fitted curve.
@@ -104,7 +108,12 @@ impl Observations {
             scatter += group.iter().map(|point| (point.log_cost - mean_log).powi(2)).sum::<f64>();
             groups.push(Group { sizes: group[0].sizes.to_vec(), trials, mean_log });
         }
-        Self { scatter_freedom: (points.len() - groups.len()) as f64, groups, scatter }
+        Self {
+            scatter_freedom: (points.len() - groups.len()) as f64,
+            groups,
+            scatter,
+            allows_for_caches: false,
+        }
     }
 
     /// From pairs of a size and a log-cost, in order of size.
@@ -134,6 +143,7 @@ impl Observations {
             groups: self.groups.iter().map(single).collect(),
             scatter: FREEDOM * (of_mean + miss.ln_1p().powi(2)),
             scatter_freedom: FREEDOM,
+            ..*self
         }
     }
 
@@ -187,7 +197,10 @@ impl Observations {
         let slope = (level(last) - level(before)) / (last / before).ln();
         let larger =
             last * ADVISED_COST_FACTOR.powf(slope.max(1.0).recip()).min(ADVISED_SIZE_FACTOR);
-        if last.fract() == 0.0 { larger.round().max(last + 1.0) } else { larger }
+        // Two digits, and a whole number if the sizes are.
+        let least_unit = if last.fract() == 0.0 { 1.0 } else { 0.0 };
+        let unit = 10f64.powf(larger.log10().floor() - 1.0).max(least_unit);
+        if larger == ADVISED_SIZE_FACTOR * last { larger } else { (larger / unit).ceil() * unit }
     }
 
     /// Where repetitions show the noise, no size need be left over to show it.
@@ -215,7 +228,8 @@ impl Observations {
 
     /// Whether a curve that misses the groups' means by this sum of squares is no fit at all.
     pub fn is_gross(&self, misfit: f64) -> bool {
-        misfit / self.trials() > GROSS_MISS.ln().powi(2)
+        let gross = if self.allows_for_caches { GROSS_MISS_WITH_CACHES } else { GROSS_MISS };
+        misfit / self.trials() > gross.ln().powi(2)
             && misfit / self.groups.len() as f64 > GROSS_VARIANCE_RATIO * self.pure_variance()
     }
 

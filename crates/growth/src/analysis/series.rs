@@ -63,8 +63,15 @@ impl Series {
         if sizes.len() > 1 {
             return Ok(Err("a law is about one size".into()));
         }
-        let fit = Fit::of_observations(Observations::new(trials)?, trials.len());
+        let fit = Fit::of_observations(self.observations()?, trials.len());
         Ok(fit.map_err(|error| error.to_string()))
+    }
+
+    pub(super) fn observations(&self) -> Result<Observations> {
+        Ok(Observations {
+            allows_for_caches: self.allows_for_caches,
+            ..Observations::new(&self.trials)?
+        })
     }
 
     /// Notes that each cost is the time of a whole process. If that time barely changes and shows
@@ -73,11 +80,14 @@ impl Series {
         Self { fit: self.fit.map(Fit::including_start_up), ..self }
     }
 
-    /// Notes that each cost is a time, which rises as the data outgrow each cache. An upper bound in
-    /// one size is then refuted only by growth that caches cannot explain, and is confirmed only to
-    /// within a wider margin.
+    /// Notes that each cost is a time in seconds, which rises as the data outgrow each cache. The law
+    /// then ignores small bends. An upper bound in one size is refuted only by growth that caches cannot
+    /// explain, and is confirmed only to within a wider margin.
+    ///
+    /// Call it before [`including_start_up`](Self::including_start_up), if both apply.
     pub fn allowing_for_caches(self) -> Self {
-        Self { allows_for_caches: true, ..self }
+        let series = Self { allows_for_caches: true, ..self };
+        if series.fit.is_ok() { series.fitted() } else { series }
     }
 
     /// The law of growth, if there is only one size.
@@ -93,7 +103,7 @@ impl Series {
     /// Fits one formula in all the sizes. There may be up to four. Each needs at least four
     /// distinct values, and must vary independently of the others.
     pub fn model(&self) -> Result<CostModel> {
-        labelled(&self.label, CostModel::new(&self.sizes, &self.trials))
+        labelled(&self.label, CostModel::of(self))
     }
 
     /// The names of its sizes.

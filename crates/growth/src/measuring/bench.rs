@@ -49,7 +49,7 @@ pub struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     /// Times `function`, each call of which gets its own input from `set_up`. Making and dropping
-    /// the inputs is not timed, and nor is dropping the outputs.
+    /// the inputs is not timed, and nor is dropping the outputs, which cannot borrow from them.
     pub fn time<I, O>(
         name: &str,
         mut set_up: impl FnMut(usize) -> I + 'a,

@@ -45,7 +45,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use shiftbench_base::{Result, ensure};
 
-use crate::analysis::{LEAST_RISE, LEAST_SIZES, Ruling, Series, Verdict};
+use crate::analysis::{LEAST_RISE, LEAST_SIZES, Need, Ruling, Series, Verdict};
 
 /// The fewest that leave each half of the repetitions a measure of its own noise.
 const LEAST_REPETITIONS: usize = 4;
@@ -260,18 +260,17 @@ impl Chooser {
     }
 
     /// What to measure in order to follow the reason of an inconclusive ruling on `series`. There is
-    /// no advice if that asks for larger sizes, and a trial has failed.
+    /// no advice if that asks for another measure, or for larger sizes after a trial has failed.
     pub fn advice(&self, trials: &[Trial], series: &Series, ruling: &Ruling) -> Option<Advice> {
         let usable = below_any_failure(trials);
         let levels = levels(&usable);
         let top = levels.last().filter(|_| ruling.verdict == Verdict::Inconclusive)?;
         let pass: f64 = levels.iter().map(|level| level.seconds).sum();
-        let repetitions =
-            ruling.repetitions_needed.filter(|&count| count <= MAX_REPETITIONS as f64);
-        let (max_size, needed) = match repetitions {
-            Some(count) => (top.size, count * pass),
-            None if usable.len() < trials.len() => return None,
-            None => {
+        let (max_size, needed) = match ruling.need {
+            Need::Repetitions(count) if count <= MAX_REPETITIONS as f64 => (top.size, count * pass),
+            Need::Counts => return None,
+            _ if usable.len() < trials.len() => return None,
+            _ => {
                 let fewest = (top.size as f64 * 2f64.powi(LEAST_SIZES as i32))
                     .min(self.sizes.ends().1 as f64);
                 let size = series.fit().map_or(fewest, |fit| fit.size_to_settle());

@@ -130,8 +130,9 @@ impl Outcome {
         let claim = claim.iter().map(|f| {
             json!({ "id": "claim", "experiment": EXPERIMENT, "x": SIZE, "rule": { "at-most": f }, "measures": measures })
         });
-        let model = self.series.fit().map(|_| {
-            json!({ "id": "growth", "experiment": EXPERIMENT, "sizes": [SIZE], "measures": measures })
+        // A claim has a figure of its own.
+        let figure = self.sweep.claim.is_none().then(|| {
+            json!({ "id": "growth", "experiment": EXPERIMENT, "x": SIZE, "measure": measures[0] })
         });
         json!({
             "format_version": FORMAT,
@@ -149,7 +150,7 @@ impl Outcome {
                 "repetitions": costs.first().map_or(1, Vec::len),
                 "experiments": [{ "name": EXPERIMENT, "subject": name, "params": { SIZE: sizes } }],
                 "claims": claim.collect_vec(),
-                "models": Vec::from_iter(model),
+                "figures": Vec::from_iter(figure),
                 "declared": {
                     "experiments": { EXPERIMENT: { "sizes": { SIZE: 1 } } },
                     "subject_defaults": {},

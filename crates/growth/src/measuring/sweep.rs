@@ -98,7 +98,12 @@ impl Sweep {
 
     pub(super) fn series(&self, trials: &[Trial]) -> Result<Series> {
         let costs = trials.iter().filter_map(|trial| Some((vec![trial.size as f64], trial.cost?)));
-        let series = Series::among_others("", &[SIZE.into()], costs.collect())?;
-        Ok(if self.cost == Cost::Time { series.allowing_for_caches() } else { series })
+        let sizes = [SIZE.into()];
+        match self.cost {
+            Cost::Time => {
+                Ok(Series::unfitted("", &sizes, costs.collect()).allowing_for_caches().fitted())
+            }
+            Cost::Count => Series::among_others("", &sizes, costs.collect()),
+        }
     }
 }

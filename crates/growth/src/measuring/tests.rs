@@ -194,10 +194,14 @@ fn advice_on_a_steep_cost_can_be_followed() {
     assert!(reason.ends_with("down to 1."), "{reason}");
 }
 
-/// The nanoseconds of a load at random from n words: 1 in the first cache, and 100 from memory.
+/// The nanoseconds of each step in a chase of pointers through n words, as measured in a virtual
+/// machine on an AMD EPYC for n = 16, 32, 64, ….
 fn latency(n: f64) -> f64 {
-    let missed = |words: f64| (1.0 - words / n).max(0.0);
-    1.0 + 3.0 * missed(4096.0) + 10.0 * missed(65_536.0) + 86.0 * missed(1_048_576.0)
+    let measured = [
+        0.55, 0.78, 1.1, 1.3, 1.5, 1.5, 1.6, 1.6, 1.6, 3.0, 4.0, 3.9, 9.2, 12.0, 29.0, 45.0, 112.0,
+        141.0, 181.0,
+    ];
+    measured[(n.log2().round() as usize - 4).min(measured.len() - 1)]
 }
 
 #[test]
@@ -208,16 +212,17 @@ fn caches_refute_no_true_bound_and_hide_no_quadratic() {
     };
     let chase = timed(|n| 1e-9 * n * latency(n), "n");
     let quadratic = timed(|n| 1e-9 * n * n, "n * ln(n)");
-    for power in (12..=24).step_by(2) {
+    for power in 12..=24 {
         let verdict =
-            |subject: Subject| subject.measure(64..=1 << power, 60.0, Seed(power)).verdict;
+            |subject: Subject| subject.measure(16..=1 << power, 10.0, Seed(power)).verdict;
         assert_ne!(verdict(chase), Refuted, "up to 2^{power}");
         assert_eq!(verdict(quadratic), Refuted, "up to 2^{power}");
         assert_ne!(verdict(timed(|n| 1e-9 * n.powf(1.5), "n")), Consistent, "up to 2^{power}");
     }
     let verdict = |subject: Subject| subject.measure(16..=1 << 20, 5.0, Seed(0)).verdict;
+    assert_eq!(quadratic.measure(10_000..=160_000, 600.0, Seed(0)).verdict, Refuted);
     assert_eq!(verdict(Subject { prepare: |series| series, ..chase }), Refuted);
-    assert_eq!(verdict(timed(|n| 1e-9 * n * latency(n).powf(0.25), "n")), Consistent);
+    assert_eq!(verdict(timed(|n| 1e-9 * n * latency(n).powf(0.2), "n")), Consistent);
     assert_eq!(verdict(timed(|n| 1e-9 * (n / 2.0).exp2(), "n^3")), Refuted);
 }
 

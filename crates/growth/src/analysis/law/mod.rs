@@ -136,7 +136,7 @@ pub(super) struct Choice {
     pub interval: [f64; 2],
     pub noise: Noise,
     pub polynomial_lead: f64,
-    /// Whether noise or the steps of a logarithm explain the curve's misses, so that no richer
+    /// Whether noise, caches or the steps of a logarithm explain the curve's misses, so that no richer
     /// formula need be sought.
     pub suffices: bool,
     pub misses_grossly: bool,
@@ -166,7 +166,9 @@ impl Choice {
             interval,
             noise,
             polynomial_lead,
-            suffices: misses_are_noise(costs, &curve, law),
+            // The step out of a cache would pass for a steeper term.
+            suffices: misses_are_noise(costs, &curve, law)
+                || (costs.allows_for_caches && !costs.is_gross(curve.misfit)),
             misses_grossly: costs.is_gross(curve.misfit),
         };
         if smooth.suffices || !is_staircase(costs, power.misfit) {

@@ -59,10 +59,17 @@ impl CostModel {
 
     /// Fits each trial's sizes, in the order of their names, and its cost.
     pub fn new(sizes: &[String], trials: &[(Vec<f64>, f64)]) -> Result<Self> {
+        Self::of(&Series::unfitted("", sizes, trials.to_vec()))
+    }
+
+    /// Fits a series, with any allowance for caches that its law has.
+    #[doc(hidden)]
+    pub fn of(series: &Series) -> Result<Self> {
+        let Series { sizes, trials, .. } = series;
         let most = Self::MAX_SIZES;
         ensure!((1..=most).contains(&sizes.len()), "a model takes from 1 to {most} sizes");
         ensure!(sizes.iter().all_unique(), "a model's sizes must differ");
-        let observations = Observations::new(trials)?;
+        let observations = series.observations()?;
         check_design(&observations, sizes)?;
         let mut regimes = Regimes::new(observations);
         if let Some(rest) = without_lone_outliers(&regimes) {

@@ -145,5 +145,8 @@ fn main_effects(costs: &Observations) -> Vec<Observations> {
     let fitted_numbers = 1 + effects.iter().map(|levels| levels.len() - 1).sum::<usize>();
     let scatter = residuals.iter().map(|residual| residual * residual).sum();
     let scatter_freedom = costs.groups.len().saturating_sub(fitted_numbers) as f64;
-    effects.into_iter().map(|groups| Observations { groups, scatter, scatter_freedom }).collect()
+    effects
+        .into_iter()
+        .map(|groups| Observations { groups, scatter, scatter_freedom, allows_for_caches: false })
+        .collect()
 }

@@ -134,7 +134,7 @@ impl Bound<'_> {
         let remedy = open.remedy(costs, (size, x), lacks_fit);
         let ruling =
             Ruling::ruling_out(verdict, &finding, [&alternative, &claim], threshold, &remedy);
-        Ruling { repetitions_needed: open.repetitions_for(costs, lacks_fit), ..ruling }
+        Ruling { need: open.need(costs, lacks_fit), ..ruling }
     }
 }
 

@@ -1,109 +1,144 @@
-//! O(f) for times, which caches bend.
+//! O(f) for times in seconds, which caches bend.
 //!
-//! The time of one operation rises in steps as the data outgrow each cache, so a true bound can be
-//! missed by a large factor. But the steps are few, and together they are bounded. So this rule reads
-//! the time over f, and a rise in that refutes the bound only if it is sustained or is very large.
+//! The time of one operation rises as the data outgrow each cache. A chase of pointers can slow almost
+//! in proportion to n over a factor of 64, so no slope alone tells it from a quadratic. But that takes
+//! megabytes of data, and it ends at the latency of memory. So this rule reads the time over f, and a
+//! rise in that refutes the bound only if it starts too soon for caches, or goes too far.
 
 use shiftbench_base::Result;
 
 use super::bound::Bound;
-use super::ruling::{Ruling, Undecided, Verdict};
-use crate::analysis::observations::{LEAST_SIZES, Observations};
+use super::ruling::{Need, Ruling, Undecided, Verdict};
+use crate::analysis::observations::{Group, LEAST_SIZES, Observations};
 use crate::analysis::trend::Trend;
 use crate::readable::{brief, size_text, span, two_decimals, with_interval};
 
-/// The slope is read from the sizes within this factor of the largest. One cache's step is spread
-/// over a factor of 4 to 16.
+/// A bound is confirmed on the sizes within this factor of the largest,
 const WINDOW: f64 = 64.0;
-/// The slope below which the bound is confirmed. That of n^1.5 over n ln n is about 0.4.
+/// if the slope there is below this. That of n^1.5 over n ln n is about 0.4.
 const MARGIN: f64 = 0.33;
-/// The slope that caches do not sustain. That of n² over n ln n is from 0.7 to 0.9.
+/// The slope within this factor of the largest size must be too, or a steeper term may be taking over.
+const END_OF_WINDOW: f64 = 4.0;
+
+/// A steep rise has this slope in all. That of n² over n ln n is from 0.7 to 0.9.
 const STEEP: f64 = 0.6;
-/// Over a narrower factor of sizes, a single step could be steep throughout.
+/// It has this slope over every doubling, whereas a time levels off between one cache and the next,
+const STEEP_STEP: f64 = 0.5;
+/// and it spans this factor of sizes, which is more than the step out of the first cache does.
 const LEAST_SPAN: f64 = 8.0;
-/// A load from memory that also misses the TLB takes up to about this many loads from the first cache.
-const MAX_SLOWDOWN: f64 = 200.0;
+/// Up to this size, elements of some tens of bytes fit the second cache,
+const MAX_CACHED_SIZE: f64 = 5000.0;
+/// unless f exceeds this, as it does if n is the side of a large matrix.
+const MAX_CACHED_BOUND: f64 = 50_000.0;
+/// Five loads from memory, one after another, for each unit of f.
+const MAX_SECONDS_OF_MISSES: f64 = 1e-6;
+/// A chase of pointers in a virtual machine slowed 330 times from the first cache to memory.
+const MAX_SLOWDOWN: f64 = 1000.0;
 
 impl Bound<'_> {
     /// Judges an upper bound on times in one size.
     pub fn judge_times(&self, times: &Observations) -> Result<Ruling> {
-        let (x, f) = (&self.sizes[0], self.text);
         let mut ratios = times.clone();
         for (ratio, bound) in ratios.groups.iter_mut().zip(self.values_at(times)?.groups) {
             ratio.mean_log -= bound.mean_log;
         }
-        if let Some((sizes, rise)) = rise_beyond_caches(&ratios) {
-            let reason = format!(
-                "For {}, the time over {f} rises by a factor of {}. Caches cannot explain that, so it \
-                 rules out O({f}).",
-                span(x, sizes),
-                brief(rise)
-            );
+        let rise = steep_rise(&ratios);
+        if let Some(finding) = self.beyond_caches(&ratios, &rise)? {
+            let reason =
+                format!("{finding}. Caches cannot explain that, so it rules out O({}).", self.text);
             return Ok(Ruling::new(Verdict::Refuted, reason));
         }
 
-        let last = ratios.range(0).1;
-        let window = ratios.keeping(|place, group| {
-            WINDOW * group.sizes[0] >= last || place + LEAST_SIZES >= ratios.groups.len()
-        });
+        let x = &self.sizes[0];
+        let window = near_the_largest(&ratios, WINDOW, LEAST_SIZES);
         let trend = Trend::new(&window);
         let (estimate, interval) = (trend.slope(0), trend.slope_interval(0));
-        let thirds = slopes_of_thirds(&window);
-        let finding = format!(
-            "For {}, the time grows as {f} times {x}^c with c = {}",
-            span(x, window.range(0)),
-            with_interval(estimate, Some(interval))
-        );
-        let is_sustained = thirds.iter().all(|&slope| slope > STEEP);
-        let is_wide = last >= LEAST_SPAN * window.range(0).0;
-        let larger = size_text(times.larger_size(0));
-        let caches = format!(
-            "Caches could explain that. Measure {x} up to {larger}, or count operations in place of \
-             the time."
-        );
-        if is_sustained && is_wide && interval[0] > STEEP {
-            let reason = format!("{finding}. Caches cannot sustain that, so it rules out O({f}).");
-            return Ok(Ruling::new(Verdict::Refuted, reason));
-        }
+        let at_end = Trend::new(&near_the_largest(&ratios, END_OF_WINDOW, 2)).slope(0);
+        let mut finding = self.finding(&window, &trend);
         if interval[1] < MARGIN {
-            let reason = format!(
-                "{finding}, which rules out growth that is faster by {x}^{MARGIN} or more."
-            );
-            let doubt = format!(
-                "{finding}, but c = {} at the largest sizes. {caches}",
-                two_decimals(thirds[2])
-            );
-            return Ok(Ruling::new(Verdict::Consistent, reason)
-                .unless((thirds[2] > MARGIN).then_some(doubt)));
+            if at_end < MARGIN {
+                let excluded = format!("growth that is faster by {x}^{MARGIN} or more");
+                return Ok(Ruling::new(
+                    Verdict::Consistent,
+                    format!("{finding}, which rules out {excluded}."),
+                ));
+            }
+            finding += &format!(", but c = {} at the largest sizes", two_decimals(at_end));
         }
 
-        let threshold = if estimate > STEEP && is_wide { STEEP } else { MARGIN };
+        let threshold = if estimate > STEEP { STEEP } else { MARGIN };
+        let could_settle = estimate > STEEP && interval[0] < STEEP || estimate.max(at_end) < MARGIN;
         let lacks_fit = window.noise(trend.misfit(), 2).lacks_fit;
-        let could_settle = threshold == STEEP || estimate < MARGIN;
-        let open = Undecided { estimate, interval, threshold };
-        let repetitions_needed = open.repetitions_for(&window, lacks_fit || !could_settle);
-        let remedy = repetitions_needed.map_or(caches, |count| {
-            format!("About {count} repetitions at each size should settle it.")
-        });
-        Ok(Ruling { repetitions_needed, ..Ruling::inconclusive(format!("{finding}. {remedy}")) })
+        let need =
+            Undecided { estimate, interval, threshold }.need(&window, lacks_fit || !could_settle);
+        let counting = "count operations in place of the time";
+        let (need, remedy) = match need {
+            Need::Repetitions(count) => {
+                (need, format!("About {count} repetitions at each size should settle it."))
+            }
+            _ if at_end > STEEP_STEP => {
+                let larger = size_text(times.larger_size(0));
+                let test = format!("Measure {x} up to {larger} to expose such a term");
+                (need, format!("That may be a steeper term or the caches. {test}, or {counting}."))
+            }
+            _ => (Need::Counts, format!("Caches could explain that. To settle it, {counting}.")),
+        };
+        Ok(Ruling { need, ..Ruling::inconclusive(format!("{finding}. {remedy}")) })
+    }
+
+    /// Describes a rise in the time over f that caches cannot cause, if there is one.
+    fn beyond_caches(&self, ratios: &Observations, rise: &Observations) -> Result<Option<String>> {
+        let last = &ratios.groups[ratios.groups.len() - 1];
+        let start = &rise.groups[0].sizes;
+        if last.sizes[0] >= LEAST_SPAN * start[0] {
+            let starts_in_cache =
+                start[0] <= MAX_CACHED_SIZE && (self.at)(start)? <= MAX_CACHED_BOUND;
+            let ends_beyond_memory = last.mean_log > MAX_SECONDS_OF_MISSES.ln();
+            let trend = Trend::new(rise);
+            if (starts_in_cache || ends_beyond_memory) && trend.slope_interval(0)[0] > STEEP {
+                return Ok(Some(self.finding(rise, &trend)));
+            }
+        }
+        let least =
+            ratios.groups.iter().min_by(|a, b| a.mean_log.total_cmp(&b.mean_log)).unwrap_or(last);
+        let margin = ratios.noise(0.0, 0).margin(last.trials.recip() + least.trials.recip());
+        let slowdown = last.mean_log - least.mean_log;
+        Ok((slowdown - margin > MAX_SLOWDOWN.ln()).then(|| {
+            let sizes = span(&self.sizes[0], (least.sizes[0], last.sizes[0]));
+            format!(
+                "For {sizes}, the time over {} rises by a factor of {}",
+                self.text,
+                brief(slowdown.exp())
+            )
+        }))
+    }
+
+    fn finding(&self, ratios: &Observations, trend: &Trend) -> String {
+        let (x, f) = (&self.sizes[0], self.text);
+        let slope = with_interval(trend.slope(0), Some(trend.slope_interval(0)));
+        format!(
+            "For {}, the time grows as {f} times {x}^c with c = {slope}",
+            span(x, ratios.range(0))
+        )
     }
 }
 
-/// The sizes and the factor of the greatest rise up to the largest size, if that is clearly more
-/// than caches can cause.
-fn rise_beyond_caches(ratios: &Observations) -> Option<((f64, f64), f64)> {
-    let last = ratios.groups.last()?;
-    let least = ratios.groups.iter().min_by(|a, b| a.mean_log.total_cmp(&b.mean_log))?;
-    let margin = ratios.noise(0.0, 0).margin(last.trials.recip() + least.trials.recip());
-    let rise = last.mean_log - least.mean_log;
-    (rise - margin > MAX_SLOWDOWN.ln()).then(|| ((least.sizes[0], last.sizes[0]), rise.exp()))
+/// The sizes within a factor of the largest, and at least this many.
+fn near_the_largest(costs: &Observations, factor: f64, count: usize) -> Observations {
+    let last = costs.range(0).1;
+    costs.keeping(|place, group| {
+        factor * group.sizes[0] >= last || place + count >= costs.groups.len()
+    })
 }
 
-/// The slope on log axes across each third of the sizes, of which there are at least four.
-fn slopes_of_thirds(costs: &Observations) -> [f64; 3] {
-    let end = |third: usize| &costs.groups[third * (costs.groups.len() - 1) / 3];
-    std::array::from_fn(|third| {
-        let (from, to) = (end(third), end(third + 1));
-        (to.mean_log - from.mean_log) / (to.sizes[0] / from.sizes[0]).ln()
-    })
+/// The largest size, and those below it for as long as each doubling is steep.
+fn steep_rise(ratios: &Observations) -> Observations {
+    let size = |group: &Group| group.sizes[0];
+    let mut start = &ratios.groups[ratios.groups.len() - 1];
+    while let Some(below) = ratios.groups.iter().rfind(|group| 2.0 * size(group) <= size(start))
+        && start.mean_log - below.mean_log > STEEP_STEP * (size(start) / size(below)).ln()
+    {
+        start = below;
+    }
+    ratios.keeping(|_, group| size(group) >= size(start))
 }

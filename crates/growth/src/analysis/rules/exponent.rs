@@ -47,12 +47,9 @@ fn below(fit: &Fit, x: &str, threshold: f64, excluded: [&str; 2]) -> Ruling {
     let excess = fit.break_at_end.filter(|&factor| factor > 1.0);
     let open = Undecided { estimate: fit.exponent, interval, threshold };
     let remedy = open.remedy(&fit.observations, (0, x), fit.lacks_fit);
-    let repetitions_needed = open.repetitions_for(&fit.observations, fit.lacks_fit);
-    Ruling {
-        repetitions_needed,
-        ..Ruling::ruling_out(verdict, &finding, excluded, threshold, &remedy)
-    }
-    .unless(excess.map(|factor| broken_trend(factor, x, &fit.observations)))
+    let need = open.need(&fit.observations, fit.lacks_fit);
+    Ruling { need, ..Ruling::ruling_out(verdict, &finding, excluded, threshold, &remedy) }
+        .unless(excess.map(|factor| broken_trend(factor, x, &fit.observations)))
 }
 
 /// Whether the greatest of some series' exponents exceeds the least by less than a half.

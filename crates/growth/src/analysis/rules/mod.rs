@@ -21,5 +21,6 @@ pub use claim::Claim;
 pub use degree::DegreeTest;
 pub use exponent::rise;
 pub use means::{beats, within};
+pub(crate) use ruling::Need;
 pub(super) use ruling::measure_up_to;
 pub use ruling::{Ruling, Verdict};

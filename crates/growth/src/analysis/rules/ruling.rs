@@ -51,8 +51,18 @@ pub struct Ruling {
     pub verdict: Verdict,
     /// Whole sentences: what the data rule out and over which sizes, or what would settle the claim.
     pub reason: String,
-    /// The repetitions that the reason asks for, if they would settle the claim at the same sizes.
-    pub(crate) repetitions_needed: Option<f64>,
+    /// What the reason asks for, if the claim is not settled.
+    pub(crate) need: Need,
+}
+
+/// What would settle a claim, from the least demanding.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) enum Need {
+    /// This many at each of the same sizes.
+    Repetitions(f64),
+    LargerSizes,
+    /// Counted operations, since no times would.
+    Counts,
 }
 
 /// More reasons than this are not read.
@@ -60,7 +70,7 @@ const MAX_REASONS: usize = 4;
 
 impl Ruling {
     pub(super) fn new(verdict: Verdict, reason: String) -> Self {
-        Self { verdict, reason, repetitions_needed: None }
+        Self { verdict, reason, need: Need::LargerSizes }
     }
 
     /// A ruling that settles nothing, for this reason.
@@ -98,8 +108,9 @@ impl Ruling {
         };
         let is_named = cases.len() > 1;
         let deciding = cases.into_iter().filter(|(_, ruling)| ruling.verdict == verdict);
-        let mut needs = deciding.clone().map(|(_, ruling)| ruling.repetitions_needed);
-        let repetitions_needed = needs.fold_options(0.0, f64::max);
+        let needs = deciding.clone().map(|(_, ruling)| ruling.need);
+        let need =
+            needs.fold(Need::Repetitions(0.0), |most, need| if need > most { need } else { most });
         let mut reasons =
             deciding.map(|(name, Self { reason, .. })| match is_named && !name.is_empty() {
                 true => format!("({name}) {reason}"),
@@ -109,7 +120,7 @@ impl Ruling {
         if let more @ 1.. = reasons.count() {
             reason += &format!(" The verdict is the same in {more} more cases.");
         }
-        Self { verdict, reason, repetitions_needed }
+        Self { verdict, reason, need }
     }
 
     /// On a claim that must hold in each of some cases, whose reasons say which they are.
@@ -165,9 +176,10 @@ impl Undecided {
         (factor < 25.0).then(|| (2.0 * factor.max(1.0) * present).ceil())
     }
 
-    /// The same for some costs. Repetitions do not help where a curve lacks fit.
-    pub fn repetitions_for(&self, costs: &Observations, lacks_fit: bool) -> Option<f64> {
-        self.repetitions_needed(costs.trials() / costs.groups.len() as f64).filter(|_| !lacks_fit)
+    /// What would decide it for some costs. Repetitions do not help where a curve lacks fit.
+    pub fn need(&self, costs: &Observations, lacks_fit: bool) -> Need {
+        let count = self.repetitions_needed(costs.trials() / costs.groups.len() as f64);
+        count.filter(|_| !lacks_fit).map_or(Need::LargerSizes, Need::Repetitions)
     }
 
     /// A sentence on what would decide it.
@@ -178,11 +190,11 @@ impl Undecided {
         lacks_fit: bool,
     ) -> String {
         let wider = format!("{} up to {}", size.1, size_text(observations.larger_size(size.0)));
-        match self.repetitions_for(observations, lacks_fit) {
-            Some(count) => {
+        match self.need(observations, lacks_fit) {
+            Need::Repetitions(count) => {
                 format!("About {count} repetitions at each size should settle it, or {wider}.")
             }
-            None => format!("Repetitions alone are unlikely to settle it: measure {wider}."),
+            _ => format!("Repetitions alone are unlikely to settle it: measure {wider}."),
         }
     }
 }
