@@ -13,9 +13,9 @@ use crate::report::{Comparison, Side, comparison_as_markdown};
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// The folder of the run to compare with
+    /// The folder of the run to compare with, or another tool's results
     base: PathBuf,
-    /// The folder of the new run [default: BASE, with --subjects or for a run of two builds]
+    /// The new run or results [default: BASE, with --subjects or for a run of two builds]
     new: Option<PathBuf>,
     /// Compare subject A of BASE with subject B of NEW
     #[arg(long, value_name = "A,B", value_parser = two_names)]
@@ -65,8 +65,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(super) fn main(Arguments { base, new, subjects, gate }: &Arguments) -> Result<ExitCode> {
-    let base = Run::load(base)?;
-    let new = new.as_deref().map(Run::load).transpose()?;
+    let (base, new) = Run::load_to_compare(base, new.as_deref(), gate.measure.as_deref())?;
     if new.is_none() && subjects.is_none() {
         ensure!(
             !base.manifest.builds.is_empty(),

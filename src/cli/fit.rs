@@ -21,7 +21,8 @@ use crate::report::{draw_model, test_result};
 #[derive(Args)]
 #[command(group(ArgGroup::new("claim").args(["rule", "at_most", "at_least", "keeps_pace_with"])))]
 pub(super) struct Arguments {
-    /// A CSV file with a row for each trial, or the results of Google Benchmark, hyperfine or Criterion
+    /// A CSV file with a row for each trial, or the results of Google Benchmark, hyperfine, Criterion,
+    /// go test -bench, pytest-benchmark, JMH or Extra-P
     file: PathBuf,
     /// The column of sizes; give up to four for a joint model
     #[arg(long, value_name = "COLUMN", required = true)]
@@ -181,12 +182,10 @@ impl Arguments {
     }
 
     /// What there is to say of each series, and the verdict on the claim.
-    fn analyse(&self, mut costs: Costs) -> Result<(Vec<Object>, Option<Ruling>)> {
+    fn analyse(&self, costs: Costs) -> Result<(Vec<Object>, Option<Ruling>)> {
         // The cost is declared if the table is a run's and the cost is a common measure.
         let measure =
             COMMON.iter().find(|own| costs.is_trials && own.name.eq_ignore_ascii_case(&self.y));
-        // Of what a run records for a command, only the times are sure to include its start-up.
-        costs.includes_start_up &= !costs.is_trials || measure.is_some_and(|cost| cost.is_timed);
         let mut series = costs.series()?;
         let yardstick = costs.yardstick.map(|place| series.remove(place));
         if let Some((column, value)) = &self.keeps_pace_with {
@@ -257,7 +256,7 @@ impl Arguments {
         if let Some(why) = series.why_hidden_by_start_up() {
             ensure!(self.predict.is_empty(), "there is no growth to predict from. {why}");
         }
-        let model = CostModel::new(&self.x, series.trials())?;
+        let model = CostModel::of(series)?;
         if model.passes_hold_out() == Some(false) {
             warn(format!("the model is in doubt. {}", model.describe_hold_out()));
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use shiftbench_base::{Params, Value};
-use shiftbench_growth::internal::{size_text, two_decimals};
+use shiftbench_growth::internal::{UNIT_OF_FUNCTIONS, size_text, two_decimals};
 use shiftbench_growth::{Fit, Law, Series};
 
 use crate::harness::{COMMON, Experiment, Measure, Record, Run, Status};
@@ -81,7 +81,8 @@ pub(super) fn gather(
         let mut series = Series::unfitted(&label, std::slice::from_ref(x), sorted.collect());
         series.missing = (settings.len() * expected).saturating_sub(present.sum());
         series.settings = settings;
-        series
+        let is_of_function = trials.first().is_some_and(|record| record.unit == UNIT_OF_FUNCTIONS);
+        if is_of_function && measure == "time" { series.allowing_for_caches() } else { series }
     };
     Group::all(run, experiment, &[x]).into_iter().map(series).collect()
 }

@@ -8,6 +8,7 @@ mod comparing;
 mod experts;
 mod files;
 mod fits;
+mod functions;
 mod gates;
 mod live;
 mod manual;

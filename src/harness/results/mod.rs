@@ -3,6 +3,7 @@
 mod checksums;
 mod durations;
 mod folders;
+mod imported;
 mod manifest;
 mod merge;
 mod named_files;

@@ -1,29 +1,14 @@
 //! The machine under the trials: its pace, and what would spoil its timings.
 
-use std::hint::black_box;
 use std::thread;
 use std::time::Instant;
 
-use rand::Rng as _;
-use shiftbench_base::Seed;
+use shiftbench_growth::internal::probe;
 use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, System};
 
 use crate::harness::results::{Manifest, Record};
 use crate::harness::study::Study;
 use crate::harness::subjects::measure::{ELAPSED, PROBE};
-
-/// The nanoseconds that a fixed task takes now. It has enough independent operations to fill the
-/// core, so it feels a busy sibling thread as well as a lower clock rate.
-fn probe() -> f64 {
-    let mut generators = black_box([1, 2, 3].map(|seed| Seed(seed).rng()));
-    let began = Instant::now();
-    let mut sum = 0;
-    for _ in 0..400 {
-        generators.iter_mut().for_each(|generator| sum ^= generator.next_u64());
-    }
-    black_box(sum);
-    began.elapsed().as_nanos() as f64
-}
 
 /// Runs a trial, and adds to its record all the time that it took and the machine's pace around it.
 pub(super) fn observed(trial: impl FnOnce() -> Record) -> Record {

@@ -1,9 +1,7 @@
 //! What a verdict rests on, for the tables and the figures to show.
 
 use itertools::Itertools;
-use shiftbench_growth::internal::{
-    DegreeTest, Forecast, Polynomial, brief, ranged, size_text, with_interval,
-};
+use shiftbench_growth::internal::{DegreeTest, Forecast, Polynomial, brief, ranged, with_interval};
 use shiftbench_growth::{Estimate, Ruling, Series};
 
 use crate::harness::{Criterion, StudyClaim};
@@ -77,10 +75,8 @@ fn describe_fit(series: &Series) -> Vec<String> {
     let Some(fit) = series.fit() else {
         return Vec::from_iter(series.why_unfitted().map(Into::into));
     };
-    let from = fit.changes_at.map(|size| format!(" from {}", size_text(size))).unwrap_or_default();
-    let exponent = with_interval(fit.exponent, Some(fit.exponent_interval));
     let outliers = (fit.outliers > 0).then(|| format!("{} outlier(s)", fit.outliers));
-    [format!("{}{from}, exponent {exponent}", fit.law)].into_iter().chain(outliers).collect()
+    [fit.to_string()].into_iter().chain(outliers).collect()
 }
 
 fn describe_means(series: &Series, claim: &StudyClaim) -> Vec<String> {
