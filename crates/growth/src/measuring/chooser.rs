@@ -270,10 +270,13 @@ impl Chooser {
             Need::Repetitions(count) if count <= MAX_REPETITIONS as f64 => (top.size, count * pass),
             Need::Counts => return None,
             _ if usable.len() < trials.len() => return None,
-            _ => {
+            need => {
                 let fewest = (top.size as f64 * 2f64.powi(LEAST_SIZES as i32))
                     .min(self.sizes.ends().1 as f64);
-                let size = series.fit().map_or(fewest, |fit| fit.size_to_settle());
+                let size = match need {
+                    Need::SizesUpTo(size) => size,
+                    _ => series.fit().map_or(fewest, |fit| fit.size_to_settle()),
+                };
                 // The sizes on the way take at most as long together as the largest does.
                 let pass = pass + 2.0 * expected_seconds(&levels, size);
                 (size as usize, LEAST_REPETITIONS as f64 * pass)

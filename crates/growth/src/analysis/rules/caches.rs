@@ -34,6 +34,8 @@ const MAX_CACHED_BOUND: f64 = 50_000.0;
 const MAX_SECONDS_OF_MISSES: f64 = 1e-6;
 /// A chase of pointers in a virtual machine slowed 330 times from the first cache to memory.
 const MAX_SLOWDOWN: f64 = 1000.0;
+/// A quadratic takes a thousand times as long at this multiple of the size.
+const MAX_ADVISED_FACTOR: f64 = 32.0;
 
 impl Bound<'_> {
     /// Judges an upper bound on times in one size.
@@ -76,8 +78,10 @@ impl Bound<'_> {
             Need::Repetitions(count) => {
                 (need, format!("About {count} repetitions at each size should settle it."))
             }
-            _ if at_end > STEEP_STEP => {
-                let larger = size_text(times.larger_size(0));
+            _ if at_end > STEEP_STEP
+                && let Some(size) = size_to_expose(&ratios) =>
+            {
+                let (need, larger) = (Need::SizesUpTo(size), size_text(size));
                 let test = format!("Measure {x} up to {larger} to expose such a term");
                 (need, format!("That may be a steeper term or the caches. {test}, or {counting}."))
             }
@@ -121,6 +125,16 @@ impl Bound<'_> {
             span(x, ratios.range(0))
         )
     }
+}
+
+/// A size at which a term that is steeper than f by a factor of n would be beyond the caches, if that
+/// is within reach. It has a factor of 2 to spare.
+fn size_to_expose(ratios: &Observations) -> Option<f64> {
+    let last = ratios.groups.last()?;
+    let factor = (2.0 * MAX_SECONDS_OF_MISSES / last.mean_log.exp()).max(LEAST_SPAN).ceil();
+    // A rise that starts in the caches needs only to go on.
+    let factor = if last.sizes[0] <= MAX_CACHED_SIZE { LEAST_SPAN } else { factor };
+    (factor <= MAX_ADVISED_FACTOR).then(|| factor * last.sizes[0])
 }
 
 /// The sizes within a factor of the largest, and at least this many.

@@ -60,7 +60,10 @@ pub struct Ruling {
 pub(crate) enum Need {
     /// This many at each of the same sizes.
     Repetitions(f64),
+    /// Sizes up to that which the fit names.
     LargerSizes,
+    /// Sizes up to this one.
+    SizesUpTo(f64),
     /// Counted operations, since no times would.
     Counts,
 }
