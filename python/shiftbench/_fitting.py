@@ -1,36 +1,23 @@
 """Laws of growth, verdicts on claims, and joint cost models."""
 
-from collections.abc import Hashable, Iterable, Mapping
+import csv
+import io
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftbench import _native
-from shiftbench._arguments import Floats, floats, warn
+from shiftbench._arguments import FilePath, Floats, floats, refuse_masked, warn
+from shiftbench._growth import Fit, Growth
 from shiftbench._labels import Labels, in_order, labels_of
 
 Sizes: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
+Table: TypeAlias = FilePath | Sizes | Sequence[Mapping[str, object]]
 Rule: TypeAlias = Literal["logarithmic", "sublinear", "polynomial", "one-exponent"]
-
-
-@dataclass(frozen=True)
-class Fit:
-    """The simplest law that explains some costs."""
-
-    law: str
-    """One of constant, log, linear, n-log-n, power, exponential and inconclusive."""
-    exponent: float
-    """c in ``a + b * (n**c - 1) / c`` whatever the law, so that 0 is the logarithm."""
-    exponent_interval: tuple[float, float]
-    """The exponent's 95% interval."""
-    sizes: int
-    """The number of distinct sizes."""
-    outliers: int
-    """The number of outliers and costs of 0 that were left out."""
-    changes_at: float | None = None
-    """The size from which the law holds, if the smaller sizes follow another."""
 
 
 @dataclass(frozen=True)
@@ -74,19 +61,92 @@ class CostModel:
         return Prediction(*self._fitted.predict(sizes))
 
 
-def fit(sizes: Sizes, costs: ArrayLike) -> Fit:
-    """Find the law by which a cost grows with one size.
+@overload
+def fit(sizes: Sizes, costs: ArrayLike) -> Fit: ...
+@overload
+def fit(
+    sizes: Table,
+    *,
+    x: str = ...,
+    y: str = ...,
+    by: str | None = ...,
+    where: Mapping[str, object] | None = ...,
+    claim: str | None = ...,
+    unit: str = ...,
+) -> Growth: ...
+def fit(sizes: Any, costs: ArrayLike | None = None, **about_table: Any) -> Fit | Growth:
+    """Find the law by which a cost grows with one size, from two arrays or from a table.
 
-    The noise is taken to be multiplicative, and every law allows a constant overhead.
+    The noise is taken to be multiplicative, and every law allows a constant overhead. Two arrays
+    give a `Fit`. A table gives a `Growth`, which a notebook shows as a table and a figure.
 
     Args:
-        sizes: Each trial's size. There must be at least four distinct sizes.
+        sizes: Each trial's size, of which there must be at least four distinct ones. Or a table
+            with a row for each trial: a DataFrame, a mapping of columns, a list of records, or the
+            path of anything that the command ``shiftbench fit`` reads.
         costs: Each trial's cost. Give every trial, not the mean at each size.
+        **about_table: `x` and `y` name the columns of sizes and costs, by default "n" and "time".
+            `by` names a column whose values tell series apart, and `where` keeps only the rows with
+            some values. `claim` is the f of O(f), as a formula in `x`. `unit` is that of the costs.
+
+    Warns:
+        ShiftbenchWarning: Rows of a table are left out, or differ in some other parameter.
     """
+    if costs is None:
+        return _fit_table(sizes, **about_table)
+    if about_table:
+        raise TypeError(f"`{next(iter(about_table))}` is for a table, which takes no `costs`")
     law = _native.Series(None, *_table(sizes, costs)).law()
     if law is None:
         raise ValueError("a law is about one size: use `fit_model` for several")
     return Fit(*law)
+
+
+def _fit_table(
+    table: Table,
+    x: str = "n",
+    y: str = "time",
+    by: str | None = None,
+    where: Mapping[str, object] | None = None,
+    claim: str | None = None,
+    unit: str = "",
+) -> Growth:
+    filters = [(name, str(value)) for name, value in (where or {}).items()]
+    if isinstance(table, str | os.PathLike):
+        series, warnings = _native.read_costs(os.fspath(table), x, y, by, filters)
+    else:
+        series, warnings = _native.parse_costs(_as_csv(table), x, y, by, filters)
+    for warning in warnings:
+        warn(warning)
+    if all(one.law() is None for one in series):
+        raise ValueError(series[0].describe())
+    if claim is None:
+        return Growth(x, y, unit, series)
+    return Growth(x, y, unit, series, claim, *_native.judge(series, "at-most", claim, None, None))
+
+
+def _as_csv(table: Any) -> str:
+    """A table in memory as text, so that it is read and checked exactly as a file is."""
+    if isinstance(table, Mapping) or labels_of(table, 1) is not None:
+        named = _named(table)
+        index = _trial_labels(named, [])
+        columns: dict[str, Any] = {name: in_order(name, named[name], index) for name in named}
+    elif isinstance(table, Sequence) and all(isinstance(row, Mapping) for row in table):
+        names = dict.fromkeys(name for row in table for name in row)
+        columns = {name: [row.get(name) for row in table] for name in names}
+    else:
+        raise TypeError("give `costs` too, or a table: a DataFrame, a mapping, records or a path")
+    for name, values in columns.items():
+        refuse_masked(name, values)
+    if len({len(values) for values in columns.values()}) > 1:
+        raise ValueError("the columns of the table differ in length")
+    text = io.StringIO()
+    # pandas reads an empty field as NaN.
+    rows = (
+        [v if str(v) != "nan" else "" for v in row] for row in zip(*columns.values(), strict=True)
+    )
+    csv.writer(text).writerows([columns, *rows])
+    return text.getvalue()
 
 
 def fit_model(sizes: Sizes, costs: ArrayLike, *, name: str = "cost", unit: str = "") -> CostModel:

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Final, Self, TypeAlias, final
+from pathlib import Path
+from typing import Any, Final, Self, TypeAlias, final
 
 from shiftbench._arguments import FilePath, Floats
 from shiftbench._learner import Term
@@ -11,13 +12,19 @@ __all__ = [
     "CostModel",
     "Density",
     "Model",
+    "Outcome",
     "Series",
     "Tunable",
     "Tuner",
+    "bench",
     "diagnose",
     "integrate",
     "judge",
+    "parse_costs",
+    "quantity",
+    "read_costs",
     "sample",
+    "time_calls",
 ]
 
 _Bounded: TypeAlias = tuple[str, float, float]
@@ -83,6 +90,11 @@ class Series:
     ) -> Self: ...
     def law(self) -> tuple[str, float, tuple[float, float], int, int, float | None] | None: ...
     def model(self) -> CostModel: ...
+    def label(self) -> str: ...
+    def describe(self) -> str: ...
+    def by_size(self) -> list[tuple[float, list[float]]]: ...
+    def range_of_law(self) -> tuple[float, float] | None: ...
+    def cost_at(self, size: float) -> float: ...
 
 @final
 class CostModel:
@@ -94,6 +106,30 @@ class CostModel:
     def describe_hold_out(self) -> str: ...
     def predict(self, sizes: dict[str, float]) -> tuple[float, tuple[float, float]]: ...
 
+@final
+class Outcome:
+    def series(self, label: str) -> Series: ...
+    def ruling(self) -> tuple[str, str] | None: ...
+    def advice(self) -> tuple[int, float] | None: ...
+    def too_quick_from(self) -> int | None: ...
+    def save(self, folder: str) -> Path: ...
+
+def bench(
+    name: str,
+    trial: Callable[[int], float | None],
+    is_count: bool,
+    claim: str | None,
+    sizes: Sequence[int],
+    seconds: float,
+) -> Outcome: ...
+def time_calls(set_up: Callable[[], Any], function: Callable[[Any], Any]) -> float | None: ...
+def read_costs(
+    path: str, x: str, y: str, by: str | None, filters: Sequence[tuple[str, str]]
+) -> tuple[list[Series], list[str]]: ...
+def parse_costs(
+    text: str, x: str, y: str, by: str | None, filters: Sequence[tuple[str, str]]
+) -> tuple[list[Series], list[str]]: ...
+def quantity(value: float, unit: str) -> str: ...
 def judge(
     series: Sequence[Series],
     rule: str,

@@ -1,9 +1,11 @@
 //! Laws of growth, verdicts and joint models.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use shiftbench::growth::{self, CostColumns, Costs};
 use shiftbench::{Claim, Params};
 
 use crate::arrays::{Matrix, Vector, entries, rows};
@@ -14,7 +16,7 @@ use crate::calls::{ALL_CORES, compute, exception};
 type Law = (String, f64, (f64, f64), usize, usize, Option<f64>);
 
 #[pyclass(frozen, module = "shiftbench._native")]
-pub struct Series(shiftbench::Series);
+pub struct Series(pub shiftbench::Series);
 
 #[pymethods]
 impl Series {
@@ -45,6 +47,81 @@ impl Series {
     fn model(&self, py: Python<'_>) -> PyResult<CostModel> {
         compute(py, ALL_CORES, || self.0.model()).map(CostModel)
     }
+
+    fn label(&self) -> &str {
+        &self.0.label
+    }
+
+    /// Its law in words, or why it has none.
+    fn describe(&self) -> String {
+        let why = || self.0.why_unfitted().unwrap_or_default().into();
+        self.0.fit().map_or_else(why, ToString::to_string)
+    }
+
+    fn by_size(&self) -> Vec<(f64, Vec<f64>)> {
+        self.0.by_size().collect()
+    }
+
+    fn range_of_law(&self) -> Option<(f64, f64)> {
+        self.0.fit().map(|fit| fit.size_range)
+    }
+
+    fn cost_at(&self, size: f64) -> f64 {
+        self.0.fit().map_or(f64::NAN, |fit| fit.cost_at(size))
+    }
+}
+
+/// The series of a table, and the warnings about it.
+type Table = (Vec<Series>, Vec<String>);
+type Filters = Vec<(String, String)>;
+
+#[pyfunction]
+pub fn read_costs(
+    py: Python<'_>,
+    path: PathBuf,
+    x: String,
+    y: &str,
+    by: Option<&str>,
+    filters: Filters,
+) -> PyResult<Table> {
+    let asked = CostColumns { sizes: &[x], cost: y, filters: &filters, by, yardstick: None };
+    compute(py, ALL_CORES, || {
+        let loaded = growth::read_costs(&path, &asked)?;
+        fit_each(&loaded.value, loaded.warnings)
+    })
+}
+
+#[pyfunction]
+pub fn parse_costs(
+    py: Python<'_>,
+    text: &str,
+    x: String,
+    y: &str,
+    by: Option<&str>,
+    filters: Filters,
+) -> PyResult<Table> {
+    let asked = CostColumns { sizes: &[x], cost: y, filters: &filters, by, yardstick: None };
+    compute(py, ALL_CORES, || {
+        let mut warnings = Vec::new();
+        fit_each(&growth::internal::parse_costs(text, &asked, &mut warnings)?, warnings)
+    })
+}
+
+fn fit_each(costs: &Costs, mut warnings: Vec<String>) -> shiftbench::Result<Table> {
+    for (columns, fate) in [(&costs.separated, "fitted apart"), (&costs.doubtful, "pooled")] {
+        let warning =
+            |name| format!("rows that differ in `{name}` are {fate}: try `by` or `where`");
+        warnings.extend(columns.iter().map(warning));
+    }
+    let mut series = costs.series()?;
+    // A claim must hold for every series, so it does not matter which one lacks the trials.
+    series[0].missing += costs.missing;
+    Ok((series.into_iter().map(Series).collect(), warnings))
+}
+
+#[pyfunction]
+pub fn quantity(value: f64, unit: &str) -> String {
+    growth::internal::quantity(value, unit)
 }
 
 #[pyclass(frozen, module = "shiftbench._native")]

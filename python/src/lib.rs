@@ -8,6 +8,7 @@
 mod arrays;
 mod calls;
 mod fitting;
+mod measuring;
 mod sampling;
 mod terms;
 mod tuning;
@@ -15,7 +16,9 @@ mod tuning;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::fitting::{CostModel, Series, judge};
+    use crate::fitting::{CostModel, Series, judge, parse_costs, quantity, read_costs};
+    #[pymodule_export]
+    use crate::measuring::{Outcome, bench, time_calls};
     #[pymodule_export]
     use crate::sampling::{Body, Density, Model, diagnose, integrate, sample};
     #[pymodule_export]
