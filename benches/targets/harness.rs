@@ -1,8 +1,5 @@
 //! What the harness costs, and how often `compare` is right.
 
-#[path = "histories.rs"]
-mod histories;
-
 use std::hint::black_box;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -15,8 +12,8 @@ use serde_json::Value;
 use shiftbench::learn::learners::LearnerKind;
 use shiftbench::{Input, Meter, Outcome, Registry, Result, Seed, Subject, Trial, Tuner, Work};
 
-use self::histories::{Tally, tally};
 use crate::common::{play, rule, step_engine, stream};
+use crate::histories::{Tally, tally};
 use crate::race;
 
 /// With this set, the benchmark acts as the command, with the subjects below.
@@ -142,7 +139,6 @@ pub fn comparisons() {
 
 /// The same load and the same trials, with each side in a build of its own.
 pub fn builds() {
-    histories();
     const COUNT: usize = 100;
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("s.toml"), study(20, "'build'", "[128, 256, 512]")).unwrap();

@@ -8,6 +8,7 @@ mod cells;
 mod common;
 mod engines;
 mod harness;
+mod histories;
 mod race;
 mod regret;
 mod sampling;
@@ -43,6 +44,7 @@ const LONG: &[(&str, fn())] = &[
     ("harness-overhead", harness::overhead),
     ("harness-comparisons", harness::comparisons),
     ("harness-builds", harness::builds),
+    ("history", harness::histories),
     ("particles-against-baseline", engines::particles_against_baseline),
     ("engines", engines::times_and_errors),
 ];
