@@ -3,14 +3,20 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use shiftbench_base::numbers::{brief, parse_bound};
+use nix::sys::resource::{Resource, getrlimit};
+use shiftbench_base::numbers::{self, brief, parse_bound};
 use shiftbench_base::text::{excerpt, some_of};
 use shiftbench_base::{Locate, Result, ensure, invalid, progress};
 use shiftbench_polytope::internal::{Format, read_model_and_format};
 use shiftbench_polytope::{Body, Model, PresolveOptions};
+use sysinfo::System;
 
 use super::output::{warn, warned};
 use super::refusal::explained;
+
+/// A model whose dense matrix has at most this many entries needs under 10 MB. Asking the system how
+/// much there is would be a noticeable part of its job.
+const SMALL: usize = 100_000;
 
 #[derive(Args)]
 pub(super) struct ModelSource {
@@ -25,6 +31,24 @@ pub(super) struct ModelSource {
     /// If no point is feasible, let each bound that conflicts move by up to T
     #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true)]
     tolerance: f64,
+    /// Refuse a model that would need more memory than this [default: what is available]
+    #[arg(long, value_name = "GB", value_parser = gigabytes)]
+    memory: Option<u64>,
+}
+
+fn gigabytes(text: &str) -> Result<u64> {
+    let gigabytes = numbers::parse(text)?;
+    ensure!(gigabytes > 0.0, "it must be above 0");
+    Ok((1e9 * gigabytes) as u64)
+}
+
+/// The bytes that the machine has to spare, within the limits of a container and of `ulimit -v`.
+fn available_memory() -> Option<u64> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    let address_space = getrlimit(Resource::RLIMIT_AS).map_or(u64::MAX, |(soft, _)| soft);
+    Some(system.available_memory().min(container).min(address_space))
 }
 
 /// What `--bound` asks for.
@@ -70,6 +94,8 @@ impl ModelSource {
         let mut options = PresolveOptions::default();
         options.tolerance = self.tolerance;
         options.allow_unbounded = allow_unbounded;
+        let is_large = model.columns().len() * (model.columns().len() + model.rows().len()) > SMALL;
+        options.memory = self.memory.or_else(|| is_large.then(available_memory).flatten());
         let changed: Vec<&str> = self.bounds.iter().map(|bounds| &*bounds.name).collect();
         let body = Body::from_model(model, &options)
             .map_err(|error| explained(error, model, &changed, self.tolerance))

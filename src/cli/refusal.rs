@@ -2,7 +2,7 @@
 
 use shiftbench_base::numbers::brief;
 use shiftbench_base::text::some_of;
-use shiftbench_base::{Error, invalid};
+use shiftbench_base::{Error, Resource, invalid};
 use shiftbench_polytope::Model;
 use shiftbench_polytope::geometry::Conflict;
 
@@ -23,6 +23,9 @@ pub(super) fn explained(error: Error, model: &Model, changed: &[&str], tolerance
             Ok(columns) if !columns.is_empty() => unbounded(model, &columns),
             _ => error,
         },
+        Error::Limit(limit) if limit.resource == Resource::Memory => {
+            invalid!("{}. Give --memory GB to allow more", Error::Limit(limit))
+        }
         _ => error,
     }
 }

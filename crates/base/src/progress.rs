@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{Result, invalid};
 
@@ -35,12 +35,19 @@ pub struct Stage {
     pub name: &'static str,
     done: usize,
     total: Option<usize>,
+    began: Instant,
+    /// The time that the steps so far took.
+    spent: Duration,
 }
 
 impl fmt::Display for Stage {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, done, total } = *self;
+        let Self { name, done, total, spent, .. } = *self;
         match total {
+            Some(total) if (1..total).contains(&done) => {
+                let left = spent.as_secs_f64() * (total - done) as f64 / done as f64;
+                write!(formatter, "{name}, {}%, about {} left", 100 * done / total, roughly(left))
+            }
             Some(total) => write!(formatter, "{name}, {}%", 100 * done.min(total) / total.max(1)),
             None if done > 0 => write!(formatter, "{name}, step {done}"),
             None => formatter.write_str(name),
@@ -48,11 +55,21 @@ impl fmt::Display for Stage {
     }
 }
 
+/// A time, in a unit that does not overstate how well it is known.
+fn roughly(seconds: f64) -> String {
+    match seconds {
+        ..100.0 => format!("{} s", seconds.ceil()),
+        ..6000.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.0} h", seconds / 3600.0),
+    }
+}
+
 /// Starts a stage of `total` steps, if that is known. Its name is a phrase such as "Warming up".
 pub fn begin(name: &'static str, total: Option<usize>) {
     stop_if_asked();
     if IS_WATCHED.load(Ordering::Relaxed) {
-        *lock() = Some(Stage { name, done: 0, total });
+        *lock() =
+            Some(Stage { name, done: 0, total, began: Instant::now(), spent: Duration::ZERO });
     }
 }
 
@@ -63,6 +80,7 @@ pub fn advance(steps: usize) {
         && let Some(stage) = lock().as_mut()
     {
         stage.done += steps;
+        stage.spent = stage.began.elapsed();
     }
 }
 
@@ -144,5 +162,24 @@ pub fn stop_if_asked() {
     }
     if STOPPING.load(Ordering::Relaxed) > 0 {
         stop_if_flagged();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stage_of_known_length_shows_the_time_left() {
+        let shown = |done, total, seconds| {
+            let spent = Duration::from_secs(seconds);
+            Stage { name: "Drawing", done, total, began: Instant::now(), spent }.to_string()
+        };
+        assert_eq!(shown(250, Some(1000), 10), "Drawing, 25%, about 30 s left");
+        assert_eq!(shown(100, Some(1000), 60), "Drawing, 10%, about 9 min left");
+        assert_eq!(shown(1, Some(1000), 11), "Drawing, 0%, about 3 h left");
+        assert_eq!(shown(0, Some(1000), 0), "Drawing, 0%");
+        assert_eq!(shown(1008, Some(1000), 5), "Drawing, 100%");
+        assert_eq!(shown(7, None, 5), "Drawing, step 7");
     }
 }

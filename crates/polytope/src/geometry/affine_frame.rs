@@ -3,6 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::Result;
 
+use super::dense::multiply;
 use super::{HalfSpace, Polytope};
 
 /// The polytope `normals`·y ≤ `offsets`, where the user's point is x = `origin` + `basis`·y.
@@ -63,8 +64,8 @@ impl AffineFrame {
 
     /// Takes the columns of `axes`, whose determinant is ±exp(`log_determinant`), as the axes.
     pub fn transform(&mut self, axes: &DMatrix<f64>, log_determinant: f64) {
-        self.normals = &self.normals * axes;
-        self.basis = &self.basis * axes;
+        self.normals = multiply(&self.normals, axes);
+        self.basis = multiply(&self.basis, axes);
         self.log_scale += log_determinant;
     }
 
@@ -72,15 +73,10 @@ impl AffineFrame {
     pub(crate) fn compose(&self, inner: Self) -> Self {
         Self {
             origin: &self.origin + &self.basis * inner.origin,
-            basis: &self.basis * inner.basis,
+            basis: multiply(&self.basis, &inner.basis),
             log_scale: self.log_scale + inner.log_scale,
             ..inner
         }
-    }
-
-    pub(crate) fn keep_rows(&mut self, rows: &[usize]) {
-        self.normals = self.normals.select_rows(rows);
-        self.offsets = self.offsets.select_rows(rows);
     }
 
     /// The normals divided by their slacks, so that every row reads p·y ≤ 1.

@@ -6,7 +6,7 @@ use shiftbench_base::{Culprit, Error, Result, Work, ensure, progress};
 use super::linear_program::Dictionary;
 use super::presolve::{PresolveOptions, Sparse, presolve};
 use super::redundancy::needed_rows;
-use super::{AffineFrame, HalfSpace, Model, Paraboloid, Polytope, round};
+use super::{AffineFrame, HalfSpace, Model, Paraboloid, Polytope, SparseFrame};
 
 /// A non-empty polytope, within its affine hull, centred and rid of most redundant rows.
 ///
@@ -28,7 +28,7 @@ use super::{AffineFrame, HalfSpace, Model, Paraboloid, Polytope, round};
 pub struct Body {
     /// Unit rows, around the analytic centre. The axes are scaled, and are not orthogonal.
     /// Rounding waits until the density is known.
-    pub(crate) frame: AffineFrame,
+    pub(crate) frame: SparseFrame,
     /// Each of the frame's coordinates as a linear function of x − origin.
     pub(super) coordinates: Vec<Sparse>,
     pub(super) hidden_equalities: usize,
@@ -72,7 +72,8 @@ impl Body {
     /// Prepares a sparse model, whose columns become the body's coordinates.
     ///
     /// It fails as [`Body::new`] does, and [`Model::conflict`] or [`Model::unbounded_columns`] then
-    /// says why. It fails with [`Error::Limit`] if more than 5,000 dimensions are left.
+    /// says why. It fails with [`Error::Limit`] if the body would not fit in
+    /// [`PresolveOptions::memory`].
     pub fn from_model(model: &Model, options: &PresolveOptions) -> Result<Self> {
         presolve(model.into(), options).map(Self::without_redundant_rows)
     }
@@ -102,16 +103,18 @@ impl Body {
         if self.is_bounded {
             let needed = needed_rows(&self.frame, &mut self.work);
             if needed.len() < self.rows() {
-                self.frame.keep_rows(&needed);
+                self.frame.normals = self.frame.normals.select(&needed).into();
+                self.frame.offsets = self.frame.offsets.select_rows(&needed);
             }
         }
         self
     }
 
     fn rounded_frame(&self) -> Result<AffineFrame> {
-        match round(&self.frame, &Paraboloid::level(self.dimension()), &mut Work::default()) {
+        let work = &mut Work::default();
+        match self.round(&Paraboloid::level(self.dimension()), work) {
             Err(Error::InfiniteIntegral { .. }) => Err(Error::Unbounded),
-            inner => Ok(self.frame.compose(inner?)),
+            inner => Ok(self.frame.compose(inner?, work)),
         }
     }
 
@@ -120,6 +123,7 @@ impl Body {
         if !self.is_bounded {
             return Err(Error::Unbounded);
         }
+        Polytope::check_size(self.rows().max(self.centre().len()), self.dimension())?;
         progress::begin("Rounding the reduced polytope", None);
         let frame = self.rounded_frame()?;
         Ok(Reduced {
@@ -142,11 +146,7 @@ impl Body {
 
     /// The coordinates that cannot move. Each is exactly constant in the draws.
     pub fn fixed_columns(&self) -> Vec<usize> {
-        let mut is_fixed = vec![true; self.centre().len()];
-        for axis in self.frame.basis.column_iter() {
-            is_fixed.iter_mut().zip(axis).for_each(|(is_fixed, &entry)| *is_fixed &= entry == 0.0);
-        }
-        (0..is_fixed.len()).filter(|&column| is_fixed[column]).collect()
+        (0..self.centre().len()).filter(|&column| self.frame.basis.row(column).is_empty()).collect()
     }
 
     /// Whether the body is bounded, as it always is unless an unbounded one was allowed.
@@ -193,7 +193,7 @@ impl Body {
         );
         ensure!(point.iter().all(|x| x.is_finite()), "the start holds NaN or an infinity");
         let point = DVector::from_column_slice(point);
-        let AffineFrame { normals, offsets, origin, basis, .. } = &self.frame;
+        let AffineFrame { normals, offsets, origin, basis, .. } = &self.frame.to_dense();
         let inverse = self.left_inverse();
         let mut local = &inverse * (&point - origin);
         let local_rounding =
@@ -214,10 +214,11 @@ impl Body {
     /// The greatest value of `direction`·x over a bounded body.
     pub fn reach(&self, direction: &[f64]) -> Result<f64> {
         let direction = DVector::from_column_slice(direction);
-        let local = self.frame.basis.tr_mul(&direction);
+        let local = self.frame.basis.transposed_times(direction.as_slice());
         let at_centre = direction.dot(&self.frame.origin);
         let Some(unit) = local.try_normalize(0.0) else { return Ok(at_centre) };
-        let reach = Dictionary::new(&self.frame).support(unit.as_slice());
+        let reach =
+            Dictionary::new(&self.frame.normals, &self.frame.offsets).support(unit.as_slice());
         let failed = || Culprit::Body.ill_conditioned("a linear program did not finish");
         Ok(at_centre + reach.ok_or_else(failed)? * local.norm())
     }

@@ -1,19 +1,34 @@
 //! The simplex method on a small dense body whose origin is inside.
 
-use shiftbench_base::Work;
+use nalgebra::DVector;
+use shiftbench_base::lanes::{add_scaled, most};
+use shiftbench_base::simd::{Aligned, Simd, dispatch};
+use shiftbench_base::{SimdLevel, Work};
 
-use super::AffineFrame;
+use super::sparse::SparseRows;
 
 /// Rates and gains below this are rounding error. The rows have length 1.
 const NEGLIGIBLE: f64 = 1e-11;
+
+/// Slacks that differ by less than this tie in the ratio test.
+const TIE: f64 = 1e-12;
+/// Columns are padded with zeros to a multiple of this.
+const RUN: usize = 8;
 
 /// A point of the body, and every variable as a linear function of the nonbasic ones.
 ///
 /// The variables are the rows' slacks, numbered as the rows, and then the coordinates. The point
 /// stays where one linear program left it, so the next one starts near a vertex.
 pub(super) struct Dictionary {
-    /// For each basic variable, how fast it falls with each nonbasic one, and then its value.
-    table: Vec<f64>,
+    /// For each nonbasic variable, a column of how fast the basic ones fall with it. The last
+    /// column has their values. Each is `stride` entries from the next.
+    table: Aligned<f64>,
+    stride: usize,
+    /// The function that is being maximised, laid out as a row of the table.
+    objective: Vec<f64>,
+    /// The column of the entering variable, and the rates of the basic ones that could stop it.
+    rates: Vec<[f64; RUN]>,
+    falls: Vec<[f64; RUN]>,
     basic: Vec<usize>,
     nonbasic: Vec<usize>,
     /// Whether a variable may be negative.
@@ -32,14 +47,21 @@ enum End {
 }
 
 impl Dictionary {
-    pub fn new(frame: &AffineFrame) -> Self {
-        let (rows, dimension) = frame.normals.shape();
-        let mut table = Vec::with_capacity(rows * (dimension + 1));
-        for (normal, &offset) in frame.normals.row_iter().zip(&frame.offsets) {
-            table.extend(normal.iter().copied().chain([offset]));
+    pub fn new(normals: &SparseRows, offsets: &DVector<f64>) -> Self {
+        let (rows, dimension) = (normals.rows(), normals.columns());
+        let stride = rows.max(1).next_multiple_of(RUN);
+        let mut table = Aligned::zeros(stride * (dimension + 1));
+        let entries = &mut *table;
+        for (row, normal) in normals.iter().enumerate() {
+            normal.iter().for_each(|&(column, entry)| entries[column * stride + row] = entry);
+            entries[dimension * stride + row] = offsets[row];
         }
         Self {
             table,
+            stride,
+            objective: vec![0.0; dimension + 1],
+            rates: vec![[0.0; RUN]; stride / RUN],
+            falls: vec![[0.0; RUN]; stride / RUN],
             basic: (0..rows).collect(),
             nonbasic: (rows..rows + dimension).collect(),
             is_free: (0..rows + dimension).map(|variable| variable >= rows).collect(),
@@ -50,8 +72,8 @@ impl Dictionary {
 
     /// The greatest value of `direction`·y over a bounded body, for a direction of length 1.
     pub fn support(mut self, direction: &[f64]) -> Option<f64> {
-        let objective = direction.iter().map(|gain| -gain).chain([0.0]).collect();
-        match self.maximise(objective, f64::INFINITY) {
+        self.objective = direction.iter().map(|gain| -gain).chain([0.0]).collect();
+        match self.maximise(f64::INFINITY, None) {
             End::Optimal(value) => Some(value),
             End::Above | End::Stalled => None,
         }
@@ -61,34 +83,38 @@ impl Dictionary {
     ///
     /// The body may hold lines, but must be bounded across them.
     pub fn slacks_at_vertex(mut self, away_from: Option<usize>) -> Option<Vec<f64>> {
-        let width = self.nonbasic.len() + 1;
         // Unequal weights on the slacks leave no edge level, so the optimum is a vertex.
-        let mut objective = vec![0.0; width];
-        for (index, row) in self.table.chunks_exact(width).enumerate() {
-            let weight = (2.0 + (index as f64).sin()) / row[width - 1];
-            objective.iter_mut().zip(row).for_each(|(sum, entry)| *sum -= weight * entry);
-        }
-        let End::Optimal(_) = self.maximise(objective, f64::INFINITY) else { return None };
+        let weight = |(index, value): (usize, &f64)| -(2.0 + (index as f64).sin()) / value;
+        let weights: Vec<f64> = self.values().iter().enumerate().map(weight).collect();
+        let total = |column: &[f64]| weights.iter().zip(column).map(|(w, entry)| w * entry).sum();
+        self.objective = self.table.chunks_exact(self.stride).map(total).collect();
+        let End::Optimal(_) = self.maximise(f64::INFINITY, None) else { return None };
         if let Some(row) = away_from {
-            let End::Optimal(_) = self.maximise(self.slack_of(row), f64::INFINITY) else {
-                return None;
-            };
+            self.aim_at(row, 1.0);
+            let End::Optimal(_) = self.maximise(f64::INFINITY, None) else { return None };
         }
         let mut slacks = vec![0.0; self.is_facet.len()];
-        for (&variable, row) in self.basic.iter().zip(self.table.chunks_exact(width)) {
-            slacks[variable] = row[width - 1];
-        }
+        self.basic.iter().zip(self.values()).for_each(|(&row, &value)| slacks[row] = value);
         Some(slacks)
     }
 
-    /// A row's slack, laid out as a row of the table.
-    fn slack_of(&self, row: usize) -> Vec<f64> {
-        let width = self.nonbasic.len() + 1;
-        match self.basic.iter().position(|&variable| variable == row) {
-            Some(place) => self.table[place * width..][..width].to_vec(),
-            None => {
-                self.nonbasic.iter().map(|&other| -f64::from(other == row)).chain([0.0]).collect()
-            }
+    /// The values of the basic variables.
+    fn values(&self) -> &[f64] {
+        &self.table[self.nonbasic.len() * self.stride..][..self.basic.len()]
+    }
+
+    fn place_of(&self, row: usize) -> Option<usize> {
+        self.basic.iter().position(|&variable| variable == row)
+    }
+
+    /// Makes the objective a row's slack times `sign`.
+    fn aim_at(&mut self, row: usize, sign: f64) {
+        let place = self.place_of(row);
+        for (column, entry) in self.objective.iter_mut().enumerate() {
+            *entry = match place {
+                Some(place) => sign * self.table[column * self.stride + place],
+                None => -sign * f64::from(self.nonbasic.get(column) == Some(&row)),
+            };
         }
     }
 
@@ -97,11 +123,11 @@ impl Dictionary {
         if self.is_facet[row] {
             return false;
         }
-        let objective = self.slack_of(row).iter().map(|entry| -entry).collect();
+        self.aim_at(row, -1.0);
         self.is_free[row] = true;
-        self.is_free[row] = matches!(self.maximise(objective, tolerance), End::Optimal(_));
+        self.is_free[row] = matches!(self.maximise(tolerance, Some(row)), End::Optimal(_));
         if self.is_free[row]
-            && let Some(place) = self.basic.iter().position(|&variable| variable == row)
+            && let Some(place) = self.place_of(row)
         {
             self.forget(place);
         }
@@ -110,42 +136,34 @@ impl Dictionary {
 
     /// Drops a basic variable that is free for good, since it can never stop a step.
     fn forget(&mut self, place: usize) {
-        let width = self.nonbasic.len() + 1;
-        let last = self.table.len() - width;
-        self.table.copy_within(last.., place * width);
-        self.table.truncate(last);
         self.basic.swap_remove(place);
+        for column in self.table.chunks_exact_mut(self.stride) {
+            column.swap(place, self.basic.len());
+            column[self.basic.len()] = 0.0;
+        }
     }
 
-    /// The objective is laid out as a row of the table. No step takes it past `ceiling`.
-    fn maximise(&mut self, mut objective: Vec<f64>, ceiling: f64) -> End {
+    /// No step takes the objective past `ceiling`. The row `lifted` stops no step.
+    fn maximise(&mut self, ceiling: f64, lifted: Option<usize>) -> End {
         let dimension = self.nonbasic.len();
         let mut steps_in_place = 0;
         for _ in 0..=100 * (self.basic.len() + dimension) {
-            let gain = |column: usize| match self.is_free[self.nonbasic[column]] {
-                true => objective[column].abs(),
-                false => -objective[column],
-            };
             // Bland's rule is slow but cannot cycle.
             let is_stuck = steps_in_place > 2 * dimension;
-            let improving = (0..dimension).filter(|&column| gain(column) > NEGLIGIBLE);
-            let entering = match is_stuck {
-                true => improving.min_by_key(|&column| self.nonbasic[column]),
-                false => improving.max_by(|&a, &b| gain(a).total_cmp(&gain(b))),
+            let Some(column) = self.entering(is_stuck) else {
+                return End::Optimal(self.objective[dimension]);
             };
-            let Some(column) = entering else { return End::Optimal(objective[dimension]) };
-            let gain = gain(column);
-            let sign = -objective[column].signum();
-            let Some((place, step, is_alone)) = self.first_in_the_way(column, sign, is_stuck)
+            let lifted = lifted.and_then(|row| self.place_of(row));
+            let Some((place, step, is_alone)) = self.first_in_the_way(column, lifted, is_stuck)
             else {
                 return End::Above;
             };
-            if objective[dimension] + gain * step > ceiling {
+            if self.objective[dimension] + self.objective[column].abs() * step > ceiling {
                 return End::Above;
             }
             self.is_facet[self.basic[place]] |= is_alone;
             steps_in_place = if step > NEGLIGIBLE { 0 } else { steps_in_place + 1 };
-            self.pivot(place, column, &mut objective);
+            dispatch!(SimdLevel::best(), |simd| self.pivot(simd, place, column));
             let is_coordinate = self.basic[place] >= self.is_facet.len();
             if is_coordinate {
                 self.forget(place);
@@ -154,50 +172,91 @@ impl Dictionary {
         End::Stalled
     }
 
+    /// The column of the nonbasic variable that gains most, or of the first that gains at all.
+    fn entering(&self, is_stuck: bool) -> Option<usize> {
+        let gain = |column: usize| {
+            let loss = self.objective[column];
+            most(-loss, if self.is_free[self.nonbasic[column]] { loss } else { 0.0 })
+        };
+        let columns = 0..self.nonbasic.len();
+        if is_stuck {
+            let improving = columns.filter(|&column| gain(column) > NEGLIGIBLE);
+            return improving.min_by_key(|&column| self.nonbasic[column]);
+        }
+        // Positive numbers order as their bits do, and an integer maximum needs no branch.
+        let best = columns.max_by_key(|&column| gain(column).abs().to_bits());
+        best.filter(|&column| gain(column) > NEGLIGIBLE)
+    }
+
     /// The ratio test: the place of the basic variable that first falls to 0 as a nonbasic one
     /// moves, the length of that step, and whether no other falls to 0 with it.
     fn first_in_the_way(
-        &self,
+        &mut self,
         column: usize,
-        sign: f64,
+        lifted: Option<usize>,
         is_stuck: bool,
     ) -> Option<(usize, f64, bool)> {
-        let dimension = self.nonbasic.len();
-        let mut falling = Vec::with_capacity(self.basic.len());
-        // Harris's rule: of the rows that tie to within rounding, take the largest pivot.
-        let mut longest = f64::INFINITY;
-        for (place, row) in self.table.chunks_exact(dimension + 1).enumerate() {
-            let rate = sign * row[column];
-            let slack = row[dimension].max(0.0);
-            if (rate > NEGLIGIBLE) & (slack <= longest * rate) && !self.is_free[self.basic[place]] {
-                longest = longest.min((slack + 1e-12) / rate);
-                falling.push((place, rate, slack));
+        let sign = -self.objective[column].signum();
+        let runs = self.basic.len().div_ceil(RUN);
+        let run_of =
+            |column: usize| &self.table[column * self.stride..].as_chunks::<RUN>().0[..runs];
+        let (entries, values) = (run_of(column), run_of(self.nonbasic.len()));
+        self.rates[..runs].copy_from_slice(entries);
+        let rates = &mut self.falls[..runs];
+        for (rates, entries) in rates.iter_mut().zip(entries) {
+            *rates =
+                entries.map(|entry| if sign * entry > NEGLIGIBLE { sign * entry } else { 0.0 });
+        }
+        lifted.iter().for_each(|&place| rates.as_flattened_mut()[place] = 0.0);
+        let mut nearest = [0.0; RUN];
+        for (rates, values) in rates.iter().zip(values) {
+            for lane in 0..RUN {
+                nearest[lane] = most(nearest[lane], rates[lane] / (most(values[lane], 0.0) + TIE));
             }
         }
-        falling.retain(|(_, rate, slack)| slack / rate <= longest);
-        let is_alone = falling.len() == 1;
-        let ties = falling.into_iter();
-        let (place, rate, slack) = match is_stuck {
-            true => ties.min_by_key(|&(place, ..)| self.basic[place]),
-            false => ties.max_by(|a, b| a.1.total_cmp(&b.1)),
-        }?;
-        Some((place, slack / rate, is_alone))
+        // Harris's rule: of the rows that tie to within rounding, take the largest pivot.
+        let nearest = nearest.into_iter().fold(0.0, most) * (1.0 - 4.0 * f64::EPSILON);
+        let mut best: Option<(usize, f64, f64)> = None;
+        let mut ties = 0;
+        for (place, (&rate, &value)) in
+            rates.as_flattened().iter().zip(values.as_flattened()).enumerate()
+        {
+            if rate > most(value, 0.0) * nearest {
+                ties += 1;
+                let is_better = |(other, other_rate, _): (usize, f64, f64)| match is_stuck {
+                    true => self.basic[place] < self.basic[other],
+                    false => rate >= other_rate,
+                };
+                if best.is_none_or(is_better) {
+                    best = Some((place, rate, most(value, 0.0)));
+                }
+            }
+        }
+        best.map(|(place, rate, slack)| (place, slack / rate, ties == 1))
     }
 
-    fn pivot(&mut self, place: usize, column: usize, objective: &mut [f64]) {
-        let width = objective.len();
-        let mut solved = self.table[place * width..][..width].to_vec();
-        let pivot = std::mem::replace(&mut solved[column], 1.0);
-        solved[width - 1] = solved[width - 1].max(0.0);
-        solved.iter_mut().for_each(|entry| *entry /= pivot);
-        for row in self.table.chunks_exact_mut(width).chain([objective]) {
-            let factor = std::mem::take(&mut row[column]);
-            if factor != 0.0 {
-                row.iter_mut().zip(&solved).for_each(|(entry, solved)| *entry -= factor * solved);
+    #[inline(always)]
+    fn pivot<S: Simd>(&mut self, _: S, place: usize, column: usize) {
+        let rates = &self.rates[..self.basic.len().div_ceil(RUN)];
+        let table = &mut *self.table;
+        let inverse = rates.as_flattened()[place].recip();
+        let gain = std::mem::take(&mut self.objective[column]);
+        table[column * self.stride..][..self.stride].fill(0.0);
+        table[column * self.stride + place] = 1.0;
+        let value = &mut table[self.nonbasic.len() * self.stride + place];
+        *value = most(*value, 0.0);
+        for (index, objective) in self.objective.iter_mut().enumerate() {
+            let entries = &mut table[index * self.stride..][..self.stride];
+            let solved = entries[place] * inverse;
+            if solved != 0.0 {
+                for (run, rates) in entries.as_chunks_mut().0.iter_mut().zip(rates) {
+                    add_scaled::<S, RUN>(run, -solved, rates);
+                }
+                entries[place] = solved;
+                *objective -= gain * solved;
             }
         }
-        self.table[place * width..][..width].copy_from_slice(&solved);
         std::mem::swap(&mut self.basic[place], &mut self.nonbasic[column]);
-        self.work += Work::rows(self.table.len());
+        self.work += Work::rows(self.basic.len() * self.objective.len());
     }
 }

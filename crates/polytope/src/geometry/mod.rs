@@ -30,6 +30,8 @@ mod redundancy;
 pub(crate) mod refinement;
 mod relation;
 pub(crate) mod rounding;
+mod sparse;
+mod sparse_frame;
 
 pub(crate) use affine_frame::AffineFrame;
 pub use body::{Body, Reduced};
@@ -37,4 +39,5 @@ pub use model::{Column, Model, Row};
 pub use polytope::{HalfSpace, Polytope};
 pub use presolve::{Conflict, ConflictMember, Constraint, PresolveOptions};
 pub use relation::Relation;
-pub(crate) use rounding::{Paraboloid, round};
+pub(crate) use rounding::Paraboloid;
+pub(crate) use sparse_frame::SparseFrame;

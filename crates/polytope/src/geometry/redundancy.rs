@@ -4,7 +4,7 @@
 
 use shiftbench_base::Work;
 
-use super::AffineFrame;
+use super::SparseFrame;
 use super::linear_program::Dictionary;
 
 /// The most that a linear program for every row may be expected to cost, in multiply-adds.
@@ -17,15 +17,15 @@ const GRAZING: f64 = 1e-10;
 /// The rows of a centred frame that are not shown to be redundant.
 ///
 /// The search goes on only while it pays: each row that it drops adds to its budget.
-pub(super) fn needed_rows(frame: &AffineFrame, work: &mut Work) -> Vec<usize> {
-    let (rows, dimension) = frame.normals.shape();
+pub(super) fn needed_rows(frame: &SparseFrame, work: &mut Work) -> Vec<usize> {
+    let (rows, dimension) = (frame.rows(), frame.dimension());
     // A linear program takes about as many pivots as there are dimensions.
     let program_cost = rows * dimension * dimension;
     if rows * program_cost > MAX_COST {
         return (0..rows).collect();
     }
     let mut budget = PETTY_COST + 3 * program_cost;
-    let mut dictionary = Dictionary::new(frame);
+    let mut dictionary = Dictionary::new(&frame.normals, &frame.offsets);
     let mut farthest_first: Vec<usize> = (0..rows).collect();
     farthest_first.sort_by(|&a, &b| frame.offsets[b].total_cmp(&frame.offsets[a]));
     let mut is_needed = vec![true; rows];

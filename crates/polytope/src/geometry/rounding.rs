@@ -7,8 +7,8 @@
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::{Culprit, Error, Result, Work, progress};
 
-use super::AffineFrame;
-use super::dense::{cholesky, gram, invert_lower};
+use super::dense::{factor_in_place, invert_lower, multiply, solve, transposed};
+use super::{AffineFrame, Body, SparseFrame};
 
 /// Far more than the 60 or so that the most lopsided body within `f64` needs.
 const MAX_STEPS: usize = 300;
@@ -16,6 +16,14 @@ const MAX_STEPS: usize = 300;
 const RAY: f64 = 1e-13;
 /// An entry of a ray that is below this share of the largest is reported as 0.
 const DUST: f64 = 1e-9;
+/// A point with a Newton decrement below this is the centre. One below 1 proves that the maximum
+/// exists, so the integral is finite.
+pub(super) const CENTRED: f64 = 0.05;
+/// A step goes at most this share of the way to the boundary, which keeps the slacks clear of their
+/// own rounding errors.
+const TO_BOUNDARY: f64 = 0.99;
+/// A pivot below this share of its diagonal entry has lost half of its digits.
+const RESOLVED: f64 = 1e-8;
 
 /// The concave function `slope`·y − ½ yᵀ·`curvature`·y.
 #[derive(Clone, Debug)]
@@ -46,69 +54,77 @@ impl Paraboloid {
         };
         Self {
             slope: frame.basis.tr_mul(&(&self.slope - curvature * &frame.origin)),
-            curvature: Some(frame.basis.transpose() * curvature * &frame.basis),
-        }
-    }
-
-    /// The Hessian of the barrier less this function, at the origin of a frame with these poles.
-    pub(crate) fn stiffness(&self, poles: &DMatrix<f64>) -> DMatrix<f64> {
-        let barrier = gram(poles);
-        match &self.curvature {
-            Some(curvature) => barrier + curvature,
-            None => barrier,
+            curvature: Some(multiply(&multiply(&frame.basis.transpose(), curvature), &frame.basis)),
         }
     }
 }
 
-/// Rounds a body whose origin is strictly inside and whose rows have length 1.
-///
-/// The result is a frame of `body`'s own coordinates, centred, in which the Hessian is the
-/// identity. Each Newton step moves to the coordinates that it has just found, so no Hessian is
-/// badly conditioned for long, however thin the body.
-///
-/// Fails with [`Error::InfiniteIntegral`] if the density does not fall along some ray.
-pub(crate) fn round(
-    body: &AffineFrame,
-    log_density: &Paraboloid,
-    work: &mut Work,
-) -> Result<AffineFrame> {
-    let (rows, dimension) = body.normals.shape();
-    let mut frame = AffineFrame::identity(body.normals.clone(), body.offsets.clone());
-    let mut density = log_density.clone();
-    for _ in 0..MAX_STEPS {
-        progress::stop_if_asked();
-        *work += Work::rows((2 * rows + dimension) * dimension * dimension);
-        let hessian = density.stiffness(&frame.poles());
-        if let Some(axis) = hessian.diagonal().iter().position(|&entry| entry == 0.0) {
-            let line = frame.basis.column(axis).into_owned();
-            check_rays(body, log_density, [-&line, line])?;
-            return Err(too_narrow());
+impl Body {
+    /// Rounds the body under a log-density of its frame's coordinates.
+    ///
+    /// The result is a frame of those coordinates, centred, in which the Hessian is the identity.
+    /// Its basis is upper-triangular.
+    ///
+    /// The rows stay sparse until the last step, unless a Hessian is badly conditioned. The search
+    /// then moves to the coordinates that it has just found, so none is so for long, however steep
+    /// the density. In an unbounded body it always does, since the longest axis shows a ray.
+    ///
+    /// Fails with [`Error::InfiniteIntegral`] if the density does not fall along some ray.
+    pub(crate) fn round(&self, log_density: &Paraboloid, work: &mut Work) -> Result<AffineFrame> {
+        let dimension = self.dimension();
+        let mut frame = self.frame.inner();
+        let mut density = log_density.clone();
+        for _ in 0..MAX_STEPS {
+            progress::advance(1);
+            *work += Work::rows(dimension.pow(3) / 6 + 4 * frame.normals.entries().len());
+            let pushes = frame.offsets.map(f64::recip);
+            let walls = frame.normals.gram(pushes.as_slice(), &vec![1.0; dimension], work);
+            let hessian = density.curvature.iter().fold(walls, |sum, curvature| sum + curvature);
+            if let Some(axis) = hessian.diagonal().iter().position(|&entry| entry == 0.0) {
+                let line = frame.basis.to_dense().column(axis).into_owned();
+                check_rays(&self.frame, log_density, [-&line, line])?;
+                return Err(too_narrow());
+            }
+            let (mut lower, is_resolved) = factor(hessian)?;
+            if !(is_resolved && self.is_bounded) {
+                let moved = whitened(&frame, &lower, work);
+                let longest = moved.basis.column(moved.basis.iamax_full().1).into_owned();
+                check_rays(&self.frame, log_density, [-&longest, longest, moved.origin.clone()])?;
+                density = log_density.in_frame(&moved);
+                frame = SparseFrame::of(moved);
+                lower.fill_with_identity();
+            }
+            let mut ascent = &density.slope - frame.normals.transposed_times(pushes.as_slice());
+            let decrement = solve(&lower, &mut ascent);
+            if !self.is_bounded {
+                check_rays(&self.frame, log_density, [frame.basis.times(&ascent)])?;
+            }
+            if is_resolved && decrement < CENTRED {
+                return Ok(whitened(&frame, &lower, work));
+            }
+            let shift = &ascent * line_search(&frame, &density, &ascent);
+            frame.translate(&shift);
+            density.curvature.iter().for_each(|curvature| density.slope -= curvature * &shift);
         }
-        let is_resolved = whiten(&mut frame, hessian)?;
-        density = log_density.in_frame(&frame);
-        let ascent = &density.slope - frame.normals.tr_mul(&frame.offsets.map(f64::recip));
-        let longest = frame.basis.column(frame.basis.iamax_full().1).into_owned();
-        let directions = [&frame.basis * &ascent, -&longest, longest, frame.origin.clone()];
-        check_rays(body, log_density, directions)?;
-        // A Newton decrement below 1 proves that the maximum exists, so the integral is finite.
-        if is_resolved && ascent.norm() < 0.05 {
-            return Ok(frame);
-        }
-        let shift = &ascent * line_search(&frame, &density, &ascent);
-        frame.translate(&shift);
+        Err(Culprit::Body.ill_conditioned("the search for the body's centre does not converge"))
     }
-    Err(Culprit::Body.ill_conditioned("the search for the body's centre does not converge"))
+}
+
+/// The frame in which the Hessian with this Cholesky factor is the identity.
+fn whitened(frame: &SparseFrame, lower: &DMatrix<f64>, work: &mut Work) -> AffineFrame {
+    *work += Work::rows(lower.nrows().pow(3) / 6);
+    frame.transformed(transposed(&invert_lower(lower)), work)
 }
 
 /// Fails if one of `directions` is a ray in the body along which the density does not fall.
 fn check_rays(
-    body: &AffineFrame,
+    body: &SparseFrame,
     log_density: &Paraboloid,
     directions: impl IntoIterator<Item = DVector<f64>>,
 ) -> Result<()> {
     let units = directions.into_iter().filter_map(|direction| direction.try_normalize(0.0));
     let mut rays = units
-        .filter(|unit| (&body.normals * unit).iter().all(|&rate| rate <= RAY))
+        .filter(|unit| body.normals.times(unit).iter().all(|&rate| rate <= RAY))
         .map(|unit| unit.map(|entry| if entry.abs() <= RAY { 0.0 } else { entry }));
     // Each sum is compared with the size of its terms, so that no coordinate's unit matters.
     let ray = rays.find(|ray| {
@@ -119,7 +135,7 @@ fn check_rays(
         curvature.as_ref().is_none_or(is_straight)
             && slope.dot(ray) >= -10.0 * RAY * slope.abs().dot(&ray.abs())
     });
-    let Some(ray) = ray.map(|ray| &body.basis * ray) else { return Ok(()) };
+    let Some(ray) = ray.map(|ray| body.basis.times(&ray)) else { return Ok(()) };
     let scaled = ray.unscale(ray.amax()).map(|entry| if entry.abs() < DUST { 0.0 } else { entry });
     Err(Error::InfiniteIntegral { direction: scaled.as_slice().to_vec() })
 }
@@ -128,29 +144,25 @@ fn too_narrow() -> Error {
     Culprit::Body.ill_conditioned("the body or its density is too narrow")
 }
 
-/// Changes axes to make the Hessian the identity, and says whether `f64` sufficed to get there.
-fn whiten(frame: &mut AffineFrame, mut hessian: DMatrix<f64>) -> Result<bool> {
+/// The Cholesky factor, and whether `f64` sufficed to find it.
+fn factor(mut hessian: DMatrix<f64>) -> Result<(DMatrix<f64>, bool)> {
     let diagonal = hessian.diagonal();
     // The ridge lets a singular Hessian factor; the next step finishes the stretch.
-    hessian.set_diagonal(&(&diagonal * (1.0 + 1e-14 * frame.dimension() as f64)));
-    let lower = cholesky(hessian).ok_or_else(too_narrow)?;
-    let log_determinant = -lower.diagonal().map(f64::ln).sum();
-    if !log_determinant.is_finite() {
-        return Err(too_narrow());
-    }
-    frame.transform(&invert_lower(&lower).transpose(), log_determinant);
-    Ok(lower.diagonal().iter().zip(&diagonal).all(|(pivot, entry)| pivot * pivot > 1e-8 * entry))
+    hessian.set_diagonal(&(&diagonal * (1.0 + 1e-14 * diagonal.len() as f64)));
+    let lower = factor_in_place(hessian).ok_or_else(too_narrow)?;
+    let is_resolved = |axis: usize| lower[(axis, axis)].powi(2) > RESOLVED * diagonal[axis];
+    let is_resolved = (0..diagonal.len()).all(is_resolved);
+    Ok((lower, is_resolved))
 }
 
 /// The multiple of `ascent` that maximises the objective, by bisection on its derivative.
-fn line_search(frame: &AffineFrame, density: &Paraboloid, ascent: &DVector<f64>) -> f64 {
-    let rates = (&frame.normals * ascent).component_div(&frame.offsets);
+fn line_search(frame: &SparseFrame, density: &Paraboloid, ascent: &DVector<f64>) -> f64 {
+    let rates = frame.normals.times(ascent).component_div(&frame.offsets);
     let slope = density.slope.dot(ascent);
     let bend = 2.0 * (slope - density.at(ascent));
     let derivative =
         |t: f64| slope - t * bend - rates.iter().map(|r| r / (1.0 - t * r)).sum::<f64>();
-    // Stopping short of the boundary keeps the slacks clear of their own rounding errors.
-    let (mut low, mut high) = (0.0, (0.99 / rates.max().max(0.0)).min(1e4));
+    let (mut low, mut high) = (0.0, (TO_BOUNDARY / rates.max().max(0.0)).min(1e4));
     for _ in 0..60 {
         let middle = 0.5 * (low + high);
         *(if derivative(middle) > 0.0 { &mut low } else { &mut high }) = middle;

@@ -7,7 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use shiftbench_base::{Result, ensure};
 
 use super::gaussian::Gaussian;
-use crate::geometry::{AffineFrame, Paraboloid};
+use crate::geometry::{Paraboloid, SparseFrame};
 
 /// A concave function of the user's coordinates.
 #[derive(Clone)]
@@ -107,11 +107,11 @@ impl Density {
     }
 
     /// f in a frame's coordinates, less its value at the frame's origin. A closure counts as level.
-    pub(super) fn in_frame(&self, frame: &AffineFrame) -> Paraboloid {
+    pub(super) fn in_frame(&self, frame: &SparseFrame) -> Paraboloid {
         match &self.0 {
             Form::Uniform | Form::Closure(_) => Paraboloid::level(frame.dimension()),
-            Form::Paraboloid(paraboloid) => paraboloid.in_frame(frame),
-            Form::Gaussian(gaussian) => gaussian.in_frame(frame),
+            Form::Paraboloid(paraboloid) => paraboloid.in_frame(&frame.to_dense()),
+            Form::Gaussian(gaussian) => gaussian.in_frame(&frame.to_dense()),
         }
     }
 

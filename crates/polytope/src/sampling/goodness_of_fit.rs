@@ -33,9 +33,9 @@ pub struct GoodnessOfFit {
 impl GoodnessOfFit {
     /// The chains are of one length and worth `ess` independent draws.
     pub fn new(body: &Body, density: &Density, chains: &[Vec<f64>], ess: f64) -> Self {
-        let frame = &body.frame;
+        let frame = &body.frame.to_dense();
         let size = body.centre().len();
-        let Paraboloid { slope, curvature } = density.in_frame(frame);
+        let Paraboloid { slope, curvature } = density.in_frame(&body.frame);
         let inverse = body.left_inverse();
         let width = frame.basis.amax() * frame.offsets.max();
         let lines: Vec<_> = directions(frame, &inverse, &slope, &chains[0])

@@ -1,18 +1,20 @@
 //! A body and a density together, in coordinates that suit a walk.
 
+use std::sync::Arc;
+
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::lanes::most;
 use shiftbench_base::simd::dot;
 use shiftbench_base::{Culprit, Error, Result, Work, ensure};
 
 use super::density::{Density, LogDensity};
-use crate::geometry::{AffineFrame, Body, Paraboloid, round};
+use crate::geometry::{AffineFrame, Body, Paraboloid, SparseFrame};
 
 /// What a walk samples. The origin is central and the spread is about 1 along every axis.
 #[derive(Clone, Debug)]
 pub struct Target {
-    /// The body, in the coordinates of the walk.
-    pub frame: AffineFrame,
+    /// The body, in the coordinates of the walk. Clones share it, as it can take gigabytes.
+    pub frame: Arc<AffineFrame>,
     /// The log-density less `log_peak`, unless it is a closure, in which case this is level.
     pub(crate) shape: Paraboloid,
     pub(crate) closure: Option<LogDensity>,
@@ -37,20 +39,20 @@ impl Frames {
             "the body is unbounded, and a closure cannot be known to have a finite integral on it"
         );
         let local = density.in_frame(&body.frame);
-        let inner = rounded_axes(&body.frame, &local, work)?;
-        let sparse = sparse_axes(&body.frame, &local, &inner);
-        let place = |inner: AffineFrame, is_sparse: bool| {
+        let inner = rounded_axes(body, &local, work)?;
+        let entries = count_entries(&inner.normals);
+        let sparse = sparse_axes(&body.frame, &local, &inner, entries, work);
+        let mut place = |inner: AffineFrame, is_sparse: bool| {
             let shape = local.in_frame(&inner);
-            let frame = with_a_row(body.frame.compose(inner));
+            let frame = Arc::new(without_dust(with_a_row(body.frame.compose(inner, work))));
             let log_peak = density.at(&frame.origin);
             ensure!(log_peak.is_finite(), "the log-density is {log_peak} at the body's centre");
             let closure = density.closure();
-            Ok(Target { frame, shape, closure, log_peak, is_sparse }.without_dust())
+            Ok(Target { frame, shape, closure, log_peak, is_sparse })
         };
         let sparse = sparse.map(|sparse| place(sparse, true)).transpose()?;
         // A box along the axes is round as it stands.
-        let is_sparse =
-            2 * inner.normals.iter().filter(|&&a| a != 0.0).count() <= inner.normals.len();
+        let is_sparse = 2 * entries <= inner.normals.len();
         Ok(Self { sparse, rounded: place(inner, is_sparse)? })
     }
 
@@ -118,22 +120,24 @@ impl Target {
             AffineFrame::identity(self.frame.normals.clone(), self.frame.offsets.clone());
         inner.transform(axes, axes.diagonal().map(f64::ln).sum());
         let shape = self.shape.in_frame(&inner);
-        let frame = self.frame.compose(inner);
+        let frame = Arc::new(without_dust(self.frame.compose(inner)));
         let closure = self.closure.clone();
-        Self { frame, shape, closure, log_peak: self.log_peak, is_sparse: false }.without_dust()
+        Self { frame, shape, closure, log_peak: self.log_peak, is_sparse: false }
     }
+}
 
-    /// Zeroes the entries that are only rounding error, which would hide sparsity.
-    fn without_dust(mut self) -> Self {
-        let mut dust = DVector::zeros(self.frame.rows());
-        for column in self.frame.normals.column_iter() {
-            dust.zip_apply(&column, |dust, a| *dust = most(*dust, 1e-15 * a.abs()));
-        }
-        for mut column in self.frame.normals.column_iter_mut() {
-            column.zip_apply(&dust, |a, dust| *a = if a.abs() <= dust { 0.0 } else { *a });
-        }
-        self
+/// Zeroes the entries that are only rounding error, which would hide sparsity.
+fn without_dust(mut frame: AffineFrame) -> AffineFrame {
+    let rows = frame.rows();
+    let mut dust = vec![0.0; rows];
+    for column in frame.normals.as_slice().chunks_exact(rows) {
+        dust.iter_mut().zip(column).for_each(|(dust, a)| *dust = most(*dust, 1e-15 * a.abs()));
     }
+    for column in frame.normals.as_mut_slice().chunks_exact_mut(rows) {
+        let entries = column.iter_mut().zip(&dust);
+        entries.for_each(|(a, &dust)| *a = if a.abs() <= dust { 0.0 } else { *a });
+    }
+    frame
 }
 
 /// A sweep costs a unit for each non-zero entry, and this many for each coordinate's draw.
@@ -142,15 +146,19 @@ pub(crate) const STEP_OVERHEAD: usize = 40;
 pub(crate) const SLICE_OVERHEAD: usize = 20;
 
 pub(crate) fn sweep_cost(normals: &DMatrix<f64>) -> f64 {
-    (normals.iter().filter(|&&a| a != 0.0).count() + STEP_OVERHEAD * normals.ncols()) as f64
+    (count_entries(normals) + STEP_OVERHEAD * normals.ncols()) as f64
+}
+
+fn count_entries(normals: &DMatrix<f64>) -> usize {
+    normals.as_slice().iter().filter(|&&a| a != 0.0).count()
 }
 
 /// The body's frame, centred and rounded under a density whose integral must be finite.
-fn rounded_axes(body: &AffineFrame, density: &Paraboloid, work: &mut Work) -> Result<AffineFrame> {
+fn rounded_axes(body: &Body, density: &Paraboloid, work: &mut Work) -> Result<AffineFrame> {
     let is_resolved = |inner: &AffineFrame| {
-        inner.offsets.iter().zip(&body.offsets).all(|(new, old)| new / old > 1e-13)
+        inner.offsets.iter().zip(&body.frame.offsets).all(|(new, old)| new / old > 1e-13)
     };
-    match round(body, density, work) {
+    match body.round(density, work) {
         Ok(inner) if is_resolved(&inner) => Ok(inner),
         Err(error @ Error::InfiniteIntegral { .. }) => Err(error),
         // The body is known to be sound, so whatever else goes wrong is the density's doing.
@@ -172,31 +180,40 @@ fn with_a_row(mut frame: AffineFrame) -> AffineFrame {
 
 /// Scales the body's own axes about the rounded centre, if a coordinate walk gains by it.
 fn sparse_axes(
-    body: &AffineFrame,
+    body: &SparseFrame,
     density: &Paraboloid,
     rounded: &AffineFrame,
+    rounded_entries: usize,
+    work: &mut Work,
 ) -> Option<AffineFrame> {
-    let saving = sweep_cost(&rounded.normals) / sweep_cost(&body.normals);
+    let cost = |entries: usize| (entries + STEP_OVERHEAD * body.dimension()) as f64;
+    let saving = cost(rounded_entries) / cost(body.normals.entries().len());
     if saving <= 1.0 {
         return None;
     }
-    let mut frame = AffineFrame::identity(body.normals.clone(), rounded.offsets.clone());
-    frame.origin.copy_from(&rounded.origin);
-    let mut stiffnesses = frame.poles().map(|entry| entry * entry).row_sum_tr();
+    let mut stiffnesses = DVector::zeros(body.dimension());
+    for (row, slack) in body.normals.iter().zip(&rounded.offsets) {
+        row.iter().for_each(|&(axis, entry)| stiffnesses[axis] += (entry / slack).powi(2));
+    }
     density.curvature.iter().for_each(|curvature| stiffnesses += curvature.diagonal());
     let widths = stiffnesses.map(|stiffness| stiffness.sqrt().recip());
     // On a Gaussian, a sweep's relaxation time is the largest variance in units of the
-    // conditional ones. Power iteration finds it.
-    let mut spread = rounded.basis.clone();
-    spread.column_iter_mut().for_each(|mut axis| axis.component_div_assign(&widths));
-    let mut probe = DVector::from_fn(widths.len(), |axis, _| (1.0 + axis as f64).sin());
-    let mut slowdown = 1.0;
-    for _ in 0..30 {
-        probe = &spread * spread.tr_mul(&probe);
-        slowdown = probe.normalize_mut();
+    // conditional ones. Power iteration finds it, from below.
+    let mut probe = DVector::from_fn(widths.len(), |axis, _| (1.0 + axis as f64).sin()).normalize();
+    for steps in 1..=30 {
+        let along = rounded.basis.tr_mul(&probe.component_div(&widths));
+        probe = (&rounded.basis * along).component_div(&widths);
+        let margin = saving / probe.normalize_mut();
+        if margin <= 1.0 {
+            return None;
+        }
+        // By now a direction slow enough to matter would have grown out of a tenth of its share.
+        if margin.powi(steps) > 10.0 * (widths.len() as f64).sqrt() {
+            break;
+        }
     }
-    (slowdown < saving).then(|| {
-        frame.transform(&DMatrix::from_diagonal(&widths), widths.map(f64::ln).sum());
-        frame
-    })
+    let mut frame = body.inner();
+    frame.offsets.copy_from(&rounded.offsets);
+    frame.origin.copy_from(&rounded.origin);
+    Some(frame.transformed(DMatrix::from_diagonal(&widths).as_view(), work))
 }

@@ -10,9 +10,13 @@ use shiftbench_base::{Result, Work};
 use super::hessian::Hessian;
 use super::system::{Bounds, Side};
 use super::tableau::Tableau;
+use crate::geometry::rounding::CENTRED;
 
 /// A step goes at most this share of the way to the nearest zero of a slack or a multiplier.
 const TO_BOUNDARY: f64 = 0.9;
+/// A step is short if it changes no slack or multiplier by more than this share. The multipliers
+/// then balance, which proves that the centre exists, and the Hessian is still nearly right.
+const SHORT: f64 = 0.3;
 
 /// A side, and its part of the iterate.
 #[derive(Clone, Copy, Debug)]
@@ -70,8 +74,7 @@ pub(super) fn step(
     let direction = newton.direction();
     *work += tableau.product_work().times(4);
     let (primal, dual) = direction.lengths();
-    let is_centred = direction.slacks.iter().map(|rate| rate * rate).sum::<f64>() < 0.04
-        && direction.multipliers.iter().all(|rate| rate.abs() < 0.3);
+    let is_centred = direction.ends_at_centre();
     for (&variable, change) in tableau.nonbasic.iter().zip(&direction.nonbasic) {
         values[variable] += primal * change;
     }
@@ -104,16 +107,14 @@ impl Newton<'_> {
     /// The step that would bring each product s·z to 1, but for terms of second order.
     fn direction(&self) -> Direction {
         let excess = |barrier: &Barrier| 1.0 - barrier.true_slack(self.values) / barrier.slack;
-        let mut force = DVector::zeros(self.tableau.dimension());
+        let mut pushes = vec![0.0; self.values.len()];
         for barrier in self.barriers {
             let push = 1.0 / barrier.slack + barrier.multiplier * excess(barrier) - barrier.penalty;
-            for &(place, entry) in self.tableau.row(barrier.side.variable) {
-                force[place] += barrier.side.sign * push * entry;
-            }
+            pushes[barrier.side.variable] += barrier.side.sign * push;
         }
-        let nonbasic = self.hessian.solve(force);
+        let nonbasic = self.hessian.solve(self.tableau.rows.transposed_times(&pushes));
         let slack_rate = |barrier: &Barrier| {
-            let change = self.tableau.change(barrier.side.variable, nonbasic.as_slice());
+            let change = self.tableau.rows.dot(barrier.side.variable, nonbasic.as_slice());
             barrier.side.sign * change / barrier.slack - excess(barrier)
         };
         let slacks: Vec<f64> = self.barriers.iter().map(slack_rate).collect();
@@ -125,6 +126,14 @@ impl Newton<'_> {
 }
 
 impl Direction {
+    /// Whether the whole step is short, and leaves the products s·z all but 1.
+    fn ends_at_centre(&self) -> bool {
+        let rates = self.slacks.iter().zip(&self.multipliers);
+        let misses = rates.clone().map(|(slack, multiplier)| (slack * multiplier).powi(2));
+        misses.sum::<f64>() < CENTRED.powi(2)
+            && rates.clone().all(|(slack, multiplier)| slack.abs().max(multiplier.abs()) < SHORT)
+    }
+
     /// The lengths of the primal and the dual step.
     fn lengths(&self) -> (f64, f64) {
         let length = |rates: &[f64]| {

@@ -213,12 +213,13 @@ fn irreducible_subset(
     let mut search = Search::new(farkas, work)?;
     search.find_interior()?;
     let mut values: Vec<f64> = (0..sides.len()).map(|side| search.column_value(side)).collect();
-    let facets = search.facets(&search.widths());
+    let (normals, offsets) = search.facets(&search.widths());
     let variable_of = |row: usize| search.barriers[row].side.variable;
-    let gap_row = (0..facets.rows()).find(|&row| variable_of(row) == gap_variable);
-    let slacks = Dictionary::new(&facets).slacks_at_vertex(gap_row).ok_or(Error::Empty)?;
+    let gap_row = (0..normals.rows()).find(|&row| variable_of(row) == gap_variable);
+    let slacks =
+        Dictionary::new(&normals, &offsets).slacks_at_vertex(gap_row).ok_or(Error::Empty)?;
     for (row, slack) in slacks.into_iter().enumerate().filter(|&(row, _)| Some(row) != gap_row) {
-        values[variable_of(row)] *= slack / facets.offsets[row];
+        values[variable_of(row)] *= slack / offsets[row];
     }
 
     let weight = |index: usize| values[index].abs() * magnitudes[sides[index].variable];

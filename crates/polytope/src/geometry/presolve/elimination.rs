@@ -8,6 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use shiftbench_base::lanes::most;
 use shiftbench_base::{Error, Result, Work, limit, progress};
 
 use super::system::System;
@@ -70,21 +71,29 @@ pub(super) fn solve(
 /// term in that equality.
 fn residual(system: &System, solved: &Solved) -> f64 {
     let constant = system.bounds.len();
-    let mut sums = vec![0.0; constant];
-    let mut worst = 0.0f64;
+    let variable_terms = |column: usize| match solved.expressions[column].as_slice() {
+        [terms @ .., (last, _)] if *last == constant => terms,
+        terms => terms,
+    };
+    let mut sums = vec![0.0f64; constant];
+    let mut worst = 0.0;
     for row in (0..system.rows.len()).filter(|row| system.bounds[system.columns + row].is_fixed()) {
-        let terms = || {
-            let expanded = system.rows[row].iter().flat_map(|&(column, coefficient)| {
-                let entries = solved.expressions[column].iter();
-                entries.map(move |&(target, entry)| (target, coefficient * entry.value))
-            });
-            expanded.filter(|&(target, _)| target != constant)
-        };
-        terms().for_each(|(target, term)| sums[target] += term);
-        let largest = terms().fold(0.0, |largest, (_, term)| term.abs().max(largest));
-        for (target, _) in terms() {
-            worst = worst.max(f64::abs(std::mem::take(&mut sums[target])) / largest);
+        let mut largest = 0.0;
+        for &(column, coefficient) in &system.rows[row] {
+            let mut own_largest = 0.0;
+            for &(target, entry) in variable_terms(column) {
+                sums[target] += coefficient * entry.value;
+                own_largest = most(own_largest, entry.value.abs());
+            }
+            largest = most(largest, coefficient.abs() * own_largest);
         }
+        let mut left = 0.0;
+        for &(column, _) in &system.rows[row] {
+            for &(target, _) in variable_terms(column) {
+                left = most(left, std::mem::take(&mut sums[target]).abs());
+            }
+        }
+        worst = f64::max(worst, left / largest);
     }
     worst
 }
@@ -96,10 +105,22 @@ fn eliminate(
     threshold: f64,
     work: &mut Work,
 ) -> Result<Solved> {
-    let mut elimination = Elimination::new(system, weights, skipped);
+    let mut rows: Vec<_> = (0..system.rows.len()).map(|row| Some(equation(system, row))).collect();
+    skipped.iter().for_each(|&row| rows[row] = None);
+    // A row's value of infinite weight is its pivot, and no other row holds it.
+    let mut pivots = Vec::with_capacity(system.rows.len());
+    for (variable, terms) in (system.columns..).zip(&mut rows) {
+        let is_pivot = weights[variable] == f64::INFINITY && !system.bounds[variable].is_fixed();
+        if let Some(mut terms) = terms.take_if(|_| is_pivot) {
+            terms.remove(terms.partition_point(|term| term.0 < variable));
+            pivots.push((variable, terms));
+        }
+    }
+    let mut elimination = Elimination::new(system, weights, rows);
+    elimination.entry_count += pivots.iter().map(|(_, terms)| terms.len()).sum::<usize>();
+    elimination.operations = elimination.entry_count;
     let mut dependent = Vec::new();
     let mut log_determinant = 0.0;
-    let mut pivots = Vec::with_capacity(system.rows.len());
     while let Some((row, mut terms)) = elimination.take_next_row() {
         progress::stop_if_asked();
         match elimination.choose_pivot(&terms, threshold) {
@@ -119,6 +140,34 @@ fn eliminate(
     Ok(Solved { nonbasic, expressions, dependent, log_determinant })
 }
 
+/// A row's equation, with the fixed variables gathered into its constant.
+fn equation(system: &System, row: usize) -> Terms {
+    let mut terms = Vec::with_capacity(system.rows[row].len() + 1);
+    let mut sum = Tracked::default();
+    system.equation(row).for_each(|(variable, coefficient)| {
+        let bounds = system.bounds[variable];
+        match bounds.is_fixed() {
+            true => sum = sum + Tracked::new(coefficient * bounds.lower),
+            false => terms.push((variable, Tracked::new(coefficient))),
+        }
+    });
+    terms.extend((!sum.is_zero()).then_some((system.bounds.len(), sum)));
+    terms
+}
+
+/// Moves each added term to just before the given place among the old ones.
+fn insert_all(terms: &mut Terms, added: &mut Vec<(usize, (usize, Tracked))>) {
+    let mut end = terms.len();
+    terms.resize(end + added.len(), Default::default());
+    while let Some((place, term)) = added.pop() {
+        if place < end {
+            terms.copy_within(place..end, place + added.len() + 1);
+        }
+        terms[place + added.len()] = term;
+        end = place;
+    }
+}
+
 struct Elimination<'a> {
     weights: &'a [f64],
     /// The equations that have not been used yet.
@@ -136,29 +185,16 @@ struct Elimination<'a> {
 }
 
 impl<'a> Elimination<'a> {
-    fn new(system: &System, weights: &'a [f64], skipped: &[usize]) -> Self {
+    fn new(system: &System, weights: &'a [f64], rows: Vec<Option<Terms>>) -> Self {
         let constant = system.bounds.len();
-        let equation = |row: usize| {
-            let mut terms = Vec::with_capacity(system.rows[row].len() + 1);
-            let mut sum = Tracked::default();
-            for (variable, coefficient) in system.equation(row) {
-                let bounds = system.bounds[variable];
-                match bounds.is_fixed() {
-                    true => sum = sum + Tracked::new(coefficient * bounds.lower),
-                    false => terms.push((variable, Tracked::new(coefficient))),
-                }
-            }
-            terms.extend((!sum.is_zero()).then_some((constant, sum)));
-            Some(terms)
-        };
-        let mut rows: Vec<_> = (0..system.rows.len()).map(equation).collect();
-        skipped.iter().for_each(|&row| rows[row] = None);
         let looseness = |row: usize| {
             let variable = system.columns + row;
+            rows[row].as_ref()?;
             let weight = if system.bounds[variable].is_fixed() { 0.0 } else { weights[variable] };
-            (weight / system.rows[row].iter().map(|(_, a)| a.abs()).sum::<f64>()).to_bits()
+            Some(weight / system.rows[row].iter().map(|(_, a)| a.abs()).sum::<f64>())
         };
-        let looseness: Vec<u64> = (0..rows.len()).map(looseness).collect();
+        let looseness: Vec<u64> =
+            (0..rows.len()).map(|row| looseness(row).map_or(0, f64::to_bits)).collect();
         let mut rows_of = vec![Vec::new(); constant + 1];
         let mut queue = Vec::with_capacity(rows.len());
         for (row, terms) in rows.iter().enumerate() {
@@ -169,16 +205,7 @@ impl<'a> Elimination<'a> {
         let counts: Vec<usize> = rows_of.iter().map(Vec::len).collect();
         let entry_count = counts.iter().sum();
         let queue = queue.into();
-        Self {
-            weights,
-            rows,
-            rows_of,
-            counts,
-            queue,
-            looseness,
-            entry_count,
-            operations: entry_count,
-        }
+        Self { weights, rows, rows_of, counts, queue, looseness, entry_count, operations: 0 }
     }
 
     fn take_next_row(&mut self) -> Option<(usize, Terms)> {
@@ -203,34 +230,32 @@ impl<'a> Elimination<'a> {
 
     /// Replaces a variable by an expression in every unused row.
     fn substitute(&mut self, variable: usize, expression: &Terms) -> Result<()> {
-        let mut merged = Vec::new();
+        let mut added = Vec::new();
         for row in std::mem::take(&mut self.rows_of[variable]) {
             let Some(terms) = &mut self.rows[row] else { continue };
             let Ok(place) = terms.binary_search_by_key(&variable, |term| term.0) else { continue };
             self.entry_count -= terms.len();
+            // A row is often far longer than the expression, so it is changed in place.
             let (_, factor) = terms.remove(place);
             let mut next = 0;
+            let mut has_zeros = false;
             for &(other, entry) in expression {
-                while let Some(&term) = terms.get(next).filter(|term| term.0 < other) {
-                    merged.push(term);
-                    next += 1;
-                }
-                let mut sum = factor * entry;
-                if let Some(&(_, old)) = terms.get(next).filter(|term| term.0 == other) {
-                    sum = sum + old;
-                    next += 1;
-                } else {
+                next += terms[next..].iter().take_while(|term| term.0 < other).count();
+                let term = factor * entry;
+                if let Some((_, sum)) = terms.get_mut(next).filter(|term| term.0 == other) {
+                    *sum = term + *sum;
+                    has_zeros |= sum.is_zero();
+                    self.counts[other] -= usize::from(sum.is_zero());
+                } else if !term.is_zero() {
                     self.counts[other] += 1;
                     self.rows_of[other].push(row);
-                }
-                match sum.is_zero() {
-                    true => self.counts[other] -= 1,
-                    false => merged.push((other, sum)),
+                    added.push((next, (other, term)));
                 }
             }
-            merged.extend_from_slice(&terms[next..]);
-            terms.clear();
-            terms.append(&mut merged);
+            insert_all(terms, &mut added);
+            if has_zeros {
+                terms.retain(|(_, entry)| !entry.is_zero());
+            }
             self.queue.push(Reverse((terms.len(), self.looseness[row], row)));
             self.entry_count += terms.len();
             self.operations += terms.len();
@@ -287,14 +312,14 @@ impl<'a> Elimination<'a> {
     }
 
     fn check_fill(&self) -> Result<()> {
-        let most = Polytope::MAX_ENTRIES;
+        let limit = Polytope::MAX_ENTRIES;
         // Each row's constant is not an entry.
         let entries = self.entry_count.saturating_sub(self.rows.len());
         limit!(
             Entries,
             entries,
-            most,
-            "eliminating the equalities passes the limit of {most} entries"
+            limit,
+            "eliminating the equalities passes the limit of {limit} entries"
         );
         Ok(())
     }

@@ -2,41 +2,35 @@
 
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::lanes::most;
-use shiftbench_base::{Culprit, Error, Result, Work, limit};
+use shiftbench_base::{Culprit, Error, Result, Work};
 
 use super::tableau::Tableau;
-use crate::geometry::dense::cholesky;
-
-/// The most dimensions that may be left before the implied equalities have been found.
-const MAX_ORDER: usize = 8_000;
+use crate::geometry::dense::{factor_in_place, solve};
 
 /// Σ (`factors[v]` × row v)² over the variables of a tableau, as a matrix in the nonbasic ones.
 pub(super) struct Hessian {
     /// The units of the nonbasic variables in which the diagonal is about 1.
     pub units: DVector<f64>,
-    /// The Cholesky factor in those units.
+    /// The Cholesky factor in those units, with rubbish above its diagonal.
     pub lower: DMatrix<f64>,
 }
 
 impl Hessian {
     pub fn new(tableau: &Tableau, factors: &[f64], work: &mut Work) -> Result<Self> {
         let dimension = tableau.dimension();
-        limit!(
-            Dimensions,
-            dimension,
-            MAX_ORDER,
-            "the equalities leave {dimension} dimensions, which is past the limit of {MAX_ORDER}"
-        );
         let mut units = units(tableau, factors);
-        let mut matrix = tableau.normal_matrix(factors, &units, work);
+        let mut matrix = tableau.rows.gram(factors, units.as_slice(), work);
         let shrink = matrix.diagonal().map(|entry| entry.max(1.0).sqrt().recip());
-        for (mut column, &factor) in matrix.column_iter_mut().zip(&shrink) {
-            column.zip_apply(&shrink, |entry, other| *entry *= factor * other);
+        for (place, &factor) in shrink.iter().enumerate() {
+            let below = matrix.as_mut_slice()[place * (dimension + 1)..].iter_mut();
+            below
+                .zip(&shrink.as_slice()[place..])
+                .for_each(|(entry, other)| *entry *= factor * other);
         }
         units.component_mul_assign(&shrink);
         matrix.set_diagonal(&matrix.diagonal().add_scalar(ridge(dimension)));
         *work += Work::rows(dimension.pow(3) / 6);
-        let lower = cholesky(matrix).ok_or_else(out_of_range)?;
+        let lower = factor_in_place(matrix).ok_or_else(out_of_range)?;
         Ok(Self { units, lower })
     }
 
@@ -57,8 +51,7 @@ impl Hessian {
 
     pub fn solve(&self, mut vector: DVector<f64>) -> DVector<f64> {
         vector.component_mul_assign(&self.units);
-        self.lower.solve_lower_triangular_unchecked_mut(&mut vector);
-        self.lower.tr_solve_lower_triangular_unchecked_mut(&mut vector);
+        solve(&self.lower, &mut vector);
         vector.component_mul_assign(&self.units);
         vector
     }

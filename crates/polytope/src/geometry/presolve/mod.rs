@@ -9,6 +9,7 @@ mod certificate;
 mod conflict;
 mod elimination;
 mod hessian;
+mod memory;
 mod reduction;
 mod redundancy;
 mod search;
@@ -37,6 +38,8 @@ pub struct PresolveOptions {
     pub tolerance: f64,
     /// Accept an unbounded body, for a density that has a finite integral on it.
     pub allow_unbounded: bool,
+    /// A model is refused if sampling it would take more than this many bytes. By default, 8 GB.
+    pub memory: Option<u64>,
 }
 
 /// Fails with [`Error::Empty`], [`Error::Unbounded`], [`Error::SinglePoint`],
@@ -49,6 +52,7 @@ pub(super) fn presolve(mut system: System, options: &PresolveOptions) -> Result<
         "the tolerance must be finite and at least 0, not {tolerance}"
     );
     ensure!(system.columns > 0, "the model has no columns");
+    system.memory = options.memory.unwrap_or(system.memory);
     let relaxation =
         if tolerance > 0.0 { conflict::relax(&mut system, tolerance, work)? } else { 0.0 };
     progress::begin("Eliminating the equalities", None);
@@ -83,6 +87,8 @@ pub(super) fn presolve(mut system: System, options: &PresolveOptions) -> Result<
     if !is_bounded && !options.allow_unbounded {
         return Err(Error::Unbounded);
     }
+    let dimension = search.tableau.dimension();
+    memory::check(search.barriers.len(), search.system.columns, dimension, search.system.memory)?;
     progress::begin("Building the reduced polytope", None);
     let (frame, coordinates) = search.frame()?;
     let hidden_equalities = declared_dimension.saturating_sub(frame.dimension());

@@ -1,6 +1,7 @@
-//! Turns a finished search into a dense, full-dimensional polytope with the map back.
+//! Turns a finished search into a full-dimensional polytope with the map back.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
+use shiftbench_base::lanes::most;
 use shiftbench_base::{Culprit, Result};
 
 use super::barrier::factors;
@@ -9,7 +10,8 @@ use super::hessian::{Hessian, out_of_range, units};
 use super::search::Search;
 use super::system::Sparse;
 use super::tableau::Tableau;
-use crate::geometry::{AffineFrame, Polytope};
+use crate::geometry::SparseFrame;
+use crate::geometry::sparse::SparseRows;
 
 impl Search<'_> {
     /// About how far each nonbasic variable can move while the others stay.
@@ -19,20 +21,20 @@ impl Search<'_> {
 
     /// The sides as rows of length 1 around the current point, in the nonbasic variables divided
     /// by `units`.
-    pub(super) fn facets(&self, units: &DVector<f64>) -> AffineFrame {
-        let mut normals = DMatrix::zeros(self.barriers.len(), units.len());
+    pub(super) fn facets(&self, units: &DVector<f64>) -> (SparseRows, DVector<f64>) {
+        let entries = self.barriers.iter().map(|b| self.tableau.row(b.side.variable).len()).sum();
+        let mut normals = SparseRows::with_capacity(self.barriers.len(), units.len(), entries);
         let mut offsets = DVector::zeros(self.barriers.len());
         for (row, barrier) in self.barriers.iter().enumerate() {
             let entries = self.scaled_row(barrier.side.variable, units);
-            let largest = entries.clone().fold(0.0, |largest, (_, entry)| entry.abs().max(largest));
-            let squares = entries.clone().map(|(_, entry)| (entry / largest).powi(2));
-            let length = largest * squares.sum::<f64>().sqrt();
-            entries.for_each(|(place, entry)| {
-                normals[(row, place)] = -barrier.side.sign * entry / length
-            });
-            offsets[row] = barrier.slack / length;
+            let shrink = entries.clone().map(|(_, entry)| entry.abs()).fold(0.0, most).recip();
+            let squares = entries.clone().map(|(_, entry)| (entry * shrink).powi(2));
+            let factor = shrink / squares.sum::<f64>().sqrt();
+            normals
+                .push(entries.map(|(place, entry)| (place, -barrier.side.sign * factor * entry)));
+            offsets[row] = barrier.slack * factor;
         }
-        AffineFrame::identity(normals, offsets)
+        (normals, offsets)
     }
 
     fn scaled_row(
@@ -45,17 +47,13 @@ impl Search<'_> {
 
     /// The frame whose coordinates are the nonbasic variables, each in units of the body's width
     /// along it, and each coordinate as a linear function of the columns less the frame's origin.
-    pub(super) fn frame(&mut self) -> Result<(AffineFrame, Vec<Sparse>)> {
+    pub(super) fn frame(&mut self) -> Result<(SparseFrame, Vec<Sparse>)> {
         let dimension = self.tableau.dimension();
         let columns = self.system.columns;
-        check_size(self.barriers.len().max(columns), dimension)?;
         let units = self.widths();
-        let AffineFrame { normals, offsets, .. } = self.facets(&units);
-        let mut basis = DMatrix::zeros(columns, dimension);
-        for column in 0..columns {
-            self.scaled_row(column, &units)
-                .for_each(|(place, entry)| basis[(column, place)] = entry);
-        }
+        let (normals, offsets) = self.facets(&units);
+        let mut basis = SparseRows::with_capacity(columns, dimension, columns);
+        (0..columns).for_each(|column| basis.push(self.scaled_row(column, &units)));
         let origin = DVector::from_fn(columns, |column, _| self.column_value(column));
         let coordinate = |(&variable, unit): (&usize, &f64)| {
             self.system
@@ -66,12 +64,17 @@ impl Search<'_> {
         };
         let coordinates = self.tableau.nonbasic.iter().zip(&units).map(coordinate).collect();
         let log_scale = units.map(f64::ln).sum() + self.log_volume_of_unit_cell()?;
-        let numbers = [normals.as_slice(), basis.as_slice(), origin.as_slice(), &[log_scale]];
-        let is_finite = numbers.iter().all(|numbers| numbers.iter().all(|x| x.is_finite()));
+        let is_finite = |rows: &SparseRows| rows.entries().iter().all(|(_, x)| x.is_finite());
+        let is_finite = is_finite(&normals)
+            && is_finite(&basis)
+            && origin.iter().chain([&log_scale]).all(|x| x.is_finite());
         if !(is_finite && offsets.iter().all(|&offset| offset > 0.0 && offset.is_finite())) {
             return Err(out_of_range());
         }
-        Ok((AffineFrame { normals, offsets, origin, basis, log_scale }, coordinates))
+        Ok((
+            SparseFrame { normals: normals.into(), offsets, origin, basis, log_scale },
+            coordinates,
+        ))
     }
 
     /// The logarithm of the Euclidean volume of a unit cube in the nonbasic variables.
@@ -94,8 +97,4 @@ impl Search<'_> {
         let gram = Hessian::new(&even, &vec![1.0; columns], self.work)?;
         Ok(gram.log_root_determinant() + even.log_determinant - self.tableau.log_determinant)
     }
-}
-
-fn check_size(rows: usize, dimension: usize) -> Result<()> {
-    Polytope::check_size(rows, dimension).map_err(|error| error.at("after the presolve"))
 }

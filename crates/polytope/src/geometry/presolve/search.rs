@@ -14,6 +14,7 @@ use super::barrier::{self, Barrier, Step};
 use super::certificate::{self, Certificate};
 use super::elimination::solve;
 use super::hessian::{Hessian, units};
+use super::memory;
 use super::system::{Bounds, Side, System};
 use super::tableau::Tableau;
 
@@ -72,6 +73,12 @@ impl<'a> Search<'a> {
         let mut weights = magnitudes.clone();
         weights[system.columns..].fill(f64::INFINITY);
         let tableau = Tableau::new(solve(&system, &weights, &[], work)?, |_| None);
+        // On the public models, about one side of each variable that can move is kept in the end.
+        let is_kept = |&(variable, &bounds): &(usize, &Bounds)| {
+            bounds != Bounds::FREE && !tableau.row(variable).is_empty()
+        };
+        let rows = system.bounds.iter().enumerate().filter(is_kept).count();
+        memory::check(rows, system.columns, tableau.dimension(), system.memory)?;
         tableau.complete(&mut values);
         let barrier = |side: Side| {
             let slack = (values[side.variable] - side.bound).abs().max(magnitudes[side.variable]);

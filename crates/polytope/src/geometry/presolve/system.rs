@@ -3,6 +3,7 @@
 use shiftbench_base::lanes::most;
 use shiftbench_base::{Culprit, Error, Result};
 
+use super::memory::DEFAULT_MEMORY;
 use super::tracked::FLAT;
 use crate::geometry::{Model, Polytope};
 
@@ -59,6 +60,8 @@ pub(crate) struct System {
     pub(super) bounds: Vec<Bounds>,
     /// The source had digits that `f64` dropped, so a flat body may really be a thin one.
     pub(super) lost_digits: bool,
+    /// The bytes that its body may need.
+    pub(super) memory: u64,
 }
 
 impl From<&Model> for System {
@@ -70,6 +73,7 @@ impl From<&Model> for System {
             rows: model.rows().iter().map(|row| row.entries.clone()).collect(),
             bounds: columns.chain(rows).collect(),
             lost_digits: model.lost_digits,
+            memory: DEFAULT_MEMORY,
         }
     }
 }
@@ -93,7 +97,8 @@ impl From<&Polytope> for System {
 impl System {
     /// Columns without bounds, and no rows.
     pub(super) fn free(columns: usize) -> Self {
-        Self { columns, rows: Vec::new(), bounds: vec![Bounds::FREE; columns], lost_digits: false }
+        let bounds = vec![Bounds::FREE; columns];
+        Self { columns, rows: Vec::new(), bounds, lost_digits: false, memory: DEFAULT_MEMORY }
     }
 
     pub(super) fn push_row(&mut self, entries: Sparse, bounds: Bounds) {

@@ -1,13 +1,12 @@
 //! Every variable as an affine function of the nonbasic ones, each measured from a bound.
 
-use nalgebra::{DMatrix, DVector};
 use shiftbench_base::Work;
 use shiftbench_base::lanes::most;
 
 use super::elimination::Solved;
 use super::system::Side;
 use super::tracked::Tracked;
-use crate::geometry::dense::add_outer_products;
+use crate::geometry::sparse::SparseRows;
 
 /// A variable's value is its constant plus Σ entry × (nonbasic variable − its anchor).
 pub(super) struct Tableau {
@@ -16,9 +15,8 @@ pub(super) struct Tableau {
     pub anchors: Vec<Option<Side>>,
     /// Each variable's value when every nonbasic one is at its anchor.
     constants: Vec<Tracked>,
-    /// The rows of all variables, one after another, indexed by place in `nonbasic`.
-    entries: Vec<(usize, f64)>,
-    starts: Vec<usize>,
+    /// A row for each variable, and a column for each place in `nonbasic`.
+    pub rows: SparseRows,
     /// As in [`Solved`].
     pub dependent: Vec<usize>,
     /// As in [`Solved`].
@@ -32,24 +30,24 @@ impl Tableau {
         let mut places = vec![0; expressions.len()];
         nonbasic.iter().enumerate().for_each(|(place, &variable)| places[variable] = place);
         let mut constants = Vec::with_capacity(expressions.len());
-        let mut entries = Vec::with_capacity(expressions.iter().map(Vec::len).sum());
-        let mut starts = vec![0];
-        for terms in expressions {
+        let entries = expressions.iter().map(Vec::len).sum();
+        let mut rows = SparseRows::with_capacity(expressions.len(), nonbasic.len(), entries);
+        // Most anchors are at 0, and add nothing to a constant.
+        let shifts: Vec<f64> =
+            anchors.iter().map(|side| side.map_or(0.0, |side| side.bound)).collect();
+        for mut terms in expressions {
+            let own = terms.pop_if(|(variable, _)| *variable == places.len());
             let mut constant = Tracked::default();
-            for (variable, entry) in terms {
-                let Some(&place) = places.get(variable) else {
-                    constant = constant + entry;
-                    continue;
-                };
-                if let Some(anchor) = anchors[place] {
-                    constant = constant + entry * Tracked::new(anchor.bound);
+            rows.push(terms.iter().map(|&(variable, entry)| {
+                let place = places[variable];
+                if shifts[place] != 0.0 {
+                    constant = constant + entry * Tracked::new(shifts[place]);
                 }
-                entries.push((place, entry.value));
-            }
-            constants.push(constant);
-            starts.push(entries.len());
+                (place, entry.value)
+            }));
+            constants.push(own.map_or(constant, |(_, own)| constant + own));
         }
-        Self { nonbasic, anchors, constants, entries, starts, dependent, log_determinant }
+        Self { nonbasic, anchors, constants, rows, dependent, log_determinant }
     }
 
     pub fn dimension(&self) -> usize {
@@ -58,19 +56,13 @@ impl Tableau {
 
     /// The cost of one product with the tableau.
     pub fn product_work(&self) -> Work {
-        Work::rows(self.entries.len())
+        Work::rows(self.rows.entries().len())
     }
 
     /// Empty for a variable that cannot move.
     #[inline]
     pub fn row(&self, variable: usize) -> &[(usize, f64)] {
-        &self.entries[self.starts[variable]..self.starts[variable + 1]]
-    }
-
-    /// The change in a variable for a change in the nonbasic ones.
-    #[inline]
-    pub fn change(&self, variable: usize, step: &[f64]) -> f64 {
-        self.row(variable).iter().map(|&(place, entry)| entry * step[place]).sum()
+        self.rows.row(variable)
     }
 
     /// The furthest that one nonbasic variable moves a variable, if each can move by its width.
@@ -89,47 +81,7 @@ impl Tableau {
         let offsets = self.nonbasic.iter().enumerate().map(|(place, &v)| values[v] - anchor(place));
         let offsets: Vec<f64> = offsets.collect();
         for (variable, value) in values.iter_mut().enumerate() {
-            *value = self.constants[variable].cleaned() + self.change(variable, &offsets);
+            *value = self.constants[variable].cleaned() + self.rows.dot(variable, &offsets);
         }
-    }
-
-    /// The lower triangle of Σ (`factors[v]` × row v × `units`)², summed over the variables.
-    pub fn normal_matrix(
-        &self,
-        factors: &[f64],
-        units: &DVector<f64>,
-        work: &mut Work,
-    ) -> DMatrix<f64> {
-        // Rows are gathered in batches of this many for a dense product.
-        const BATCH: usize = 256;
-        let dimension = self.dimension();
-        let mut sum = DMatrix::zeros(dimension, dimension);
-        let mut long_rows = Vec::new();
-        let mut scaled = Vec::new();
-        for (variable, &factor) in factors.iter().enumerate().filter(|(_, factor)| **factor > 0.0) {
-            let row = self.row(variable);
-            if row.len() > 6 + dimension / 5 {
-                long_rows.push(variable);
-                continue;
-            }
-            scaled.clear();
-            scaled.extend(row.iter().map(|&(place, entry)| (place, entry * factor * units[place])));
-            for (index, &(place, entry)) in scaled.iter().enumerate() {
-                let column = &mut sum.as_mut_slice()[place * dimension..][..dimension];
-                scaled[index..].iter().for_each(|&(below, other)| column[below] += entry * other);
-            }
-            *work += Work::rows(row.len() * (row.len() + 1) / 2);
-        }
-        for batch in long_rows.chunks(BATCH) {
-            let mut dense = DMatrix::zeros(dimension, batch.len());
-            for (column, &variable) in dense.as_mut_slice().chunks_exact_mut(dimension).zip(batch) {
-                for &(place, entry) in self.row(variable) {
-                    column[place] = entry * factors[variable] * units[place];
-                }
-            }
-            add_outer_products(sum.as_view_mut(), 1.0, dense.as_view());
-        }
-        *work += Work::rows(long_rows.len() * dimension * (dimension + 1) / 2);
-        sum
     }
 }

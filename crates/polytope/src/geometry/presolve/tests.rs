@@ -1,8 +1,8 @@
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
-use shiftbench_base::Seed;
 use shiftbench_base::simd::dot;
 use shiftbench_base::testing::assert_close;
+use shiftbench_base::{Resource, Seed};
 
 use super::*;
 use crate::geometry::{Body, HalfSpace, Polytope, Relation};
@@ -24,7 +24,7 @@ fn model(columns: &[(f64, f64)], rows: &[DenseRow]) -> Model {
 }
 
 fn prepare(model: &Model, tolerance: f64) -> Result<Body> {
-    Body::from_model(model, &PresolveOptions { tolerance, allow_unbounded: false })
+    Body::from_model(model, &PresolveOptions { tolerance, ..PresolveOptions::default() })
 }
 
 /// The log-volume of a body that is a simplex, from its vertices in the frame.
@@ -32,7 +32,7 @@ fn simplex_log_volume(body: &Body) -> f64 {
     let dimension = body.dimension();
     assert_eq!(body.rows(), dimension + 1);
     let vertex = |opposite: usize| {
-        let normals = body.frame.normals.clone().remove_row(opposite);
+        let normals = body.frame.normals.to_dense().remove_row(opposite);
         normals.lu().solve(&body.frame.offsets.clone().remove_row(opposite)).unwrap()
     };
     let edges: Vec<DVector<f64>> = (1..=dimension).map(|index| vertex(index) - vertex(0)).collect();
@@ -151,6 +151,22 @@ fn the_most_columns_reduce_and_too_many_dimensions_are_refused() {
     }
     let body = prepare(&chains, 0.0).unwrap();
     assert_eq!((body.dimension(), body.rows()), (10, 20));
+}
+
+#[test]
+fn a_body_that_would_not_fit_is_refused_with_the_memory_that_it_needs() {
+    let cube = model(&[(0.0, 1.0); 100], &[]);
+    let within = |bytes: f64| {
+        let options = PresolveOptions { memory: Some(bytes as u64), ..PresolveOptions::default() };
+        match Body::from_model(&cube, &options) {
+            Err(Error::Limit(limit)) => Err((limit.resource, limit.needed)),
+            body => Ok(body.unwrap().rows()),
+        }
+    };
+    // The first estimate counts one side of each column, and the cube keeps both.
+    let (resource, first) = within(1000.0).unwrap_err();
+    let (_, exact) = within(first).unwrap_err();
+    assert_eq!((resource, within(exact)), (Resource::Memory, Ok(200)));
 }
 
 #[test]
