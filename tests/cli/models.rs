@@ -90,6 +90,15 @@ fn a_refusal_names_what_is_at_fault() {
 }
 
 #[test]
+fn a_model_that_would_not_fit_is_refused_with_the_memory_that_it_needs() {
+    let sandbox = Sandbox::new();
+    let bounds: String = (0..3000).map(|column| format!(" 0 <= x{column} <= 1\n")).collect();
+    sandbox.write("wide.lp", &format!("Minimize\n obj: x0\nSubject To\nBounds\n{bounds}End\n"));
+    let parts = ["wide.lp", "about 0.4", "3000 dimensions", "only 0.1", "--memory"];
+    sandbox.assert_refused("sample wide.lp --count 9 --memory 0.1", &parts);
+}
+
+#[test]
 fn a_tolerance_accepts_a_model_that_misses_by_rounding() {
     let sandbox = Sandbox::new();
     let line = format!("sample {WORKSHOP} --count 9 --clip 100 --bound CHAIRS=30.000001:");
