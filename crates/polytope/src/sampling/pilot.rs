@@ -11,7 +11,7 @@ use super::autocorrelation::Autocorrelations;
 use super::mixing::{Mixing, SHORTEST_TIME, suit};
 use super::pilot_run::PilotRun;
 use super::target::{Frames, SLICE_OVERHEAD, sweep_cost};
-use super::walks::{Billiard, Walker, hit_and_run};
+use super::walks::{Billiard, MANY_DIMENSIONS, Walker, hit_and_run};
 use super::{SamplerOptions, Target, Walk};
 
 /// A run has one draw for this many of the job's, up to `USUAL_DRAWS`.
@@ -25,7 +25,6 @@ const DRAWS_PER_DIMENSION: usize = 8;
 /// The chains in a block of the widest walk. A run that is long enough to share among threads has
 /// a multiple of two blocks, as it has for any body of `MANY_DIMENSIONS`.
 const BLOCK: usize = 16;
-const MANY_DIMENSIONS: usize = 200;
 /// The fewest draws of one chain, which can measure an autocorrelation time of 3.
 const LEAST_CHAIN_LENGTH: usize = 24;
 /// The most draws of one chain, unless a quarter of the dimension is more.
@@ -125,7 +124,6 @@ impl Pilot {
     }
 
     pub fn tune(&mut self, frames: &Frames, walk: Walk) -> Result<Tuned> {
-        progress::begin("Tuning the walk", None);
         let target = match walk {
             Walk::Auto => return self.choose(frames),
             Walk::Billiard | Walk::Classic => &frames.rounded,
@@ -195,7 +193,10 @@ impl Pilot {
             let runs = RUNS_PER_WALK * self.for_covariance.in_all() / size.in_all();
             let saving =
                 self.count * (mixing.cost_per_effective_draw - LEAST_TIME * mixing.step_cost);
-            let could_repay = !mixing.is_measured || saving > runs * run.cost;
+            // An unmeasured saving may be larger, but in many dimensions so are the runs: they have
+            // more draws than a usual job, of the same slow walk.
+            let is_worth_a_try = !mixing.is_measured && target.dimension() < MANY_DIMENSIONS;
+            let could_repay = is_worth_a_try || saving > runs * run.cost;
             if reshapes_left > 0 && could_repay && can_afford(runs) {
                 if size.in_all() < self.for_covariance.in_all() {
                     size = self.for_covariance;
@@ -263,6 +264,7 @@ impl Pilot {
         draws: usize,
         gap: usize,
     ) -> Result<PilotRun> {
+        progress::begin("Tuning the walk by a pilot run", Some(points.ncols() * draws * gap));
         self.seed = self.seed.index(0);
         let run = PilotRun::run(walker, points, (draws, gap), self.seed)?;
         points.copy_from(&run.ends);

@@ -22,6 +22,10 @@ pub(super) use pieces::Piece;
 
 use super::Target;
 
+/// From this dimension on, a pilot run is worth sharing among threads, and a covariance takes more
+/// draws than a usual job.
+pub(super) const MANY_DIMENSIONS: usize = 200;
+
 /// How a chain moves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -6,14 +6,17 @@ use shiftbench_base::{Seed, Work, progress};
 
 use super::Billiard;
 use super::flight::{ChainSet, Flights};
-use super::product::{LINE, Line, TILE, combine, parts, row_and_part, tiles};
-use crate::sampling::walks::{Chains, FlightCounts};
+use super::product::{LINE, Line, parts};
+use crate::sampling::walks::{Chains, FlightCounts, MANY_DIMENSIONS};
 
 /// A step is rejected if this many flights in a row end beyond an open row.
 const MOST_STRAYS: u8 = 4;
 /// The range of the flights' times, as a share of their mean. A fixed time could resonate with the
 /// body. A range of 1 makes a sixth fewer of the draws effective, since short flights go nowhere.
 const JITTER: f32 = 0.25;
+/// A body of `MANY_DIMENSIONS` is seldom rounded by its draws, so some directions stay narrow. One
+/// with half of the usual spread swings back in just a flight's time, unless that varies this much.
+const WIDE_JITTER: f32 = 0.75;
 /// A bound on what one rounding does to a slack, for each unit of a flight's time: the speed along
 /// a normal is a standard normal number, and so is under 8. Roundings mostly cancel, which makes
 /// the sum of these bounds very safe.
@@ -27,6 +30,8 @@ pub(super) struct Block<'a> {
     point: Aligned<[f64; LINE]>,
     /// Where its next flight begins, which may be beyond an open row.
     proposal: Aligned<[f64; LINE]>,
+    /// How far each proposal lies along each open row's normal.
+    heights: Aligned<Line>,
     /// The chains whose slacks must be computed afresh before they fly.
     stale: ChainSet,
     steps: usize,
@@ -53,6 +58,7 @@ impl<'a> Block<'a> {
             rng: LaneRng::from_lane(seed, first),
             proposal: point.clone(),
             point,
+            heights: Aligned::zeros(LINE * walk.open.offsets.len()),
             stale: ChainSet::default(),
             steps: 0,
             counts: FlightCounts::default(),
@@ -69,8 +75,9 @@ impl<'a> Block<'a> {
         }
         let uniforms = self.rng.short_uniforms();
         let duration = self.walk.duration as f32;
+        let jitter = if self.point.len() < MANY_DIMENSIONS { JITTER } else { WIDE_JITTER };
         for lane in 0..LINE {
-            let time = duration * (1.0 + JITTER * (uniforms[lane] - 0.5));
+            let time = duration * (1.0 + jitter * (uniforms[lane] - 0.5));
             self.flights.time[lane] = if due[lane] > 0 { time } else { 0.0 };
         }
         // A chain's random numbers must not depend on which chains share its block.
@@ -106,7 +113,7 @@ impl<'a> Block<'a> {
     }
 
     #[inline(always)]
-    fn clearance<S: Simd>(&self, simd: S) -> Clearance {
+    fn clearance<S: Simd>(&mut self, simd: S) -> Clearance {
         let mut error = [0.0; LINE];
         for position in self.flights.position.iter() {
             for part in 0..parts::<S>() {
@@ -120,16 +127,12 @@ impl<'a> Block<'a> {
         }
         let mut open_rows = [f32::INFINITY; LINE];
         let open = &self.walk.open;
-        for (band, offsets) in
-            open.normals.iter().zip(open.offsets.as_flattened().as_chunks::<TILE>().0)
-        {
-            for tile in 0..tiles::<S>(TILE) {
-                let heights = combine(simd, band, &self.flights.position, tile);
-                for (slot, height) in heights.into_iter().enumerate() {
-                    let (row, part) = row_and_part::<S>(tile, slot);
-                    let slack = height.constant(offsets[row]) - height;
-                    Vector32::load(simd, &open_rows, part).min(slack).store(&mut open_rows, part);
-                }
+        let Flights { position, chains, .. } = &self.flights;
+        open.normals.times_lines(simd, position, *chains, &mut self.heights);
+        for (heights, &offset) in self.heights.iter().zip(open.offsets.as_flattened()) {
+            for part in 0..parts::<S>() {
+                let slack = Vector32::splat(simd, offset) - Vector32::load(simd, heights, part);
+                Vector32::load(simd, &open_rows, part).min(slack).store(&mut open_rows, part);
             }
         }
         Clearance { open_rows, error }

@@ -10,11 +10,10 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-use shiftbench_base::simd::{Aligned, Simd, SimdLevel, Vector32, dispatch};
+use shiftbench_base::simd::{Aligned, Simd, SimdLevel, Vector32};
 
 use super::motion::{Arc, Earliest, Impact, Nearest, time_left};
-use super::product::{Bands, LINE, Line, TILE, combine, parts, row_and_part, tiles};
+use super::product::{Bands, LINE, Line, parts};
 use super::walls::{Force, Walls};
 
 /// Chains take turns, so that one's leg hides the latency of another's. Their slacks and rates
@@ -30,8 +29,8 @@ const REBOUND: f32 = -2.0;
 
 /// What every flight among some walls reads. Lists of walls are padded to whole lines.
 pub(super) struct Table {
-    normals: Bands<LINE>,
-    transposed: Bands<TILE>,
+    normals: Bands,
+    transposed: Bands,
     /// A·Aᵀ, one row after another.
     products: Aligned<Line>,
     offsets: Aligned<Line>,
@@ -69,22 +68,21 @@ pub(super) struct Flights {
 impl Table {
     pub fn new(walls: &Walls, force: Option<Force>, simd: SimdLevel) -> Self {
         let normals = walls.bands();
-        let lines = walls.count().div_ceil(LINE);
-        let mut products = Aligned::zeros(LINE * lines * lines);
-        let bands: Vec<_> = normals.iter().zip(products.chunks_exact_mut(LINE * lines)).collect();
-        bands.into_par_iter().for_each(|(band, rows)| {
-            dispatch!(simd, |simd| normals.times_each_lane(simd, band, LINE, rows, lines));
-        });
-        let entry = |axis, wall| walls.normals[(axis, wall)];
         Self {
+            products: normals.gram(simd),
             normals,
-            transposed: Bands::new(walls.dimension(), walls.count(), entry),
-            products,
+            transposed: walls.transposed_bands(),
             offsets: walls.offsets(),
             pulls: force.as_ref().map_or_else(|| walls.offsets(), |force| walls.pulls(force)),
-            lines,
+            lines: walls.count().div_ceil(LINE),
             force,
         }
+    }
+
+    /// Changes the walls, with no two tables of reflections in memory at once.
+    pub fn rebuild(&mut self, walls: &Walls, simd: SimdLevel) {
+        self.products = Aligned::zeros(0);
+        *self = Self::new(walls, self.force.take(), simd);
     }
 
     pub fn flights(&self, chains: usize, dimension: usize, counted_walls: usize) -> Flights {
@@ -94,7 +92,7 @@ impl Table {
             // Normal numbers come in pairs.
             velocity: Aligned::zeros(dimension.next_multiple_of(2)),
             time: [0.0; LINE],
-            displacement: Aligned::zeros(dimension),
+            displacement: Aligned::zeros(dimension.next_multiple_of(LINE)),
             legs: 0,
             least_slacks: [0.0; LINE],
             roundings: [0.0; LINE],
@@ -110,7 +108,7 @@ impl Table {
     pub fn place<S: Simd>(&self, simd: S, flights: &mut Flights, chosen: ChainSet) {
         // Between flights the rates are spare room.
         let Flights { position, chains, slacks, rates: heights, roundings, .. } = flights;
-        self.normals.times_each_lane(simd, position, *chains, heights, self.lines);
+        self.normals.times_each_lane(simd, position, *chains, heights);
         for chain in chosen {
             let slacks = slacks[chain * self.lines..].as_flattened_mut().iter_mut();
             let heights = heights[chain * self.lines..].as_flattened();
@@ -132,7 +130,7 @@ impl Table {
     #[inline(always)]
     pub fn fly<S: Simd>(&self, simd: S, flights: &mut Flights, most_legs: usize) {
         let Flights { velocity, chains, rates, .. } = flights;
-        self.normals.times_each_lane(simd, velocity, *chains, rates, self.lines);
+        self.normals.times_each_lane(simd, velocity, *chains, rates);
         flights.shifts.fill([0.0; LINE]);
         let durations = flights.time;
         let chains_in_cache = LINES_IN_FLIGHT / (2 * self.lines);
@@ -200,29 +198,23 @@ impl Table {
     /// Adds the walls' shifts to the displacement that free flights of these durations would have.
     #[inline(always)]
     fn displace<S: Simd>(&self, simd: S, flights: &mut Flights, durations: &Line) {
-        for (index, band) in self.transposed.iter().enumerate() {
-            for tile in 0..tiles::<S>(TILE.min(flights.position.len() - TILE * index)) {
-                for (slot, shift) in
-                    combine(simd, band, &flights.shifts, tile).into_iter().enumerate()
-                {
-                    let (row, part) = row_and_part::<S>(tile, slot);
-                    let axis = TILE * index + row;
-                    if axis >= flights.position.len() {
-                        break;
-                    }
-                    let time = Vector32::load(simd, durations, part);
-                    let speed = Vector32::load(simd, &flights.velocity[axis], part);
-                    let free = if let Some(force) = &self.force {
-                        let stiffness = time.constant(force.stiffness as f32);
-                        let place = Vector32::load(simd, &flights.position[axis], part);
-                        let gravity = time.constant(force.gravity[axis] as f32);
-                        let acceleration = stiffness.negated_mul_add(place, gravity);
-                        Arc::new(time, stiffness).distance(speed, acceleration)
-                    } else {
-                        time * speed
-                    };
-                    (free + shift).store(&mut flights.displacement[axis], part);
-                }
+        let Flights { chains, position, velocity, shifts, displacement, .. } = flights;
+        self.transposed.times_lines(simd, shifts, *chains, displacement);
+        let axes = position.iter().zip(velocity.iter()).zip(displacement.iter_mut());
+        for (axis, ((position, velocity), displacement)) in axes.enumerate() {
+            for part in 0..parts::<S>() {
+                let time = Vector32::load(simd, durations, part);
+                let speed = Vector32::load(simd, velocity, part);
+                let free = if let Some(force) = &self.force {
+                    let stiffness = time.constant(force.stiffness as f32);
+                    let place = Vector32::load(simd, position, part);
+                    let gravity = time.constant(force.gravity[axis] as f32);
+                    let acceleration = stiffness.negated_mul_add(place, gravity);
+                    Arc::new(time, stiffness).distance(speed, acceleration)
+                } else {
+                    time * speed
+                };
+                (free + Vector32::load(simd, displacement, part)).store(displacement, part);
             }
         }
     }

@@ -25,7 +25,7 @@ use shiftbench_base::{Result, Seed, SimdLevel, Work, ensure, invalid, limit};
 
 use self::block::Block;
 use self::flight::Table;
-use self::product::{Bands, LINE, Line, TILE};
+use self::product::{Bands, LINE, Line};
 use self::walls::{Force, Walls};
 use super::{Chains, Walker};
 use crate::geometry::dense::{cholesky, invert_lower};
@@ -35,6 +35,8 @@ use crate::sampling::Target;
 const MAX_ANISOTROPY: f64 = 1e3;
 /// The table of reflections for this many rows takes 400 MB.
 const MAX_ROWS: usize = 10_000;
+/// A large body may have more: the table then takes no more memory than its rows already do.
+const MAX_ROWS_PER_DIMENSION: usize = 5;
 /// Slacks are carried from flight to flight for about this many legs, and at most for so many
 /// steps, by when computing them afresh is a small part of the cost.
 const LEGS_BETWEEN_REFRESHES: f64 = 1024.0;
@@ -65,7 +67,7 @@ pub(crate) struct Billiard {
 
 struct OpenRows {
     rows: Walls,
-    normals: Bands<TILE>,
+    normals: Bands,
     offsets: Aligned<Line>,
 }
 
@@ -91,7 +93,7 @@ impl Billiard {
         };
         let force = Force { gravity: target.shape.slope.clone(), stiffness };
         let force = (!target.is_uniform()).then_some(force);
-        let walls = Walls::new(&target.frame.normals, &target.frame.offsets);
+        let walls = Walls::new(&target.frame);
         let steps = (LEGS_BETWEEN_REFRESHES / (target.dimension() as f64 * anisotropy)) as usize;
         Ok(Self {
             steps_between_refreshes: steps.clamp(1, MOST_STEPS_BETWEEN_REFRESHES),
@@ -126,12 +128,12 @@ impl Billiard {
             "the billiard walk needs a uniform, linear or quadratic log-density: use the \
              coordinate walk"
         );
-        let rows = target.frame.rows();
+        let most = MAX_ROWS.max(MAX_ROWS_PER_DIMENSION * target.dimension());
         limit!(
             Rows,
-            rows,
-            MAX_ROWS,
-            "the billiard walk takes at most {MAX_ROWS} rows: use the coordinate walk"
+            target.frame.rows(),
+            most,
+            "the billiard walk takes at most {most} rows: use the coordinate walk"
         );
         let Some(curvature) = &target.shape.curvature else { return Ok(None) };
         let spring = Spring::new(curvature).filter(|spring| spring.anisotropy <= MAX_ANISOTROPY);
@@ -172,7 +174,7 @@ impl Billiard {
         if kept < rows.len() {
             self.open = OpenRows::new(self.walls.select(&rows[kept..]));
             self.walls = self.walls.select(&rows[..kept]);
-            self.table = Table::new(&self.walls, self.table.force.take(), self.simd);
+            self.table.rebuild(&self.walls, self.simd);
         }
     }
 
@@ -182,14 +184,14 @@ impl Billiard {
     }
 
     fn work(&self, flights: usize, legs: usize) -> Work {
-        let (dimension, walls) = self.walls.normals.shape();
+        let (dimension, walls) = (self.walls.dimension(), self.walls.count());
         // The rates at the launch, the displacement, the open rows, and now and then the slacks.
         let rows = 2 * walls + self.open.rows.count() + walls / self.steps_between_refreshes;
         Work::rows(flights * (dimension * rows + walls) + legs * walls)
     }
 
     fn cost(&self, flights: f64, legs: f64) -> f64 {
-        let (dimension, walls) = self.walls.normals.shape();
+        let (dimension, walls) = (self.walls.dimension(), self.walls.count());
         let (leg, flight) = unit_costs(walls, dimension, self.table.force.is_some());
         let open = 0.15 * (dimension * self.open.rows.count()) as f64;
         // Whole numbers add exactly, so a total does not depend on how the chains are divided.

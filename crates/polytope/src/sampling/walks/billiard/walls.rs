@@ -1,9 +1,13 @@
 //! The rows of a body and the force of its density, as a flight sees them.
 
+use std::sync::Arc;
+
 use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
 use shiftbench_base::simd::{Aligned, dot};
 
-use super::product::{Bands, LINE, Line};
+use super::product::{Bands, LINE, LINES_IN_TASK, Line};
+use crate::geometry::AffineFrame;
 
 /// The slack of padding. No flight goes this far, and its square fits in an `f32`.
 const FAR: f64 = 1e12;
@@ -15,24 +19,42 @@ pub(super) struct Force {
     pub stiffness: f64,
 }
 
-/// Rows with unit normals, one in each column.
-#[derive(Clone)]
+/// Some of a body's rows, with unit normals.
 pub(super) struct Walls {
-    pub normals: DMatrix<f64>,
+    /// Every row of the body, one in each column, and the numbers of the chosen ones.
+    normals: Arc<DMatrix<f64>>,
+    rows: Vec<usize>,
     offsets: Vec<f64>,
 }
 
 impl Walls {
-    pub fn new(normals: &DMatrix<f64>, offsets: &DVector<f64>) -> Self {
-        let mut normals = normals.transpose();
+    pub fn new(frame: &AffineFrame) -> Self {
+        let (rows, dimension) = frame.normals.shape();
+        let mut normals = DMatrix::from_vec(dimension, rows, vec![0.0; dimension * rows]);
+        let copy = |(band, normals): (usize, &mut [f64])| {
+            for (axis, column) in frame.normals.as_slice().chunks_exact(rows).enumerate() {
+                let entries = normals[axis..].iter_mut().step_by(dimension);
+                entries.zip(&column[band * LINE..]).for_each(|(entry, given)| *entry = *given);
+            }
+        };
+        let bands = normals.as_mut_slice().par_chunks_mut(LINE * dimension);
+        bands.with_min_len(LINES_IN_TASK / dimension).enumerate().for_each(copy);
         let lengths = normals.column_iter_mut().map(|mut normal| normal.normalize_mut());
-        let offsets = lengths.zip(offsets).map(|(length, b)| (b / length).min(FAR)).collect();
-        Self { normals, offsets }
+        let offsets =
+            lengths.zip(&frame.offsets).map(|(length, b)| (b / length).min(FAR)).collect();
+        let all = Self { normals: normals.into(), rows: (0..rows).collect(), offsets };
+        all.select(&all.rows)
     }
 
-    pub fn select(&self, rows: &[usize]) -> Self {
-        let offsets = rows.iter().map(|&row| self.offsets[row]).collect();
-        Self { normals: self.normals.select_columns(rows), offsets }
+    /// These walls, ordered so that those which begin with many zeros share their bands.
+    pub fn select(&self, walls: &[usize]) -> Self {
+        let mut walls = walls.to_vec();
+        walls.sort_by_cached_key(|&wall| self.normal(wall).iter().position(|&entry| entry != 0.0));
+        Self {
+            normals: self.normals.clone(),
+            rows: walls.iter().map(|&wall| self.rows[wall]).collect(),
+            offsets: walls.iter().map(|&wall| self.offsets[wall]).collect(),
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -43,13 +65,25 @@ impl Walls {
         self.normals.nrows()
     }
 
-    /// Whether each of these rows holds at the point, in `f64`.
-    pub fn hold(&self, mut rows: impl Iterator<Item = usize>, point: &[f64]) -> bool {
-        rows.all(|row| dot(self.normals.column(row).as_slice(), point) <= self.offsets[row])
+    fn normal(&self, wall: usize) -> &[f64] {
+        &self.normals.as_slice()[self.rows[wall] * self.dimension()..][..self.dimension()]
     }
 
-    pub fn bands<const T: usize>(&self) -> Bands<T> {
-        Bands::new(self.count(), self.dimension(), |row, axis| self.normals[(axis, row)])
+    /// Whether each of these rows holds at the point, in `f64`.
+    pub fn hold(&self, mut rows: impl Iterator<Item = usize>, point: &[f64]) -> bool {
+        rows.all(|row| dot(self.normal(row), point) <= self.offsets[row])
+    }
+
+    /// The matrix with a row for each wall.
+    pub fn bands(&self) -> Bands {
+        let entry = |wall: usize, axis: usize| self.normals[(axis, self.rows[wall])];
+        Bands::new(self.count(), self.dimension(), entry)
+    }
+
+    /// The matrix with a column for each wall.
+    pub fn transposed_bands(&self) -> Bands {
+        let entry = |axis: usize, wall: usize| self.normals[(axis, self.rows[wall])];
+        Bands::new(self.dimension(), self.count(), entry)
     }
 
     pub fn offsets(&self) -> Aligned<Line> {
@@ -58,7 +92,8 @@ impl Walls {
 
     /// How fast a point on each wall accelerates into it.
     pub fn pulls(&self, force: &Force) -> Aligned<Line> {
-        let along = self.normals.tr_mul(&force.gravity);
+        let along = |wall| dot(self.normal(wall), force.gravity.as_slice());
+        let along: Vec<f64> = (0..self.count()).map(along).collect();
         self.padded(|row, offset| along.get(row).unwrap_or(&0.0) - force.stiffness * offset)
     }
 
