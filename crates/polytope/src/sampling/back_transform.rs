@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::add_scaled;
 use shiftbench_base::simd::{Aligned, Simd, dispatch};
@@ -12,10 +13,15 @@ use crate::geometry::AffineFrame;
 pub(super) const BAND: usize = 8;
 /// The points that share each load of the basis.
 pub(super) const GROUP: usize = 4;
+/// More coordinates than this are sorted by the first axis that moves them. That halves the
+/// entries of a model's bands, which then repays putting each draw back in order.
+const MOST_IN_ORDER: usize = 128;
 
 /// A frame's map from its own coordinates to the user's.
 pub(super) struct BackTransform {
     bands: Vec<Band>,
+    /// The coordinates in the order of the bands, unless that is their own.
+    order: Option<Vec<usize>>,
     dimension: usize,
     coordinates: usize,
     simd: SimdLevel,
@@ -31,25 +37,43 @@ struct Band {
 impl BackTransform {
     pub fn new(frame: &AffineFrame, simd: SimdLevel) -> Self {
         let (coordinates, dimension) = frame.basis.shape();
-        let band = |first: usize| {
+        let mut moving_axes = vec![0..0; coordinates];
+        for (axis, column) in frame.basis.as_slice().chunks_exact(coordinates).enumerate() {
+            for (axes, _) in moving_axes.iter_mut().zip(column).filter(|(_, entry)| **entry != 0.0)
+            {
+                *axes = if axes.end == 0 { axis } else { axes.start }..axis + 1;
+            }
+        }
+        let mut order: Vec<usize> = (0..coordinates).collect();
+        if coordinates > MOST_IN_ORDER {
+            order.sort_by_key(|&row| (moving_axes[row].is_empty(), moving_axes[row].start));
+        }
+        let band = |rows: &[usize]| {
+            let moving = rows.iter().map(|&row| &moving_axes[row]).filter(|axes| !axes.is_empty());
+            let start = moving.clone().map(|axes| axes.start).min().unwrap_or(0);
+            let axes = start..moving.map(|axes| axes.end).max().unwrap_or(0);
             let part = |column: &[f64]| {
-                std::array::from_fn(|row| column.get(first + row).copied().unwrap_or(0.0))
+                std::array::from_fn(|lane| rows.get(lane).map_or(0.0, |&row| column[row]))
             };
-            let all: Vec<_> = frame.basis.as_slice().chunks_exact(coordinates).map(part).collect();
-            let is_used = |entries: &[f64; BAND]| *entries != [0.0; BAND];
-            let end = all.iter().rposition(is_used).map_or(0, |last| last + 1);
-            let axes = all.iter().position(is_used).unwrap_or(0)..end;
             let mut entries = Aligned::zeros(axes.len());
-            entries.copy_from_slice(&all[axes.clone()]);
+            for (entries, axis) in entries.iter_mut().zip(axes.clone()) {
+                *entries = part(&frame.basis.as_slice()[axis * coordinates..]);
+            }
             Band { axes, entries, origin: part(frame.origin.as_slice()) }
         };
-        let bands = (0..coordinates).step_by(BAND).map(band).collect();
-        Self { bands, dimension, coordinates, simd }
+        let bands = order.par_chunks(BAND).with_min_len(MOST_IN_ORDER / BAND).map(band).collect();
+        Self { bands, order: (!order.is_sorted()).then_some(order), dimension, coordinates, simd }
     }
 
     /// Appends each of the points to its own chain. They must be padded to whole groups.
     pub fn append(&self, points: &[f64], chains: &mut [Vec<f64>]) {
         dispatch!(self.simd, |simd| self.append_by_bands(simd, points, chains));
+        let Some(order) = &self.order else { return };
+        for chain in chains {
+            let start = chain.len() - self.coordinates;
+            let sorted = chain[start..].to_vec();
+            order.iter().zip(sorted).for_each(|(&row, value)| chain[start + row] = value);
+        }
     }
 
     #[inline(always)]
@@ -76,5 +100,30 @@ impl BackTransform {
         }
         let padding = self.bands.len() * BAND - self.coordinates;
         chains.iter_mut().for_each(|chain| chain.truncate(chain.len() - padding));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{DMatrix, DVector};
+
+    use super::*;
+
+    #[test]
+    fn sorted_coordinates_come_back_in_their_own_order() {
+        let (coordinates, dimension) = (MOST_IN_ORDER + 13, 9);
+        let mut frame = AffineFrame::identity(DMatrix::zeros(1, dimension), DVector::zeros(1));
+        // Some rows are fixed, and the others begin at various axes.
+        let entry = |row: usize, axis| if axis >= row * 7 % 11 { (row + axis) as f64 } else { 0.0 };
+        frame.basis = DMatrix::from_fn(coordinates, dimension, entry);
+        frame.origin = DVector::from_fn(coordinates, |row, _| row as f64);
+        let points: Vec<f64> = (0..GROUP * dimension).map(|index| index as f64).collect();
+        let mut chains = vec![vec![-1.0]; GROUP - 1];
+        BackTransform::new(&frame, SimdLevel::best()).append(&points, &mut chains);
+        for (chain, point) in chains.iter().zip(points.chunks(dimension)) {
+            let mut expected = vec![-1.0; 1 + coordinates];
+            frame.locate(point, &mut expected[1..]);
+            assert_eq!(*chain, expected);
+        }
     }
 }
