@@ -1,7 +1,9 @@
 """Times shiftbench, cobrapy's OptGP, and PolyRound with hopsy, from a model's file to 1,000 draws.
 
 Prints a row of CSV for each model and tool. The peers' times leave out starting Python and
-importing them. shiftbench's is its whole process, with the writing of the draws.
+importing them. shiftbench's is its whole process, with the writing of the draws. The tool
+`baseline` is the earlier build of shiftbench that SHIFTBENCH_BASELINE names. The tools take turns,
+and `times_slower` is the median ratio of a tool's time to the first tool's in the same turn.
 """
 
 import argparse
@@ -10,6 +12,8 @@ import gzip
 import io
 import json
 import logging
+import os
+import statistics
 import subprocess
 import sys
 import time
@@ -55,6 +59,10 @@ def shiftbench(path: Path, binary: str) -> Callable[[], Chains]:
     return arranged
 
 
+def baseline(path: Path, _: str) -> Callable[[], Chains]:
+    return shiftbench(path, os.environ["SHIFTBENCH_BASELINE"])
+
+
 def optgp(path: Path, _: str) -> Callable[[], Chains]:
     """cobrapy's default sampler at its default thinning. Each process runs one chain."""
     draws = cobra.sampling.sample(network(path), DRAWS, processes=CORES, seed=1)
@@ -85,7 +93,12 @@ def polyround_and_hopsy(path: Path, _: str) -> Callable[[], Chains]:
     return lambda: fluxes
 
 
-TOOLS: dict[str, Tool] = {"shiftbench": shiftbench, "optgp": optgp, "hopsy": polyround_and_hopsy}
+TOOLS: dict[str, Tool] = {
+    "shiftbench": shiftbench,
+    "baseline": baseline,
+    "optgp": optgp,
+    "hopsy": polyround_and_hopsy,
+}
 
 
 def least_effective_size(chains: Chains) -> float:
@@ -104,21 +117,28 @@ def shape(path: Path, binary: str) -> tuple[int, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path, help="the peers read only SBML and JSON")
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, required=True)
+    parser.add_argument("--turns", type=int, default=1)
     parser.add_argument("--binary", default="target/release/shiftbench")
     options = parser.parse_args()
     logging.disable()
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["model", "columns", "dimension", "tool", "seconds", "least_ess"])
+    writer.writerow(["model", "columns", "dimension", "tool", "seconds", "least_ess", "times_slower"])
     for path in options.models:
         model = [path.name.split(".")[0], *shape(path, options.binary)]
-        for tool in options.tools:
+        times: dict[str, list[float]] = {tool: [] for tool in options.tools}
+        arranged = {}
+        for tool in options.tools * options.turns:
             began = time.perf_counter()
-            arranged = TOOLS[tool](path, options.binary)
-            seconds = time.perf_counter() - began
-            size = least_effective_size(arranged())
-            writer.writerow([*model, tool, f"{seconds:.3f}", f"{size:.0f}"])
-            sys.stdout.flush()
+            arranged[tool] = TOOLS[tool](path, options.binary)
+            times[tool].append(time.perf_counter() - began)
+        for tool, own in times.items():
+            seconds = statistics.median(own)
+            size = least_effective_size(arranged[tool]())
+            pairs = zip(own, times[options.tools[0]], strict=True)
+            ratio = statistics.median(spent / first for spent, first in pairs)
+            writer.writerow([*model, tool, f"{seconds:.3f}", f"{size:.0f}", f"{ratio:.2f}"])
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":
