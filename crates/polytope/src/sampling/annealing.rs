@@ -131,9 +131,14 @@ impl Path {
         Ok(knots)
     }
 
+    /// The number of stretches between knots.
+    pub fn stretches(&self) -> f64 {
+        (self.knots.len() - 1) as f64
+    }
+
     /// The steps that would give log-weights a variance of 1, if each step forgot the last.
     pub fn ideal_steps(&self) -> f64 {
-        (STRIDE * (self.knots.len() - 1) as f64).powi(2)
+        (STRIDE * self.stretches()).powi(2)
     }
 
     /// Runs squads of chains along the path.
@@ -238,7 +243,7 @@ impl Path {
     }
 
     fn time_at(&self, progress: f64) -> f64 {
-        let place = progress * (self.knots.len() - 1) as f64;
+        let place = progress * self.stretches();
         let knot = (place as usize).min(self.knots.len() - 2);
         self.knots[knot] + (place - knot as f64) * (self.knots[knot + 1] - self.knots[knot])
     }

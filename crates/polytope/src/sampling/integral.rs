@@ -129,6 +129,10 @@ const AIM: f64 = 2.2;
 /// The walk is taken to need at least this share of the ideal steps, in case the calibration has
 /// missed the tails.
 const LEAST_OF_IDEAL: f64 = 0.4;
+/// Chains that take this many steps in all between two knots meet the tails themselves, and their
+/// spread calls for another batch if one is needed. Twice the calibrated steps are then caution
+/// enough, where the share of the ideal steps can be ten times as many.
+const STEPS_THAT_MEET_TAILS: f64 = 500.0;
 /// Weights with this relative variance are close to normal, so the interval holds for few chains.
 const EVEN: f64 = 0.06;
 /// More chains on a faster path can share more threads, and their number makes up for their skew.
@@ -248,7 +252,9 @@ impl Annealing {
         let Self { path, tally, .. } = self;
         let allowed = (self.options.error.min(1.0) / AIM).powi(2);
         let variance = self.shared_part() * allowed;
-        let unit_steps = self.unit_steps.max(LEAST_OF_IDEAL * path.ideal_steps());
+        let enough =
+            (STEPS_THAT_MEET_TAILS * path.stretches() * variance).max(2.0 * self.unit_steps);
+        let unit_steps = self.unit_steps.max(enough.min(LEAST_OF_IDEAL * path.ideal_steps()));
         let unit_draws = tally.variance() * tally.draws;
         // Two costs that each fall as 1/variance are least if they share it as their square roots.
         let starting = (path.gaussian.draw_cost * unit_draws).sqrt();

@@ -57,7 +57,7 @@ pub struct CellsOptions {
     /// Integrates every cell afresh in every round, as published, instead of reweighting points.
     pub cold: bool,
     /// With `cold`, plays this many rounds first by reweighting, and drops no cell. That builds the
-    /// state of a late round for about the cost of that one round.
+    /// state of a late round far sooner than cold rounds would.
     pub warm_rounds: usize,
     /// Makes each played point by this many sweeps from its cell's centre, to study short walks.
     pub draw_sweeps: Option<usize>,
