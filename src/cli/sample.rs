@@ -7,8 +7,7 @@ use std::thread;
 
 use clap::{Args, value_parser};
 use shiftbench_base::{Locate, Result};
-use shiftbench_polytope::formats::DrawFormat;
-use shiftbench_polytope::internal::StoredDraws;
+use shiftbench_polytope::internal::{DrawFormat, StoredDraws};
 use shiftbench_polytope::sampling::{Diagnostics, FlightCounts};
 use shiftbench_polytope::{Sampler, SamplerOptions, Walk};
 

@@ -1,5 +1,6 @@
 //! The parts that the other shiftbench crates build on. They may change in any release.
 
+pub use crate::formats::draws::DrawFormat;
 pub use crate::formats::models::{
     Format, numbered_name, polytope_of, read_model_and_format, write_map, write_polytope_as,
 };

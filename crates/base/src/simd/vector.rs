@@ -62,12 +62,6 @@ impl<S: Simd> Vector<S> {
         self.lanes()[0]
     }
 
-    /// The number in the last lane.
-    #[inline(always)]
-    pub fn last(self) -> f64 {
-        self.lanes()[Self::LANES - 1]
-    }
-
     /// The lanes from `start` on of this vector followed by `next`. With a constant `start` it
     /// compiles to one or two shuffles.
     #[inline(always)]
@@ -80,17 +74,6 @@ impl<S: Simd> Vector<S> {
             *value = if from < Self::LANES { own[from] } else { later[from - Self::LANES] };
         }
         Self::load(self.0, &lanes, 0)
-    }
-
-    /// The running sums of the lanes.
-    #[inline(always)]
-    pub fn running_sums(mut self) -> Self {
-        for step in [1, 2, 4] {
-            if step < Self::LANES {
-                self = self + self.constant(0.0).window(self, Self::LANES - step);
-            }
-        }
-        self
     }
 
     /// The sum of the lanes.
@@ -223,16 +206,13 @@ mod tests {
             assert_eq!(low.window(high, start).lanes()[..count], values[start..][..count]);
             assert_eq!(low.at_most(low.constant(start as f64)).count(), start);
         }
-        for (n, sum) in values.iter().zip(&low.running_sums().lanes()[..count]) {
-            assert_eq!(*sum, n * (n + 1.0) / 2.0);
-        }
         for exponent in -1022..=1023 {
             let power = low.constant(f64::from(exponent)).power_of_two();
-            assert_eq!(power.last(), libm::ldexp(1.0, exponent));
+            assert_eq!(power.first(), libm::ldexp(1.0, exponent));
             let parts = (power * low.constant(1.1)).mantissa_and_exponent();
-            assert_eq!(parts.map(Vector::last), [1.1, f64::from(exponent)]);
+            assert_eq!(parts.map(Vector::first), [1.1, f64::from(exponent)]);
         }
-        assert_eq!(low.constant(-1e30).power_of_two().last(), 0.0);
+        assert_eq!(low.constant(-1e30).power_of_two().first(), 0.0);
     }
 
     fn check_in_f32<S: Simd>(simd: S) {

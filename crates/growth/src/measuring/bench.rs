@@ -20,7 +20,7 @@ use crate::analysis::Verdict;
 /// use shiftbench_growth::{Bench, run_benches};
 ///
 /// fn main() -> std::process::ExitCode {
-///     let keys = |n| Vec::from_iter((0..n).map(|i| i.wrapping_mul(2_654_435_761) % 1_000_003));
+///     let keys = |n| Vec::from_iter((0..n).map(|i| i * 2_654_435_761 % 1_000_003));
 ///     run_benches([Bench::time("sort", keys, |keys| keys.sort()).claim("n * ln(n)")])
 /// }
 /// ```

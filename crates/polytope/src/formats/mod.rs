@@ -12,12 +12,10 @@
 //! ```
 
 mod covariance;
-mod draws;
+pub(crate) mod draws;
 pub(crate) mod models;
 mod spool;
 pub(crate) mod stored;
 
 pub use covariance::read_covariance;
-#[doc(hidden)]
-pub use draws::DrawFormat;
 pub use models::{read_model, read_polytope, write_polytope};
