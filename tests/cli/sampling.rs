@@ -78,7 +78,7 @@ fn ess_draws_until_it_is_reached_or_the_count_runs_out() {
 fn r_hat_is_judged_against_the_length_of_the_chains() {
     let sandbox = Sandbox::new();
     sandbox.write("body.ine", &sandbox.output("generate simplex d=30").0);
-    let short = sandbox.output("sample body.ine --count 1024").1;
+    let short = sandbox.output("sample body.ine --count 512").1;
     assert!(short.contains("chains this short") && !short.contains("warning"), "{short}");
     let slow = sandbox.output("sample body.ine --count 8192 --walk classic --thinning 1").1;
     assert!(slow.contains("R-hat is above 1.0"), "{slow}");

@@ -13,6 +13,9 @@ const BAND: usize = 64;
 const LEAST_SCORE: f64 = 1.5;
 /// Noise adds about √(2 ln n) standard errors to the longest of n times. Half of that is taken off.
 const NOISE_SHARE: f64 = 0.7;
+/// The product of two axes takes about ten times as long as either in a box, and under 1.5 times as
+/// long in a random body or a simplex.
+const IN_STEP: f64 = 2.0;
 
 /// Autocorrelation times, in draws.
 #[derive(Clone, Copy, Debug)]
@@ -25,11 +28,19 @@ pub(super) struct Times {
     pub folded: f64,
     /// Of the distance of the whole point from the mean, which is what a warm-up must grow.
     pub radial: f64,
+    /// Of the product of the two axes that swing most. If both change sides at nearly every step, as
+    /// in a box, their product keeps its sign, and a covariance converges slowly.
+    pub product: f64,
 }
 
 impl Times {
     pub fn longest(self) -> f64 {
-        self.bulk.max(self.folded).max(self.radial)
+        self.bulk.max(self.folded).max(self.radial).max(self.product)
+    }
+
+    /// Whether swinging, and not the shape of the target, is what makes the chains slow.
+    pub fn swing_in_step(self) -> bool {
+        self.product > IN_STEP * self.bulk.max(self.folded).max(1.0)
     }
 }
 
@@ -77,6 +88,7 @@ pub(super) struct Autocorrelations {
     /// For each coordinate that varies, its own and that of its distance from its mean.
     coordinates: Vec<[Correlogram; 2]>,
     radial: Correlogram,
+    product: Correlogram,
     chains: usize,
     draws: usize,
 }
@@ -93,7 +105,9 @@ impl Autocorrelations {
         }
         subtract_mean(&mut radii);
         let coordinates = correlograms(centred, chains);
-        Self { coordinates, radial: Correlogram::new(&radii, chains), chains, draws }
+        let radial = Correlogram::new(&radii, chains);
+        let product = Correlogram::new(&product_of_swings(centred, chains), chains);
+        Self { coordinates, radial, product, chains, draws }
     }
 
     /// Adds the user's coordinates, which `basis` gives. They do not replace the axes: a long axis
@@ -111,8 +125,11 @@ impl Autocorrelations {
     /// The times of every `stride`-th draw, in units of such draws.
     pub fn times(&self, stride: usize) -> Times {
         let slowest = |kind: usize| self.slowest(&self.each_time(kind, stride));
-        let radial = self.radial.time(stride);
-        Times { bulk: slowest(0), folded: slowest(1), radial: radial / (1.0 + self.error(radial)) }
+        let [radial, product] = [&self.radial, &self.product].map(|series| {
+            let time = series.time(stride);
+            time / (1.0 + self.error(time))
+        });
+        Times { bulk: slowest(0), folded: slowest(1), radial, product }
     }
 
     /// The time of the fastest coordinate.
@@ -144,6 +161,21 @@ impl Autocorrelations {
     fn error(&self, time: f64) -> f64 {
         ((8.0 * time.max(0.0) + 2.0) / self.draws as f64).sqrt()
     }
+}
+
+/// The centred product of the two columns whose successive draws are most opposed, or zeros if there
+/// is only one column.
+fn product_of_swings(columns: &DMatrix<f64>, chains: usize) -> Vec<f64> {
+    let with_correlation = |series| {
+        let variance = covariance_sum(series, 0).max(f64::MIN_POSITIVE);
+        (covariance_sum(series, chains) / variance, series)
+    };
+    let mut all = Vec::from_iter(columns.as_slice().chunks(columns.nrows()).map(with_correlation));
+    all.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let [(_, first), (_, second), ..] = all[..] else { return vec![0.0; columns.nrows()] };
+    let mut product = Vec::from_iter(first.iter().zip(second).map(|(a, b)| a * b));
+    subtract_mean(&mut product);
+    product
 }
 
 fn correlograms(columns: &DMatrix<f64>, chains: usize) -> Vec<[Correlogram; 2]> {

@@ -119,10 +119,12 @@ pub(super) fn suit(walk: Walk, steps: usize) -> usize {
 }
 
 /// The steps between draws, from the times of draws that were `gap` steps apart. The tails need
-/// only a quarter of the draws to be effective, so the folded time gets no allowance for noise.
+/// only a quarter of the draws to be effective, so the folded time and the product's get no allowance
+/// for noise.
 fn thinning_for(times: Times, gap: usize, count: f64) -> usize {
     let bulk_share = (BULK_SHARE + BULK_NOISE / count.sqrt()).clamp(BULK_RANGE.0, BULK_RANGE.1);
-    let steps = (bulk_share * times.bulk).max(BARE_SHARE * times.folded) * gap as f64;
+    let spread = times.folded.max(times.product);
+    let steps = (bulk_share * times.bulk).max(BARE_SHARE * spread) * gap as f64;
     if steps <= 1.0 + ROUNDING_SLACK {
         1
     } else {

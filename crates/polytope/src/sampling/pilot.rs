@@ -102,6 +102,8 @@ pub(super) struct Pilot {
     count: f64,
     /// Whether the user has asked for an even thinning, which does not suit the mirror walk.
     is_thinning_even: bool,
+    /// Whether the pilot is to choose the walk.
+    is_auto: bool,
     /// The size of a run, and of one that must also give a covariance.
     usual: Size,
     for_covariance: Size,
@@ -117,6 +119,7 @@ impl Pilot {
             simd: options.simd,
             count: count as f64,
             is_thinning_even: options.thinning.is_some_and(|steps| steps.is_multiple_of(2)),
+            is_auto: options.walk == Walk::Auto,
             usual: Size::new(in_all, dimension),
             for_covariance: Size::new(in_all.max(DRAWS_PER_DIMENSION * dimension), dimension),
             work: Work::default(),
@@ -188,6 +191,9 @@ impl Pilot {
             spent += run.cost;
             let can_afford = |runs: f64| spent + runs * run.cost < MAX_COST;
             let mut correlations = Autocorrelations::new(&run.centred, size.chains);
+            if self.is_auto && walk == Walk::Mirror && correlations.times(1).swing_in_step() {
+                return self.try_walk(Walk::Coordinate, target, cost_to_beat);
+            }
             let mut mixing = Mixing::new(walk, &run, &correlations, gap, self.count);
 
             let runs = RUNS_PER_WALK * self.for_covariance.in_all() / size.in_all();

@@ -30,8 +30,8 @@ pub(super) const MANY_DIMENSIONS: usize = 200;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Walk {
-    /// Whichever of `Mirror` and `Billiard` a pilot run finds cheaper. For a closure, or an even
-    /// thinning, `Coordinate` takes the place of `Mirror`.
+    /// Whichever of `Mirror` and `Billiard` a pilot run finds cheaper. For a closure, an even
+    /// thinning or a target like a box, `Coordinate` takes the place of `Mirror`.
     #[default]
     Auto,
     /// Hit-and-run along uniformly random directions. A step is `d` such moves.
