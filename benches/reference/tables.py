@@ -321,7 +321,12 @@ def volumes() -> Table:
 
 
 def models() -> Table:
-    tools = {"shiftbench": "shiftbench", "optgp": "cobrapy's OptGP", "hopsy": "PolyRound and hopsy"}
+    tools = {
+        "shiftbench": "shiftbench",
+        "baseline": "The baseline",
+        "optgp": "cobrapy's OptGP",
+        "hopsy": "PolyRound and hopsy",
+    }
     measured = {row["tool"] for row in read(".", "models")}
     tools = {tool: title for tool, title in tools.items() if tool in measured}
     yield ["Model", "Columns", "Dimension", *tools.values()]
@@ -402,12 +407,10 @@ def boxes() -> Table:
 
 
 def threads() -> Table:
-    yield ["Task", "Speed-up"]
-    for row in read("threads", "scaling"):
-        if row["threads"] == "2":
-            yield [row["experiment"], ranged(row, "speed_up")]
-    for job, result in target_lines("sample --count", "integrate,"):
-        yield [job.removesuffix(", 2 threads"), re.findall(r"([\d.]+) times", result)[0]]
+    yield ["Job", "Seconds", "Speed-up", "Serial, in percent", "Bound on 16 cores", "On 64"]
+    for job, result in target_lines("sample --count", "integrate,", "learn --engine"):
+        figures = re.findall(r"[\d.]+ \[.+?]", result)
+        yield [job.removesuffix(", 2 threads"), result.split()[0], *figures]
 
 
 def engines() -> Table:
@@ -487,7 +490,7 @@ def kernels() -> Table:
 
 
 def harness() -> Table:
-    return targets("what measuring", "two threads", "100,000", "compare")
+    return targets("what measuring", "two threads", "100,000", "compare", "history")
 
 
 def tree() -> Table:
@@ -495,15 +498,31 @@ def tree() -> Table:
 
 
 def particles() -> Table:
-    return targets("particles", "warm", "cold")
+    return targets("particles")
 
 
-def commands() -> Table:
-    lines = {count: list(target_lines(f"{count} draws")) for count in (1024, 32768)}
-    yield ["Draws", *(name.split(", ")[1] for name, _ in lines[1024])]
-    for count, results in lines.items():
-        found = (re.findall(r"(.+) for an ESS of (\d+)", result)[0] for _, result in results)
-        yield [f"{count:,}", *(f"{time} ({int(ess):,})" for time, ess in found)]
+def jobs() -> Table:
+    """A row for each dimension, with each sampling job's speed and its ratio to the baseline's."""
+    titles = {
+        "the walk alone": "The walk alone",
+        "the whole job in memory": "1,024 draws in memory",
+        "1024 draws": "1,024 draws to CSV",
+        "32768 draws": "32,768 to CSV",
+        "to .npy": "32,768 to `.npy`",
+    }
+    yield ["d", *titles.values()]
+    for lines in zip(*map(target_lines, titles), strict=True):
+        fields = []
+        for _, result in lines:
+            figure, unit = result.split()[:2]
+            speed = f"{figure} ms" if unit == "ms" else f"{brief(float(figure))} a second"
+            ratio = re.findall(r"[\d.]+ \[.+?]", result)[-1]
+            fields.append(f"{speed}<br>{ratio}")
+        yield [lines[0][0].split("d = ")[1], *fields]
+
+
+def integrals() -> Table:
+    return targets("cells as", "cells-fresh", "cells with", "volumes,")
 
 
 TABLES: dict[str, Callable[..., Table]] = {
@@ -539,7 +558,8 @@ TABLES: dict[str, Callable[..., Table]] = {
         harness,
         tree,
         particles,
-        commands,
+        jobs,
+        integrals,
     )
 }
 
