@@ -123,7 +123,9 @@ def main() -> None:
     options = parser.parse_args()
     logging.disable()
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["model", "columns", "dimension", "tool", "seconds", "least_ess", "times_slower"])
+    writer.writerow(
+        ["model", "columns", "dimension", "tool", "seconds", "least_ess", "times_slower"]
+    )
     for path in options.models:
         model = [path.name.split(".")[0], *shape(path, options.binary)]
         times: dict[str, list[float]] = {tool: [] for tool in options.tools}

@@ -17,6 +17,7 @@ import sys
 from collections.abc import Callable, Generator
 from functools import partial
 from statistics import fmean, stdev
+from typing import Any
 
 import optuna
 import vowpalwabbit
@@ -55,6 +56,7 @@ def ours(binary: str, seed: int) -> Player:
     command = [binary, "live", "--parameter", "x=real:0,1", "--seed", str(seed)]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as child:
+        assert child.stdout is not None
         for line in child.stdout:
             payoff = yield json.loads(line)["setting"]["x"]
             print(json.dumps({"payoff": payoff}), file=child.stdin, flush=True)
@@ -107,7 +109,7 @@ def main() -> None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     print("rounds,tuner,score,standard_error,settings")
     for rounds in HORIZONS:
-        entrants = {
+        entrants: dict[str, tuple[Callable[..., Player], dict[str, list[Any]]]] = {
             "shiftbench": (partial(ours, sys.argv[1]), {}),
             "Optuna TPE": (tpe, {"restart": [rounds // 6, rounds // 3], "startup": [5, 10]}),
             "VW CATS": (
