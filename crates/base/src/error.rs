@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io;
+use std::time::Duration;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -41,8 +42,13 @@ pub enum Error {
     #[error("{}", .0.message)]
     Limit(Box<Limit>),
     /// A trial passed its time limit.
-    #[error("{0}")]
-    TimedOut(String),
+    #[error("{message}")]
+    TimedOut {
+        /// The time that was allowed.
+        limit: Duration,
+        /// How far the trial had come, for people to read.
+        message: String,
+    },
     /// The input is malformed or contradicts itself.
     #[error("{0}")]
     Invalid(String),

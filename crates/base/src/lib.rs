@@ -13,6 +13,7 @@ pub mod lanes;
 mod loading;
 pub mod logs;
 pub mod numbers;
+pub mod parallel;
 mod parameter;
 mod params;
 mod phase;
@@ -20,6 +21,7 @@ pub mod progress;
 mod seed;
 #[cfg(feature = "simd")]
 pub mod simd;
+pub mod sorting;
 mod student;
 pub mod table;
 pub mod testing;

@@ -134,7 +134,7 @@ impl Ended {
             (Some(excess), _) => Err(exchange.blame(excess)),
             (None, None) => {
                 let complaint = time_out(limits.time, exchange.waits.len(), turn_count);
-                Err(Error::TimedOut(exchange.explain(complaint)))
+                Err(Error::TimedOut { limit: limits.time, message: exchange.explain(complaint) })
             }
             (None, Some(status)) if status.success() => Ok(exchange),
             (None, Some(status)) => Err(exchange.blame(failure(status))),

@@ -118,7 +118,7 @@ impl Job {
     }
 
     pub fn failure(&self, subject: &dyn Subject, error: &Error) -> Record {
-        let is_late = matches!(error.root_cause(), Error::TimedOut(_));
+        let is_late = matches!(error.root_cause(), Error::TimedOut { .. });
         let status = if is_late { Status::TimedOut } else { Status::Failed };
         self.record(subject, status, &error.to_string())
     }
@@ -251,7 +251,8 @@ mod tests {
 
     #[test]
     fn a_time_out_is_recognised_inside_its_place() {
-        let error = Error::TimedOut("too slow".into()).at("line 3").at("stream.csv");
+        let error = Error::TimedOut { limit: Default::default(), message: "too slow".into() };
+        let error = error.at("line 3").at("stream.csv");
         assert_eq!(job().failure(&Panics, &error).status, Status::TimedOut);
     }
 
