@@ -1,16 +1,17 @@
 //! One exchange with a child process, within limits of time, memory and output.
 
+use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ChildStdin, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use shiftbench_base::{Error, Result};
+use shiftbench_base::{Error, Result, invalid};
 
 use super::guard::Guard;
 
@@ -44,129 +45,97 @@ impl From<Vec<u8>> for Script {
     }
 }
 
-/// What a child that succeeded wrote.
+/// What a child wrote, and how long it took.
+#[derive(Default)]
 pub(crate) struct Exchange {
     pub output: Vec<u8>,
     /// How long it took to answer each turn.
     pub waits: Vec<Duration>,
     pub took: Duration,
-    /// The end of its standard error, on one line.
-    last_words: String,
-}
-
-impl Exchange {
-    /// Adds the end of the child's standard error to a complaint.
-    fn explain(&self, complaint: impl std::fmt::Display) -> String {
-        match self.last_words.as_str() {
-            "" => complaint.to_string(),
-            words => format!("{complaint}. Its standard error ends: {words}"),
-        }
-    }
-
-    /// The error of a child that did not do as it should.
-    pub fn blame(&self, complaint: impl std::fmt::Display) -> Error {
-        Error::Invalid(self.explain(complaint))
-    }
-}
-
-/// What ends the wait for a child.
-enum Event {
-    Exit(io::Result<ExitStatus>),
-    Flood,
-}
-
-/// What was read from one of a child's pipes.
-#[derive(Default)]
-struct Received {
-    bytes: Vec<u8>,
-    /// How long the answer to each turn took.
-    waits: Vec<Duration>,
-}
-
-/// How a child ended, and all that it wrote.
-struct Ended {
-    /// `None` if it had to be killed.
-    status: Option<ExitStatus>,
-    took: Duration,
-    passed_memory_limit: bool,
-    output: Received,
     errors: Vec<u8>,
 }
 
-/// Runs a command on some input. When this returns, all that the command started has ended.
-pub(crate) fn converse(command: Command, script: Script, limits: &Limits) -> Result<Exchange> {
-    let turn_count = script.turns.len();
-    follow(command, script, limits)?.judge(limits, turn_count)
+/// The child has exited, or one of its pipes has been read to its end or to one byte past its limit.
+enum Event {
+    Exit(io::Result<ExitStatus>),
+    Output { bytes: Vec<u8>, waits: Vec<Duration> },
+    Errors(Vec<u8>),
 }
 
-/// Plays the script until the child exits or passes a limit, and then ends all that is left of it.
-fn follow(mut command: Command, script: Script, limits: &Limits) -> Result<Ended> {
+/// Plays a script to a command until that exits or passes a limit. When this returns, all that the
+/// command started has ended.
+pub(crate) fn converse(mut command: Command, script: Script, limits: &Limits) -> Result<Exchange> {
+    let turn_count = script.turns.len();
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let began = Instant::now();
-    let (guard, mut child) = Guard::spawn(&mut command, limits.memory_mb)?;
+    let (guard, child) = Guard::spawn(&mut command, limits.memory_mb)?;
     let id = Pid::from_raw(child.id() as i32);
-    let (sender, events) = channel();
-    let dialogue = child.stdin.take().map(|stdin| (stdin, script));
-    let output = drain(child.stdout.take().expect("it is piped"), dialogue, limits.output, &sender);
-    let errors = drain(child.stderr.take().expect("it is piped"), None, MAX_ERROR_BYTES, &sender);
-    thread::spawn(move || sender.send(Event::Exit(child.wait())));
+    let events = watch(child, script, limits.output);
 
-    let event = events.recv_timeout(limits.time);
-    let took = began.elapsed();
-    let status = if let Ok(Event::Exit(status)) = event { Some(status?) } else { None };
+    let deadline = Instant::now() + limits.time;
+    let mut exchange = Exchange::default();
+    let mut status = None;
+    while status.is_none() && exchange.flood(limits).is_none() {
+        let Ok(event) = events.recv_timeout(deadline - Instant::now()) else { break };
+        status = exchange.note(event)?;
+    }
+    exchange.took = began.elapsed();
     if status.is_none() {
         // The guard would miss a child that has left its group and cleared its environment.
         _ = kill(id, Signal::SIGKILL);
     }
     let passed_memory_limit = guard.end();
-    let output = output.recv_timeout(PIPE_TIMEOUT).unwrap_or_default();
-    let errors = errors.recv_timeout(PIPE_TIMEOUT).unwrap_or_default().bytes;
-    Ok(Ended { status, took, passed_memory_limit, output, errors })
+    while let Ok(event) = events.recv_timeout(PIPE_TIMEOUT) {
+        exchange.note(event)?;
+    }
+
+    let memory_limit = limits.memory_mb.filter(|_| passed_memory_limit);
+    let excess = memory_limit.map(|limit| format!("it passed its memory limit of {limit} MB"));
+    match (excess.or_else(|| exchange.flood(limits)), status) {
+        (Some(excess), _) => Err(exchange.blame(excess)),
+        (None, None) => Err(exchange.time_out(limits.time, turn_count)),
+        (None, Some(status)) if status.success() => Ok(exchange),
+        (None, Some(status)) => Err(exchange.blame(failure(status))),
+    }
 }
 
-impl Ended {
-    /// The exchange if the child succeeded, and otherwise the cause of its failure.
-    fn judge(self, limits: &Limits, turn_count: usize) -> Result<Exchange> {
-        let excess = self.excess(limits);
-        let Self { status, took, output: Received { bytes, waits }, errors, .. } = self;
-        let exchange = Exchange { output: bytes, waits, took, last_words: last_words(&errors) };
-        match (excess, status) {
-            (Some(excess), _) => Err(exchange.blame(excess)),
-            (None, None) => {
-                let complaint = time_out(limits.time, exchange.waits.len(), turn_count);
-                Err(Error::TimedOut { limit: limits.time, message: exchange.explain(complaint) })
-            }
-            (None, Some(status)) if status.success() => Ok(exchange),
-            (None, Some(status)) => Err(exchange.blame(failure(status))),
+impl Exchange {
+    /// Keeps what was read from a pipe, and gives the status of an exit.
+    fn note(&mut self, event: Event) -> io::Result<Option<ExitStatus>> {
+        match event {
+            Event::Exit(status) => return status.map(Some),
+            Event::Output { bytes, waits } => (self.output, self.waits) = (bytes, waits),
+            Event::Errors(bytes) => self.errors = bytes,
+        }
+        Ok(None)
+    }
+
+    /// The complaint about a child that wrote too much.
+    fn flood(&self, limits: &Limits) -> Option<String> {
+        if self.output.len() as u64 > limits.output {
+            return Some(format!("it flooded its output, past {} bytes", limits.output));
+        }
+        (self.errors.len() as u64 > MAX_ERROR_BYTES)
+            .then(|| format!("it flooded its standard error, past {MAX_ERROR_BYTES} bytes"))
+    }
+
+    fn time_out(&self, limit: Duration, turn_count: usize) -> Error {
+        let mut complaint = format!("it passed the time limit of {} s", limit.as_secs_f64());
+        if self.waits.len() < turn_count {
+            let line = self.waits.len() + 1;
+            complaint += &format!(", with no answer to line {line}: it must flush each answer");
+        }
+        Error::TimedOut { limit, message: self.blame(complaint).to_string() }
+    }
+
+    /// The error of a child that did not do as it should, with the end of its standard error.
+    pub fn blame(&self, complaint: impl Display) -> Error {
+        let tail = &self.errors[self.errors.len().saturating_sub(QUOTED_ERROR_BYTES)..];
+        match String::from_utf8_lossy(tail).split_whitespace().join(" ").as_str() {
+            "" => invalid!("{complaint}"),
+            words => invalid!("{complaint}. Its standard error ends: {words}"),
         }
     }
-
-    /// The limit of memory or output that the child passed, if it passed one.
-    fn excess(&self, limits: &Limits) -> Option<String> {
-        if let Some(limit) = limits.memory_mb.filter(|_| self.passed_memory_limit) {
-            Some(format!("it passed its memory limit of {limit} MB"))
-        } else if self.output.bytes.len() as u64 > limits.output {
-            Some(format!("it flooded its output, past {} bytes", limits.output))
-        } else if self.errors.len() as u64 > MAX_ERROR_BYTES {
-            Some(format!("it flooded its standard error, past {MAX_ERROR_BYTES} bytes"))
-        } else {
-            None
-        }
-    }
-}
-
-fn last_words(errors: &[u8]) -> String {
-    let tail = &errors[errors.len().saturating_sub(QUOTED_ERROR_BYTES)..];
-    String::from_utf8_lossy(tail).split_whitespace().join(" ")
-}
-
-fn time_out(limit: Duration, answered: usize, turn_count: usize) -> String {
-    let mut complaint = format!("it passed the time limit of {} s", limit.as_secs_f64());
-    if answered < turn_count {
-        let line = answered + 1;
-        complaint += &format!(", with no answer to line {line}: it must flush each answer");
-    }
-    complaint
 }
 
 /// The complaint about a process that did not succeed.
@@ -185,44 +154,41 @@ pub(super) fn failure(status: ExitStatus) -> String {
     }
 }
 
-/// Reads a pipe on a thread of its own, to its end or to one byte past a limit, while following any
-/// script.
-fn drain(
-    pipe: impl Read + Send + 'static,
-    dialogue: Option<(ChildStdin, Script)>,
-    limit: u64,
-    events: &Sender<Event>,
-) -> Receiver<Received> {
-    let (sender, receiver) = channel();
-    let events = events.clone();
-    thread::spawn(move || {
-        let mut pipe = BufReader::new(pipe.take(limit + 1));
-        let mut received = dialogue
-            .map(|(stdin, script)| take_turns(script, stdin, &mut pipe))
-            .unwrap_or_default();
-        _ = pipe.read_to_end(&mut received.bytes);
-        if received.bytes.len() as u64 > limit {
-            _ = events.send(Event::Flood);
-        }
-        sender.send(received)
-    });
-    receiver
+/// Starts a thread that waits for the child, and one for each pipe that it writes to.
+fn watch(mut child: Child, script: Script, max_output: u64) -> Receiver<Event> {
+    let stdin = child.stdin.take().expect("it is piped");
+    let stdout = child.stdout.take().expect("it is piped");
+    let stderr = child.stderr.take().expect("it is piped");
+    let (sender, events) = channel();
+    let start = |task: Box<dyn FnOnce() -> Event + Send>| {
+        let sender = sender.clone();
+        thread::spawn(move || _ = sender.send(task()));
+    };
+    start(Box::new(move || play(script, stdin, BufReader::new(stdout.take(max_output + 1)))));
+    start(Box::new(move || {
+        let mut bytes = Vec::new();
+        _ = stderr.take(MAX_ERROR_BYTES + 1).read_to_end(&mut bytes);
+        Event::Errors(bytes)
+    }));
+    start(Box::new(move || Event::Exit(child.wait())));
+    events
 }
 
-/// Sends each turn and reads its answer. A child need not read its input, so a broken pipe is no
-/// fault.
-fn take_turns(script: Script, mut stdin: ChildStdin, answers: &mut impl BufRead) -> Received {
-    let Script { turns, ending } = script;
-    let mut received = Received::default();
-    for turn in turns {
+/// Sends each turn and reads its answer, and then all that follows. A child need not read its
+/// input, so a broken pipe is no fault.
+fn play(script: Script, mut stdin: ChildStdin, mut stdout: impl BufRead) -> Event {
+    let mut bytes = Vec::new();
+    let mut waits = Vec::new();
+    for turn in script.turns {
         let asked = Instant::now();
         _ = stdin.write_all(&turn);
-        if !answers.read_until(b'\n', &mut received.bytes).is_ok_and(|count| count > 0) {
+        if !stdout.read_until(b'\n', &mut bytes).is_ok_and(|count| count > 0) {
             break;
         }
-        received.waits.push(asked.elapsed());
+        waits.push(asked.elapsed());
     }
     // On another thread, because the child may write before it has read all of this.
-    thread::spawn(move || _ = stdin.write_all(&ending));
-    received
+    thread::spawn(move || _ = stdin.write_all(&script.ending));
+    _ = stdout.read_to_end(&mut bytes);
+    Event::Output { bytes, waits }
 }

@@ -6,10 +6,13 @@ mod guard;
 mod orphans;
 mod stopwatch;
 
+use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use shiftbench_base::Result;
 
 pub(super) use conversation::{Exchange, Limits, Script, converse};
@@ -34,4 +37,13 @@ pub(super) fn path_of_this_program() -> Result<PathBuf> {
     // The link outlasts a rebuild in the middle of a long study, and the path does not.
     let link = PathBuf::from(format!("/proc/{}/exe", std::process::id()));
     Ok(if cfg!(target_os = "linux") { link } else { std::env::current_exe()? })
+}
+
+/// A message to another of our processes. It holds no line break.
+pub(super) fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(serde_json::to_vec(message).map_err(io::Error::from)?)
+}
+
+pub(super) fn decode<T: DeserializeOwned>(message: &[u8]) -> Result<T> {
+    Ok(serde_json::from_slice(message).map_err(io::Error::from)?)
 }

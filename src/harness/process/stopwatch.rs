@@ -21,7 +21,7 @@ use shiftbench_base::{Result, ensure, invalid};
 
 use super::conversation::failure;
 use super::orphans::{adopt_orphans, end_orphans, wait_for};
-use super::{Limits, converse, forget_repository, lock, this_program};
+use super::{Limits, converse, decode, encode, forget_repository, lock, this_program};
 
 /// The longest last line that is read as JSON.
 const MAX_LINE: usize = 1 << 16;
@@ -59,19 +59,16 @@ pub(crate) fn time_command(
     if measures_build {
         forget_repository(&mut command);
     }
-    let request = serde_json::to_vec(words).map_err(io::Error::from)?;
-    let exchange = converse(command, request.into(), limits)?;
-    let reply: Result<Timing, String> =
-        serde_json::from_slice(&exchange.output).map_err(io::Error::from)?;
+    let exchange = converse(command, encode(&words)?.into(), limits)?;
+    let reply: Result<Timing, String> = decode(&exchange.output)?;
     reply.map_err(|complaint| exchange.blame(complaint))
 }
 
 /// The other end, which the hidden command `stopwatch` runs.
 pub(crate) fn stopwatch() -> Result<()> {
-    let words: Vec<String> =
-        serde_json::from_reader(io::stdin().lock()).map_err(io::Error::from)?;
+    let words: Vec<String> = decode(io::read_to_string(io::stdin())?.as_bytes())?;
     let reply = run(&words).map_err(|error| error.to_string());
-    Ok(io::stdout().write_all(&serde_json::to_vec(&reply).map_err(io::Error::from)?)?)
+    Ok(io::stdout().write_all(&encode(&reply)?)?)
 }
 
 fn run(words: &[String]) -> Result<Timing> {
@@ -95,7 +92,7 @@ fn run(words: &[String]) -> Result<Timing> {
     _ = has_read.recv();
     _ = Command::new("").stdin(Stdio::null()).status();
     adopt_orphans();
-    let earlier = children_cpu_time()?;
+    let (earlier_cpu, _) = usage_of_children()?;
 
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null()).stdout(child_end);
@@ -106,23 +103,19 @@ fn run(words: &[String]) -> Result<Timing> {
     drop(command);
     ensure!(status.success(), "{}", failure(status));
     let left_running = end_orphans();
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).map_err(io::Error::from)?;
+    let (cpu, peak_bytes) = usage_of_children()?;
     _ = has_read.recv_timeout(PIPE_TIMEOUT);
     let (output, printed) = std::mem::take(&mut *lock(&digest)).finish();
-    Ok(Timing {
-        wall,
-        cpu: children_cpu_time()? - earlier,
-        left_running,
-        // macOS counts bytes, and the others kibibytes.
-        peak_bytes: usage.max_rss() as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 },
-        output,
-        printed,
-    })
+    Ok(Timing { wall, cpu: cpu - earlier_cpu, left_running, peak_bytes, output, printed })
 }
 
-fn children_cpu_time() -> Result<Duration> {
+/// The CPU time of all the children that have been waited for, and the peak memory of the largest.
+fn usage_of_children() -> Result<(Duration, u64)> {
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN).map_err(io::Error::from)?;
-    Ok(Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds() as u64))
+    let microseconds = (usage.user_time() + usage.system_time()).num_microseconds();
+    // macOS counts bytes, and the others kibibytes.
+    let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    Ok((Duration::from_micros(microseconds as u64), usage.max_rss() as u64 * unit))
 }
 
 /// A checksum of output of any length, which holds back enough of the end to find the last line.
@@ -150,7 +143,7 @@ impl Digest {
     fn finish(mut self) -> ((u64, u32), Map<String, Value>) {
         let text = self.tail.trim_ascii_end();
         let start = text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        let printed: Option<Map<_, _>> = serde_json::from_slice(&text[start..]).ok();
+        let printed: Option<Map<_, _>> = decode(&text[start..]).ok();
         self.release(if printed.is_some() { start } else { self.tail.len() });
         ((self.length, self.checksum.sum()), printed.unwrap_or_default())
     }
