@@ -10,7 +10,7 @@ use shiftbench_base::{Locate, Result, Value, ensure, invalid};
 use shiftbench_growth::chooser::Grid;
 
 use super::gate::Bounds;
-use super::options::{Random, assignment, padded, words};
+use super::options::{Random, assignment, padded, words, words_of};
 use super::run::{Measuring, Running};
 use crate::harness::{INSTRUCTIONS, Manifest, Registry, SizeRange, Study};
 
@@ -82,11 +82,10 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
-    let Arguments { sweep, random, running, .. } = arguments;
-    let swept = sweep.iter().map(|(name, _)| name);
+    let Arguments { random, running, .. } = arguments;
     let range = arguments.range()?;
     let study = arguments.study(range.as_ref(), registry)?;
-    let mut manifest = manifest_of(study, swept, random, &running.measuring, registry)?;
+    let mut manifest = manifest_of(&study, random, &running.measuring, registry)?;
     if let Some(SizeRange { name, ends: [least, _], .. }) = &range {
         manifest.study.set_grid(name, &Grid { sizes: vec![*least], repetitions: 1 });
     }
@@ -95,16 +94,16 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCod
 }
 
 /// Checks a study of commands that flags describe, and describes a run of it.
-pub(super) fn manifest_of<'a>(
-    study: Json,
-    swept: impl IntoIterator<Item = &'a String>,
+pub(super) fn manifest_of(
+    study: &Json,
     random: &Random,
     measuring: &Measuring,
     registry: &Registry,
 ) -> Result<Manifest> {
-    let study: Study = serde_json::from_value(study).map_err(std::io::Error::from)?;
-    for name in swept {
-        let is_used = study.commands.iter().any(|command| command.uses(name));
+    // As text, so that it needs only the deserialiser that reads a manifest.
+    let study: Study = serde_json::from_str(&study.to_string()).map_err(std::io::Error::from)?;
+    for name in study.experiments[0].parameters() {
+        let is_used = study.commands.iter().any(|command| command.uses(&name));
         ensure!(is_used, "no command holds {{{name}}}, so sweeping it would change nothing");
     }
     let mut manifest = Manifest::new(study, random.seed(), measuring.parallel.threads());
@@ -175,7 +174,7 @@ impl Arguments {
     }
 
     fn command_declarations(&self, names: &[String], sweeps: &[Sweep]) -> Result<Vec<Json>> {
-        let prepare = self.prepare.as_deref().map(words).transpose().at(|| "--prepare")?;
+        let prepare = words_of("--prepare", self.prepare.as_deref())?;
         let first = words(&self.commands[0])?;
         let parameters = sweeps.iter().map(Sweep::declaration).collect_vec();
         let declaration = |(place, (name, text)): (usize, (&String, &String))| {
@@ -183,7 +182,7 @@ impl Arguments {
             Ok(json!({
                 "name": name,
                 "command": words(text)?,
-                "prepare": prepare.as_deref().unwrap_or_default(),
+                "prepare": prepare,
                 "warmup": self.warmup,
                 "same_output_as": if is_checked { &first[..] } else { &[] },
                 "parameters": parameters,
@@ -264,8 +263,9 @@ impl<'a> Sweep<'a> {
 
     fn whole_numbers(&self) -> Result<Vec<usize>> {
         let counts = self.values.iter().map(|value| value.to_string().parse());
-        let counts: Result<_, _> = counts.collect();
-        counts.map_err(|_| invalid!("the values of `{}` must be whole numbers", self.name))
+        counts
+            .try_collect()
+            .map_err(|_| invalid!("the values of `{}` must be whole numbers", self.name))
     }
 }
 

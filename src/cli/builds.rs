@@ -1,13 +1,13 @@
 //! The flags with which `run` and `bench` measure two builds in one run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use shiftbench_base::{Locate, Result, ensure};
+use shiftbench_base::{Result, ensure};
 use tempfile::TempDir;
 
 use super::compare::two_names;
-use super::options::words;
+use super::options::words_of;
 use super::output::note;
 use crate::harness::{Builder, Manifest};
 
@@ -33,10 +33,7 @@ pub(super) struct Builds {
 
 /// The words of --build-command, of which there are none if nothing is to be built.
 pub(super) fn build_words(command: &str) -> Result<Vec<String>> {
-    match command.trim() {
-        "" => Ok(Vec::new()),
-        text => words(text).at(|| "--build-command"),
-    }
+    words_of("--build-command", Some(command.trim()).filter(|text| !text.is_empty()))
 }
 
 impl Builds {
@@ -49,14 +46,14 @@ impl Builds {
             self.binary.as_ref().is_none_or(|path| path.is_relative()),
             "--binary is a path within a checkout, so it must be relative"
         );
-        let default = Path::new(if has_built_in { "target/release/shiftbench" } else { "" });
+        let default = if has_built_in { "target/release/shiftbench" } else { "" };
         let scratch = TempDir::new()?;
         let builder = Builder {
-            folder: self.build_dir.as_deref().unwrap_or(scratch.path()),
-            command: &build_words(&self.build_command)?,
-            product: self.binary.as_deref().unwrap_or(default),
-            kept: &[],
-            announce: &|step| note(step),
+            folder: self.build_dir.clone().unwrap_or(scratch.path().into()),
+            command: build_words(&self.build_command)?,
+            product: self.binary.clone().unwrap_or(default.into()),
+            kept: Vec::new(),
+            announce: |step| note(step),
         };
         manifest.builds = builder.build_pair(sources)?;
         Ok(Some(scratch))

@@ -1,16 +1,16 @@
 //! `shiftbench history`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value as Json, json};
-use shiftbench_base::{Locate, Result, ensure};
+use shiftbench_base::{Locate, Result, Value, ensure};
 use shiftbench_growth::internal::{Search, SearchOptions};
 
 use super::bench::manifest_of;
 use super::builds::{DEFAULT_BUILD_COMMAND, build_words};
-use super::options::{Random, words};
+use super::options::{Random, words, words_of};
 use super::output::note;
 use super::run::Measuring;
 use crate::harness::{
@@ -73,7 +73,7 @@ pub(super) struct Arguments {
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let Arguments { range, build_dir, measuring, random, .. } = arguments;
-    let mut manifest = manifest_of(arguments.study()?, [], random, measuring, registry)?;
+    let mut manifest = manifest_of(&arguments.study()?, random, measuring, registry)?;
     ensure!(
         manifest.study.commands[0].uses(BUILD),
         "the command would be the same at every commit: name the checkout with {{build}}"
@@ -90,15 +90,16 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
          them, or pass --allow-dirty"
     );
     let builder = Builder {
-        folder: Path::new(""),
-        command: &build_words(&arguments.build_command)?,
-        product: Path::new(""),
-        kept: &arguments.keep,
-        announce: &|step| note(step),
+        folder: PathBuf::new(),
+        command: build_words(&arguments.build_command)?,
+        product: PathBuf::new(),
+        kept: arguments.keep.clone(),
+        announce: |step| note(step),
     };
     manifest.builds =
         builder.line_of(&mut repository, range).at(|| format!("the range `{range}`"))?;
-    manifest.study.set_builds(manifest.builds.iter().map(|build| build.name.clone()));
+    let names = manifest.builds.iter().map(|build| Value::Text(build.name.clone()));
+    manifest.study.set_values(BUILD, names.collect());
     let history = Some(arguments.history(manifest.builds.len())?);
     let manifest = Manifest { history, one_at_a_time: true, ..manifest };
 
@@ -106,15 +107,15 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let search = |store: &mut Store| {
         let folder = build_dir.clone().map_or_else(|| folder_for_builds(&folders.results), Ok)?;
         note(format!("The checkouts are in {}", folder.display()));
-        let builder = Builder { folder: &folder, ..builder };
+        let builder = Builder { folder, ..builder };
         let searched = search_history(store, registry, &builder, &repository);
         if build_dir.is_none() {
             // A build may have left files that cannot be deleted, which must not cost the findings.
-            _ = fs::remove_dir_all(&folder);
+            _ = fs::remove_dir_all(&builder.folder);
         }
         searched
     };
-    let (_, summary) = measuring.run_with(manifest, &folders, &search)?;
+    let (_, summary) = measuring.run(manifest, &folders, search)?;
     let summary = summary.expect("a history has no shards");
     ensure!(summary.failure.is_none(), "{}", summary.failure.unwrap_or_default());
     if arguments.json { summary.print_as_json() } else { summary.print(&folders) }
@@ -123,14 +124,14 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
 impl Arguments {
     /// The study that the flags describe, as its file would hold it, but for the commits.
     fn study(&self) -> Result<Json> {
-        let prepare = self.prepare.as_deref().map(words).transpose().at(|| "--prepare")?;
+        let prepare = words_of("--prepare", self.prepare.as_deref())?;
         Ok(json!({
             "name": NAME,
             "about": format!("{}, over {}", self.command, self.range),
             "repetitions": 1,
             "time_limit": self.time_limit,
             "commands": [
-                { "name": "command", "command": words(&self.command)?, "prepare": prepare.unwrap_or_default() }
+                { "name": "command", "command": words(&self.command)?, "prepare": prepare }
             ],
             "experiments": [{ "name": NAME, "subject": "command", "instructions": self.instructions }],
         }))

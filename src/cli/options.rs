@@ -4,9 +4,9 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
-use shiftbench_base::{Params, Result, Seed, Value, ensure, invalid};
+use shiftbench_base::{Locate, Params, Result, Seed, Value, ensure, invalid};
 
-use crate::harness::pool;
+use crate::harness::Pool;
 
 #[derive(Args)]
 pub(super) struct Random {
@@ -35,7 +35,7 @@ impl Parallel {
     }
 
     pub fn install<T: Send>(&self, task: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        pool(self.threads(), None)?.install(task)
+        Pool::new(self.threads(), None)?.run(task)
     }
 }
 
@@ -63,6 +63,11 @@ pub(super) fn words(command: &str) -> Result<Vec<String>> {
         ));
     }
     Ok(words)
+}
+
+/// The words of the command that a flag names, and none without one.
+pub(super) fn words_of(flag: &str, command: Option<&str>) -> Result<Vec<String>> {
+    command.map_or(Ok(Vec::new()), words).at(|| flag)
 }
 
 pub(super) fn picture(text: &str) -> Result<PathBuf, &'static str> {

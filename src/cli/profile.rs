@@ -10,8 +10,8 @@ use shiftbench_growth::CostModel;
 
 use super::bench::{MIN_VALUES_TO_FIT, Sweep, manifest_of};
 use super::gate::{self, Bounds};
-use super::options::{Random, assignment, params_from, words};
-use super::run::Measuring;
+use super::options::{Random, assignment, params_from, words, words_of};
+use super::run::{Measuring, measure};
 use crate::harness::{INSTRUCTIONS, Registry, Status};
 
 /// The name of the study that the flags describe, and of its experiment and its profile.
@@ -52,12 +52,13 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
-    let Arguments { sweep, measuring, random, .. } = arguments;
-    let mut manifest = manifest_of(arguments.study()?, [&sweep.0], random, measuring, registry)?;
+    let Arguments { measuring, random, .. } = arguments;
+    let mut manifest = manifest_of(&arguments.study()?, random, measuring, registry)?;
     manifest.one_at_a_time = arguments.prepare.is_some();
     measuring.check(&manifest)?;
     let folders = measuring.folders(&manifest);
-    let (run, summary) = measuring.run(manifest, &folders, Path::new(""), registry)?;
+    let (run, summary) =
+        measuring.run(manifest, &folders, |store| measure(store, registry, Path::new("")))?;
     // A prediction from the other sizes would hide that the program breaks on the way there.
     if let Some(record) = run.records.iter().find(|record| record.status != Status::Ok) {
         let (size, place) = (&record.setting.params, folders.results.display());
@@ -80,15 +81,15 @@ impl Arguments {
             sweep.can_be_fitted(),
             "--sweep needs at least {MIN_VALUES_TO_FIT} sizes, all positive numbers, to show how costs grow"
         );
-        let prepare = self.prepare.as_deref().map(words).transpose().at(|| "--prepare")?;
+        let prepare = words_of("--prepare", self.prepare.as_deref())?;
         Ok(json!({
             "name": NAME,
             "repetitions": self.repetitions,
             "commands": [{
                 "name": "command",
                 "command": words(&self.command)?,
-                "side_by_side": prepare.is_none(),
-                "prepare": prepare.unwrap_or_default(),
+                "side_by_side": prepare.is_empty(),
+                "prepare": prepare,
                 "own_code": self.own_code,
                 "parameters": [sweep.declaration()],
             }],
@@ -108,9 +109,8 @@ impl Arguments {
 
     fn target(&self, sweep: &Sweep) -> Result<f64> {
         let Some((name, value)) = &self.predict else {
-            return Ok(
-                DEFAULT_REACH * sweep.values.iter().filter_map(Value::number).fold(0.0, f64::max)
-            );
+            let largest = sweep.values.iter().filter_map(Value::number).fold(0.0, f64::max);
+            return Ok(DEFAULT_REACH * largest);
         };
         let size = &self.sweep.0;
         let params = params_from(&[(name.trim().into(), value.trim().into())], &[size])?;

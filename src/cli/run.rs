@@ -66,15 +66,10 @@ pub(super) struct Running {
     comparison: Gate,
 }
 
-pub(super) fn main(
-    Arguments { source, running }: &Arguments,
-    registry: &Registry,
-) -> Result<ExitCode> {
-    running.execute(
-        source.manifest(running.measuring.parallel.threads(), registry)?,
-        source.base(),
-        registry,
-    )
+pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
+    let Arguments { source, running } = arguments;
+    let manifest = source.manifest(running.measuring.parallel.threads(), registry)?;
+    running.execute(manifest, source.base(), registry)
 }
 
 impl Running {
@@ -114,7 +109,8 @@ impl Running {
             Err(error) => return Ok(gate::cannot_test(error)),
         };
 
-        let (run, summary) = self.measuring.run(manifest, &folders, base, registry)?;
+        let add_trials = |store: &mut Store| measure(store, registry, base);
+        let (run, summary) = self.measuring.run(manifest, &folders, add_trials)?;
         let place = folders.results.display();
         let has_success = run.records.iter().any(|record| record.status == Status::Ok);
         if has_builds && has_success && summary.is_some() {
@@ -176,23 +172,12 @@ impl Measuring {
         &self,
         manifest: Manifest,
         folders: &Folders,
-        base: &Path,
-        registry: &Registry,
-    ) -> Result<(Run, Option<Summary>)> {
-        self.run_with(manifest, folders, &|store| measure(store, registry, base))
-    }
-
-    /// The same with another way of adding the trials.
-    pub fn run_with(
-        &self,
-        manifest: Manifest,
-        folders: &Folders,
-        measure: &dyn Fn(&mut Store) -> Result<()>,
+        add_trials: impl FnOnce(&mut Store) -> Result<()>,
     ) -> Result<(Run, Option<Summary>)> {
         let is_whole = manifest.shard.is_none();
         let mut store = self.open(folders, manifest)?;
         let warned = announce(&mut store.run.manifest);
-        measure(&mut store).inspect_err(|_| {
+        add_trials(&mut store).inspect_err(|_| {
             note("The trials so far are kept: the same command resumes the run")
         })?;
         let report = |run: &Run| {
@@ -210,15 +195,9 @@ impl Measuring {
         if self.gate && !breaches.is_empty() {
             let status = gate::fail(&breaches);
             // A trial that times out is a sign of slowness, and one that crashes is not.
-            let has_crash = run
-                .records
-                .iter()
-                .any(|own| matches!(own.status, Status::Failed | Status::Panicked));
-            return Ok(if has_crash && !summary.refutes_a_claim() {
-                gate::untestable(status)
-            } else {
-                status
-            });
+            let is_crash = |own: &Record| matches!(own.status, Status::Failed | Status::Panicked);
+            let is_untested = run.records.iter().any(is_crash) && !summary.refutes_a_claim();
+            return Ok(if is_untested { gate::untestable(status) } else { status });
         }
         if let Some(claim) = summary.unjudged.first().filter(|_| self.gate) {
             return Err(invalid!(
@@ -286,7 +265,8 @@ fn describe(manifest: Manifest, durations: Option<&Durations>) -> Result<()> {
     ))
 }
 
-fn measure(store: &mut Store, registry: &Registry, base: &Path) -> Result<()> {
+/// Runs the trials that the store lacks, under a progress bar. Files are read from `base`.
+pub(super) fn measure(store: &mut Store, registry: &Registry, base: &Path) -> Result<()> {
     let style =
         ProgressStyle::with_template("{wide_bar} {pos}/{len} trials, {elapsed} gone, {msg}");
     let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));

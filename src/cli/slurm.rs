@@ -7,7 +7,7 @@ use shiftbench_base::{Locate, Result, ensure, invalid};
 
 use super::output::{print, warn};
 use super::source::Source;
-use crate::harness::{Durations, Folders, Registry, Run, Shard, Study, Submission};
+use crate::harness::{Durations, Folders, Registry, Run, Shard, Study, slurm_script};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -52,8 +52,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         Durations::predict(&manifest.study, &Run::load(pilot)?).at(|| pilot.display())?;
         run.push(format!("--costs={}", word(pilot)?));
     }
-    let name = &manifest.study.name;
-    let out = &arguments.out.clone().unwrap_or_else(|| Folders::of_study(name, None).results);
-    let shards = arguments.shards as usize;
-    print(Submission { name, run, out, shards, threads }.script()?.trim_end())
+    let usual = Folders::of_study(&manifest.study.name, None).results;
+    let out = arguments.out.as_ref().unwrap_or(&usual);
+    print(slurm_script(&manifest, &run, out, arguments.shards as usize)?.trim_end())
 }

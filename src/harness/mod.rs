@@ -20,8 +20,8 @@ pub(crate) use results::{
     check_outputs, format_number, lock_file, save, save_with,
 };
 pub(crate) use running::{
-    Builder, Progress, Repository, ScheduleSimulation, Submission, check_counting,
-    folder_for_builds, hazards, pool, run, search_history, work,
+    Builder, Pool, Progress, Repository, ScheduleSimulation, check_counting, folder_for_builds,
+    hazards, run, search_history, slurm_script, work,
 };
 pub(crate) use study::{
     BUILD, BUILDS, Criterion, Experiment, Figure, Frontier, History, JointModel, List, Profile,

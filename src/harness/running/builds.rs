@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Stdio};
 
-use shiftbench_base::{Locate, Result, Seed, ensure, invalid};
+use shiftbench_base::{Error, Locate, Result, Seed, ensure, invalid};
 
 use super::repository::Repository;
 use crate::harness::process::{Guard, forget_repository};
@@ -13,20 +13,20 @@ use crate::harness::results::{Build, checksum};
 use crate::harness::study::BUILDS;
 
 /// How to turn a commit into something that can be measured.
-pub(crate) struct Builder<'a> {
+pub(crate) struct Builder {
     /// The folder that holds the checkouts.
-    pub folder: &'a Path,
+    pub folder: PathBuf,
     /// Run at the top of each checkout. No shell sees its words.
-    pub command: &'a [String],
+    pub command: Vec<String>,
     /// The path within a checkout of what is measured.
-    pub product: &'a Path,
+    pub product: PathBuf,
     /// If there are any, the only paths within a checkout that are kept once it is built.
-    pub kept: &'a [PathBuf],
+    pub kept: Vec<PathBuf>,
     /// Is told of each slow step as it begins.
-    pub announce: &'a dyn Fn(&str),
+    pub announce: fn(&str),
 }
 
-impl Builder<'_> {
+impl Builder {
     /// The base and the new build. Each source is a file, which is taken as it is, or a revision of
     /// the current repository.
     pub fn build_pair(&self, sources: &[String; 2]) -> Result<Vec<Build>> {
@@ -65,13 +65,10 @@ impl Builder<'_> {
             );
             return Ok(None);
         }
-        let commit = match repository {
-            Ok(repository) => self.resolve(repository, source).map_err(|why| why.to_string()),
-            Err(why) => Err(why.to_string()),
-        };
-        commit
-            .map(Some)
-            .map_err(|why| invalid!("`{source}` is neither a file nor a git revision here: {why}"))
+        let unknown =
+            |why: &Error| invalid!("`{source}` is neither a file nor a git revision here: {why}");
+        let repository = repository.as_mut().map_err(|why| unknown(why))?;
+        self.resolve(repository, source).map(Some).map_err(|why| unknown(&why))
     }
 
     /// The commit that a revision names, even if it lies beyond the end of a shallow clone.
@@ -90,7 +87,7 @@ impl Builder<'_> {
         let recipe =
             self.kept.iter().fold(recipe, |seed, path| seed.child(&path.to_string_lossy())).0 >> 32;
         let checkout = absolute(self.folder.join(format!("{commit}-{recipe:08x}")))?;
-        fs::create_dir_all(self.folder).at(|| self.folder.display())?;
+        fs::create_dir_all(&self.folder).at(|| self.folder.display())?;
         // The stamp is empty until the build is complete. Its lock makes a second run wait for it.
         let stamp = checkout.with_extension("built");
         let mut stamp =

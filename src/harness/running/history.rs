@@ -6,14 +6,14 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf, absolute};
 
 use itertools::Itertools;
-use shiftbench_base::{Locate, Result, Seed, ensure, invalid};
+use shiftbench_base::{Error, Locate, Result, Seed, ensure, invalid};
 
 use super::Runner;
 use super::builds::Builder;
 use super::repository::Repository;
 use super::schedule::Task;
 use super::trial::one_line;
-use crate::harness::results::{Build, Record, Status, Store};
+use crate::harness::results::{Build, Status, Store};
 use crate::harness::subjects::Registry;
 
 /// A longer range makes its run's manifest and tables slow to read.
@@ -21,7 +21,7 @@ const MAX_COMMITS: usize = 10_000;
 /// Only its owner may enter a folder with this mode.
 const PRIVATE_MODE: u32 = 0o700;
 
-impl Builder<'_> {
+impl Builder {
     /// A build, not yet made, for each commit of the range `OLD..NEW` along first parents. The parent
     /// of the oldest comes before them, as what that one is compared with.
     pub fn line_of(&self, repository: &mut Repository, range: &str) -> Result<Vec<Build>> {
@@ -75,7 +75,7 @@ pub(crate) fn search_history(
 ) -> Result<()> {
     let mut runner = Runner::new(store, registry, Path::new(""));
     let settings = runner.manifest.study.settings().collect_vec();
-    let mut build_errors = HashMap::new();
+    let mut build_errors: HashMap<usize, Error> = HashMap::new();
     while let Some(batch) = store.run.search()?.and_then(|search| search.next_batch()) {
         // All the builds come first, so that none falls between two runs that are compared.
         for &commit in &batch.commits {
@@ -90,19 +90,9 @@ pub(crate) fn search_history(
         let (commits, times) = (batch.commits.len(), batch.blocks.len());
         (builder.announce)(&format!("Running {commits} commit(s), {times} time(s) each"));
         for (repetition, commit) in batch.runs(Seed(runner.manifest.seed)) {
-            let setting = settings[commit].clone();
-            let record = match build_errors.get(&commit) {
-                Some(error) => {
-                    let subject = runner.manifest.study.subject(&setting.subject, registry)?;
-                    let job = runner.job(&setting, repetition)?;
-                    let record = job.record(subject, Status::Failed, &error.to_string());
-                    Record { setting, cpu: runner.manifest.own_cpu(), ..record }
-                }
-                None => runner
-                    .measure(&[Task { ticket: 0, setting, repetition, skip: None }])?
-                    .remove(0),
-            };
-            store.append(record)?;
+            let mut task = Task::unscheduled(settings[commit].clone(), repetition);
+            task.skip = build_errors.get(&commit).map(|error| (Status::Failed, error.to_string()));
+            store.append(runner.measure(&[task])?.remove(0))?;
         }
     }
     Ok(())

@@ -19,8 +19,9 @@ mod worker;
 use std::path::Path;
 use std::process::Command;
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use itertools::Itertools;
 use shiftbench_base::Result;
 
 pub(crate) use builds::Builder;
@@ -31,17 +32,17 @@ use machine::observed;
 pub(crate) use repository::Repository;
 use schedule::{Next, Schedule, Task};
 pub(crate) use schedule_simulation::ScheduleSimulation;
-pub(crate) use slurm::Submission;
-use threads::ThreadPools;
-pub(crate) use threads::pool;
-use trial::{Job, one_line};
+pub(crate) use slurm::slurm_script;
+pub(crate) use threads::Pool;
+use threads::on_each;
+use trial::Job;
 use worker::SharedWorker;
 pub(crate) use worker::work;
 
 use super::process::{lock, this_program};
 use super::results::{Manifest, Record, Status, Store};
-use super::study::{BUILD, Experiment, Setting};
-use super::subjects::measure::{COUNTING, ELAPSED, INSTRUCTIONS};
+use super::study::BUILD;
+use super::subjects::measure::{COUNTING, ELAPSED};
 use super::subjects::{Registry, Subject};
 
 /// The longest that a study's `time_limit` may be: about three years.
@@ -67,30 +68,31 @@ pub(crate) fn run(
     store: &mut Store,
     registry: &Registry,
     base: &Path,
-    progress: &(impl Fn(Progress) + Sync),
+    progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<()> {
     let runner = Runner::new(store, registry, base);
-    let Manifest { threads, pinned, .. } = runner.manifest;
-    let pools = ThreadPools::new(threads, pinned)?;
+    let Manifest { threads, pinned, ref study, .. } = runner.manifest;
+    // A pool of one thread for each trial keeps a subject's parallel code where its CPU time is
+    // counted, and keeps that thread from stealing another trial in the middle of this one.
+    let lanes = (0..threads).map(|core| Pool::new(1, pinned.then_some(core)));
+    let lanes: Vec<_> = lanes.try_collect()?;
     let before = store.run.records.len();
     let [shared, alone] = Schedule::both(&store.run);
     let total = before + shared.left() + alone.left();
-    let sharing = runner.manifest.trials_at_once();
     let report = |done, time_left| progress(Progress { done, total, time_left });
-    runner.work_through(shared, store, (&pools, sharing), &report)?;
+    runner.work_through(shared, store, &lanes[..runner.manifest.trials_at_once()], &report)?;
     // Trials with `threads` start pools of their own, which must not inherit a pinned thread's
     // core.
     runner.worker.stop();
-    let is_kept_on_a_core =
-        pinned && runner.manifest.study.experiments.iter().all(|e| e.threads.is_none());
-    runner.work_through(alone, store, (&ThreadPools::new(1, is_kept_on_a_core)?, 1), &report)?;
+    let is_kept_on_a_core = pinned && study.experiments.iter().all(|own| own.threads.is_none());
+    runner.work_through(alone, store, &[Pool::new(1, is_kept_on_a_core.then_some(0))?], &report)?;
 
     let run = &mut store.run;
     let measured = &run.records[before..];
-    if let Some(warning) = machine::waiting(measured, &runner.manifest.study) {
+    if let Some(warning) = machine::waiting(measured, study) {
         run.manifest.warn(warning);
     }
-    let interference = interference::measure(&runner, &pools, measured);
+    let interference = interference::measure(&runner, &lanes, measured);
     run.manifest.interference = interference.or(run.manifest.interference);
     Ok(())
 }
@@ -98,22 +100,16 @@ pub(crate) fn run(
 impl<'a> Runner<'a> {
     /// Also notes in the store how instructions are to be counted, if any are.
     fn new(store: &mut Store, registry: &'a Registry, base: &'a Path) -> Self {
-        let manifest = &mut store.run.manifest;
-        let study = &manifest.study;
-        let is_counted = |own: &Experiment| study.roles_of(&own.name).counts_instructions;
-        if study.experiments.iter().any(is_counted) {
-            let method = instructions::find_method(study);
-            manifest.instructions_from = method.map_err(|why| manifest.warn(why)).ok();
-        }
-        Self { manifest: manifest.clone(), registry, base, worker: Default::default() }
+        instructions::choose_method(&mut store.run.manifest);
+        Self { manifest: store.run.manifest.clone(), registry, base, worker: Default::default() }
     }
 
     fn work_through(
         &self,
         schedule: Schedule,
         store: &mut Store,
-        (pools, count): (&ThreadPools, usize),
-        report: &(impl Fn(usize, Duration) + Sync),
+        lanes: &[Pool],
+        report: &(dyn Fn(usize, Duration) + Sync),
     ) -> Result<()> {
         let shared = Mutex::new((schedule, store));
         let changed = Condvar::new();
@@ -140,97 +136,63 @@ impl<'a> Runner<'a> {
                     store.append(record)
                 };
                 let kept = records.and_then(|records| tasks.iter().zip(records).try_for_each(keep));
-                kept.inspect_err(|_| schedule.abandon())?;
-                report(store.run.records.len(), schedule.time_left(count));
+                kept.inspect_err(|_| schedule.is_abandoned = true)?;
+                report(store.run.records.len(), schedule.time_left(lanes.len()));
             }
         };
-        pools.each(count, work).into_iter().collect()
+        on_each(lanes, &work).into_iter().collect()
     }
 
     /// Runs some trials for this thread, unless there is a reason to skip them.
     fn measure(&self, tasks: &[Task]) -> Result<Vec<Record>> {
-        let jobs = tasks.iter().map(|task| self.job(&task.setting, task.repetition));
-        let jobs = jobs.collect::<Result<Vec<_>>>()?;
-        let is_shared = |(task, job): &(&Task, &Job)| task.skip.is_none() && self.can_share(job);
-        let shared = Vec::from_iter(tasks.iter().zip(&jobs).filter(is_shared).map(|(_, job)| job));
-        let mut shared = self.worker.run(&shared)?.into_iter();
-        let finish = |(task, job): (&Task, &Job)| {
+        let jobs: Vec<_> = tasks.iter().map(|task| self.job(task)).try_collect()?;
+        let is_shared = |task: &Task, job: &Job| task.skip.is_none() && self.can_share(job);
+        let shared = tasks.iter().zip(&jobs).filter(|(task, job)| is_shared(task, job));
+        let mut shared = self.worker.run(&shared.map(|(_, job)| job).collect_vec())?.into_iter();
+        let mut records = Vec::new();
+        for (task, job) in tasks.iter().zip(&jobs) {
             let subject = self.manifest.study.subject(&job.setting.subject, self.registry)?;
-            let record =
-                match (&task.skip, is_shared(&(task, job)).then(|| shared.next()).flatten()) {
-                    (Some(why), _) => job.record(subject, Status::Skipped, why),
-                    (None, Some(record)) => self.complete(job, record),
-                    // After a death in the shared process, only the trial that caused it fails again.
-                    (None, None) => self.complete(job, observed(|| self.run_apart(job, subject))),
-                };
-            Ok(Record { setting: task.setting.clone(), cpu: self.manifest.own_cpu(), ..record })
-        };
-        tasks.iter().zip(&jobs).map(finish).collect()
+            let mut record = match &task.skip {
+                Some((status, why)) => job.record(subject, *status, why),
+                None if is_shared(task, job)
+                    && let Some(record) = shared.next() =>
+                {
+                    record
+                }
+                // After a death in the shared process, only the trial that caused it fails again.
+                None => observed(|| self.run_apart(job, subject)),
+            };
+            self.add_instructions(job, &mut record);
+            let cpu = self.manifest.own_cpu();
+            records.push(Record { setting: task.setting.clone(), cpu, ..record });
+        }
+        Ok(records)
     }
 
-    fn job(&self, setting: &Setting, repetition: usize) -> Result<Job> {
+    fn job(&self, &Task { ref setting, repetition, .. }: &Task) -> Result<Job> {
         let Manifest { study, builds, seed, pinned, .. } = &self.manifest;
         let experiment = study.experiment(&setting.experiment)?;
+        let roles = study.roles_of(&experiment.name);
         let named = |name: String| builds.iter().find(|build| build.name == name);
         let build = setting.params.text(BUILD).and_then(named);
-        // All the builds get the same setting, and so the same seeds.
-        let params = setting.params.without(if build.is_some() { &[BUILD][..] } else { &[] });
-        let is_command = study.is_command(&setting.subject);
+        let command = study.command(&setting.subject);
         Ok(Job {
-            setting: Setting { params, ..setting.clone() },
+            // All the builds get the same setting, and so the same seeds.
+            setting: if build.is_some() { setting.without(&[BUILD]) } else { setting.clone() },
             repetition,
             root: *seed,
             base: self.base.into(),
-            paths: study.roles_of(&experiment.name).paths.clone(),
+            paths: roles.paths.clone(),
             copies: experiment.copies.unwrap_or(1),
             pinned: *pinned,
             time_limit: study.time_limit_of(experiment),
             counting: None,
             // A profile takes a second run, and the shares hardly vary.
-            takes_profile: study.roles_of(&experiment.name).takes_profile
-                && repetition == 1
-                && !is_command,
+            takes_profile: roles.takes_profile && repetition == 1 && command.is_none(),
             build: build.map(|build| build.path.clone()),
-            is_command,
+            is_command: command.is_some(),
+            taken_columns: command.map_or_else(Vec::new, |own| printed::taken_columns(own, study)),
         })
-    }
-
-    /// Names a record's columns, and runs its trial again if the instructions are to be counted.
-    fn complete(&self, job: &Job, mut record: Record) -> Record {
-        let study = &self.manifest.study;
-        if job.is_command {
-            printed::name_columns(&mut record, study);
-        }
-        // A count hardly varies, and Valgrind is slow, so by default only the first repetition is
-        // counted.
-        let counts_every =
-            study.experiment(&job.setting.experiment).is_ok_and(|own| own.instructions);
-        let roles = study.roles_of(&job.setting.experiment);
-        let is_counted = roles.counts_instructions
-            && (job.repetition == 1 || counts_every)
-            && record.status == Status::Ok;
-        if let Some(method) = self.manifest.instructions_from.filter(|_| is_counted) {
-            let began = Instant::now();
-            let counts = match study.command(&job.setting.subject) {
-                Some(command) => {
-                    instructions::count_command(job, command, roles.takes_profile, self.registry)
-                }
-                None => instructions::count(job, method)
-                    .map(|count| vec![(INSTRUCTIONS.name.into(), count)]),
-            };
-            match counts {
-                Ok(counts) => counts
-                    .into_iter()
-                    .for_each(|(name, count)| record.measures.push(name.into(), count)),
-                Err(why) => {
-                    record.message = one_line(&format!("instructions were not counted: {why}"));
-                    // Our own subjects still have their counted work, but a command has nothing.
-                    record.status = if job.is_command { Status::Failed } else { Status::Ok };
-                }
-            }
-            record.measures.push(COUNTING.name.into(), began.elapsed().as_secs_f64());
-        }
-        record
     }
 
     /// A program or a command can be stopped from here. Our own code can be only in a process of

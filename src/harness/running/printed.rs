@@ -1,37 +1,31 @@
 //! Finds a column of `trials.csv` for each figure that a command printed.
 
-use std::collections::BTreeMap;
-
-use super::trial::PRINTED;
-use crate::harness::results::Record;
+use crate::harness::results::Measures;
 use crate::harness::study::{CPU, IDENTITY, MESSAGE, Study, is_word};
+use crate::harness::subjects::TimedCommand;
 
-/// A figure keeps its name, in lower case and with `_` for what a word cannot hold. If the harness
-/// has a column of that name, it gets the prefix `printed_`. Only `work` is the command's to fill.
-pub(super) fn name_columns(record: &mut Record, study: &Study) {
-    let subject = &record.setting.subject;
-    let own = study.command(subject).map_or(&[][..], |command| &command.measures);
-    let parameters = study.parameters();
-    let measures = study.measures_of_subject(subject).map(|measure| measure.name);
-    let fixed = measures.filter(|name| *name != "work" && own.iter().all(|own| own.name != *name));
-    let taken = Vec::from_iter(
-        fixed.chain(IDENTITY).chain([CPU, MESSAGE]).chain(parameters.iter().map(String::as_str)),
-    );
+/// The characters of a figure's name that are kept.
+const MAX_NAME: usize = 80;
 
-    let mut named = BTreeMap::from(record.measures.clone());
-    let printed = Vec::from_iter(named.extract_if(.., |name, _| name.starts_with(PRINTED)));
-    for (name, value) in printed {
-        let plain = |c: char| if c.is_alphanumeric() || c == '-' { c } else { '_' };
-        let mut column: String =
-            name[PRINTED.len()..].to_lowercase().chars().take(80).map(plain).collect();
-        let is_taken = |column: &str| taken.iter().any(|name| name.to_lowercase() == column);
-        if !is_word(&column) {
-            column.insert_str(0, "printed_");
-        }
-        while is_taken(&column) || named.contains_key(&column) {
-            column.insert_str(0, "printed_");
-        }
-        named.insert(column, value);
+/// The harness's own columns, in lower case. Only `work` is a command's to fill, with the measures
+/// that it declares.
+pub(super) fn taken_columns(command: &TimedCommand, study: &Study) -> Vec<String> {
+    let is_its_own = |name| name == "work" || command.measures.iter().any(|own| own.name == name);
+    let measures = study.measures_of_subject(&command.name).map(|measure| measure.name);
+    let fixed = measures.filter(|&name| !is_its_own(name)).chain(IDENTITY).chain([CPU, MESSAGE]);
+    fixed.map(String::from).chain(study.parameters()).map(|name| name.to_lowercase()).collect()
+}
+
+/// A figure keeps its name, in lower case and with `_` for what a word cannot hold. If that column
+/// is taken or filled already, it gets the prefix `printed_`.
+pub(super) fn column(name: &str, taken: &[String], filled: &Measures) -> String {
+    let plain = |c: char| if c.is_alphanumeric() || c == '-' { c } else { '_' };
+    let mut column: String = name.to_lowercase().chars().take(MAX_NAME).map(plain).collect();
+    if !is_word(&column) {
+        column.insert_str(0, "printed_");
     }
-    record.measures = named.into();
+    while taken.contains(&column) || filled.get(&column).is_some() {
+        column.insert_str(0, "printed_");
+    }
+    column
 }

@@ -7,15 +7,17 @@ use std::time::Duration;
 
 use shiftbench_base::{Phase, Result, Work, ensure};
 
+use crate::harness::results::Measures;
 use crate::harness::subjects::measure::{PROFILED, in_phase};
 use crate::harness::subjects::{Meter, Subject, Trial};
 
-/// Each phase's part of the work and of the time, as measures for each unit. `time` is the trial's.
-pub(super) fn by_phase(
+/// Adds each phase's part of the work and of the time, for each unit. `time` is the trial's.
+pub(super) fn add_phases(
     subject: &dyn Subject,
     trial: &Trial,
     time: f64,
-) -> Result<Vec<(String, f64)>> {
+    measures: &mut Measures,
+) -> Result<()> {
     let mut meter = Meter { profile: Some(Default::default()), ..Meter::default() };
     let outcome = subject.run(trial, &mut meter)?;
     let profile = meter.profile.unwrap_or_default();
@@ -31,19 +33,18 @@ pub(super) fn by_phase(
     let all_time: f64 = times.iter().map(|(_, time)| time.as_secs_f64()).sum();
 
     let [work_name, time_name] = PROFILED.map(|measure| measure.name);
-    let mut measures = Vec::new();
     for phase in phases() {
         let account = profile.accounts.iter().find(|account| account.phase == phase);
         let unmarked = if phase == Phase::OTHER { total - counted } else { 0 };
         let work = account.map_or(0, |account| account.work) + unmarked;
         if outcome.work != Work::default() {
-            measures.push((in_phase(work_name, phase.name), work as f64 / outcome.units));
+            measures.push(in_phase(work_name, phase.name).into(), work as f64 / outcome.units);
         }
         if all_time > 0.0 {
             let own = times.iter().find(|(timed, _)| *timed == phase);
             let share = own.map_or(0.0, |(_, time)| time.as_secs_f64()) / all_time;
-            measures.push((in_phase(time_name, phase.name), share * time));
+            measures.push(in_phase(time_name, phase.name).into(), share * time);
         }
     }
-    Ok(measures)
+    Ok(())
 }

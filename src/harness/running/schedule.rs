@@ -11,6 +11,7 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use itertools::Itertools;
+use shiftbench_base::sorting::sorted_by;
 
 use crate::harness::results::{Due, Run, Status};
 use crate::harness::study::{Setting, Study};
@@ -26,8 +27,14 @@ pub(super) struct Task {
     pub ticket: usize,
     pub setting: Setting,
     pub repetition: usize,
-    /// Why it is not to be run.
-    pub skip: Option<String>,
+    /// If it is not to be run, the status and the message to record.
+    pub skip: Option<(Status, String)>,
+}
+
+impl Task {
+    pub fn unscheduled(setting: Setting, repetition: usize) -> Self {
+        Self { ticket: 0, setting, repetition, skip: None }
+    }
 }
 
 pub(super) enum Next {
@@ -52,10 +59,13 @@ struct Entry {
     is_climbing: bool,
     /// The next size in that climb.
     above: Option<usize>,
-    skip: Option<String>,
+    skip: Option<(Status, String)>,
 }
 
+#[derive(Default)]
 pub(super) struct Schedule {
+    /// Once this is set, nothing more is handed out.
+    pub is_abandoned: bool,
     study: Study,
     /// Competing subjects are neighbours.
     entries: Vec<Entry>,
@@ -100,13 +110,10 @@ impl Schedule {
         let prior = if is_predicted { 1.0 } else { 0.0 };
         let mut schedule = Self {
             study: study.clone(),
-            ready: VecDeque::new(),
-            climbing: 0,
-            block: VecDeque::new(),
-            measured_left: 0.0,
             guessed_left: entries.iter().map(|entry| entry.guess * entry.unfinished as f64).sum(),
             calibration: (prior, prior),
             entries,
+            ..Self::default()
         };
         schedule.plan_climbs();
         let timed_out = run.records.iter().filter(|record| record.status == Status::TimedOut);
@@ -116,8 +123,7 @@ impl Schedule {
 
     fn plan_climbs(&mut self) {
         let climbers = (0..self.entries.len()).filter(|&at| self.entries[at].is_climbing);
-        let smallest_first =
-            climbers.sorted_by(|&a, &b| self.entries[a].guess.total_cmp(&self.entries[b].guess));
+        let smallest_first = sorted_by(climbers, |&at| self.entries[at].guess);
         let mut tops = HashMap::new();
         for at in smallest_first {
             let setting = &self.entries[at].setting;
@@ -132,11 +138,15 @@ impl Schedule {
 
     fn skip_above(&mut self, timed_out: &Setting) {
         for entry in self.entries.iter_mut().filter(|e| self.study.exceeds(&e.setting, timed_out)) {
-            entry.skip.get_or_insert_with(|| format!("a trial timed out at {}", timed_out.params));
+            let why = format!("a trial timed out at {}", timed_out.params);
+            entry.skip.get_or_insert((Status::Skipped, why));
         }
     }
 
     pub fn next(&mut self) -> Next {
+        if self.is_abandoned {
+            return Next::Done;
+        }
         let mut tasks = Vec::new();
         let mut seconds = 0.0;
         while let Some(ticket) = self.first_in_line() {
@@ -167,7 +177,7 @@ impl Schedule {
         self.ready.front().or(self.block.front()).copied()
     }
 
-    /// Queues the next repetition of every cell that is past its climb.
+    /// Queues the next repetition of every setting that is past its climb.
     fn open_block(&mut self) {
         let mut groups = Vec::new();
         let mut first = 0;
@@ -185,8 +195,8 @@ impl Schedule {
             }
             first += competitors.len();
         }
-        groups.sort_by(|a, b| b.0.total_cmp(&a.0));
-        self.block.extend(groups.into_iter().flat_map(|(_, turns)| turns));
+        let longest_first = sorted_by(groups, |(length, _)| -length);
+        self.block.extend(longest_first.into_iter().flat_map(|(_, turns)| turns));
     }
 
     pub fn finish(&mut self, ticket: usize, seconds: f64, timed_out: bool) {
@@ -207,14 +217,6 @@ impl Schedule {
         if timed_out {
             let setting = entry.setting.clone();
             self.skip_above(&setting);
-        }
-    }
-
-    /// Hands out nothing more.
-    pub fn abandon(&mut self) {
-        (self.ready, self.block, self.climbing) = Default::default();
-        for entry in &mut self.entries {
-            (entry.waiting, entry.is_climbing) = Default::default();
         }
     }
 

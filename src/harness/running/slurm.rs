@@ -4,42 +4,38 @@ use std::path::Path;
 
 use shiftbench_base::{Result, ensure, invalid};
 
+use crate::harness::results::Manifest;
 use crate::harness::study::file_stem;
-
-/// A job array with a task for each shard, and a job that merges them.
-pub(crate) struct Submission<'a> {
-    pub name: &'a str,
-    /// The words of the command that would run the whole study, without `--out`.
-    pub run: Vec<String>,
-    pub out: &'a Path,
-    pub shards: usize,
-    pub threads: usize,
-}
 
 fn quote(word: &str) -> Result<String> {
     Ok(shlex::try_quote(word).map_err(|error| invalid!("cannot quote {word:?}: {error}"))?.into())
 }
 
-impl Submission<'_> {
-    /// Every path is absolute, so the script can be run from anywhere.
-    pub fn script(&self) -> Result<String> {
-        let Self { shards, threads, .. } = self;
-        let folder = std::path::absolute(self.out)?;
-        let folder = folder.to_str().ok_or_else(|| invalid!("--out must be valid Unicode"))?;
-        ensure!(!folder.contains('\\'), "Slurm cannot write logs to a path with a backslash");
-        let out = quote(folder)?;
-        let program = quote(&self.run[0])?;
-        let name = file_stem(self.name);
-        let run = self.run.iter().map(|word| quote(word)).collect::<Result<Vec<_>>>()?.join(" ");
-        let task = "\"$SLURM_ARRAY_TASK_ID\"";
-        // Each command is quoted once for this script's shell, and was once for the job's.
-        let run = quote(&format!(
-            "exec {run} --shard {task}/{shards} --out {out}/shard-{task}-of-{shards}"
-        ))?;
-        let merge = quote(&format!("exec {program} report {out}/shard-*-of-{shards} --out {out}"))?;
-        let logs = quote(&format!("{}/logs", folder.replace('%', "%%")))?;
-        Ok(format!(
-            r#"#!/bin/sh
+/// The script for a job array with a task for each shard, and for a job that merges them. `run` has
+/// the words of the command that would run the whole study, without `--out`. Every path is
+/// absolute, so the script can be run from anywhere.
+pub(crate) fn slurm_script(
+    manifest: &Manifest,
+    run: &[String],
+    out: &Path,
+    shards: usize,
+) -> Result<String> {
+    let threads = manifest.threads;
+    let folder = std::path::absolute(out)?;
+    let folder = folder.to_str().ok_or_else(|| invalid!("--out must be valid Unicode"))?;
+    ensure!(!folder.contains('\\'), "Slurm cannot write logs to a path with a backslash");
+    let out = quote(folder)?;
+    let program = quote(&run[0])?;
+    let name = file_stem(&manifest.study.name);
+    let run = run.iter().map(|word| quote(word)).collect::<Result<Vec<_>>>()?.join(" ");
+    let task = "\"$SLURM_ARRAY_TASK_ID\"";
+    // Each command is quoted once for this script's shell, and was once for the job's.
+    let run =
+        quote(&format!("exec {run} --shard {task}/{shards} --out {out}/shard-{task}-of-{shards}"))?;
+    let merge = quote(&format!("exec {program} report {out}/shard-*-of-{shards} --out {out}"))?;
+    let logs = quote(&format!("{}/logs", folder.replace('%', "%%")))?;
+    Ok(format!(
+        r#"#!/bin/sh
 # Submits the shards of a study, and a job that merges them. Arguments, such as --partition=P or
 # --time=4:00:00, go to sbatch for the shards. Any after `--` go to it for the merge instead.
 # If some shards were cut short, run this again: they resume.
@@ -68,6 +64,5 @@ merge=$(sbatch --parsable --job-name={name}-merge --dependency="afterany:$shards
     --wrap={merge})
 echo "Submitted the shards as job $shards, and the merge as job ${{merge%%;*}}"
 "#
-        ))
-    }
+    ))
 }

@@ -1,58 +1,54 @@
 //! The threads that run trials, and the cores to which they are pinned.
 
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 use std::{env, fs, thread};
 
 use core_affinity::CoreId;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use shiftbench_base::{Result, invalid};
+use shiftbench_base::{Result, ensure, invalid};
 
 /// Where Linux describes the CPUs.
 const CPU_FOLDER: &str = "/sys/devices/system/cpu";
 
-/// A pool whose threads, if there is a `first_core`, are pinned to it and those after it.
-pub(crate) fn pool(threads: usize, first_core: Option<usize>) -> Result<ThreadPool> {
-    let cores = first_core.map(|_| granted_cores()).transpose()?;
-    let core_of =
-        move |index: usize| cores.as_ref()?.iter().cycle().nth(first_core? + index).copied();
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-    let pool = pool.map_err(|error| invalid!("cannot start {threads} threads: {error}"))?;
-    let pin = |index| core_of(index).is_some_and(core_affinity::set_for_current);
-    if first_core.is_some() && pool.broadcast(|thread| pin(thread.index())).contains(&false) {
-        return Err(invalid!("this system does not let threads be pinned: leave out --pin"));
+/// Threads on which a task runs, with all of its parallel code.
+pub(crate) struct Pool(ThreadPool);
+
+impl Pool {
+    /// If there is a `first_core`, the threads are pinned to it and to those after it.
+    pub fn new(threads: usize, first_core: Option<usize>) -> Result<Self> {
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+        let pool = pool.map_err(|error| invalid!("cannot start {threads} threads: {error}"))?;
+        if let Some(first) = first_core {
+            let cores = granted_cores()?;
+            let core_of = |index: usize| cores.iter().cycle().nth(first + index).copied();
+            let pin = |index| core_of(index).is_some_and(core_affinity::set_for_current);
+            ensure!(
+                !pool.broadcast(|thread| pin(thread.index())).contains(&false),
+                "this system does not let threads be pinned: leave out --pin"
+            );
+        }
+        Ok(Self(pool))
     }
-    Ok(pool)
+
+    /// Rayon is given every task as the same type, so that its code is compiled only once.
+    pub fn run<T: Send>(&self, task: impl FnOnce() -> T + Send) -> T {
+        let mut result = None;
+        let task: Box<dyn FnOnce() + Send> = Box::new(|| result = Some(task()));
+        self.0.install(task);
+        result.expect("the task has run")
+    }
 }
 
-/// Threads that each run one trial at a time.
-///
-/// A pool for each keeps a subject's parallel code on one thread, where its CPU time is counted,
-/// and keeps that thread from stealing another trial in the middle of this one.
-pub(super) struct ThreadPools(Vec<ThreadPool>);
-
-impl ThreadPools {
-    pub fn new(count: usize, pinned: bool) -> Result<Self> {
-        (0..count).map(|lane| pool(1, pinned.then_some(lane))).collect::<Result<_>>().map(Self)
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Runs a task on each of the first few, all at once.
-    pub fn each<T: Send>(&self, count: usize, task: impl Fn() -> T + Sync) -> Vec<T> {
-        let task = &task;
-        thread::scope(|scope| {
-            let start = |lane| scope.spawn(move || ThreadPool::install(lane, task));
-            let running: Vec<_> = self.0[..count].iter().map(start).collect();
-            let end = |lane: thread::ScopedJoinHandle<T>| {
-                lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            running.into_iter().map(end).collect()
-        })
-    }
+/// Runs a task on each of some pools, all at once.
+pub(super) fn on_each<T: Send>(pools: &[Pool], task: &(dyn Fn() -> T + Sync)) -> Vec<T> {
+    thread::scope(|scope| {
+        let running = Vec::from_iter(pools.iter().map(|pool| scope.spawn(|| pool.run(task))));
+        let ended = running.into_iter().map(|thread| thread.join());
+        ended.map(|result| result.unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
 }
 
 /// The cores that this process may pin threads to.
@@ -60,29 +56,27 @@ impl ThreadPools {
 /// Slurm confines a job to its cores only if the cluster is set up to. Otherwise every job on a
 /// node may run anywhere, and has to ask which cores are its own.
 fn granted_cores() -> Result<Vec<CoreId>> {
-    static CORES: OnceLock<Result<Vec<CoreId>, String>> = OnceLock::new();
-    let find = || {
+    static CORES: LazyLock<Result<Vec<CoreId>, String>> = LazyLock::new(|| {
         let allowed = core_affinity::get_core_ids().unwrap_or_default();
         let granted = env::var("SLURM_CPUS_ON_NODE").ok().and_then(|count| count.parse().ok());
-        let Some(job) = env::var("SLURM_JOB_ID")
-            .ok()
-            .filter(|_| granted.is_some_and(|n: usize| n < allowed.len()))
-        else {
-            return Ok(allowed);
-        };
-        let shown = Command::new("scontrol").args(["--details", "show", "job", &job]).output();
-        let shown = shown.map_err(|why| format!("scontrol: {why}"))?.stdout;
-        let numbers =
-            cpu_ids(&String::from_utf8_lossy(&shown), &job).ok_or("scontrol shows no CPU_IDs")?;
-        let in_order = in_slurms_order(Path::new(CPU_FOLDER)).ok_or("the CPUs are not listed")?;
-        let core =
-            |number: usize| allowed.iter().find(|core| Some(&core.id) == in_order.get(number));
-        let cores: Option<Vec<_>> =
-            numbers.into_iter().map(|number| core(number).copied()).collect();
-        cores.ok_or("its CPU_IDs are not all on this machine".to_owned())
-    };
-    let cores = CORES.get_or_init(find).clone();
+        let is_unconfined = granted.is_some_and(|count: usize| count < allowed.len());
+        match env::var("SLURM_JOB_ID") {
+            Ok(job) if is_unconfined => cores_of_job(&job, &allowed),
+            _ => Ok(allowed),
+        }
+    });
+    let cores = CORES.clone();
     cores.map_err(|why| invalid!("cannot tell which cores Slurm granted ({why}): leave out --pin"))
+}
+
+fn cores_of_job(job: &str, allowed: &[CoreId]) -> Result<Vec<CoreId>, String> {
+    let shown = Command::new("scontrol").args(["--details", "show", "job", job]).output();
+    let shown = shown.map_err(|why| format!("scontrol: {why}"))?.stdout;
+    let ids = cpu_ids(&String::from_utf8_lossy(&shown), job).ok_or("scontrol shows no CPU_IDs")?;
+    let in_order = in_slurms_order(Path::new(CPU_FOLDER)).ok_or("the CPUs are not listed")?;
+    let core = |id: usize| allowed.iter().copied().find(|own| Some(&own.id) == in_order.get(id));
+    let cores: Option<_> = ids.into_iter().map(core).collect();
+    cores.ok_or("its CPU_IDs are not all on this machine".into())
 }
 
 /// The kernel's number for each of Slurm's, which are not the same.
@@ -120,9 +114,7 @@ fn cpu_list(list: &str) -> Option<Vec<usize>> {
     let mut numbers = Vec::new();
     for span in list.split(',') {
         let (first, last) = span.split_once('-').unwrap_or((span, span));
-        numbers.extend(
-            usize::from(first.parse::<u16>().ok()?)..=usize::from(last.parse::<u16>().ok()?),
-        );
+        numbers.extend((first.parse::<u16>().ok()?..=last.parse().ok()?).map(usize::from));
     }
     Some(numbers)
 }

@@ -1,24 +1,21 @@
 //! Runs one trial, and turns whatever happens into a record.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use nix::time::ClockId;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use shiftbench_base::{Error, Result, Seed, Work, ensure};
+use shiftbench_base::{Error, Result, Seed, Work, ensure, parallel};
 
-use super::profile;
-use super::threads::pool;
+use super::threads::Pool;
+use super::{printed, profile};
 use crate::harness::results::{Measures, Record, Status};
 use crate::harness::study::{Setting, with_base};
 use crate::harness::subjects::counter::Counting;
 use crate::harness::subjects::measure::INSTRUCTIONS;
 use crate::harness::subjects::{Meter, Outcome, Registry, Subject, Trial, cpu_time};
-
-/// Starts the name of a figure that a command printed, until the name of its column is settled.
-pub(super) const PRINTED: &str = "printed ";
 
 /// The most characters of a message that are kept.
 const MAX_MESSAGE: usize = 1000;
@@ -44,6 +41,9 @@ pub(super) struct Job {
     pub build: Option<PathBuf>,
     /// A command starts its own threads, and the system times it.
     pub is_command: bool,
+    /// The columns that are not for the figures that a command prints.
+    #[serde(skip)]
+    pub taken_columns: Vec<String>,
 }
 
 /// A message on one line, so that a torn row of `trials.csv` is always its last line.
@@ -101,8 +101,8 @@ impl Job {
         let attempt = || {
             let threads = self.setting.params.count("threads", 1..=usize::MAX)?;
             match threads.filter(|_| !self.is_command) {
-                Some(threads) => pool(threads, self.pinned.then_some(0))?
-                    .install(|| self.measure(subject, registry, Some(self.copies))),
+                Some(threads) => Pool::new(threads, self.pinned.then_some(0))?
+                    .run(|| self.measure(subject, registry, Some(self.copies))),
                 None => self.measure(subject, registry, None),
             }
         };
@@ -167,12 +167,11 @@ impl Job {
             record.measures.push(name.into(), value);
         }
         if let Some(time) = record.sound("time").filter(|_| self.takes_profile) {
-            for (name, value) in profile::by_phase(subject, &trial, time)? {
-                record.measures.push(name.into(), value);
-            }
+            profile::add_phases(subject, &trial, time, &mut record.measures)?;
         }
-        for (name, value) in printed {
-            record.measures.push(format!("{PRINTED}{name}").into(), value);
+        for (name, value) in BTreeMap::from_iter(printed) {
+            let column = printed::column(&name, &self.taken_columns, &record.measures);
+            record.measures.push(column.into(), value);
         }
         Ok(record)
     }
@@ -193,8 +192,7 @@ fn run_copies(
         let outcome = subject.run(&Trial { seed: trial.seed.index(copy), ..trial }, &mut meter)?;
         Ok((outcome, meter.wall))
     };
-    let outcomes: Vec<_> =
-        (0..copies).into_par_iter().with_max_len(1).map(run).collect::<Result<_>>()?;
+    let outcomes = parallel::try_map(0..copies, run)?;
     meter.wall = if let [(_, timed)] = outcomes[..] { timed } else { wall.elapsed() };
     meter.cpu = cpu_time(ClockId::CLOCK_PROCESS_CPUTIME_ID) - cpu;
     let outcomes = || outcomes.iter().map(|(outcome, _)| outcome);
@@ -246,6 +244,7 @@ mod tests {
             takes_profile: false,
             build: None,
             is_command: false,
+            taken_columns: Vec::new(),
         }
     }
 

@@ -21,9 +21,9 @@ use serde::{Deserialize, Serialize};
 use shiftbench_base::Result;
 
 use super::machine::observed;
-use super::threads::pool;
+use super::threads::Pool;
 use super::trial::Job;
-use crate::harness::process::{Guard, Limits, converse, lock, this_program};
+use crate::harness::process::{Guard, Limits, converse, decode, encode, lock, this_program};
 use crate::harness::results::Record;
 use crate::harness::subjects::Registry;
 
@@ -46,18 +46,13 @@ struct Caller {
     core: Option<usize>,
 }
 
-fn to_json(message: &impl Serialize) -> Result<Vec<u8>> {
-    Ok(serde_json::to_vec(message).map_err(io::Error::from)?)
-}
-
 /// Gives a job a worker of its own. The command starts some build of this program.
 pub(super) fn run_alone(mut command: Command, job: &Job, time: Duration) -> Result<Record> {
     command.arg("work");
-    let request = to_json(job)?;
     let limits = Limits { time, memory_mb: None, output: MAX_OUTPUT };
-    let exchange = converse(command, request.into(), &limits)?;
+    let exchange = converse(command, encode(job)?.into(), &limits)?;
     let last = exchange.output.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
-    serde_json::from_slice(last).map_err(|_| exchange.blame("it ended early"))
+    decode(last).map_err(|_| exchange.blame("it ended early"))
 }
 
 /// The process starts when it is first needed, and again after it has died.
@@ -82,7 +77,7 @@ impl SharedWorker {
         let own_cores = job.pinned.then(core_affinity::get_core_ids).flatten();
         let core = own_cores.filter(|cores| cores.len() == 1).map(|cores| cores[0].id);
         let caller = Caller { thread: THREAD.with(|&number| number), core };
-        let mut request = to_json(&Batch { caller, items: jobs })?;
+        let mut request = encode(&Batch { caller, items: jobs })?;
         request.push(b'\n');
         let (sender, reply) = channel();
 
@@ -123,7 +118,7 @@ fn deliver(mut worker: Child, waiting: &Waiting) {
             _ = io::stdout().write_all(&[&line[..], b"\n"].concat());
             continue;
         }
-        let Ok(Batch { caller, items }) = serde_json::from_slice(&line) else { break };
+        let Ok(Batch { caller, items }) = decode(&line) else { break };
         if let Some(sender) = lock(waiting).as_mut().and_then(|waiting| waiting.remove(&caller)) {
             _ = sender.send(items);
         }
@@ -137,31 +132,28 @@ pub(crate) fn work(registry: &Registry, is_shared: bool) -> Result<()> {
     if is_shared {
         return work_for_all(registry);
     }
-    let job: Job = serde_json::from_reader(io::stdin().lock()).map_err(io::Error::from)?;
+    let job: Job = decode(io::read_to_string(io::stdin())?.as_bytes())?;
     let subject = registry.subject(&job.setting.subject)?;
-    let record = pool(1, None)?.install(|| job.run(subject, registry));
-    Ok(io::stdout().write_all(&[b"\n", &to_json(&record)?[..]].concat())?)
+    let record = Pool::new(1, None)?.run(|| job.run(subject, registry));
+    Ok(io::stdout().write_all(&[b"\n", &encode(&record)?[..]].concat())?)
 }
 
 fn work_for_all(registry: &Registry) -> Result<()> {
     let mut pools = HashMap::new();
     thread::scope(|scope| {
         for line in io::stdin().lock().lines() {
-            let Batch::<Vec<Job>> { caller, items: jobs } =
-                serde_json::from_str(&line?).map_err(io::Error::from)?;
+            let Batch::<Vec<Job>> { caller, items: jobs } = decode(line?.as_bytes())?;
             let subjects = jobs.iter().map(|job| registry.subject(&job.setting.subject));
             let subjects = subjects.collect::<Result<Vec<_>>>()?;
             if let Entry::Vacant(place) = pools.entry(caller) {
-                let pool = place.insert(Arc::new(pool(1, None)?));
-                pool.install(|| {
-                    caller.core.map(|id| core_affinity::set_for_current(CoreId { id }))
-                });
+                let pool = place.insert(Arc::new(Pool::new(1, None)?));
+                pool.run(|| caller.core.map(|id| core_affinity::set_for_current(CoreId { id })));
             }
             let pool = Arc::clone(&pools[&caller]);
             scope.spawn(move || -> Result<()> {
                 let run = |(job, subject): (&Job, _)| observed(|| job.run(subject, registry));
-                let records: Vec<_> = pool.install(|| jobs.iter().zip(subjects).map(run).collect());
-                let reply = to_json(&Batch { caller, items: records })?;
+                let records: Vec<_> = pool.run(|| jobs.iter().zip(subjects).map(run).collect());
+                let reply = encode(&Batch { caller, items: records })?;
                 Ok(io::stdout().write_all(&[b"\n", &reply[..], b"\n"].concat())?)
             });
         }

@@ -5,7 +5,7 @@ use shiftbench_base::{Result, Value};
 use shiftbench_growth::chooser::{Chooser, Grid, Sizes};
 use shiftbench_growth::internal::SearchOptions;
 
-use super::{BUILD, List, Study};
+use super::{List, Study};
 
 /// A search of a run's builds, which are a line of commits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,11 +37,6 @@ impl Study {
         self.set_values(size, sizes.iter().map(|&own| Value::Number(own as f64)).collect());
     }
 
-    /// Gives the study a setting for each of some builds.
-    pub fn set_builds(&mut self, names: impl Iterator<Item = String>) {
-        self.set_values(BUILD, names.map(Value::Text).collect());
-    }
-
     /// Takes the grid to which an earlier run of the same range had grown.
     pub fn take_grid(&mut self, size: &str, earlier: &Self) {
         if let Some(values) = earlier.experiments.first().and_then(|own| own.params.get(size)) {
@@ -50,7 +45,8 @@ impl Study {
         }
     }
 
-    fn set_values(&mut self, name: &str, values: Vec<Value>) {
+    /// Gives a parameter these values in every experiment.
+    pub fn set_values(&mut self, name: &str, values: Vec<Value>) {
         for experiment in &mut self.experiments {
             experiment.params.insert(name.into(), List::Many(values.clone()));
         }

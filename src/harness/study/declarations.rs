@@ -144,17 +144,24 @@ impl Study {
         }
         for experiment in &self.experiments {
             let parameters = experiment.params.keys().map(|n| OwnParameter::named(n)).collect_vec();
-            let subjects =
-                experiment.subject.items().iter().flat_map(|name| registry.subject(name));
-            let workloads =
-                experiment.workload.items().iter().flat_map(|name| registry.workload(name));
-            let known = (subjects.flat_map(|subject| subject.declared_parameters()))
-                .chain(workloads.flat_map(|workload| workload.parameters.to_vec()));
-            let labels = self.roles(experiment, &Vec::from_iter(known)).labels;
+            let known = self.parameters_of(experiment, &registry).flatten().collect_vec();
+            let labels = self.roles(experiment, &known).labels;
             let roles = Roles { labels, ..self.roles(experiment, &parameters) };
             declared.experiments.insert(experiment.name.clone(), roles);
         }
         self.declared = declared;
+    }
+
+    /// What an experiment's subjects and workloads declare, with an error for any that is unknown.
+    pub(super) fn parameters_of<'a>(
+        &'a self,
+        experiment: &'a Experiment,
+        registry: &'a Registry,
+    ) -> impl Iterator<Item = Result<Parameter<'a>>> {
+        let of_subject = |name: &String| Ok(self.subject(name, registry)?.declared_parameters());
+        let of_workload = |name: &String| Ok(registry.workload(name)?.parameters.to_vec());
+        let of_subjects = experiment.subject.items().iter().map(of_subject);
+        of_subjects.chain(experiment.workload.items().iter().map(of_workload)).flatten_ok()
     }
 
     fn declared_measures(&self, registry: &Registry) -> Declarations {

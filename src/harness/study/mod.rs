@@ -12,10 +12,12 @@ mod shard;
 mod source;
 mod validate;
 
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 use shiftbench_base::{Locate, Result, ensure, invalid, text};
 
 pub(crate) use self::choices::{History, SizeRange};
@@ -118,7 +120,11 @@ impl Study {
     pub fn to_toml(&self) -> Result<String> {
         let mut bare = Self { declared: Declarations::default(), ..self.clone() };
         bare.experiments.iter_mut().for_each(|experiment| experiment.has_builds = false);
-        toml::to_string(&bare).map_err(|why| invalid!("cannot write the study: {why}"))
+        // By way of JSON, so that a study needs only the serialiser that writes a manifest.
+        let json = serde_json::to_string_pretty(&bare).map_err(io::Error::from)?;
+        let mut keys = serde_json::from_str(&json).map_err(io::Error::from)?;
+        remove_nulls(&mut keys);
+        toml::to_string(&keys).map_err(|why| invalid!("cannot write the study: {why}"))
     }
 
     /// Replaces "all" by counts from 1 to `most`: each up to 4, and then the powers of two.
@@ -236,4 +242,13 @@ impl Study {
             && self.commands == other.commands
             && self.experiments == other.experiments
     }
+}
+
+/// TOML has no null, and leaves such a key out.
+fn remove_nulls(json: &mut Json) {
+    if let Some(keys) = json.as_object_mut() {
+        keys.retain(|_, value| !value.is_null());
+        keys.values_mut().for_each(remove_nulls);
+    }
+    json.as_array_mut().into_iter().flatten().for_each(remove_nulls);
 }

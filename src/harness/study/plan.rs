@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::Path;
 
+use itertools::iproduct;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Params, Seed, Value};
 use shiftbench_learn::Workload;
@@ -57,8 +58,7 @@ impl Study {
     ) -> Setting {
         let Ok(experiment) = self.experiment(&setting.experiment) else { return setting.clone() };
         let sources = sizes.into_iter().flat_map(|size| experiment.sources_of(size));
-        let dropped = Vec::from_iter(sources.chain(experiment.formulas.keys().cloned()));
-        Setting { params: setting.params.without(&dropped), ..setting.clone() }
+        setting.without(&Vec::from_iter(sources.chain(experiment.formulas.keys().cloned())))
     }
 
     /// What a setting shares with those that one formula of a model covers, in any experiment.
@@ -80,18 +80,13 @@ impl Experiment {
     /// Subject by subject. A study's formulas are checked when it is read, so none fails here.
     pub fn settings(&self) -> Vec<Setting> {
         let points = self.points().unwrap_or_default();
-        let mut settings = Vec::new();
-        for subject in self.subject.items() {
-            for workload in self.workload.items() {
-                settings.extend(points.iter().map(|params| Setting {
-                    experiment: self.name.clone(),
-                    subject: subject.clone(),
-                    workload: workload.clone(),
-                    params: params.clone(),
-                }));
-            }
-        }
-        settings
+        let setting = |(subject, workload, params): (&String, &String, &Params)| Setting {
+            experiment: self.name.clone(),
+            subject: subject.clone(),
+            workload: workload.clone(),
+            params: params.clone(),
+        };
+        iproduct!(self.subject.items(), self.workload.items(), &points).map(setting).collect()
     }
 
     /// Its settings, in groups that differ only in their subject and their build.
@@ -100,9 +95,8 @@ impl Experiment {
         let mut places = HashMap::new();
         for setting in self.settings() {
             let shared = setting.params.without(if self.has_builds { &[BUILD][..] } else { &[] });
-            let place = *places
-                .entry((setting.workload.clone(), format!("{shared:?}")))
-                .or_insert(groups.len());
+            let input = (setting.workload.clone(), format!("{shared:?}"));
+            let place = *places.entry(input).or_insert(groups.len());
             groups.resize_with(groups.len().max(place + 1), Vec::new);
             groups[place].push(setting);
         }
@@ -118,6 +112,10 @@ impl Setting {
             "workload" => Some(Value::Text(self.workload.clone())),
             _ => self.params.get(name).cloned(),
         }
+    }
+
+    pub fn without(&self, parameters: &[impl AsRef<str>]) -> Self {
+        Self { params: self.params.without(parameters), ..self.clone() }
     }
 
     /// The subject's seed. It has 53 bits, so that a spreadsheet keeps it whole. Where the files

@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 use std::fmt;
 use std::str::FromStr;
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use shiftbench_base::sorting::sorted_by;
 
 use super::{SettingGroup, Study};
 
@@ -20,10 +20,10 @@ pub(crate) struct Shard {
 impl Shard {
     pub const MAX_COUNT: usize = 100_000;
 
-    /// For each cell, the shard of each of its repetitions.
+    /// For each group, the shard of each of its repetitions.
     ///
     /// The most expensive goes to the shard with the least so far. Competing subjects stay
-    /// together, so that they are compared on one machine, and a cell's repetitions are spread, so
+    /// together, so that they are compared on one machine, and a group's repetitions are spread, so
     /// that a bad guess at its cost burdens many shards a little.
     pub fn deal(study: &Study, groups: &[SettingGroup<'_>], count: usize) -> Vec<Vec<usize>> {
         let cost =
@@ -31,9 +31,7 @@ impl Shard {
         let mut loads: BinaryHeap<_> =
             (1..=count.clamp(1, Self::MAX_COUNT)).map(|index| Reverse((0, index))).collect();
         let mut dealt = vec![Vec::new(); groups.len()];
-        for (at, group) in
-            groups.iter().enumerate().sorted_by_key(|(_, group)| Reverse(cost(group)))
-        {
+        for (at, group) in sorted_by(groups.iter().enumerate(), |(_, own)| -(cost(own) as f64)) {
             for _ in 0..study.repetitions_of(group.experiment) {
                 let Reverse((load, index)) = &mut *loads.peek_mut().expect("there is a shard");
                 *load += cost(group);
@@ -53,12 +51,12 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
-        let shard = numbers.map(|(index, count)| Self { index, count });
-        shard
-            .filter(|shard| {
-                (1..=shard.count).contains(&shard.index) && shard.count <= Self::MAX_COUNT
-            })
-            .ok_or_else(|| format!("expected I/N, with 1 ≤ I ≤ N ≤ {}", Self::MAX_COUNT))
+        match numbers {
+            Some((index @ 1.., count @ ..=Self::MAX_COUNT)) if index <= count => {
+                Ok(Self { index, count })
+            }
+            _ => Err(format!("expected I/N, with 1 ≤ I ≤ N ≤ {}", Self::MAX_COUNT)),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A study's text: the built-in study that it extends, and the line on which each key stands.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use shiftbench_base::{Error, Locate, Result, ensure, invalid, text};
@@ -13,9 +13,9 @@ use super::{FORMAT, Study};
 
 const MAX_BYTES: usize = 4 << 20;
 
-/// The line of each key of a question, by the question's list, its id and the key.
+/// The text of a study's file, in which a message can look up the line of a key.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Lines(HashMap<[String; 3], usize>);
+pub(super) struct Lines(Arc<str>);
 
 /// Where a study's keys stood is no part of what it says.
 impl PartialEq for Lines {
@@ -25,66 +25,35 @@ impl PartialEq for Lines {
 }
 
 impl Lines {
-    fn of(document: &DeTable, text: &str) -> Self {
-        let breaks = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at));
-        let mut lines = HashMap::new();
-        for (list, entries) in document {
-            for entry in entries.get_ref().as_array().into_iter().flatten() {
-                let Some(id) = identifier(entry) else { continue };
-                for (key, _) in entry.get_ref().as_table().into_iter().flatten() {
-                    let line = 1 + breaks.partition_point(|&at| at < key.span().start);
-                    lines.insert([&**list.get_ref(), id, key.get_ref()].map(String::from), line);
-                }
-            }
-        }
-        Self(lines)
-    }
-
     /// As "line 12, `forecast`". A key that came from an extended study or a manifest has no line.
     pub fn place(&self, list: &str, id: &str, key: &str) -> String {
-        match self.0.get(&[list, id, key].map(String::from)) {
-            Some(line) => format!("line {line}, `{key}`"),
-            None => format!("`{key}`"),
-        }
+        let find = || {
+            let document = DeTable::parse(&self.0).ok()?.into_inner();
+            let entries = document.get(list)?.get_ref().as_array()?.iter();
+            let mut own = entries.rev().filter(|entry| identifier(entry) == Some(id));
+            let (key, _) = own.find_map(|entry| entry.get_ref().as_table()?.get_key_value(key))?;
+            Some(text::line_around(&self.0, key.span().start).0)
+        };
+        find().map_or(format!("`{key}`"), |line| format!("line {line}, `{key}`"))
     }
 }
 
 impl Study {
     pub fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Preamble {
-            format: Option<u32>,
-            extends: Option<String>,
-        }
         ensure!(text.len() <= MAX_BYTES, "the study is past the limit of 4 MiB");
-        let malformed = |error| malformed(text, &error);
-        // The version first, so that a newer file is not blamed for its newer keys.
-        let Preamble { format, extends } = toml::from_str(text).map_err(malformed)?;
-        let format = format.unwrap_or(1);
-        ensure!((1..=FORMAT).contains(&format), "study format {format} needs another shiftbench");
-
-        let mut document = DeTable::parse(text).map_err(malformed)?;
-        let lines = Lines::of(document.get_ref(), text);
-        if let Some(name) = extends {
-            let own = std::mem::take(document.get_mut());
-            *document.get_mut() = expanded(&name).at(|| "`extends`")?;
-            extend(document.get_mut(), own);
-        }
-        let mut study = Self::deserialize(Deserializer::from(document)).map_err(malformed)?;
+        let document = Deserializer::from(expanded(text)?);
+        let mut study = Self::deserialize(document).map_err(|error| malformed(text, &error))?;
         study.respell_formulas();
         ensure!(study.declared.is_empty(), "`declared` belongs in a manifest, not in a study");
         ensure!(study.experiments.iter().all(|e| !e.has_builds), "`has_builds` is set by --builds");
-        Ok(Self { lines, ..study })
+        Ok(Self { lines: Lines(text.into()), ..study })
     }
 
     /// Brings every formula of a stored study into today's syntax.
     pub fn respell_formulas(&mut self) {
         for experiment in &mut self.experiments {
-            experiment
-                .formulas
-                .values_mut()
-                .chain(&mut experiment.filter)
-                .for_each(Formula::respell);
+            experiment.formulas.values_mut().for_each(Formula::respell);
+            experiment.filter.iter_mut().for_each(Formula::respell);
         }
         for claim in &mut self.claims {
             claim.divided_by.iter_mut().for_each(Formula::respell);
@@ -102,13 +71,24 @@ fn malformed(text: &str, error: &toml::de::Error) -> Error {
     invalid!("line {line}, `{}`: {}", text::excerpt(shown), error.message().trim_end())
 }
 
-/// A built-in study, with whatever it extends in its turn.
-fn expanded(name: &str) -> Result<DeTable<'static>> {
-    let text = Study::built_in(name)?;
-    let own = DeTable::parse(text).map_err(|error| malformed(text, &error))?.into_inner();
-    let parent = own.get("extends").and_then(|parent| parent.get_ref().as_str());
-    let mut document = parent.map(expanded).transpose()?.unwrap_or_default();
-    extend(&mut document, own);
+/// A study's keys, with those of the built-in study that it extends.
+fn expanded(text: &str) -> Result<Spanned<DeTable<'_>>> {
+    #[derive(Deserialize)]
+    struct Preamble {
+        format: Option<u32>,
+        extends: Option<String>,
+    }
+    let malformed = |error| malformed(text, &error);
+    // The version first, so that a newer file is not blamed for its newer keys.
+    let Preamble { format, extends } = toml::from_str(text).map_err(malformed)?;
+    let format = format.unwrap_or(1);
+    ensure!((1..=FORMAT).contains(&format), "study format {format} needs another shiftbench");
+    let mut document = DeTable::parse(text).map_err(malformed)?;
+    if let Some(name) = extends {
+        let base = Study::built_in(&name).and_then(expanded).at(|| "`extends`")?;
+        let own = std::mem::replace(document.get_mut(), base.into_inner());
+        extend(document.get_mut(), own);
+    }
     Ok(document)
 }
 

@@ -105,17 +105,11 @@ impl Study {
             limit > 0.0 && limit <= 1e8,
             "`time_limit` must be above 0 and at most 1e8 seconds"
         );
-        let mut known = Vec::new();
         for (key, names) in [("subject", subject), ("workload", workload)] {
             ensure!(!names.items().is_empty(), "`{key}` is empty");
             check_distinct(names.items())?;
         }
-        for name in subject.items() {
-            known.extend(self.subject(name, registry)?.declared_parameters());
-        }
-        for name in workload.items() {
-            known.extend(registry.workload(name)?.parameters);
-        }
+        let known: Vec<_> = self.parameters_of(experiment, registry).try_collect()?;
         experiment.check_names(&known)?;
         self.check_threads_and_copies(experiment)?;
         let warnings = self.check_values(experiment, registry, base)?;

@@ -1,7 +1,7 @@
 //! Reads a call graph from Callgrind's output (chapter 3 of Valgrind's technical documentation).
 //!
-//! It expects what Callgrind writes by default: one event, positions that are lines, and names that
-//! are compressed to numbers.
+//! It expects one event, positions that are lines and are written in full, and names that are
+//! compressed to numbers.
 
 use std::collections::HashMap;
 use std::io::BufRead;
@@ -50,7 +50,6 @@ struct Reader {
     functions: HashMap<u64, usize>,
     object: Rc<str>,
     file: Rc<str>,
-    line: u64,
     function: Option<usize>,
     /// Set from the naming of a callee until the line that has the cost of calling it.
     callee: Option<usize>,
@@ -73,7 +72,7 @@ impl CallGraph {
 
 impl Reader {
     fn read(&mut self, line: &str) -> Result<()> {
-        if line.starts_with(|c: char| c.is_ascii_digit() || "+-*".contains(c)) {
+        if line.starts_with(|c: char| c.is_ascii_digit()) {
             return self.read_cost(line);
         }
         let Some((key, value)) = line.split_once(['=', ':']) else { return Ok(()) };
@@ -97,20 +96,10 @@ impl Reader {
         Ok(())
     }
 
-    /// A position may be relative to that of the last line of costs.
-    fn position(&self, text: &str) -> Result<u64> {
-        Ok(match text.split_at_checked(1) {
-            Some(("*", _)) => self.line,
-            Some(("+", step)) => self.line.saturating_add(first_number(step)?),
-            Some(("-", step)) => self.line.saturating_sub(first_number(step)?),
-            _ => first_number(text)?,
-        })
-    }
-
     /// Reads the number of calls, and the line that they go to.
     fn read_call(&mut self, text: &str) -> Result<()> {
         let callee = self.callee.ok_or_else(|| invalid!("a call goes to no function"))?;
-        let line = self.position(text.split_once(' ').unwrap_or_default().1)?;
+        let line = first_number(text.split_once(' ').unwrap_or_default().1)?;
         let file = self.callee_file.take().unwrap_or_else(|| Rc::clone(&self.file));
         let entry = &mut self.graph.nodes[callee].entry;
         *entry = entry.take().or(known(&file, line));
@@ -119,11 +108,11 @@ impl Reader {
 
     fn read_cost(&mut self, text: &str) -> Result<()> {
         let (position, costs) = text.split_once(' ').unwrap_or((text, "0"));
-        self.line = self.position(position)?;
+        let line = first_number(position)?;
         let cost = first_number(costs)?;
         let function = self.function.ok_or_else(|| invalid!("a cost belongs to no function"))?;
         let node = &mut self.graph.nodes[function];
-        node.lines.extend(known(&self.file, self.line).map(|place| (place, cost, self.callee)));
+        node.lines.extend(known(&self.file, line).map(|place| (place, cost, self.callee)));
         match self.callee.take() {
             Some(callee) => node.calls.push((callee, cost)),
             None => {
@@ -138,10 +127,8 @@ impl Reader {
         let (number, name) = compressed(text)?;
         let nodes = &mut self.graph.nodes;
         Ok(*self.functions.entry(number).or_insert_with(|| {
-            nodes.push(Node {
-                name: without_clone_suffix(without_callers(name)).into(),
-                ..Node::default()
-            });
+            let name = without_clone_suffix(without_callers(name)).into();
+            nodes.push(Node { name, ..Node::default() });
             nodes.len() - 1
         }))
     }
@@ -185,9 +172,9 @@ fn without_clone_suffix(name: &str) -> &str {
 mod tests {
     use super::*;
 
-    const TEXT: &str = "cmd:  ./p a=1\nob=(1) /p\nfl=(1) p.c\nfn=(1) main.part.0\n16 20\nfi=(2) p.h\n-13 5\n\
-        cob=(2) /lib/c.so\ncfi=(3) s.c\ncfn=(2) f<for<'a> fn(&'a u8)>'2'main\ncalls=3 +40\n* 400\n\n\
-        ob=(2)\nfl=(3)\nfn=(2)\n+40 400\n\ntotals: 425\n";
+    const TEXT: &str = "cmd:  ./p a=1\nob=(1) /p\nfl=(1) p.c\nfn=(1) main.part.0\n16 20\nfi=(2) p.h\n3 5\n\
+        cob=(2) /lib/c.so\ncfi=(3) s.c\ncfn=(2) f<for<'a> fn(&'a u8)>'2'main\ncalls=3 43\n3 400\n\n\
+        ob=(2)\nfl=(3)\nfn=(2)\n43 400\n\ntotals: 425\n";
 
     #[test]
     fn names_positions_and_calls_are_expanded() {

@@ -11,7 +11,8 @@ use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::Path;
 
-use itertools::{Itertools, izip};
+use itertools::{Itertools, chain, izip};
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Locate, Result, ensure};
 
 use self::format::{CallGraph, Node};
@@ -33,27 +34,33 @@ const MAX_SWEEPS: usize = 1000;
 /// The change in a share below which the sweeps stop. That is an instruction in a billion.
 const SETTLED: f64 = 1e-9;
 
-/// The words that run a program, and every program that it starts, under Callgrind.
-pub(super) fn launcher(folder: &Path, separates_callers: bool) -> Vec<String> {
-    // Valgrind expands `%` in this name, and `%p` to the number of each process.
-    let folder = folder.to_string_lossy().replace('%', "%%");
-    let callers = if separates_callers { CALLERS } else { 0 };
-    let fixed = [
-        "valgrind",
-        "--tool=callgrind",
-        // The user's `.valgrindrc` and VALGRIND_OPTS could change the format.
-        "--command-line-only=yes",
-        "--quiet",
-        "--vgdb=no",
-        "--trace-children=yes",
-        "--separate-recs=1",
-        // A forked child inherits the counts so far, unless they have just been written and reset.
-        "--dump-before=fork",
-        "--dump-before=fork@*",
-    ];
-    let chosen =
-        [format!("--separate-callers={callers}"), format!("--callgrind-out-file={folder}/%p")];
-    fixed.map(String::from).into_iter().chain(chosen).collect()
+/// What Callgrind is always told when it runs a command.
+const OPTIONS: [&str; 9] = [
+    "--tool=callgrind",
+    // The user's `.valgrindrc` and VALGRIND_OPTS could change the format.
+    "--command-line-only=yes",
+    "--compress-pos=no",
+    "--quiet",
+    "--vgdb=no",
+    "--trace-children=yes",
+    "--separate-recs=1",
+    // A forked child inherits the counts so far, unless they have just been written and reset.
+    "--dump-before=fork",
+    "--dump-before=fork@*",
+];
+
+/// The words that run a command, and every program that it starts, under Callgrind.
+pub(super) fn launcher(folder: &Path, separates_callers: bool, command: &[String]) -> Vec<String> {
+    let callers = format!("--separate-callers={}", if separates_callers { CALLERS } else { 0 });
+    // Valgrind expands `%p` to the number of each process.
+    let output = output_option(folder) + "/%p";
+    let words = chain!(["valgrind"], OPTIONS, [&*callers, &*output]).map(String::from);
+    words.chain(command.iter().cloned()).collect()
+}
+
+/// The option that has Callgrind write to a path, in which it would expand a bare `%`.
+pub(super) fn output_option(path: &Path) -> String {
+    format!("--callgrind-out-file={}", path.to_string_lossy().replace('%', "%%"))
 }
 
 /// The instructions of all the processes of a command.
@@ -71,10 +78,8 @@ impl Counts {
         let mut counts = Self::default();
         for entry in fs::read_dir(folder)? {
             let file = File::open(entry?.path())?;
-            ensure!(
-                file.metadata()?.len() > 0,
-                "a process was killed before Callgrind wrote its counts"
-            );
+            let is_written = file.metadata()?.len() > 0;
+            ensure!(is_written, "a process was killed before Callgrind wrote its counts");
             let graph = CallGraph::read(BufReader::new(file)).at(|| "Callgrind's output")?;
             counts.add(&graph, own_code);
         }
@@ -94,9 +99,7 @@ impl Counts {
         for (node, owner, charge) in izip!(&graph.nodes, owners, charges) {
             let (name, start, lines) = match owner {
                 Owner::User => (&node.name, source_of(node).unwrap_or_default(), &node.lines[..]),
-                Owner::Library | Owner::Unnamed => {
-                    (&program, Default::default(), Default::default())
-                }
+                Owner::Library | Owner::Unnamed => (&program, ("", 0), &[][..]),
             };
             let name = &name[..name.floor_char_boundary(MAX_NAME_BYTES)];
             let code = |extent, (file, line): (&str, u64)| Code {
@@ -117,8 +120,8 @@ impl Counts {
 
     /// The measures that divide up the total. Paths within the folder `base` start from it.
     pub fn by_function(self, base: &Path) -> Vec<(String, f64)> {
-        let [mut functions, lines] = [self.functions, self.lines]
-            .map(|all| all.into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1)));
+        let [mut functions, lines] =
+            [self.functions, self.lines].map(|all| sorted_by(all, |(_, count)| -count).into_iter());
         let mut measures = BTreeMap::from([(UNNAMED.name.to_owned(), self.unnamed as f64)]);
         for (mut code, count) in functions.by_ref().take(MAX_FUNCTIONS).chain(lines.take(MAX_LINES))
         {
