@@ -7,7 +7,7 @@ use itertools::Itertools;
 use shiftbench_base::{Result, invalid};
 use shiftbench_growth::internal::{brief, ranged};
 
-use super::answer::{Answer, Standing};
+use super::answer::Standing;
 use super::frontier::Contest;
 use super::judgement::Judgement;
 use super::measurements::{latencies, means, troubles};
@@ -19,9 +19,10 @@ use super::scaling::Scaling;
 use super::{Comparison, Findings, TextTable, tables};
 use crate::harness::{Folders, Run, file_stem};
 
+#[derive(Template)]
+#[template(path = "report.html")]
 pub(super) struct Document<'a> {
     findings: &'a Findings<'a>,
-    answers: &'a [Answer],
     /// The figures with which it opens. They are shown again beside their evidence.
     key_pictures: Vec<&'a Picture>,
     /// Each model with its figure.
@@ -32,17 +33,8 @@ pub(super) struct Document<'a> {
     sections: Vec<Section>,
 }
 
-struct Section {
-    heading: &'static str,
-    note: &'static str,
-    table: TextTable,
-}
-
-#[derive(Template)]
-#[template(path = "report.html")]
-struct Html<'a> {
-    page: &'a Document<'a>,
-}
+/// A heading, a note and a table.
+type Section = (&'static str, &'static str, TextTable);
 
 #[derive(Template)]
 #[template(path = "report.md", escape = "none")]
@@ -79,13 +71,11 @@ impl<'a> Document<'a> {
         };
         let verdicts = findings.judgements.iter().map(|one| (one, take(&one.id()))).collect();
         let models = findings.models.iter().map(|one| (one, take(&one.id))).collect();
-        let answers = &findings.answers;
-        let sections = sections(findings);
-        Self { findings, answers, key_pictures, models, verdicts, pictures, sections }
+        Self { findings, key_pictures, models, verdicts, pictures, sections: sections(findings) }
     }
 
     pub fn html(&self) -> Result<String> {
-        render(&Html { page: self })
+        render(self)
     }
 
     pub fn markdown(&self, folders: &Folders) -> Result<String> {
@@ -120,8 +110,7 @@ fn sections(findings: &Findings) -> Vec<Section> {
         ("Measurements", "Means over the trials that succeeded.", means(run)),
         ("Machine", "", machine(run)),
     ];
-    let filled = sections.into_iter().filter(|(.., table)| !table.rows.is_empty());
-    filled.map(|(heading, note, table)| Section { heading, note, table }).collect()
+    sections.into_iter().filter(|(.., table)| !table.rows.is_empty()).collect()
 }
 
 fn standing(judgement: &Judgement) -> Standing {
@@ -147,12 +136,8 @@ fn literal(text: &str) -> String {
 fn machine(run: &Run) -> TextTable {
     let manifest = &run.manifest;
     let mut table = TextTable::new(["", ""]);
-    let interference = manifest.interference.map(|interference| {
-        format!(
-            "{} times their time alone",
-            ranged(interference.ratio, Some(interference.interval), brief)
-        )
-    });
+    let slowdown = manifest.interference.map(|own| ranged(own.ratio, Some(own.interval), brief));
+    let interference = slowdown.map(|ratio| format!("{ratio} times their time alone"));
     let rows = [
         ("CPU", Some(manifest.hardware().join("; "))),
         ("Logical cores", manifest.cores.map(|cores| cores.to_string())),
@@ -169,10 +154,8 @@ fn machine(run: &Run) -> TextTable {
         ("Compiler", Some(manifest.compiler.clone())),
     ];
     for build in manifest.builds.iter().filter(|_| manifest.history.is_none()) {
-        table.push([
-            &format!("The {} build", build.name),
-            &format!("{}: {}", build.source, build.identity),
-        ]);
+        let origin = format!("{}: {}", build.source, build.identity);
+        table.push([&format!("The {} build", build.name), &origin]);
     }
     rows.iter().for_each(|(name, value)| value.iter().for_each(|value| table.push([name, value])));
     table

@@ -1,8 +1,7 @@
 //! What each figure shows.
 
 use itertools::Itertools;
-use rayon::prelude::*;
-use shiftbench_base::Result;
+use shiftbench_base::{Result, parallel};
 use shiftbench_growth::internal::{DegreeTest, quantity, size_text};
 use shiftbench_growth::{Estimate, Law, Series, Verdict};
 
@@ -30,11 +29,10 @@ pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
     charts.extend(findings.timeline.as_ref().and_then(Timeline::chart));
     let groups = findings.scalings.chunk_by(|a, b| a.experiment.name == b.experiment.name);
     charts.extend(groups.map(speed_up));
-    let figures = run.manifest.study.figures.par_iter().map(|figure| listed(run, figure));
-    charts.extend(figures.collect::<Result<Vec<_>>>()?);
-    charts
-        .extend(Contest::by_frontier(&findings.contests).flat_map(|own| Contest::charts(run, own)));
-    charts.par_iter().filter_map(|chart| chart.render().transpose()).collect()
+    charts.extend(parallel::try_map(&run.manifest.study.figures, |figure| listed(run, figure))?);
+    let frontiers = Contest::by_frontier(&findings.contests);
+    charts.extend(frontiers.flat_map(|own| Contest::charts(run, own)));
+    Ok(parallel::try_map(&charts, Chart::render)?.into_iter().flatten().collect())
 }
 
 fn judged(run: &Run, judgement: &Judgement) -> Chart<'static> {
@@ -85,13 +83,8 @@ fn finding(Judgement { claim, verdict, .. }: &Judgement) -> String {
 
 fn caption(judgement: &Judgement) -> String {
     let Judgement { claim, measure, evidence, .. } = judgement;
-    let degree = claim.degree_of(measure.name).map(|degree| format!(" {degree}"));
-    let rule = format!(
-        "Judged on {}, by the rule “{}{}”",
-        measure.name,
-        claim.rule,
-        degree.unwrap_or_default()
-    );
+    let degree = claim.degree_of(measure.name).map_or(String::new(), |degree| format!(" {degree}"));
+    let rule = format!("Judged on {}, by the rule “{}{degree}”", measure.name, claim.rule);
     let control = claim.control.then(|| "A control, known to be false".to_owned());
     let finding = [&rule].into_iter().chain(evidence.formulas.iter().exactly_one().ok()).join(": ");
     control.into_iter().chain([finding]).join(". ")
@@ -103,7 +96,7 @@ fn tested(series: &Series, test: &DegreeTest) -> Trace {
     trace.label += &format!(": degree {:.1}", test.measured_degree.mean);
     let Some((model, forecast)) = &test.frozen else { return trace };
     let sizes = (model.range().0, forecast.sizes[0]);
-    trace.with_curve(Trace::curve(sizes, |size| model.predict(size).mean))
+    trace.with_curve(sizes, &|size| model.predict(size).mean)
 }
 
 fn listed(run: &Run, figure: &Figure) -> Result<Chart<'static>> {
@@ -123,17 +116,12 @@ fn listed(run: &Run, figure: &Figure) -> Result<Chart<'static>> {
     let traces = all.iter().map(|own| with_law(own, is_cost)).collect_vec();
 
     let finding = describe_laws(&all, x).unwrap_or_else(|| describe_range(&traces, measure.unit));
-    let panels = match &figure.y {
-        Some(y) => {
-            let drawing = Drawing::Heat { rows: traces, legend: measure_axis };
-            Panel::only(parameter_axis(x), parameter_axis(y), drawing)
-        }
-        None => {
-            let drawing =
-                Drawing::Lines { traces, is_log: figure.fit && !all_follow(&all, Law::Log) };
-            Panel::only(parameter_axis(x), measure_axis, drawing)
-        }
+    let is_log = figure.fit && !all_follow(&all, Law::Log);
+    let (y_axis, drawing) = match &figure.y {
+        Some(y) => (parameter_axis(y), Drawing::Heat { rows: traces, legend: measure_axis }),
+        None => (measure_axis, Drawing::Lines { traces, is_log }),
     };
+    let panels = Panel::only(parameter_axis(x), y_axis, drawing);
     // A cost for each unit is named as its formula names it.
     let word = if measure.is_per_unit { measure.name } else { measure.label };
     let name = per_unit(run, experiment, measure, &word.replace('_', " "));
@@ -167,7 +155,7 @@ fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
         let Some(law) = scaling.amdahl else { return trace };
         trace.label += &format!(": serial share {:.2}", law.serial);
         let threads = scaling.speed_ups.iter().map(|&(threads, _)| threads).minmax().into_option();
-        trace.with_curve(Trace::curve(threads.unwrap_or_default(), |count| law.speed_up(count)))
+        trace.with_curve(threads.unwrap_or_default(), &|count| law.speed_up(count))
     };
     let all = scalings.iter().flat_map(|scaling| &scaling.speed_ups);
     let best = all.map(|(threads, gain)| (*threads, gain.mean)).max_by(|a, b| a.1.total_cmp(&b.1));
@@ -193,7 +181,7 @@ fn with_law(series: &Series, is_cost: bool) -> Trace {
     let law = series.fit().and_then(|fit| Some((fit, growth(fit, &series.sizes()[0])?)));
     let Some((fit, law)) = law else { return trace };
     trace.label += &format!(": {law}");
-    trace.with_curve(Trace::curve(fit.size_range, |size| fit.cost_at(size)))
+    trace.with_curve(fit.size_range, &|size| fit.cost_at(size))
 }
 
 pub(super) fn capitalised(text: &str) -> String {

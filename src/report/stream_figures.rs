@@ -19,17 +19,10 @@ pub(crate) fn draw_game(
     to: &Path,
 ) -> Result<()> {
     let best = if path.is_empty() { "" } else { ", and the best path found in red" };
-    let chart = Chart {
-        id: "game".into(),
-        title,
-        subtitle: format!("The density, with points played in white{best}"),
-        panels: Panel::only(
-            "round".into(),
-            "x1".into(),
-            Drawing::Game { density_trace, path, regrets },
-        ),
-    };
-    chart.save(to)
+    let subtitle = format!("The density, with points played in white{best}");
+    let drawing = Drawing::Game { density_trace, path, regrets };
+    let panels = Panel::only("round".into(), "x1".into(), drawing);
+    Chart { id: "game".into(), title, subtitle, panels }.save(to)
 }
 
 pub(crate) fn draw_dispersion(stream: &Stream, measured: &Dispersion, to: &Path) -> Result<()> {

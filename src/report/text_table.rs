@@ -26,6 +26,13 @@ impl TextTable {
         self.rows.push(fields.iter().map(ToString::to_string).collect());
     }
 
+    /// It is not generic, so that all the columns of all the tables share its code.
+    #[inline(never)]
+    fn add_column(&mut self, name: &str, field: &dyn Fn(usize) -> String) {
+        self.header.push(name.into());
+        self.rows.iter_mut().enumerate().for_each(|(row, fields)| fields.push(field(row)));
+    }
+
     pub(super) fn save(&self, path: &Path) -> Result<()> {
         save_with(path, |out| {
             let mut writer = csv::Writer::from_writer(out);
@@ -57,10 +64,7 @@ impl<T: Copy> Columns<T> {
     }
 
     pub fn text<V: Display>(&mut self, name: &str, value: impl Fn(T) -> V) -> &mut Self {
-        self.table.header.push(name.into());
-        for (row, &item) in self.table.rows.iter_mut().zip(&self.items) {
-            row.push(value(item).to_string());
-        }
+        self.table.add_column(name, &|row| value(self.items[row]).to_string());
         self
     }
 

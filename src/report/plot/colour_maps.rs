@@ -58,13 +58,8 @@ pub(super) fn game(density_trace: &DensityTrace, path: &[Stretch]) -> Drawn {
     let (low, high) = density_trace.extent;
     let rounds = density_trace.rounds as f64;
     // Below a tenth of uniform, a histogram of a few thousand draws is only noise.
-    let row = |bin| {
-        density_trace
-            .histograms
-            .iter()
-            .map(|f: &Vec<f64>| ladder_place(f64::max(f[bin], 0.1)))
-            .collect::<Vec<_>>()
-    };
+    let tile = |histogram: &[f64], bin: usize| ladder_place(histogram[bin].max(0.1));
+    let row = |bin| density_trace.histograms.iter().map(|own| tile(own, bin)).collect_vec();
     let map = (Heatmap::new().with_data((0..density_trace.histograms[0].len()).map(row)))
         .with_x_range(0.0, rounds)
         .with_y_range(low, high)

@@ -19,7 +19,7 @@ const COINCIDENT: f64 = 0.012;
 pub(in crate::report) struct Trace {
     pub label: String,
     pub points: Vec<(f64, Estimate)>,
-    pub curve: Vec<(f64, f64)>,
+    curve: Vec<(f64, f64)>,
 }
 
 impl Trace {
@@ -27,14 +27,10 @@ impl Trace {
         Self { label: label.into(), points, curve: Vec::new() }
     }
 
-    pub fn with_curve(self, curve: Vec<(f64, f64)>) -> Self {
-        Self { curve, ..self }
-    }
-
-    /// Points of a curve, evenly spaced on a logarithmic axis.
-    pub fn curve((low, high): (f64, f64), height: impl Fn(f64) -> f64) -> Vec<(f64, f64)> {
+    /// The trace under a curve, whose points are evenly spaced on a logarithmic axis.
+    pub fn with_curve(self, (low, high): (f64, f64), height: &dyn Fn(f64) -> f64) -> Self {
         let sizes = (0..=48).map(|step| low * (high / low).powf(f64::from(step) / 48.0));
-        sizes.map(|size| (size, height(size))).collect()
+        Self { curve: sizes.map(|size| (size, height(size))).collect(), ..self }
     }
 }
 
