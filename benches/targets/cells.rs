@@ -5,13 +5,10 @@
 //! restarts to share the work among.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::fs;
-use std::process::{Command, Stdio};
 
+use crate::builds::{OURS, Trial, baseline_for, experiment, run_study};
 use crate::race::Ratio;
 
-type Trial = BTreeMap<String, String>;
 /// An experiment's name, its workload and its parameters.
 type Experiment<'a> = (&'a str, &'a str, String);
 
@@ -74,31 +71,16 @@ fn race(
     repetitions: usize,
     turns: usize,
 ) -> Option<Vec<Turn>> {
-    let Some(baseline) = std::env::var_os("SHIFTBENCH_BASELINE") else {
-        println!("{subject}: set SHIFTBENCH_BASELINE to an earlier build's binary");
-        return None;
-    };
-    let mut study = format!("name = 'race'\nrepetitions = {repetitions}\n");
+    let baseline = baseline_for(subject)?;
+    let mut study = String::from("name = 'race'\n");
     for (name, workload, params) in experiments {
-        study += &format!(
-            "[[experiments]]\nname = '{name}'\nsubject = '{subject}'\nworkload = '{workload}'\n\
-             params = {{ {params} }}\n"
-        );
+        study += &experiment(name, subject, workload, params, repetitions);
     }
-    let builds = [env!("CARGO_BIN_EXE_shiftbench").as_ref(), &*baseline];
-    Some((0..turns).map(|seed| builds.map(|build| run(build, &study, seed))).collect())
-}
-
-fn run(binary: &OsStr, study: &str, seed: usize) -> Vec<Trial> {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("race.toml"), study).unwrap();
-    let mut command = Command::new(binary);
-    command.args(format!("run race.toml --threads 1 --out run --seed {seed}").split(' '));
-    command.current_dir(folder.path()).stdout(Stdio::null());
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let mut table = csv::Reader::from_path(folder.path().join("run/trials.csv")).unwrap();
-    table.deserialize().map(Result::unwrap).collect()
+    let turn = |seed| {
+        let flags = format!("--threads 1 --seed {seed}");
+        [OURS.as_ref(), &*baseline].map(|build| run_study(build, &study, &flags))
+    };
+    Some((0..turns).map(turn).collect())
 }
 
 /// The speed-up as a geometric mean over the chosen settings, the least at any one of them, and

@@ -1,10 +1,10 @@
 //! The tree against its yardsticks, and the approximate engines' times beside their errors.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::io::BufWriter;
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 use std::time::Instant;
 
 use serde_json::Value;
@@ -12,6 +12,7 @@ use shiftbench::learn::formats::write_stream;
 use shiftbench::polytope::SimdLevel;
 use shiftbench::{Engine, Payoff, Stream, Tree};
 
+use crate::builds::{OURS, Trial, baseline_for, run_study};
 use crate::common::{PUBLISHED, play, rule, step_engine, stream};
 use crate::race;
 
@@ -82,14 +83,12 @@ pub fn tree_against_btree() {
 /// Races `learn` against the build of the command that SHIFTBENCH_BASELINE names, on one thread.
 /// The times include reading the stream. The two estimate the same payoff, so both are printed.
 pub fn particles_against_baseline() {
-    let Some(baseline) = std::env::var_os("SHIFTBENCH_BASELINE") else {
-        return eprintln!("set SHIFTBENCH_BASELINE to another build, to compare the particles");
-    };
+    let Some(baseline) = baseline_for("particles") else { return };
     for workload in ["pricing", "tariffs"] {
         let file = tempfile::Builder::new().suffix(".jsonl").tempfile().unwrap();
         let stream = stream(workload, &[("d", 100), ("T", 256)]);
         write_stream(&stream, BufWriter::new(file.as_file())).unwrap();
-        let learn = |program: &OsStr| {
+        let learn = |program: &Path| {
             let mut command = Command::new(program);
             let began = Instant::now();
             command.arg("learn").arg(file.path()).args(["--no-optimum", "--threads=1", "--json"]);
@@ -98,7 +97,7 @@ pub fn particles_against_baseline() {
             (began.elapsed().as_secs_f64(), format!("[{:.2}, {:.2}]", ends[0], ends[1]))
         };
         let (old, old_interval) = learn(&baseline);
-        let (new, new_interval) = learn(env!("CARGO_BIN_EXE_shiftbench").as_ref());
+        let (new, new_interval) = learn(OURS.as_ref());
         println!(
             "particles on {workload}, d = 100, T = 256, against the baseline: {new:.1} s against \
              {old:.1} s, {:.0} times as fast; expected payoff {new_interval} against {old_interval}",
@@ -109,14 +108,7 @@ pub fn particles_against_baseline() {
 
 /// The harness knows the exact answers, so it runs the engines.
 pub fn times_and_errors() {
-    let folder = tempfile::tempdir().unwrap();
-    let study = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/targets/engines.toml");
-    let mut command = Command::new(env!("CARGO_BIN_EXE_shiftbench"));
-    command.args(["run", study, "--out"]).arg(folder.path()).stdout(Stdio::null());
-    assert!(command.stderr(Stdio::null()).status().unwrap().success());
-
-    let mut reader = csv::Reader::from_path(folder.path().join("trials.csv")).unwrap();
-    let trials: Vec<HashMap<String, String>> = reader.deserialize().map(Result::unwrap).collect();
+    let trials = run_study(OURS.as_ref(), include_str!("engines.toml"), "");
     for group in trials.chunk_by(|a, b| a["experiment"] == b["experiment"]) {
         let names = ["subject", "start", "workload", "d", "T", "threads"].map(|key| &group[0][key]);
         let [subject, start, workload, d, t, threads] = names;
@@ -126,8 +118,7 @@ pub fn times_and_errors() {
             ("payoff_error", "% error in the payoff", 100.0),
             ("regret_error", "% of the regret", 100.0),
         ] {
-            let square =
-                |trial: &HashMap<_, String>| Some(trial[name].parse::<f64>().ok()?.powi(2));
+            let square = |trial: &Trial| Some(trial[name].parse::<f64>().ok()?.powi(2));
             let sum = group.iter().map(square).sum::<Option<f64>>();
             let rms = sum.map(|sum| scale * (sum / group.len() as f64).sqrt());
             figures.extend(rms.map(|rms| format!("{rms:.2}{unit}")));

@@ -3,6 +3,7 @@
 //! `cargo bench --bench targets` runs the quick ones. With a word after it, it runs every one whose
 //! name contains that word, and with `all` it runs them all.
 
+mod builds;
 mod cells;
 #[path = "../common.rs"]
 mod common;

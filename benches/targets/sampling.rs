@@ -3,7 +3,6 @@
 //! `SHIFTBENCH_BASELINE` names the earlier build's binary. Without it, ours is measured alone.
 //! Each turn has its own seed, since the effective sample size (ESS) varies much with the seed.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,15 +11,11 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use tempfile::TempDir;
 
+use crate::builds::{OURS, baseline, experiment, run_study};
 use crate::race::{Ratio, seconds};
 
-const OURS: &str = env!("CARGO_BIN_EXE_shiftbench");
 const DIMENSIONS: [usize; 5] = [5, 10, 20, 50, 100];
 const TURNS: usize = 8;
-
-fn baseline() -> Option<PathBuf> {
-    std::env::var_os("SHIFTBENCH_BASELINE").map(|path| fs::canonicalize(path).unwrap())
-}
 
 /// What a process took, in seconds, and what it said on standard error.
 struct Process {
@@ -72,28 +67,14 @@ struct Case {
 /// For each binary and case, the effective samples a second in each turn. Within a turn, the
 /// binaries get the same bodies.
 fn rates(binaries: &[PathBuf], cases: &[Case]) -> Vec<Vec<Vec<f64>>> {
-    let folder = tempfile::tempdir().unwrap();
     let mut study = String::from("name = 'rates'\n");
     for (index, Case { workload, params, repetitions, .. }) in cases.iter().enumerate() {
-        study += &format!(
-            "[[experiments]]\nname = 'case-{index}'\nsubject = 'sampler'\nworkload = '{workload}'\n\
-             repetitions = {repetitions}\nparams = {{ {params} }}\n"
-        );
+        study += &experiment(&format!("case-{index}"), "sampler", workload, params, *repetitions);
     }
-    fs::write(folder.path().join("rates.toml"), study).unwrap();
     let mut rates = vec![vec![Vec::new(); cases.len()]; binaries.len()];
     for seed in 0..TURNS {
         for (binary, rates) in binaries.iter().zip(&mut rates) {
-            run(
-                binary,
-                &format!("run rates.toml --seed {seed} --threads 1 --out run"),
-                &folder,
-                "log",
-            );
-            let mut table = csv::Reader::from_path(folder.path().join("run/trials.csv")).unwrap();
-            let trials: Vec<HashMap<String, String>> =
-                table.deserialize().map(Result::unwrap).collect();
-            fs::remove_dir_all(folder.path().join("run")).unwrap();
+            let trials = run_study(binary, &study, &format!("--seed {seed} --threads 1"));
             assert!(
                 trials.iter().all(|trial| trial["status"] == "ok"),
                 "a trial failed its checks"
