@@ -1,6 +1,6 @@
-//! The flags with which `run` and `bench` measure two builds in one run.
+//! The flags with which commits are built, and with which `run` and `bench` measure two builds.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use shiftbench_base::{Result, ensure};
@@ -11,29 +11,38 @@ use super::options::words_of;
 use super::output::note;
 use crate::harness::{Builder, Manifest};
 
-pub(super) const DEFAULT_BUILD_COMMAND: &str = "cargo build --release";
+#[derive(Args)]
+pub(super) struct Building {
+    /// How to build a commit, from the top of its checkout; "" for no build
+    #[arg(long, value_name = "COMMAND", default_value = "cargo build --release")]
+    build_command: String,
+    /// Keep the checkouts here, and use again those that are built [default: a temporary folder]
+    #[arg(long, value_name = "DIR")]
+    pub build_dir: Option<PathBuf>,
+}
+
+impl Building {
+    pub fn builder(&self, kept: &[PathBuf]) -> Result<Builder> {
+        let text = Some(self.build_command.trim()).filter(|text| !text.is_empty());
+        let command = words_of("--build-command", text)?;
+        Ok(Builder { command, kept: kept.into(), announce: |step| note(step) })
+    }
+}
 
 #[derive(Args)]
+#[command(mut_arg("build_command", |flag| flag.requires("builds")))]
+#[command(mut_arg("build_dir", |flag| flag.requires("builds")))]
 pub(super) struct Builds {
     /// Interleave two git revisions or two binaries, and compare them. A command names the one
     /// that is being measured as {build}
     #[arg(long, value_name = "BASE,NEW", value_parser = two_names)]
     pub builds: Option<[String; 2]>,
-    /// How to build a revision, from the top of its checkout; "" for no build
-    #[arg(long, value_name = "COMMAND", default_value = DEFAULT_BUILD_COMMAND, requires = "builds")]
-    build_command: String,
     /// What is measured within a checkout [default: the checkout itself for commands, and
     /// otherwise target/release/shiftbench]
     #[arg(long, value_name = "PATH", requires = "builds")]
     binary: Option<PathBuf>,
-    /// Keep the checkouts here, and use again those that are built [default: a temporary folder]
-    #[arg(long, value_name = "DIR", requires = "builds")]
-    build_dir: Option<PathBuf>,
-}
-
-/// The words of --build-command, of which there are none if nothing is to be built.
-pub(super) fn build_words(command: &str) -> Result<Vec<String>> {
-    words_of("--build-command", Some(command.trim()).filter(|text| !text.is_empty()))
+    #[command(flatten)]
+    building: Building,
 }
 
 impl Builds {
@@ -42,20 +51,15 @@ impl Builds {
         let Some(sources) = &self.builds else { return Ok(None) };
         let study = &manifest.study;
         let has_built_in = study.subject_names().any(|name| !study.is_outside(name));
+        let usual = Path::new(if has_built_in { "target/release/shiftbench" } else { "" });
+        let product = self.binary.as_deref().unwrap_or(usual);
         ensure!(
-            self.binary.as_ref().is_none_or(|path| path.is_relative()),
+            product.is_relative(),
             "--binary is a path within a checkout, so it must be relative"
         );
-        let default = if has_built_in { "target/release/shiftbench" } else { "" };
         let scratch = TempDir::new()?;
-        let builder = Builder {
-            folder: self.build_dir.clone().unwrap_or(scratch.path().into()),
-            command: build_words(&self.build_command)?,
-            product: self.binary.clone().unwrap_or(default.into()),
-            kept: Vec::new(),
-            announce: |step| note(step),
-        };
-        manifest.builds = builder.build_pair(sources)?;
+        let folder = self.building.build_dir.as_deref().unwrap_or(scratch.path());
+        manifest.builds = self.building.builder(&[])?.build_pair(sources, product, folder)?;
         Ok(Some(scratch))
     }
 }

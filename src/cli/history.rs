@@ -9,13 +9,13 @@ use shiftbench_base::{Locate, Result, Value, ensure};
 use shiftbench_growth::internal::{Search, SearchOptions};
 
 use super::bench::manifest_of;
-use super::builds::{DEFAULT_BUILD_COMMAND, build_words};
+use super::builds::Building;
 use super::options::{Random, words, words_of};
 use super::output::note;
 use super::run::Measuring;
 use crate::harness::{
-    BUILD, Builder, History, INSTRUCTIONS, Manifest, Registry, Repository, Store,
-    folder_for_builds, search_history,
+    BUILD, History, INSTRUCTIONS, Manifest, Registry, Repository, Store, folder_for_builds,
+    search_history,
 };
 
 /// The name of the study that the flags describe, and of its experiment and its figure.
@@ -29,12 +29,8 @@ pub(super) struct Arguments {
     /// The command, with {build} for a commit's checkout. It is split into words as a shell would
     /// split it, but no shell runs it
     command: String,
-    /// How to build a commit, from the top of its checkout; "" for no build
-    #[arg(long, value_name = "COMMAND", default_value = DEFAULT_BUILD_COMMAND)]
-    build_command: String,
-    /// Keep the checkouts here, and use again those that are built [default: a temporary folder]
-    #[arg(long, value_name = "DIR")]
-    build_dir: Option<PathBuf>,
+    #[command(flatten)]
+    building: Building,
     /// Save space by deleting all but this from each checkout, once it is built; may be repeated
     #[arg(long, value_name = "PATH")]
     keep: Vec<PathBuf>,
@@ -72,7 +68,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
-    let Arguments { range, build_dir, measuring, random, .. } = arguments;
+    let Arguments { range, building, measuring, random, .. } = arguments;
     let mut manifest = manifest_of(&arguments.study()?, random, measuring, registry)?;
     ensure!(
         manifest.study.commands[0].uses(BUILD),
@@ -89,13 +85,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         "the work tree is dirty, and its uncommitted changes would not be measured: commit or stash \
          them, or pass --allow-dirty"
     );
-    let builder = Builder {
-        folder: PathBuf::new(),
-        command: build_words(&arguments.build_command)?,
-        product: PathBuf::new(),
-        kept: arguments.keep.clone(),
-        announce: |step| note(step),
-    };
+    let builder = building.builder(&arguments.keep)?;
     manifest.builds =
         builder.line_of(&mut repository, range).at(|| format!("the range `{range}`"))?;
     let names = manifest.builds.iter().map(|build| Value::Text(build.name.clone()));
@@ -103,15 +93,15 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let history = Some(arguments.history(manifest.builds.len())?);
     let manifest = Manifest { history, one_at_a_time: true, ..manifest };
 
+    let build_dir = &building.build_dir;
     let folders = measuring.folders(&manifest);
     let search = |store: &mut Store| {
         let folder = build_dir.clone().map_or_else(|| folder_for_builds(&folders.results), Ok)?;
         note(format!("The checkouts are in {}", folder.display()));
-        let builder = Builder { folder, ..builder };
-        let searched = search_history(store, registry, &builder, &repository);
+        let searched = search_history(store, registry, &builder, &repository, &folder);
         if build_dir.is_none() {
             // A build may have left files that cannot be deleted, which must not cost the findings.
-            _ = fs::remove_dir_all(&builder.folder);
+            _ = fs::remove_dir_all(&folder);
         }
         searched
     };

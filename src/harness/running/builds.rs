@@ -14,12 +14,8 @@ use crate::harness::study::BUILDS;
 
 /// How to turn a commit into something that can be measured.
 pub(crate) struct Builder {
-    /// The folder that holds the checkouts.
-    pub folder: PathBuf,
     /// Run at the top of each checkout. No shell sees its words.
     pub command: Vec<String>,
-    /// The path within a checkout of what is measured.
-    pub product: PathBuf,
     /// If there are any, the only paths within a checkout that are kept once it is built.
     pub kept: Vec<PathBuf>,
     /// Is told of each slow step as it begins.
@@ -28,8 +24,13 @@ pub(crate) struct Builder {
 
 impl Builder {
     /// The base and the new build. Each source is a file, which is taken as it is, or a revision of
-    /// the current repository.
-    pub fn build_pair(&self, sources: &[String; 2]) -> Result<Vec<Build>> {
+    /// the current repository, of which `product` is the path to measure within a checkout.
+    pub fn build_pair(
+        &self,
+        sources: &[String; 2],
+        product: &Path,
+        folder: &Path,
+    ) -> Result<Vec<Build>> {
         let mut repository = Repository::current();
         // Both names are checked before the first build, which may take minutes.
         let commits = sources.iter().map(|source| self.commit_named(source, &mut repository));
@@ -39,9 +40,15 @@ impl Builder {
             let (identity, path) = match commit.zip(repository.as_ref().ok()) {
                 None => (format!("CRC-32 {:08x}", checksum(Path::new(source))?), absolute(source)?),
                 Some((commit, repository)) => {
-                    (self.identity(&commit), self.build(repository, &commit, source)?)
+                    let checkout = self.build(repository, &commit, source, folder)?;
+                    (self.identity(&commit), checkout.iter().chain(product).collect())
                 }
             };
+            let product = product.display();
+            ensure!(
+                path.exists(),
+                "building `{source}` made no {product}: name what it makes with --binary"
+            );
             builds.push(Build { name: name.into(), source: source.clone(), identity, path });
         }
         Ok(builds)
@@ -80,14 +87,20 @@ impl Builder {
         repository.resolve(revision)
     }
 
-    /// Checks out and builds a commit, unless the folder holds that build already, and gives the
-    /// path of what is to be measured. Messages call the commit by its `label`.
-    pub fn build(&self, repository: &Repository, commit: &str, label: &str) -> Result<PathBuf> {
+    /// Checks out and builds a commit within a folder, unless that holds the build already, and
+    /// gives the checkout. Messages call the commit by its `label`.
+    pub fn build(
+        &self,
+        repository: &Repository,
+        commit: &str,
+        label: &str,
+        folder: &Path,
+    ) -> Result<PathBuf> {
         let recipe = Seed(0).child(&self.command.join("\n"));
         let recipe =
             self.kept.iter().fold(recipe, |seed, path| seed.child(&path.to_string_lossy())).0 >> 32;
-        let checkout = absolute(self.folder.join(format!("{commit}-{recipe:08x}")))?;
-        fs::create_dir_all(&self.folder).at(|| self.folder.display())?;
+        let checkout = absolute(folder.join(format!("{commit}-{recipe:08x}")))?;
+        fs::create_dir_all(folder).at(|| folder.display())?;
         // The stamp is empty until the build is complete. Its lock makes a second run wait for it.
         let stamp = checkout.with_extension("built");
         let mut stamp =
@@ -110,13 +123,7 @@ impl Builder {
             built?;
             stamp.write_all(commit.as_bytes())?;
         }
-        let product: PathBuf = checkout.components().chain(self.product.components()).collect();
-        ensure!(
-            product.exists(),
-            "building `{label}` made no {}: name what it makes with --binary",
-            self.product.display()
-        );
-        Ok(product)
+        Ok(checkout)
     }
 
     fn run_command(&self, checkout: &Path) -> Result<()> {

@@ -72,6 +72,7 @@ pub(crate) fn search_history(
     registry: &Registry,
     builder: &Builder,
     repository: &Repository,
+    folder: &Path,
 ) -> Result<()> {
     let mut runner = Runner::new(store, registry, Path::new(""));
     let settings = runner.manifest.study.settings().collect_vec();
@@ -81,7 +82,7 @@ pub(crate) fn search_history(
         for &commit in &batch.commits {
             let build = &mut runner.manifest.builds[commit];
             if build.path.as_os_str().is_empty() && !build_errors.contains_key(&commit) {
-                match builder.build(repository, &build.name, build.short_name()) {
+                match builder.build(repository, &build.name, build.short_name(), folder) {
                     Ok(path) => build.path = path,
                     Err(error) => _ = build_errors.insert(commit, error),
                 }
