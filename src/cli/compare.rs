@@ -65,31 +65,24 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(super) fn main(Arguments { base, new, subjects, gate }: &Arguments) -> Result<ExitCode> {
-    let (base, new) = Run::load_to_compare(base, new.as_deref(), gate.measure.as_deref())?;
-    if new.is_none() && subjects.is_none() {
-        ensure!(
-            !base.manifest.builds.is_empty(),
-            "the run has only one build: name a second run, or two subjects with --subjects"
-        );
-        return gate.judge_builds(&base);
-    }
-    // Within one run, competing subjects take turns on the same CPU, so every pair of trials can be used.
-    let apart = new.map(|new| {
-        [base.with_times_of_one_cpu(), new.with_times_of_one_cpu()].map(|run| run.into_owned())
-    });
-    let runs = apart.as_ref().map_or([&base; 2], <[Run; 2]>::each_ref);
-    let side = |at: usize| Side {
-        run: runs[at],
-        subject: subjects.as_ref().map(|both| &*both[at]),
-        build: None,
-    };
-    for Side { run, subject, .. } in [0, 1].map(side) {
-        let has = |name| run.records.iter().any(|record| record.setting.subject == name);
-        if let Some(name) = subject {
-            ensure!(has(name), "the run has no subject `{name}`");
+    let paths = Vec::from_iter([base].into_iter().chain(new).map(PathBuf::as_path));
+    let runs = Run::load_to_compare(&paths, gate.measure.as_deref())?;
+    let apart;
+    let runs = match &runs[..] {
+        [base, new] => {
+            apart = [base, new].map(Run::with_times_of_one_cpu);
+            [&*apart[0], &*apart[1]]
         }
+        _ if subjects.is_none() => return gate.judge_builds(&runs[0]),
+        // Within one run, competing subjects take turns on the same CPU, so every pair can be used.
+        _ => [&runs[0]; 2],
+    };
+    for (run, name) in runs.iter().zip(subjects.iter().flatten()) {
+        let is_known = run.records.iter().any(|record| record.setting.subject == *name);
+        ensure!(is_known, "the run has no subject `{name}`");
     }
-    gate.judge([0, 1].map(side))
+    let subject = |at: usize| subjects.as_ref().map(|both| both[at].as_str());
+    gate.judge([0, 1].map(|at| Side { run: runs[at], subject: subject(at), build: None }))
 }
 
 impl Gate {
@@ -116,6 +109,10 @@ impl Gate {
     }
 
     pub fn judge_builds(&self, run: &Run) -> Result<ExitCode> {
+        ensure!(
+            !run.manifest.builds.is_empty(),
+            "the run has only one build: name a second run, or two subjects with --subjects"
+        );
         self.judge(BUILDS.map(|build| Side { run, subject: None, build: Some(build) }))
     }
 

@@ -14,7 +14,7 @@ use shiftbench_growth::{
 
 use super::gate;
 use super::options::{assignment, params_from, picture};
-use super::output::{print, print_object, warn};
+use super::output::{print, print_object, warn, warned};
 use crate::harness::{COMMON, check_outputs};
 use crate::report::{draw_model, test_result};
 
@@ -162,9 +162,7 @@ impl Arguments {
             yardstick: self.keeps_pace_with.as_ref().map(|(_, value)| value.as_str()),
         };
         let file = self.file.display();
-        let loaded = read_costs(&self.file, &columns)?;
-        loaded.warnings.iter().for_each(warn);
-        let costs = loaded.value;
+        let costs = warned(read_costs(&self.file, &columns)?);
         for column in &costs.separated {
             let advice = format!("try --where {column}=… or --x {column}");
             ensure!(

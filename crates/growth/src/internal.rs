@@ -4,7 +4,7 @@ pub use crate::analysis::{
     Affine, Amdahl, DegreeTest, Forecast, Formula, Pairs, Polynomial, Ratio, beats, labelled, rise,
     within,
 };
-pub use crate::formats::imports::{Imported, read_to_compare};
+pub use crate::formats::imports::{Benchmark, Results, parameters_of};
 pub use crate::formats::parse_costs;
 pub use crate::formats::run::*;
 pub use crate::measuring::{

@@ -1,100 +1,162 @@
 //! Other tools' results as runs, which exist only in memory, so that they can be compared.
 
-use std::io;
+use std::collections::HashMap;
 use std::path::Path;
 
 use itertools::Itertools;
 use serde_json::{Map, json};
-use shiftbench_base::{Result, ensure};
-use shiftbench_growth::internal::{Imported, MANIFEST, TRIALS, read_to_compare};
+use shiftbench_base::text::excerpt;
+use shiftbench_base::{Locate, Params, Result, Value, ensure, invalid, json, numbers};
+use shiftbench_growth::internal::{Benchmark, MANIFEST, Results, TRIALS, parameters_of};
 use shiftbench_learn::Workload;
 
 use super::{Manifest, Measures, Record, Run, Status};
-use crate::harness::study::Setting;
+use crate::harness::study::{Setting, Study};
 
 /// What is compared if no measure is named.
 const TIMES: [&str; 2] = ["time", "wall_seconds"];
+/// The parameter that names a benchmark, less its other parameters.
+const NAME: &str = "benchmark";
 
 impl Run {
-    /// One or two runs. Each is a run's folder, or each holds the results of one other tool.
-    pub fn load_to_compare(
-        base: &Path,
-        new: Option<&Path>,
-        measure: Option<&str>,
-    ) -> Result<(Self, Option<Self>)> {
-        let paths = [base].into_iter().chain(new).collect_vec();
+    /// Each path is a run's folder, or each holds the results of one other tool.
+    pub fn load_to_compare(paths: &[&Path], measure: Option<&str>) -> Result<Vec<Self>> {
         let is_run = |path: &&Path| {
             !path.exists() || [MANIFEST, TRIALS].iter().any(|name| path.join(name).exists())
         };
         if paths.iter().all(is_run) {
-            return Ok((Self::load(base)?, new.map(Self::load).transpose()?));
+            return paths.iter().map(|path| Self::load(path)).collect();
         }
         ensure!(
             !paths.iter().any(|path| path.is_dir() && is_run(path)),
             "a run's folder can only be compared with another run's"
         );
-        let measures = measure.map_or(TIMES.into(), |name| vec![name]);
-        let mut warnings = vec![
-            "these trials did not take turns, so a change in the machine's pace would pass for a difference".into(),
-        ];
-        let (tool, sides) = read_to_compare(&paths, &measures, &mut warnings)?;
-        let run = |side: &Vec<Imported>| Self::imported(tool, side, &measures, &warnings);
-        Ok((run(&sides[0])?, sides.get(1).map(run).transpose()?))
-    }
-
-    fn imported(
-        tool: &str,
-        benchmarks: &[Imported],
-        measures: &[&str],
-        warnings: &[String],
-    ) -> Result<Self> {
-        let params = benchmarks.iter().flat_map(|one| one.params.iter());
-        let numeric = params.filter(|(_, value)| value.number().is_some());
-        let sizes = Map::from_iter(numeric.map(|(name, _)| (name.into(), 1.into())));
-        // The benchmarks need not fill a grid, so the study asks for no trial, and none is missing.
-        let study = json!({
-            "name": tool,
-            "repetitions": 0,
-            "experiments": [{ "name": tool, "subject": tool }],
-            "declared": {
-                "experiments": { tool: { "sizes": sizes } },
-                "subject_defaults": {},
-                "workload_defaults": {},
-                "measures": {},
-            },
-        });
-        let study = serde_json::from_value(study).map_err(io::Error::from)?;
-        let manifest = Manifest { study, warnings: warnings.into(), ..Manifest::default() };
-        // A comparison expects the settings of one subject to stand together.
-        let sorted = benchmarks.iter().sorted_by_key(|one| &one.name);
-        let records = sorted.flat_map(|one| records(tool, one, measures)).collect();
-        Ok(Self { records, ..Self::new(manifest) })
+        import(paths, &measure.map_or(TIMES.into(), |name| vec![name]))
     }
 }
 
-fn records(tool: &str, benchmark: &Imported, names: &[&str]) -> Vec<Record> {
-    let setting = Setting {
-        experiment: tool.into(),
-        subject: benchmark.name.clone(),
-        workload: Workload::NOTHING.name.into(),
-        params: benchmark.params.clone(),
-    };
-    let record = |index: usize| {
-        let run = benchmark.runs.get(index);
-        let mut measures = Measures::default();
-        for (&name, value) in names.iter().zip(run.into_iter().flatten()) {
-            value.inspect(|&value| measures.push(name.into(), value));
+/// The benchmarks are named alike in all the files. Each file must have the first of `measures`.
+fn import(paths: &[&Path], measures: &[&str]) -> Result<Vec<Run>> {
+    let files: Vec<_> = paths.iter().map(|path| Results::read(path, measures[0])).try_collect()?;
+    let tool = files.iter().map(|file| file.value.tool).all_equal_value().map_err(|tools| {
+        let names = tools.into_iter().flat_map(<[&str; 2]>::from).join(" and ");
+        invalid!("the results are from {names}, which measure in different ways")
+    })?;
+    let all = files.iter().flat_map(|file| &file.value.benchmarks).filter(|one| !one.is_stale);
+    let all = all.collect_vec();
+    let names = telling_parameters(&all)?;
+    let setting_of = |one: &Benchmark| {
+        let mut params = Params::default();
+        for name in &names {
+            one.parameter(name).inspect(|value| params.set(name, Value::parse(value)));
         }
-        Record {
-            setting: setting.clone(),
-            repetition: index + 1,
-            seed: 0,
-            status: if run.is_some() { Status::Ok } else { Status::Failed },
-            unit: "iteration".into(),
-            measures,
-            message: String::new(),
-            cpu: String::new(),
+        let subject = one.parameter(NAME).unwrap_or_default().into();
+        Setting {
+            experiment: tool.into(),
+            subject,
+            workload: Workload::NOTHING.name.into(),
+            params,
         }
     };
-    (0..benchmark.runs.len() + benchmark.failures).map(record).collect()
+    let study = study_of(tool, &all.iter().map(|one| setting_of(one)).collect_vec())?;
+    let mut manifest = Manifest { study, ..Manifest::default() };
+    manifest.warn("these trials did not take turns, so a change in the machine's pace would pass for a difference".into());
+    manifest.warnings.extend(files.iter().flat_map(|file| file.warnings.clone()));
+
+    let mut units = HashMap::new();
+    let mut runs: Vec<Run> = Vec::new();
+    for (path, results) in paths.iter().zip(files.iter().map(|file| &file.value)) {
+        let first = results.measure_named(measures[0]).at(|| path.display())?;
+        let spellings = [&[first], &measures[1..]].concat();
+        let mut records = Vec::new();
+        for one in results.benchmarks.iter().filter(|one| !one.is_stale) {
+            let setting = setting_of(one);
+            let place = || format!("{}: `{}`", path.display(), excerpt(&one.title));
+            if first != "time" && !one.unit.is_empty() {
+                let usual = *units.entry(setting.to_string()).or_insert(&one.unit);
+                let change = format!("its unit was {usual} and is now {}", one.unit);
+                ensure!(*usual == one.unit, "{}: {change}: compare `time`", place());
+            }
+            for run in 0..one.measure(first).len() {
+                let mut sound = record(&setting, Status::Ok);
+                for (&name, spelling) in measures.iter().zip(&spellings) {
+                    if let Some(text) = one.measure(spelling).get(run) {
+                        sound.measures.push(name.into(), numbers::parse(text).at(place)?);
+                    }
+                }
+                records.push(sound);
+            }
+            records.extend(vec![record(&setting, Status::Failed); one.failures]);
+        }
+        if let Some(base) = runs.first().filter(|_| results.omits_failures) {
+            let listed = records.iter().map(|own| own.setting.to_string()).counts();
+            let sound = base.by_setting().map(|all| &all[0]).filter(|own| own.status == Status::Ok);
+            let omitted = sound.filter(|own| !listed.contains_key(&own.setting.to_string()));
+            records.extend(omitted.map(|own| record(&own.setting, Status::Failed)));
+        }
+        runs.push(Run { records: numbered(records), ..Run::new(manifest.clone()) });
+    }
+    Ok(runs)
+}
+
+/// Each parameter that tells apart two benchmarks which the earlier ones do not. The others are
+/// constant, or are further names of one of these, as `arg1` may be.
+fn telling_parameters<'a>(all: &[&'a Benchmark]) -> Result<Vec<&'a str>> {
+    let mut keys = all.iter().map(|one| vec![one.parameter(NAME)]).collect_vec();
+    let mut names = parameters_of(all.iter().copied())?;
+    names.retain(|name| {
+        let values = all.iter().map(|one| one.parameter(name));
+        let tells = keys.iter().zip(values.clone()).unique().count() > keys.iter().unique().count();
+        if tells {
+            keys.iter_mut().zip(values).for_each(|(key, value)| key.push(value));
+        }
+        tells
+    });
+    Ok(names)
+}
+
+/// The benchmarks need not fill a grid, so the study asks for no trial, and none is missing.
+fn study_of(tool: &str, settings: &[Setting]) -> Result<Study> {
+    let params = settings.iter().flat_map(|setting| setting.params.iter());
+    let numeric = params.filter(|(_, value)| value.number().is_some());
+    let sizes = Map::from_iter(numeric.map(|(name, _)| (name.into(), 1.into())));
+    let study = json!({
+        "name": tool,
+        "repetitions": 0,
+        "experiments": [{ "name": tool, "subject": tool }],
+        "declared": {
+            "experiments": { tool: { "sizes": sizes } },
+            "subject_defaults": {},
+            "workload_defaults": {},
+            "measures": {},
+        },
+    });
+    json::parse(&study.to_string())
+}
+
+fn record(setting: &Setting, status: Status) -> Record {
+    Record {
+        setting: setting.clone(),
+        repetition: 0,
+        seed: 0,
+        status,
+        unit: "iteration".into(),
+        measures: Measures::default(),
+        message: String::new(),
+        cpu: String::new(),
+    }
+}
+
+/// A tool may list each repetition apart, and a comparison expects the trials of one setting and of
+/// one subject to stand together. Failures come last, so that the others have partners.
+fn numbered(mut records: Vec<Record>) -> Vec<Record> {
+    let name = |record: &Record| record.setting.to_string();
+    let order: HashMap<_, usize> = records.iter().map(name).unique().zip(0..).collect();
+    records.sort_by_cached_key(|own| {
+        (own.setting.subject.clone(), order[&name(own)], own.status != Status::Ok)
+    });
+    for trials in records.chunk_by_mut(|a, b| a.setting == b.setting) {
+        trials.iter_mut().zip(1..).for_each(|(trial, number)| trial.repetition = number);
+    }
+    records
 }

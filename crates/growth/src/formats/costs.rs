@@ -5,10 +5,10 @@ use std::path::Path;
 
 use itertools::Itertools;
 use shiftbench_base::table::{Column, Row, Table, without_summaries};
-use shiftbench_base::{Loaded, Result, Value, ensure, load, numbers};
+use shiftbench_base::{Loaded, Locate, Result, Value, ensure, text};
 
-use super::imports;
-use super::pooling::separate_parameters;
+use super::imports::Results;
+use super::pooling::{Factor, separate_parameters};
 use super::run::{UNIT_OF_COMMANDS, UNIT_OF_FUNCTIONS};
 use crate::analysis::Series;
 
@@ -44,39 +44,16 @@ pub struct Costs {
     /// [`Ruling::unless_missing`](crate::Ruling::unless_missing).
     pub missing: usize,
     /// Whether each row is the time of a function, as a `Bench` measures it.
-    pub(super) allows_for_caches: bool,
-    pub(super) sizes: Vec<String>,
-    /// The rows that passed the filters.
-    pub(super) rows: Vec<CostRow>,
-    pub(super) labels: Vec<String>,
-    pub(super) others: Vec<OtherColumn>,
-    pub(super) series_numbers: HashMap<String, usize>,
-}
-
-/// One measurement.
-#[derive(Debug)]
-pub(super) struct CostRow {
-    /// In the order in which their columns were asked for.
-    pub sizes: Vec<f64>,
-    pub cost: f64,
-    /// The place of its series' label.
-    pub series: usize,
-}
-
-/// A column that was not asked for.
-#[derive(Debug)]
-pub(super) struct OtherColumn {
-    pub name: String,
-    /// Its distinct values.
-    pub values: Vec<String>,
-    /// For each row, the place of its value among those.
-    pub levels: Vec<usize>,
-    pub is_text: bool,
-    /// Whether the table's own layout says that it is a parameter.
-    pub is_parameter: bool,
-    /// Its place among the other columns of the table.
-    index: usize,
-    seen: HashMap<String, usize>,
+    allows_for_caches: bool,
+    sizes: Vec<String>,
+    /// The sizes and the cost in each row that passed the filters.
+    pub(super) rows: Vec<(Vec<f64>, f64)>,
+    /// The label of each row's series.
+    pub(super) labels: Factor,
+    /// The columns that were not asked for.
+    pub(super) others: Vec<Factor>,
+    /// Whether the file's own layout says that those are parameters.
+    pub(super) others_are_parameters: bool,
 }
 
 /// A column with more distinct values than this is no parameter, and is not kept.
@@ -87,28 +64,19 @@ const TIMES: [&str; 3] = ["time", "wall_seconds", "cpu_seconds"];
 
 /// Reads a table or another tool's results. A folder is taken to be Criterion's.
 pub fn read_costs(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
-    if path.is_dir() {
-        return imports::read_folder(path, asked);
-    }
-    load(path, |text, warnings| parse_costs(text, asked, warnings))
+    let mut warnings = Vec::new();
+    let costs = match path.is_dir() {
+        true => Results::read(path, asked.cost)?.value.costs(asked, &mut warnings),
+        false => parse_costs(&text::read(path)?, asked, &mut warnings),
+    };
+    Ok(Loaded::from_file(path, costs.at(|| path.display())?, &warnings))
 }
 
 /// The same for a table that is in memory.
 pub fn parse_costs(text: &str, asked: &CostColumns, warnings: &mut Vec<String>) -> Result<Costs> {
-    let costs = match imports::parse(text, asked, warnings)? {
-        Some(costs) => costs,
-        None => parse_table(text, asked, warnings)?,
-    };
-    let conditions = asked.filters.iter().map(|(name, value)| format!("{name}={value}"));
-    ensure!(
-        !costs.rows.is_empty() || costs.missing > 0 || asked.filters.is_empty(),
-        "no row has {}",
-        conditions.format(" and ")
-    );
-    Ok(costs.finished(asked, warnings))
-}
-
-fn parse_table(text: &str, asked: &CostColumns, warnings: &mut Vec<String>) -> Result<Costs> {
+    if let Some(results) = Results::recognise(text, asked.cost, warnings)? {
+        return results.costs(asked, warnings);
+    }
     let names = asked.names();
     let table = Table::new(text);
     let (header, rows) = table.below_header(&names)?;
@@ -131,27 +99,24 @@ fn parse_table(text: &str, asked: &CostColumns, warnings: &mut Vec<String>) -> R
         let fields = indices.iter().map(|&index| row.field(index)).collect_vec();
         if asked.admits(&fields) && run.as_mut().is_none_or(|run| run.has_cost(&row, numeric)) {
             let numbers = numeric.iter().map(|column| row.number(column)).try_collect()?;
-            costs.add(asked, &fields, asked.row(numbers).map_err(|error| row.locate(error))?);
+            costs.add(asked, &fields, numbers).map_err(|error| row.locate(error))?;
         }
     }
-    let Some(run) = run else { return Ok(costs) };
-    if run.left_out > 0 {
-        warnings.push(format!(
-            "{} trials that did not succeed, or have no size or no `{}`, are left out",
-            run.left_out, asked.cost
-        ));
+    if let Some(run) = run {
+        if run.left_out > 0 {
+            warnings.push(format!(
+                "{} trials that did not succeed, or have no size or no `{}`, are left out",
+                run.left_out, asked.cost
+            ));
+        }
+        // Of what a run records for a command, only the times are sure to include its start-up.
+        let is_time = TIMES.iter().any(|name| asked.cost.eq_ignore_ascii_case(name));
+        costs.is_trials = true;
+        costs.includes_start_up = run.has_commands && is_time;
+        costs.allows_for_caches = run.has_functions && is_time;
+        costs.missing = run.failures + run.is_measured.values().filter(|&&is_so| !is_so).count();
     }
-    // Of what a run records for a command, only the times are sure to include its start-up.
-    let is_time = TIMES.iter().any(|name| asked.cost.eq_ignore_ascii_case(name));
-    let includes_start_up = run.has_commands && is_time;
-    let allows_for_caches = run.has_functions && is_time;
-    Ok(Costs {
-        is_trials: true,
-        includes_start_up,
-        allows_for_caches,
-        missing: run.missing(),
-        ..costs
-    })
+    costs.finish(asked, warnings)
 }
 
 impl CostColumns<'_> {
@@ -178,16 +143,6 @@ impl CostColumns<'_> {
         let mut filters = self.filters.iter().zip(&fields[self.sizes.len() + 1..]);
         filters.all(|((name, value), field)| is_same(field, value) || is_waived(name))
     }
-
-    /// Checks a trial's sizes and then its cost. A coarse clock can read 0.
-    pub(super) fn row(&self, mut numbers: Vec<f64>) -> Result<CostRow> {
-        let cost = numbers.pop().unwrap_or_default();
-        ensure!(cost >= 0.0, "column `{}` must be positive or 0, not {cost}", self.cost);
-        for (name, size) in self.sizes.iter().zip(&numbers) {
-            ensure!(*size > 0.0, "column `{name}` must be positive, not {size}");
-        }
-        Ok(CostRow { sizes: numbers, cost, series: 0 })
-    }
 }
 
 impl Costs {
@@ -197,50 +152,66 @@ impl Costs {
             !self.rows.is_empty(),
             "a fit needs at least 4 distinct sizes, and there are no rows"
         );
-        let mut groups = vec![Vec::new(); self.labels.len()];
-        self.rows.iter().for_each(|row| groups[row.series].push((row.sizes.clone(), row.cost)));
+        let mut groups = vec![Vec::new(); self.labels.values.len()];
+        for (row, &series) in self.rows.iter().zip(&self.labels.levels) {
+            groups[series].push(row.clone());
+        }
         let series = |(label, trials): (&String, _)| {
             let series = Series::among_others(label, &self.sizes, trials)?;
             let series = if self.allows_for_caches { series.allowing_for_caches() } else { series };
             Ok(if self.includes_start_up { series.including_start_up() } else { series })
         };
-        self.labels.iter().zip(groups).map(series).collect()
+        self.labels.values.iter().zip(groups).map(series).collect()
+    }
+
+    pub(super) fn with_others<'a>(names: impl Iterator<Item = &'a str>, declared: bool) -> Self {
+        let others = names.map(Factor::new).collect();
+        Self { others, others_are_parameters: declared, ..Self::default() }
+    }
+
+    /// Adds a row, whose `numbers` are its sizes and then its cost. A coarse clock can read 0.
+    pub(super) fn add(
+        &mut self,
+        asked: &CostColumns,
+        fields: &[&str],
+        mut numbers: Vec<f64>,
+    ) -> Result<()> {
+        let cost = numbers.pop().unwrap_or_default();
+        ensure!(cost >= 0.0, "column `{}` must be positive or 0, not {cost}", asked.cost);
+        for (name, size) in asked.sizes.iter().zip(&numbers) {
+            ensure!(*size > 0.0, "column `{name}` must be positive, not {size}");
+        }
+        self.rows.push((numbers, cost));
+        let label = asked.series(fields).map(|(by, value)| format!("{by} = {value}"));
+        let series = self.labels.push(&label.unwrap_or_default());
+        self.yardstick = asked.is_yardstick(fields).then_some(series).or(self.yardstick);
+        for (column, field) in self.others.iter_mut().zip(&fields[asked.names().len()..]) {
+            if column.values.len() <= MAX_LEVELS {
+                column.push(field);
+            }
+        }
+        Ok(())
     }
 
     /// The last step in reading any file, once it has all its rows.
-    pub(super) fn finished(mut self, asked: &CostColumns, warnings: &mut Vec<String>) -> Self {
+    pub(super) fn finish(
+        mut self,
+        asked: &CostColumns,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let conditions = asked.filters.iter().map(|(name, value)| format!("{name}={value}"));
+        ensure!(
+            !self.rows.is_empty() || self.missing > 0 || asked.filters.is_empty(),
+            "no row has {}",
+            conditions.format(" and ")
+        );
         self.sizes = asked.sizes.to_vec();
+        self.others.retain(|column| column.values.len() <= MAX_LEVELS);
         separate_parameters(&mut self);
-        if let zeros @ 1.. = self.rows.iter().filter(|row| row.cost == 0.0).count() {
+        if let zeros @ 1.. = self.rows.iter().filter(|(_, cost)| *cost == 0.0).count() {
             warnings.push(format!("{zeros} costs of 0 are left out, as too small to measure"));
         }
-        self
-    }
-
-    pub(super) fn with_others<'a>(
-        names: impl Iterator<Item = &'a str>,
-        are_parameters: bool,
-    ) -> Self {
-        let column = |(index, name): (usize, &str)| OtherColumn {
-            name: name.into(),
-            values: Vec::new(),
-            levels: Vec::new(),
-            is_text: false,
-            is_parameter: are_parameters,
-            index,
-            seen: HashMap::new(),
-        };
-        Self { others: names.enumerate().map(column).collect(), ..Self::default() }
-    }
-
-    pub(super) fn add(&mut self, asked: &CostColumns, fields: &[&str], row: CostRow) {
-        let label = asked.series(fields).map(|(by, value)| format!("{by} = {value}"));
-        let series =
-            level_of(&label.unwrap_or_default(), &mut self.labels, &mut self.series_numbers);
-        self.yardstick = asked.is_yardstick(fields).then_some(series).or(self.yardstick);
-        self.rows.push(CostRow { series, ..row });
-        let others = &fields[asked.names().len()..];
-        self.others.retain_mut(|column| column.note(others[column.index]));
+        Ok(self)
     }
 }
 
@@ -249,25 +220,8 @@ pub(super) fn is_same(field: &str, value: &str) -> bool {
     Value::parse(field) == Value::parse(value.trim())
 }
 
-/// The place of a field among some distinct values, to which it is added if it is new.
-fn level_of(field: &str, values: &mut Vec<String>, places: &mut HashMap<String, usize>) -> usize {
-    places.get(field).copied().unwrap_or_else(|| {
-        places.insert(field.into(), values.len());
-        values.push(field.into());
-        values.len() - 1
-    })
-}
-
-impl OtherColumn {
-    /// Adds a row's value, and says whether the column is still worth keeping.
-    fn note(&mut self, field: &str) -> bool {
-        self.is_text |= !field.is_empty() && numbers::parse(&field.replace(',', ".")).is_err();
-        self.levels.push(level_of(field, &mut self.values, &mut self.seen));
-        self.values.len() <= MAX_LEVELS
-    }
-}
-
 /// Where a run's `trials.csv` keeps what, and what its rows have shown so far.
+#[derive(Default)]
 struct TrialsFile {
     status: usize,
     unit: usize,
@@ -286,16 +240,7 @@ impl TrialsFile {
         let index = |name| header.column(name).ok().map(|column| column.index);
         let mut parameters = vec![index("experiment")?, index("subject")?, index("workload")?];
         parameters.extend(index("unit")? + 1..index("work")?);
-        Some(Self {
-            status: index("status")?,
-            unit: index("unit")?,
-            parameters,
-            has_commands: false,
-            has_functions: false,
-            left_out: 0,
-            failures: 0,
-            is_measured: HashMap::new(),
-        })
+        Some(Self { status: index("status")?, unit: index("unit")?, parameters, ..Self::default() })
     }
 
     /// Notes a trial, and says whether it can be fitted. `numeric` has the sizes and then the cost.
@@ -317,9 +262,5 @@ impl TrialsFile {
             self.failures += usize::from(!has_succeeded);
         }
         has_cost
-    }
-
-    fn missing(&self) -> usize {
-        self.failures + self.is_measured.values().filter(|&&is_measured| !is_measured).count()
     }
 }

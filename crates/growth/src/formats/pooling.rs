@@ -7,9 +7,10 @@
 use std::collections::HashMap;
 
 use itertools::{Itertools, izip};
+use shiftbench_base::numbers;
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-use super::costs::{CostRow, Costs, OtherColumn};
+use super::costs::Costs;
 
 /// Noise sets the levels of a parameter apart with a smaller chance than this,
 const SIGNIFICANCE: f64 = 0.001;
@@ -19,100 +20,112 @@ const LEAST_EFFECT: f64 = 1.25;
 /// An undeclared column with more levels than this is more likely a list of inputs or seeds.
 const MAX_UNDECLARED_LEVELS: usize = 10;
 
+/// A column of few distinct values, which are its levels.
+#[derive(Debug, Default)]
+pub(super) struct Factor {
+    name: String,
+    /// In the order in which they first appear.
+    pub values: Vec<String>,
+    /// For each row, the place of its value among those.
+    pub levels: Vec<usize>,
+    places: HashMap<String, usize>,
+}
+
+impl Factor {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Adds a row's value, and returns its level.
+    pub fn push(&mut self, value: &str) -> usize {
+        let level = self.places.get(value).copied().unwrap_or_else(|| {
+            self.places.insert(value.into(), self.values.len());
+            self.values.push(value.into());
+            self.values.len() - 1
+        });
+        self.levels.push(level);
+        level
+    }
+}
+
+/// The signs that a column is a parameter which is being pooled, from the weakest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sign {
+    /// It takes several values at one size, and each of them several times. Once a parameter is
+    /// pooled, a count of repetitions does that too.
+    Recurs,
+    Sure,
+    MustBeSeparated,
+}
+
 /// Splits the series by each parameter that was not asked for.
 pub(super) fn separate_parameters(costs: &mut Costs) {
     loop {
-        let signs = signs_of_each(costs);
-        let distinct = signs.iter().filter(|(_, signs)| signs.must_be_separated);
+        let mut settings = HashMap::new();
+        let setting_of = |((sizes, _), series): (&(Vec<f64>, f64), &usize)| {
+            let sizes = sizes.iter().map(|size| size.to_bits()).collect_vec();
+            let next = settings.len();
+            *settings.entry((*series, sizes)).or_insert(next)
+        };
+        let settings = costs.rows.iter().zip(&costs.labels.levels).map(setting_of).collect_vec();
+        let columns = costs.others.iter().enumerate().unique_by(|(_, column)| &column.levels);
+        let signs = columns.filter_map(|(at, column)| Some((at, sign(column, costs, &settings)?)));
+        let strongest = signs.max_set_by_key(|&(_, sign)| sign);
         // A column with more values may be a name that holds the size too.
-        let Some(&(index, _)) = distinct.min_by_key(|(index, _)| costs.others[*index].values.len())
-        else {
-            // Once a parameter is pooled, a count of repetitions recurs within a size as one does.
-            let is_any_sure = signs.iter().any(|(_, signs)| signs.is_sure);
-            let doubtful =
-                signs.iter().filter(|(_, signs)| signs.is_sure || (signs.recurs && !is_any_sure));
-            costs.doubtful = doubtful.map(|(index, _)| costs.others[*index].name.clone()).collect();
+        let simplest = strongest.iter().min_by_key(|(at, _)| costs.others[*at].values.len());
+        let Some(&(at, Sign::MustBeSeparated)) = simplest else {
+            let names = strongest.iter().map(|(at, _)| costs.others[*at].name.clone());
+            costs.doubtful = names.collect();
             return;
         };
-        let column = costs.others.remove(index);
-        separate(costs, &column);
+        let column = costs.others.remove(at);
+        let pooled = std::mem::take(&mut costs.labels);
+        for (&series, &level) in pooled.levels.iter().zip(&column.levels) {
+            let own = format!("{} = {}", column.name, column.values[level]);
+            let parts = [&pooled.values[series], &own];
+            costs.labels.push(&parts.into_iter().filter(|part| !part.is_empty()).join(", "));
+        }
+        costs.yardstick = None;
         costs.separated.push(column.name);
     }
 }
 
-/// The place of each other column with its signs, unless it repeats an earlier column.
-fn signs_of_each(costs: &Costs) -> Vec<(usize, Signs)> {
-    let mut settings = HashMap::new();
-    let setting_of = |row: &CostRow| {
-        let sizes = row.sizes.iter().map(|size| size.to_bits()).collect_vec();
-        let next = settings.len();
-        *settings.entry((row.series, sizes)).or_insert(next)
-    };
-    let settings = costs.rows.iter().map(setting_of).collect_vec();
-    let columns = costs.others.iter().enumerate().unique_by(|(_, column)| &column.levels);
-    columns.map(|(index, column)| (index, Signs::of(column, &costs.rows, &settings))).collect()
-}
-
-fn separate(costs: &mut Costs, column: &OtherColumn) {
-    let labels = std::mem::take(&mut costs.labels);
-    let mut numbers = HashMap::new();
-    costs.yardstick = None;
-    for (row, &level) in costs.rows.iter_mut().zip(&column.levels) {
-        row.series = *numbers.entry((row.series, level)).or_insert_with(|| {
-            let own = format!("{} = {}", column.name, column.values[level]);
-            let parts = [&labels[row.series], &own];
-            costs.labels.push(parts.into_iter().filter(|part| !part.is_empty()).join(", "));
-            costs.labels.len() - 1
-        });
+/// `settings` has a number for each row, which rows share if their series and sizes are equal.
+fn sign(column: &Factor, costs: &Costs, settings: &[usize]) -> Option<Sign> {
+    let Factor { values, levels, .. } = column;
+    let series = || costs.labels.levels.iter();
+    let levels_in = series().zip(levels).unique().counts_by(|(series, _)| series);
+    let settings_in = series().zip(settings).unique().counts_by(|(series, _)| series);
+    let pairs = settings.iter().zip(levels).unique().count();
+    let varies_at_a_size = pairs > settings.iter().unique().count();
+    // A column with a value of its own for each size is only another way to write the size.
+    let is_constant_or_size = |(series, &count)| count == 1 || count == settings_in[series];
+    if !varies_at_a_size && levels_in.iter().all(is_constant_or_size) {
+        return None;
     }
-}
-
-/// The signs that a column is a parameter which is being pooled.
-#[derive(Default)]
-struct Signs {
-    is_sure: bool,
-    must_be_separated: bool,
-    /// It takes several values at one size, and each of them several times.
-    recurs: bool,
-}
-
-impl Signs {
-    fn of(column: &OtherColumn, rows: &[CostRow], settings: &[usize]) -> Self {
-        let levels = &column.levels;
-        let series = || rows.iter().map(|row| row.series);
-        let levels_in = series().zip(levels).unique().counts_by(|(series, _)| series);
-        let settings_in = series().zip(settings).unique().counts_by(|(series, _)| series);
-        let is_varied = levels_in.values().any(|&count| count > 1);
-        let pairs = settings.iter().zip(levels).unique().count();
-        let level_count = levels.iter().unique().count();
-        let setting_count = settings.iter().unique().count();
-        let varies_at_a_size = pairs > setting_count;
-        // A column with a value of its own for each size is only another way to write the size.
-        let names_the_size = !varies_at_a_size
-            && levels_in.iter().all(|(series, &count)| count == 1 || count == settings_in[series]);
-        if !is_varied || names_the_size {
-            return Self::default();
-        }
-        let has_few_levels = 2 * level_count <= rows.len();
-        let is_crossed = varies_at_a_size && pairs >= 2 * level_count;
-        let effect = is_crossed.then(|| effect(levels, rows, settings)).flatten();
-        Self {
-            is_sure: column.is_parameter || (column.is_text && has_few_levels) || effect.is_some(),
-            must_be_separated: match column.is_parameter {
-                // A number that has one value at each size may be computed from the size.
-                true => column.is_text || varies_at_a_size,
-                false => level_count <= MAX_UNDECLARED_LEVELS && effect > Some(LEAST_EFFECT),
-            },
-            recurs: is_crossed && 2 * pairs <= rows.len(),
-        }
+    let is_number = |value: &String| numbers::parse(&value.replace(',', ".")).is_ok();
+    let is_text = values.iter().any(|value| !value.is_empty() && !is_number(value));
+    if costs.others_are_parameters {
+        // A number that has one value at each size may be computed from the size.
+        return Some(if is_text || varies_at_a_size { Sign::MustBeSeparated } else { Sign::Sure });
+    }
+    let has_few_levels = 2 * values.len() <= levels.len();
+    let is_crossed = varies_at_a_size && pairs >= 2 * values.len();
+    let effect = is_crossed.then(|| effect(levels, &costs.rows, settings)).flatten();
+    if values.len() <= MAX_UNDECLARED_LEVELS && effect > Some(LEAST_EFFECT) {
+        Some(Sign::MustBeSeparated)
+    } else if effect.is_some() || (is_text && has_few_levels) {
+        Some(Sign::Sure)
+    } else {
+        (is_crossed && 2 * pairs <= levels.len()).then_some(Sign::Recurs)
     }
 }
 
 /// The typical factor between two levels' costs at equal sizes, unless noise could explain it.
-fn effect(levels: &[usize], rows: &[CostRow], settings: &[usize]) -> Option<f64> {
-    let measured = izip!(levels, rows, settings).filter(|(_, row, _)| row.cost > 0.0);
+fn effect(levels: &[usize], rows: &[(Vec<f64>, f64)], settings: &[usize]) -> Option<f64> {
+    let measured = izip!(levels, rows, settings).filter(|(_, (_, cost), _)| *cost > 0.0);
     let (levels, logs, settings): (Vec<usize>, Vec<f64>, Vec<usize>) =
-        measured.map(|(level, row, setting)| (*level, row.cost.ln(), *setting)).multiunzip();
+        measured.map(|(level, (_, cost), setting)| (*level, cost.ln(), *setting)).multiunzip();
     let less_means = |keys: &[usize], values: Vec<f64>| {
         let totals = keys.iter().zip(&values).into_grouping_map();
         let totals = totals.fold((0.0, 0.0), |(sum, count), _, value| (sum + value, count + 1.0));

@@ -9,9 +9,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use shiftbench_base::{Error, Locate, Result, ensure, json, text};
+use shiftbench_base::{Locate, Result, ensure, json, text};
 
-use super::{Benchmark, field_of};
+use super::{Benchmark, Results, field_of};
 
 /// `criterion/GROUP/FUNCTION/VALUE/new` is the deepest that results lie below `target`.
 const MAX_DEPTH: usize = 5;
@@ -50,7 +50,7 @@ pub(super) fn is_saved_file(document: &Value) -> bool {
 }
 
 /// Reads every benchmark under a folder. `time` has a value for each sample.
-pub(super) fn read_folder(folder: &Path) -> Result<Vec<Benchmark>> {
+pub(super) fn read_folder(folder: &Path) -> Result<Results> {
     let mut runs = Vec::new();
     find_runs(folder, 0, &mut runs).at(|| folder.display())?;
     ensure!(
@@ -61,24 +61,39 @@ pub(super) fn read_folder(folder: &Path) -> Result<Vec<Benchmark>> {
     runs.sort();
     let mut saved: Vec<Saved> = runs.iter().map(|run| Saved::read(run)).try_collect()?;
     mark_stale(&mut saved);
-    Ok(saved.into_iter().map(|one| one.benchmark).collect())
+    Ok(Results::new("Criterion", saved.into_iter().map(|one| one.benchmark).collect()))
 }
 
 struct Saved {
     benchmark: Benchmark,
-    /// Its name less the last part, which it shares with its other sizes.
-    family: String,
     ended: SystemTime,
     sampled_seconds: f64,
 }
 
 impl Saved {
     fn read(run: &Path) -> Result<Self> {
-        let identity: Identity = read(run, "benchmark.json")?;
-        let sample: Sample = read(run, "sample.json")?;
-        let name = identity.name();
-        let mut benchmark = identity.benchmark();
-        benchmark.set_measure("time", sample.times_of_one_iteration().at(|| run.display())?);
+        let Identity { group_id, function_id, value_str, throughput } =
+            read(run, "benchmark.json")?;
+        let Sample { iters, times } = read(run, "sample.json")?;
+        ensure!(
+            iters.len() == times.len(),
+            "{}: sample.json has {} `iters` but {} `times`",
+            run.display(),
+            iters.len(),
+            times.len()
+        );
+        let ids = [("group", Some(group_id)), ("function", function_id), ("value", value_str)];
+        let name = ids.iter().flat_map(|(_, id)| id).join("/");
+        let mut benchmark = Benchmark::new(&name);
+        benchmark.set_name(&name.split('/').collect_vec());
+        for (name, id) in ids {
+            id.inspect(|id| benchmark.set_parameter(name, id));
+        }
+        // Where both are given, Criterion reports the elements first.
+        let amount = |amount: &Value| field_of(amount.get("elements").unwrap_or(amount));
+        benchmark
+            .set_measure("throughput", throughput.unwrap_or_default().values().flat_map(amount));
+        benchmark.set_measure("time", times.iter().zip(iters).map(|(time, count)| time / count));
         // The mean, the median and the others. `slope` is null unless the samples differ in length.
         if run.join("estimates.json").exists() {
             let estimates: BTreeMap<String, Option<Estimate>> = read(run, "estimates.json")?;
@@ -87,12 +102,8 @@ impl Saved {
             }
         }
         let ended = run.join("sample.json").metadata().and_then(|file| file.modified());
-        Ok(Self {
-            benchmark,
-            family: name.rsplit_once('/').map_or("", |(family, _)| family).to_owned(),
-            ended: ended.map_err(Error::from).at(|| run.display())?,
-            sampled_seconds: 1e-9 * sample.times.iter().sum::<f64>(),
-        })
+        let sampled_seconds = 1e-9 * times.iter().sum::<f64>();
+        Ok(Self { benchmark, ended: ended.at(|| run.display())?, sampled_seconds })
     }
 }
 
@@ -103,7 +114,9 @@ fn mark_stale(saved: &mut [Saved]) {
     let mut latest_of_family = HashMap::new();
     let mut benches_ago = 0;
     while let Some(one) = newest_first.next() {
-        let latest = *latest_of_family.entry(one.family.clone()).or_insert(benches_ago);
+        // The sizes of a family share their name, less its last part.
+        let family = one.benchmark.title.rsplit_once('/').map_or("", |(family, _)| family);
+        let latest = *latest_of_family.entry(family.to_owned()).or_insert(benches_ago);
         one.benchmark.is_stale = benches_ago > latest;
         let wait =
             newest_first.peek().and_then(|before| one.ended.duration_since(before.ended).ok());
@@ -129,39 +142,4 @@ fn find_runs(folder: &Path, depth: usize, runs: &mut Vec<PathBuf>) -> Result<()>
 fn read<T: DeserializeOwned>(run: &Path, name: &str) -> Result<T> {
     let path = run.join(name);
     json::parse(&text::read(&path)?).at(|| path.display())
-}
-
-impl Sample {
-    fn times_of_one_iteration(&self) -> Result<Vec<f64>> {
-        ensure!(
-            self.iters.len() == self.times.len(),
-            "sample.json has {} `iters` but {} `times`",
-            self.iters.len(),
-            self.times.len()
-        );
-        Ok(self.times.iter().zip(&self.iters).map(|(time, count)| time / count).collect())
-    }
-}
-
-impl Identity {
-    fn name(&self) -> String {
-        let ids = [Some(&self.group_id), self.function_id.as_ref(), self.value_str.as_ref()];
-        ids.into_iter().flatten().join("/")
-    }
-
-    fn benchmark(&self) -> Benchmark {
-        let name = self.name();
-        let mut benchmark = Benchmark::new(&name);
-        benchmark.set_name(&name.split('/').collect_vec());
-        benchmark.set_parameter("group", &self.group_id);
-        for (name, id) in [("function", &self.function_id), ("value", &self.value_str)] {
-            id.iter().for_each(|id| benchmark.set_parameter(name, id));
-        }
-        // Where both are given, Criterion reports the elements first.
-        let amounts = self.throughput.iter().flat_map(BTreeMap::values);
-        let amounts =
-            amounts.filter_map(|amount| field_of(amount.get("elements").unwrap_or(amount)));
-        benchmark.set_measure("throughput", amounts);
-        benchmark
-    }
 }

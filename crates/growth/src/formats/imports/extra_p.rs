@@ -9,7 +9,7 @@ use itertools::Itertools;
 use shiftbench_base::text::{excerpt, lines};
 use shiftbench_base::{Locate, Result, ensure, invalid, numbers};
 
-use super::Benchmark;
+use super::{Benchmark, Results};
 
 /// Extra-P's own limit.
 const MAX_PARAMETERS: usize = 4;
@@ -36,7 +36,7 @@ struct Reader<'a> {
     blocks: HashSet<(&'a str, &'a str)>,
 }
 
-pub(super) fn from_text(text: &str) -> Result<Vec<Benchmark>> {
+pub(super) fn read(text: &str) -> Result<Results> {
     let mut reader = Reader::default();
     for (number, line) in lines(text) {
         let line = line.trim();
@@ -45,7 +45,7 @@ pub(super) fn from_text(text: &str) -> Result<Vec<Benchmark>> {
         }
     }
     reader.end_block().at(|| "at the end, so the file may be truncated")?;
-    Ok(reader.benchmarks)
+    Ok(Results::new("Extra-P", reader.benchmarks))
 }
 
 impl<'a> Reader<'a> {
@@ -105,10 +105,9 @@ impl<'a> Reader<'a> {
         );
         let place = *self.places.entry((region, self.filled)).or_insert_with(|| {
             let mut benchmark = Benchmark::new(&format!("{region} ({})", point.iter().join(" ")));
-            self.parameters
-                .iter()
-                .zip(point)
-                .for_each(|(name, value)| benchmark.set_parameter(name, value));
+            for (name, value) in self.parameters.iter().zip(point) {
+                benchmark.set_parameter(name, value);
+            }
             benchmark.set_parameter("region", region);
             benchmark.set_parameter("benchmark", region);
             self.benchmarks.push(benchmark);

@@ -6,8 +6,8 @@
 use itertools::Itertools;
 use shiftbench_base::text::{lines, some_of};
 
-use super::Benchmark;
 use super::table::MAX_PARAMETERS;
+use super::{Benchmark, Results};
 
 const PREFIX: &str = "Benchmark";
 const FAILED: &str = "--- FAIL: ";
@@ -21,7 +21,7 @@ pub(super) fn is_its_text(text: &str) -> bool {
         && lines(text).any(|(_, line)| line.starts_with("goos: ") || is_result(line).is_some())
 }
 
-pub(super) fn from_text(text: &str, warnings: &mut Vec<String>) -> Vec<Benchmark> {
+pub(super) fn read(text: &str, warnings: &mut Vec<String>) -> Results {
     let mut benchmarks: Vec<Benchmark> = Vec::new();
     let mut package = "";
     let mut start_of_package = 0;
@@ -68,7 +68,7 @@ pub(super) fn from_text(text: &str, warnings: &mut Vec<String>) -> Vec<Benchmark
             "{names} stopped early, so benchmarks may be missing, and no claim is confirmed"
         ));
     }
-    benchmarks
+    Results::new("go test", benchmarks)
 }
 
 /// A benchmark's name and what follows it. With `-v`, each name is also printed alone.

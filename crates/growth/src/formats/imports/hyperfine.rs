@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use serde_json::Value;
-use shiftbench_base::table::{Row, without_summaries};
+use serde_json::{Map, Value};
+use shiftbench_base::table::{Table, without_summaries};
 use shiftbench_base::{Result, ensure};
 
-use super::{Benchmark, Fields, field_of, fields_of};
+use super::{Benchmark, Fields, Results, field_of, fields_of, objects};
 
 /// Columns that mark the CSV of each version. The second is the mean time.
-pub(super) const CSV_HEADERS: [&[&str]; 2] =
+const CSV_HEADERS: [&[&str]; 2] =
     [&["command", "mean", "median", "user", "system", "min"], &["command", "time_wall_clock_mean"]];
 /// How the CSV's header marks a parameter.
 pub(super) const PARAMETER: &str = "parameter_";
@@ -22,7 +22,7 @@ const WALL_CLOCK: &str = "time_wall_clock";
 const LEAST_STATUS_OF_A_CRASH: i64 = 126;
 
 /// Whether a measure is work that includes the command's start-up, as all but its memory are.
-pub(super) fn includes_start_up(measure: &str) -> bool {
+fn includes_start_up(measure: &str) -> bool {
     let memory = [MEMORY_IN_VERSION_1, MEMORY_IN_VERSION_2];
     !memory.iter().any(|name| measure.to_lowercase().starts_with(name))
 }
@@ -53,11 +53,7 @@ fn numbered(commands: &[(&str, Fields)]) -> Vec<Benchmark> {
 }
 
 /// `cost` names the measure that will be fitted.
-pub(super) fn from_json(
-    results: &[Value],
-    cost: &str,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Benchmark>> {
+pub(super) fn read(results: &[Value], cost: &str, warnings: &mut Vec<String>) -> Result<Results> {
     let commands = results
         .iter()
         .filter_map(|result| Some((result["command"].as_str()?, fields_of(&result["parameters"]))));
@@ -91,7 +87,8 @@ pub(super) fn from_json(
              of {hidden} of these: measure the smallest first, or use hyperfine 2"
         ));
     }
-    Ok(benchmarks)
+    let includes_start_up = includes_start_up(cost);
+    Ok(Results { includes_start_up, ..Results::new("hyperfine", benchmarks) })
 }
 
 /// With `--ignore-failure`, a run that crashed is timed like any other.
@@ -162,27 +159,22 @@ fn set_peak_memory(benchmarks: &mut [Benchmark], results: &[Value]) -> usize {
     hidden
 }
 
-/// The CSV has no single runs, so the column `mean` stands for `time`.
-pub(super) fn from_csv<'a>(
-    header: &Row,
-    rows: impl Iterator<Item = Result<Row<'a>>>,
-    mean: &str,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Benchmark>> {
-    let means = [header.column(mean)?];
-    let rows = without_summaries(rows, &means, None, warnings);
-    let rows: Vec<Fields> = rows.map(|row| super::fields(header, &row?)).try_collect()?;
-    let parameter = |(name, value): &(String, String)| {
-        Some((name.strip_prefix(PARAMETER)?.to_owned(), value.clone()))
+/// The `results` that the JSON would hold, if the table is hyperfine's. It has no single runs, so
+/// its mean stands for `time`.
+pub(super) fn from_csv(table: &Table, warnings: &mut Vec<String>) -> Result<Option<Vec<Value>>> {
+    let below = |names: &'static [&str]| Some((table.below_header(names).ok()?, names[1]));
+    let Some(((header, rows), mean)) = CSV_HEADERS.into_iter().find_map(below) else {
+        return Ok(None);
     };
-    let commands = rows.iter().map(|fields| {
-        let command = super::field(fields, "command").unwrap_or_default();
-        (command, fields.iter().filter_map(parameter).collect())
-    });
-    let mut benchmarks = numbered(&commands.collect_vec());
-    for (benchmark, fields) in benchmarks.iter_mut().zip(&rows) {
-        benchmark.set_measure("time", super::field(fields, mean));
-        fields.iter().for_each(|(name, value)| benchmark.set_measure(name, [value]));
+    let means = [header.column(mean)?];
+    let mut results = objects(&header, without_summaries(rows, &means, None, warnings))?;
+    for result in &mut results {
+        let parameters = fields_of(result).into_iter().filter_map(|(name, value)| {
+            Some((name.strip_prefix(PARAMETER)?.to_owned(), value.into()))
+        });
+        result["parameters"] = Map::from_iter(parameters).into();
+        result["command"] = result["command"].as_str().unwrap_or_default().into();
+        result["time"] = result[mean].clone();
     }
-    Ok(benchmarks)
+    Ok(Some(results))
 }

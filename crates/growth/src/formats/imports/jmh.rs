@@ -6,10 +6,10 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 use shiftbench_base::text::excerpt;
-use shiftbench_base::{Result, invalid, json};
+use shiftbench_base::{Locate, Result, invalid, json};
 use statrs::statistics::Statistics;
 
-use super::{Benchmark, field_of, fields_of};
+use super::{Benchmark, Results, field_of, fields_of};
 
 /// As JMH abbreviates them.
 const SECONDS_IN: [(&str, f64); 7] = [
@@ -55,10 +55,10 @@ pub(super) fn is_its_json(text: &str) -> bool {
         .is_some_and(|rest| json::is_object(rest) || rest.trim() == "]")
 }
 
-pub(super) fn from_json(text: &str) -> Result<Vec<Benchmark>> {
-    let entries =
-        json::parse::<Vec<Entry>>(text).map_err(|error| error.at("read as JMH's JSON"))?;
-    entries.into_iter().map(benchmark).collect()
+pub(super) fn read(text: &str) -> Result<Results> {
+    let entries: Vec<Entry> = json::parse(text).at(|| "read as JMH's JSON")?;
+    let benchmarks = entries.into_iter().map(benchmark).try_collect()?;
+    Ok(Results { omits_failures: true, ..Results::new("JMH", benchmarks) })
 }
 
 fn benchmark(entry: Entry) -> Result<Benchmark> {
@@ -73,27 +73,20 @@ fn benchmark(entry: Entry) -> Result<Benchmark> {
 
     let metric = entry.primary_metric;
     let scores = metric.scores();
-    let seconds =
-        |unit| SECONDS_IN.iter().find(|(name, _)| *name == unit).map(|(_, seconds)| seconds);
-    let times = match metric.score_unit.split_once('/') {
-        Some(("ops", unit)) => {
-            seconds(unit).map(|each| scores.iter().map(|rate| each / rate).collect_vec())
-        }
-        Some((unit, "op")) => {
-            seconds(unit).map(|each| scores.iter().map(|time| each * time).collect())
-        }
-        _ => None,
-    };
-    let unknown = || {
-        invalid!("`{}`: `{}` is no unit of a score", excerpt(method), excerpt(&metric.score_unit))
-    };
-    benchmark.set_measure("time", times.ok_or_else(unknown)?);
+    let unit = metric.score_unit;
+    let rate_unit = unit.strip_prefix("ops/");
+    let time_unit = rate_unit.or(unit.strip_suffix("/op"));
+    let known = SECONDS_IN.iter().find(|(name, _)| Some(*name) == time_unit);
+    let unknown = || invalid!("`{}`: `{}` is no unit of a score", excerpt(method), excerpt(&unit));
+    let (_, seconds) = known.ok_or_else(unknown)?;
+    let time = |score: &f64| if rate_unit.is_some() { seconds / score } else { seconds * score };
+    benchmark.set_measure("time", scores.iter().map(time));
     benchmark.set_measure("score", scores);
     for (name, metric) in &entry.secondary_metrics {
         // Before version 1.37, a profiler's names began with a dot.
         benchmark.set_measure(name.trim_start_matches('·'), field_of(&metric["score"]));
     }
-    benchmark.unit = metric.score_unit;
+    benchmark.unit = unit;
     Ok(benchmark)
 }
 

@@ -1,6 +1,5 @@
 //! The results of other benchmarking tools, each read as a list of benchmarks.
 
-mod comparing;
 mod criterion;
 mod extra_p;
 mod go;
@@ -14,125 +13,104 @@ mod tests;
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use shiftbench_base::table::{Column, Row, Table};
-use shiftbench_base::{Loaded, Locate, Result, invalid, json};
+use shiftbench_base::{Loaded, Result, ensure, invalid, json, load};
 
-pub use self::comparing::{Imported, read_to_compare};
-use self::table::{Argument, Benchmark};
-use super::costs::{CostColumns, Costs};
+pub use self::table::{Benchmark, parameters_of};
 
 /// Names with their values.
 type Fields = Vec<(String, String)>;
 
-/// A tool whose results can be read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Tool {
-    Criterion,
-    ExtraP,
-    Go,
-    Google,
-    Hyperfine,
-    Jmh,
-    Pytest,
+/// What one tool measured.
+#[derive(Debug)]
+pub struct Results {
+    /// The tool's name.
+    pub tool: &'static str,
+    /// There is at least one.
+    pub benchmarks: Vec<Benchmark>,
+    /// Whether a benchmark that failed may be missing from them.
+    pub omits_failures: bool,
+    /// Whether the measure of interest is work that includes the start-up of a process.
+    includes_start_up: bool,
 }
 
-impl Tool {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Criterion => "Criterion",
-            Self::ExtraP => "Extra-P",
-            Self::Go => "go test",
-            Self::Google => "Google Benchmark",
-            Self::Hyperfine => "hyperfine",
-            Self::Jmh => "JMH",
-            Self::Pytest => "pytest-benchmark",
+impl Results {
+    fn new(tool: &'static str, benchmarks: Vec<Benchmark>) -> Self {
+        // Go leaves out all the benchmarks after a panic.
+        let omits_failures = benchmarks.iter().any(|one| one.is_suspect);
+        Self { tool, benchmarks, omits_failures, includes_start_up: false }
+    }
+
+    /// Reads any tool's file, or Criterion's folder. `cost` names the measure of interest.
+    pub fn read(path: &Path, cost: &str) -> Result<Loaded<Self>> {
+        if path.is_dir() {
+            return Ok(Loaded::from_file(path, criterion::read_folder(path)?, &[]));
         }
+        let unknown = || invalid!("this is neither a run's folder nor the results of a known tool");
+        load(path, |text, warnings| Self::recognise(text, cost, warnings)?.ok_or_else(unknown))
+    }
+
+    /// Reads the text if it is one of the tools'.
+    pub(super) fn recognise(
+        text: &str,
+        cost: &str,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Self>> {
+        let table = Table::new(text);
+        let results = if json::is_object(text) {
+            Self::from_json(&json::parse(text)?, cost, warnings)?
+        } else if jmh::is_its_json(text) {
+            jmh::read(text)?
+        } else if go::is_its_text(text) {
+            go::read(text, warnings)
+        } else if extra_p::is_its_text(text) {
+            extra_p::read(text)?
+        } else if let Ok((header, rows)) = table.below_header(&google::CSV_HEADER) {
+            google::read(&objects(&header, rows)?, warnings)?
+        } else if let Some(results) = hyperfine::from_csv(&table, warnings)? {
+            hyperfine::read(&results, cost, warnings)?
+        } else {
+            return Ok(None);
+        };
+        ensure!(!results.benchmarks.is_empty(), "the file has no finished run");
+        Ok(Some(results))
+    }
+
+    fn from_json(document: &Value, cost: &str, warnings: &mut Vec<String>) -> Result<Self> {
+        if let Some(runs) = document["benchmarks"].as_array() {
+            let is_pytests = runs.iter().any(|run| run["stats"].is_object());
+            return if is_pytests { pytest::read(runs) } else { google::read(runs, warnings) };
+        }
+        if let Some(results) = document["results"].as_array() {
+            return hyperfine::read(results, cost, warnings);
+        }
+        ensure!(
+            !criterion::is_saved_file(document),
+            "this is one of Criterion's files: name the folder, such as target/criterion"
+        );
+        Err(invalid!(
+            "this JSON has neither the `benchmarks` of Google Benchmark or pytest-benchmark nor \
+             hyperfine's `results`"
+        ))
     }
 }
 
-/// Reads a folder of Criterion's.
-pub(super) fn read_folder(path: &Path, asked: &CostColumns) -> Result<Loaded<Costs>> {
-    let mut warnings = Vec::new();
-    let benchmarks = criterion::read_folder(path)?;
-    let costs = table::costs(&benchmarks, asked, &mut warnings).at(|| path.display())?;
-    let costs = costs.finished(asked, &mut warnings);
-    Ok(Loaded::from_file(path, costs, &warnings))
-}
-
-/// Reads the text if it is one of the tools'.
-pub(super) fn parse(
-    text: &str,
-    asked: &CostColumns,
-    warnings: &mut Vec<String>,
-) -> Result<Option<Costs>> {
-    let Some((tool, benchmarks)) = recognise(text, asked.cost, warnings)? else { return Ok(None) };
-    let includes_start_up = tool == Tool::Hyperfine && hyperfine::includes_start_up(asked.cost);
-    Ok(Some(Costs { includes_start_up, ..table::costs(&benchmarks, asked, warnings)? }))
-}
-
-/// The tool that wrote the text, if any did, and its benchmarks. `cost` names the measure of interest.
-fn recognise(
-    text: &str,
-    cost: &str,
-    warnings: &mut Vec<String>,
-) -> Result<Option<(Tool, Vec<Benchmark>)>> {
-    let table = Table::new(text);
-    let hyperfine_csv = |names: &'static [&str]| Some((table.below_header(names).ok()?, names[1]));
-    Ok(Some(if json::is_object(text) {
-        let document: Value = json::parse(text)?;
-        if let Some(runs) = document["benchmarks"].as_array() {
-            match runs.iter().any(|run| run["stats"].is_object()) {
-                true => (Tool::Pytest, pytest::from_json(runs)?),
-                false => (Tool::Google, google::from_json(runs, warnings)?),
-            }
-        } else if let Some(results) = document["results"].as_array() {
-            (Tool::Hyperfine, hyperfine::from_json(results, cost, warnings)?)
-        } else if criterion::is_saved_file(&document) {
-            return Err(invalid!(
-                "this is one of Criterion's files: name the folder, such as target/criterion"
-            ));
-        } else {
-            return Err(invalid!(
-                "this JSON has neither the `benchmarks` of Google Benchmark or pytest-benchmark nor \
-                 hyperfine's `results`"
-            ));
+/// The rows of a tool's CSV, as the objects of its JSON. Numbers get a decimal point, and of two
+/// columns with one name the first holds.
+fn objects<'a>(header: &Row, rows: impl Iterator<Item = Result<Row<'a>>>) -> Result<Vec<Value>> {
+    let object = |row: Row| {
+        let mut object = Map::new();
+        for index in (0..row.width()).filter(|&index| !row.field(index).is_empty()) {
+            let column = Column { index, name: usual_case(header.field(index)) };
+            let field = row.field(index);
+            let has_decimal_comma = field.contains(',') && row.looks_numeric(index);
+            let value = if has_decimal_comma { &row.number(&column)?.to_string() } else { field };
+            object.entry(column.name).or_insert(value.into());
         }
-    } else if jmh::is_its_json(text) {
-        (Tool::Jmh, jmh::from_json(text)?)
-    } else if go::is_its_text(text) {
-        (Tool::Go, go::from_text(text, warnings))
-    } else if extra_p::is_its_text(text) {
-        (Tool::ExtraP, extra_p::from_text(text)?)
-    } else if let Ok((header, rows)) = table.below_header(&google::CSV_HEADER) {
-        (Tool::Google, google::from_csv(&header, rows, warnings)?)
-    } else if let Some(((header, rows), mean)) =
-        hyperfine::CSV_HEADERS.into_iter().find_map(hyperfine_csv)
-    {
-        (Tool::Hyperfine, hyperfine::from_csv(&header, rows, mean, warnings)?)
-    } else {
-        return Ok(None);
-    }))
-}
-
-fn field<'a>(fields: &'a Fields, name: &str) -> Option<&'a str> {
-    fields.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
-}
-
-/// The fields of a CSV row that are not empty, with their names. Numbers get a decimal point.
-fn fields(header: &Row, row: &Row) -> Result<Fields> {
-    let filled = (0..row.width()).filter(|&index| !row.field(index).is_empty());
-    let field = |index| {
-        let column = Column { index, name: usual_case(header.field(index)) };
-        let has_decimal_comma = row.field(index).contains(',') && row.looks_numeric(index);
-        let value = if has_decimal_comma {
-            row.number(&column)?.to_string()
-        } else {
-            row.field(index).to_owned()
-        };
-        Ok((column.name, value))
+        Ok(object.into())
     };
-    filled.map(field).collect()
+    rows.map(|row| object(row?)).collect()
 }
 
 /// The tools write their own names in lower case. The name of a parameter is the user's.

@@ -6,7 +6,7 @@ use shiftbench_base::text::excerpt;
 use shiftbench_base::{Result, invalid};
 use statrs::statistics::{Data, Median};
 
-use super::{Benchmark, field_of, fields_of};
+use super::{Benchmark, Results, field_of, fields_of};
 
 /// A quick test has thousands of rounds and a slow one has five. Each is cut into at most this many
 /// stretches, so that the small sizes do not outweigh the large ones.
@@ -14,8 +14,9 @@ const MAX_STRETCHES: usize = 10;
 /// How a parameter is written if JSON cannot hold it. Its `repr` follows.
 const UNSERIALIZABLE: &str = "UNSERIALIZABLE[";
 
-pub(super) fn from_json(runs: &[Value]) -> Result<Vec<Benchmark>> {
-    runs.iter().map(benchmark).collect()
+pub(super) fn read(runs: &[Value]) -> Result<Results> {
+    let benchmarks = runs.iter().map(benchmark).try_collect()?;
+    Ok(Results { omits_failures: true, ..Results::new("pytest-benchmark", benchmarks) })
 }
 
 fn benchmark(run: &Value) -> Result<Benchmark> {

@@ -63,7 +63,7 @@ fn costs(text: &str, columns: [&str; 2], filter: &str) -> Result<Loaded<Costs>> 
 type Pairs = (Vec<(f64, f64)>, String);
 
 fn as_pairs(loaded: Loaded<Costs>) -> Pairs {
-    let rows = loaded.value.rows.iter().map(|row| (row.sizes[0], row.cost));
+    let rows = loaded.value.rows.iter().map(|(sizes, cost)| (sizes[0], *cost));
     (rows.collect(), loaded.warnings.join("\n"))
 }
 
@@ -427,6 +427,6 @@ fn fuzzed_results_never_panic() {
 fn fuzzed_tables_of_costs_never_panic() {
     fuzz(&["n,cost\n1,2\n2,4.1\n4,8\n8,17\n16,30\n"], |text| {
         let rows = costs(text, ["n", "cost"], "")?.value.rows;
-        crate::Fit::new(&Vec::from_iter(rows.iter().map(|row| (row.sizes[0], row.cost))))
+        crate::Fit::new(&Vec::from_iter(rows.iter().map(|(sizes, cost)| (sizes[0], *cost))))
     });
 }
