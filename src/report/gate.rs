@@ -1,5 +1,7 @@
 //! Whether a comparison shows that the new side is worse, or leaves that unknown.
 
+use std::slice;
+
 use itertools::Itertools;
 use shiftbench_base::{Result, invalid, t_bound};
 use shiftbench_growth::internal::{Ratio, brief};
@@ -19,8 +21,7 @@ impl Comparison<'_> {
     /// The direction in which a study's subjects agree that a measure improves. A gate never guesses
     /// it.
     pub fn declared_direction(study: &Study, measure: &str) -> Result<Better> {
-        let subjects = study.experiments.iter().flat_map(|experiment| experiment.subject.items());
-        let declared = subjects.flat_map(|subject| study.measures_of_subject(subject));
+        let declared = study.subject_names().flat_map(|subject| study.measures_of_subject(subject));
         let mut directions = declared.filter(|own| own.name == measure).map(|own| own.better);
         directions.all_equal_value().ok().flatten().ok_or_else(|| {
             invalid!(
@@ -33,10 +34,10 @@ impl Comparison<'_> {
     /// A line for each way in which a setting fails a gate on a loss of this many percent. No line
     /// is a pass.
     pub fn breaches(&self, percent: f64, better: Better) -> Vec<String> {
-        let faults = self.faults.iter().map(|(setting, why)| format!("{setting}: {why}"));
         let measure_count = self.each_measure().count();
         let gate = |comparison| Gate { comparison, better, percent, measure_count };
-        faults.chain(self.each_measure().flat_map(|one| gate(one).breaches())).collect()
+        let losses = self.each_measure().flat_map(|one| gate(one).breaches());
+        self.faults.iter().cloned().chain(losses).collect()
     }
 }
 
@@ -51,38 +52,37 @@ struct Gate<'a> {
 }
 
 impl Gate<'_> {
+    /// Every group fails if the overall ratio does. Each is also tested alone, so that a gain in one
+    /// experiment cannot hide a loss in another.
     fn breaches(&self) -> Vec<String> {
         let Self { comparison, percent, .. } = self;
-        let measure = comparison.measure.name;
-        let failed_groups = self.failed_groups();
-        let breach = |one: &Match| {
-            let is_in_failed_group = failed_groups.contains(&one.group().as_str());
-            let change =
-                self.worse_ratio(one, is_in_failed_group).or_else(|| self.worse_difference(one))?;
-            let setting = one.setting();
-            Some(format!("{setting}: {measure} {change}, which is worse by more than {percent}%"))
-        };
-        comparison.matches.iter().filter_map(breach).collect()
-    }
-
-    /// The groups that fail, which is all of them if the overall ratio does. Each is also tested
-    /// alone, so that a gain in one experiment cannot hide a loss in another.
-    fn failed_groups(&self) -> Vec<&str> {
-        let Comparison { groups, overall, .. } = self.comparison;
+        let group_count = comparison.groups().filter_map(|group| comparison.ratio(group)).count();
         // The ratio of a lone group is the overall ratio.
-        let test_count = if groups.len() > 1 { groups.len() + 1 } else { 1 };
-        let fails = |ratio: &Ratio| {
-            self.is_past_limit(ratio) && self.is_clear_loss(ratio, test_count).unwrap_or(true)
+        let test_count = if group_count > 1 { group_count + 1 } else { 1 };
+        let fails = |ratio: Ratio| {
+            self.is_past_limit(&ratio) && self.is_clear_loss(&ratio, test_count).unwrap_or(true)
         };
-        let fails_overall = overall.as_ref().is_some_and(fails);
-        let failed = groups.iter().filter(|(_, ratio)| fails_overall || fails(ratio));
-        failed.map(|(name, _)| name.as_str()).collect()
+        let fails_overall = comparison.ratio(&comparison.matches).is_some_and(fails);
+        let mut breaches = Vec::new();
+        for group in comparison.groups() {
+            let has_failed = fails_overall || comparison.ratio(group).is_some_and(fails);
+            breaches.extend(group.iter().filter_map(|one| {
+                let change =
+                    self.worse_ratio(one, has_failed).or_else(|| self.worse_difference(one))?;
+                let loss = format!("{} {change}", comparison.measure.name);
+                Some(format!("{}: {loss}, which is worse by more than {percent}%", one.setting()))
+            }));
+        }
+        breaches
     }
 
     /// Describes a setting's ratio, if that is past the limit and the loss is clear in the setting
     /// or in its group. A single pair of trials is too noisy to fail a gate that its group passes.
     fn worse_ratio(&self, one: &Match, is_in_failed_group: bool) -> Option<String> {
-        let ratio = one.ratio.filter(|ratio| self.is_past_limit(ratio))?;
+        let ratio = self
+            .comparison
+            .ratio(slice::from_ref(one))
+            .filter(|ratio| self.is_past_limit(ratio))?;
         let test_count = SETTINGS_PENALTY * self.comparison.matches.len();
         let fails = is_in_failed_group || self.is_clear_loss(&ratio, test_count).unwrap_or(false);
         fails.then(|| format!("is {} times the base's", brief(ratio.estimate())))

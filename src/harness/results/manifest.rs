@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use shiftbench_base::{Result, Seed, SimdLevel, ensure, invalid};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
-use super::checksums::{Checksums, checksum};
-use super::named_files::NamedFile;
+use super::checksums::{self, Checksums, NamedFile, checksum};
 use crate::harness::process::path_of_this_program;
 use crate::harness::study::{History, Shard, SizeRange, Study};
 use crate::harness::subjects::Registry;
@@ -132,9 +131,10 @@ impl Manifest {
     pub fn prepare(&mut self, registry: &Registry, base: &Path) -> Result<()> {
         self.study.declare(registry)?;
         self.warnings = self.study.validate(registry, base)?;
-        self.input_files = Checksums::of_inputs(&self.study, base)?;
+        self.input_files = checksums::of_inputs(&self.study, base)?;
         self.named_files = NamedFile::all_in(&self.study, base);
-        self.program_files = Checksums::of_programs(&self.named_files);
+        let entry = |file: &NamedFile| Some((file.name.clone(), file.checksum()?));
+        self.program_files = self.named_files.iter().filter_map(entry).collect();
         Ok(())
     }
 
@@ -175,6 +175,11 @@ impl Manifest {
         format!("{} ({})", self.cpu, self.simd)
     }
 
+    /// The parts into which the study was divided, whether this run is one or was merged from some.
+    pub(super) fn shard_count(&self) -> Option<usize> {
+        self.shard.map(|shard| shard.count).or(self.shards)
+    }
+
     pub fn trials_at_once(&self) -> usize {
         if self.one_at_a_time { 1 } else { self.threads }
     }
@@ -200,18 +205,23 @@ impl Manifest {
         other.warnings.iter().for_each(|warning| self.warn(warning.clone()));
     }
 
-    pub fn has_the_builds_of(&self, other: &Self) -> bool {
+    /// The workloads' files that had other contents in the other run.
+    pub fn changed_inputs(&self, other: &Self) -> Vec<&str> {
+        checksums::changed(&self.input_files, &other.input_files)
+    }
+
+    pub(super) fn has_the_builds_of(&self, other: &Self) -> bool {
         let identity = |build: &Build| build.identity.clone();
         self.builds.iter().map(identity).eq(other.builds.iter().map(identity))
     }
 
-    /// What keeps `next` from measuring the very same thing as this run, if anything does.
-    pub fn difference(&self, next: &Self) -> Option<&'static str> {
+    /// Names what keeps `next` from measuring the very same thing as this run, if anything does.
+    pub(super) fn check_same_as(&self, next: &Self) -> Result<()> {
         let build = |m: &Self| [&m.version, &m.commit, &m.build].map(String::clone);
         let ends = |m: &Self| m.range.as_ref().map(|range| range.ends);
         let matches = [
             ("study", self.study.measures_the_same_as(&next.study)),
-            ("input file", self.input_files.changed(&next.input_files).is_empty()),
+            ("input file", self.changed_inputs(next).is_empty()),
             ("seed", self.seed == next.seed),
             ("shard", self.shard == next.shard),
             ("build of shiftbench", build(self) == build(next)),
@@ -219,6 +229,7 @@ impl Manifest {
             ("range of sizes", ends(self) == ends(next)),
             ("division into shards", self.shard.is_none() || self.study.deals_as(&next.study)),
         ];
-        matches.into_iter().find(|(_, is_same)| !is_same).map(|(what, _)| what)
+        let difference = matches.into_iter().find(|(_, is_same)| !is_same);
+        difference.map_or(Ok(()), |(what, _)| Err(invalid!("its {what} differs")))
     }
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use shiftbench_base::{Locate, Result, ensure};
 use shiftbench_growth::internal::MANIFEST;
 
-use super::{Folders, Manifest, Record, Run};
+use super::{Folders, Manifest, Record, Run, checksums};
 use crate::harness::study::Study;
 
 impl Run {
@@ -24,7 +24,8 @@ impl Run {
             manifest.warn(format!("{} has no {MANIFEST}, and was left out", folder.display()));
         }
         manifest.finished &= manifest.shard.is_none();
-        manifest.shards = manifest.shard.take().map(|shard| shard.count).or(manifest.shards);
+        manifest.shards = manifest.shard_count();
+        manifest.shard = None;
         let mut seen = MergedTrials::default();
         if folders.len() > 1 {
             let first = std::mem::take(&mut merged.records);
@@ -58,7 +59,8 @@ impl Run {
             });
             ensure!(is_part, "{} holds another run: choose another folder", place.display());
         }
-        self.save_trials(place).and_then(|()| self.save_manifest(place))
+        self.save_trials(place)?;
+        self.save_manifest(place)
     }
 
     /// Has a stored run keep the claims, models and figures of an edited study. No trial changes.
@@ -74,27 +76,23 @@ impl Manifest {
     fn absorb(&mut self, other: &Self) -> Result<()> {
         ensure!(self.study.measures_the_same_as(&other.study), "it is a run of a different study");
         ensure!(self.has_the_builds_of(other), "it compares other builds");
-        let inputs = self.input_files.changed(&other.input_files);
-        let changed = [inputs, self.program_files.changed(&other.program_files)].concat();
+        let programs = checksums::changed(&self.program_files, &other.program_files);
+        let changed = [self.changed_inputs(other), programs].concat();
         ensure!(changed.is_empty(), "it was run on a different `{}`", changed[0]);
-        let shards = other.shard.map(|shard| shard.count).or(other.shards);
+        let is_awaiting_shards = self.shards.is_some() && !self.finished;
         ensure!(
-            self.seed == other.seed || !(other.shard.is_some() || self.is_awaiting_shards()),
+            self.seed == other.seed || !(other.shard.is_some() || is_awaiting_shards),
             "its seed is {} and not {}, so it is a shard of a different study",
             other.seed,
             self.seed
         );
-        self.shards = self.shards.or(shards);
+        self.shards = self.shards.or(other.shard_count());
         self.inherit(other);
         let setups = [&*self, other].map(|m| [m.commit.clone(), m.conditions()]);
         for (ours, theirs) in setups[0].iter().zip(&setups[1]).filter(|(a, b)| a != b) {
             self.warn(format!("some trials were measured with {ours}, and some with {theirs}"));
         }
         Ok(())
-    }
-
-    fn is_awaiting_shards(&self) -> bool {
-        self.shards.is_some() && !self.finished
     }
 }
 

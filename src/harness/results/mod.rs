@@ -6,7 +6,6 @@ mod folders;
 mod imported;
 mod manifest;
 mod merge;
-mod named_files;
 mod record;
 mod run;
 mod saving;

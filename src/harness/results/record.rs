@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use shiftbench_base::table::{Column, Row, Table, unescaped};
 use shiftbench_base::{Params, Result, Value, invalid};
-use shiftbench_growth::internal::{IDENTITY, MESSAGE, Status, TrialColumns, cpu_heading};
+use shiftbench_growth::internal::{CPU, IDENTITY, MESSAGE, Status, format_number};
 
 use crate::harness::study::{Experiment, Setting, Study};
 
@@ -104,16 +105,45 @@ impl Record {
     pub fn sound(&self, measure: &str) -> Option<f64> {
         self.measures.get(measure).filter(|_| self.status == Status::Ok)
     }
+}
+
+/// The columns of `trials.csv` that vary from study to study.
+pub(super) struct Columns {
+    pub parameters: Vec<String>,
+    /// `work` is the first.
+    pub measures: Vec<String>,
+    /// Whether the trials record their kind of CPU.
+    pub has_cpu: bool,
+}
+
+impl Columns {
+    pub fn header(&self) -> Vec<String> {
+        let varying = self.parameters.iter().chain(&self.measures).map(String::as_str);
+        let cpu = self.has_cpu.then(|| cpu_heading(&self.parameters));
+        IDENTITY.into_iter().chain(varying).chain(cpu).chain([MESSAGE]).map(String::from).collect()
+    }
 
     /// A parameter that the experiment does not set shows the default that was used.
-    pub(super) fn fields(&self, columns: &TrialColumns, study: &Study) -> Vec<String> {
-        let Self { setting, repetition, seed, status, unit, measures, message, cpu } = self;
+    pub fn row(&self, record: &Record, study: &Study) -> Vec<String> {
+        let Record { setting, repetition, seed, status, unit, measures, message, cpu } = record;
         let Setting { experiment, subject, workload, .. } = setting;
         let identity: [&dyn Display; 7] =
             [experiment, subject, workload, repetition, seed, status, unit];
-        let value = |name: &str| study.value_used(setting, name).cloned();
-        columns.fields(identity, value, |name| measures.get(name), cpu, message)
+        let values = self.parameters.iter().map(|name| study.value_used(setting, name));
+        let values = values.map(|value| value.map(Value::to_string));
+        let figures = self.measures.iter().map(|name| measures.get(name).map(format_number));
+        let mut fields = Vec::from(identity.map(ToString::to_string));
+        fields.extend(values.chain(figures).map(Option::unwrap_or_default));
+        fields.extend(self.has_cpu.then(|| cpu.clone()));
+        fields.push(message.clone());
+        fields
     }
+}
+
+/// The heading of the column of CPUs. A parameter may have the plain one already.
+fn cpu_heading(parameters: &[String]) -> &'static str {
+    let is_taken = parameters.iter().any(|name| name.eq_ignore_ascii_case(CPU));
+    if is_taken { "measured on cpu" } else { CPU }
 }
 
 /// Reads `trials.csv` as the names of its measures, and its rows.
@@ -122,48 +152,43 @@ pub(super) fn parse(text: &str, study: &Study) -> Result<(Vec<String>, Vec<Recor
     let parameters = study.parameters();
     let table = Table::new(text);
     let (header, rows) = table.below_header(&IDENTITY)?;
-    let identity = IDENTITY.iter().map(|name| header.column(name)).collect::<Result<Vec<_>>>()?;
-    let params = parameters.iter().map(|name| header.column(name)).collect::<Result<Vec<_>>>()?;
+    let identity: Vec<_> = IDENTITY.iter().map(|name| header.column(name)).try_collect()?;
+    let params: Vec<_> = parameters.iter().map(|name| header.column(name)).try_collect()?;
     let message = header.column(MESSAGE)?;
     let cpu = header.column(cpu_heading(&parameters)).ok();
-    let is_measure = |index: &usize| {
-        !identity.iter().chain(&params).chain([&message]).chain(&cpu).any(|c| c.index == *index)
-    };
-    let measures = (0..header.width())
-        .filter(is_measure)
-        .map(|index| header.column(&header.field(index).to_lowercase()));
-    let measures = measures.collect::<Result<Vec<_>>>()?;
+    let known = identity.iter().chain(&params).chain([&message]).chain(&cpu);
+    let others = (0..header.width()).filter(|&at| known.clone().all(|column| column.index != at));
+    let measures: Vec<_> =
+        others.map(|at| header.column(&header.field(at).to_lowercase())).try_collect()?;
 
     let names: Vec<Arc<str>> = measures.iter().map(|column| column.name.as_str().into()).collect();
     let experiments: BTreeMap<_, _> =
         study.experiments.iter().map(|e| (e.name.as_str(), (e, e.grid()))).collect();
-    let mut records = Vec::new();
-    for row in rows {
-        let row = row?;
-        let text = |index: usize| unescaped(row.field(index)).to_owned();
+    let record = |row: Row| {
+        let text = |column: &Column| unescaped(row.field(column.index)).to_owned();
         let [experiment, subject, workload, _, _, status, unit] =
-            std::array::from_fn(|i| text(identity[i].index));
+            std::array::from_fn(|i| text(&identity[i]));
         let known = serde_json::from_value(status.to_ascii_lowercase().into());
+        let params = parse_params(&row, &params, experiments.get(experiment.as_str()));
         let mut record = Record {
-            setting: Setting { experiment, subject, workload, params: Params::default() },
+            setting: Setting { experiment, subject, workload, params },
             repetition: row.number(&identity[3])? as usize,
             seed: row.number(&identity[4])? as u64,
             status: known.map_err(|_| row.locate(invalid!("`{status}` is not a status")))?,
             unit,
             measures: Measures::default(),
-            message: text(message.index),
-            cpu: cpu.as_ref().map(|column| text(column.index)).unwrap_or_default(),
+            message: text(&message),
+            cpu: cpu.as_ref().map(text).unwrap_or_default(),
         };
-        let experiment = experiments.get(record.setting.experiment.as_str());
-        record.setting.params = parse_params(&row, &params, experiment);
         for (column, name) in measures.iter().zip(&names) {
             if !row.field(column.index).is_empty() {
                 record.measures.push(Arc::clone(name), row.number(column)?);
             }
         }
         record.measures.0.shrink_to_fit();
-        records.push(record);
-    }
+        Ok(record)
+    };
+    let records = rows.map(|row| record(row?)).collect::<Result<_>>()?;
     Ok((measures.into_iter().map(|column| column.name).collect(), records))
 }
 

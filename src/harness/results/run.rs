@@ -8,9 +8,10 @@ use std::path::Path;
 use itertools::Itertools;
 use shiftbench_base::table::Table;
 use shiftbench_base::{Locate, Result, ensure, invalid, text};
-use shiftbench_growth::internal::{MANIFEST, Search, TRIALS, TrialColumns};
+use shiftbench_growth::internal::{MANIFEST, Search, TRIALS, csv_of};
 
-use super::{Manifest, Record, record, save};
+use super::record::{self, Columns, Record};
+use super::{Manifest, save};
 use crate::harness::study::{BUILD, Experiment, Setting, SettingGroup, Shard};
 use crate::harness::subjects::measure::COMMON;
 
@@ -84,9 +85,8 @@ impl Run {
         let mut run = self.clone();
         let study = &self.manifest.study;
         for record in run.records.iter_mut().filter(|record| record.cpu != main) {
-            record
-                .measures
-                .retain(|name| !study.measure(&record.setting.experiment, name).is_timed);
+            let experiment = &record.setting.experiment;
+            record.measures.retain(|name| !study.measure(experiment, name).is_timed);
         }
         Cow::Owned(run)
     }
@@ -115,25 +115,23 @@ impl Run {
         if self.manifest.history.is_some() {
             return Vec::new();
         }
-        let Manifest { study, shard, shards, .. } = &self.manifest;
+        let Manifest { study, shard, .. } = &self.manifest;
         let mut done: HashMap<String, HashSet<usize>> = HashMap::new();
         for group in self.by_setting() {
             let repetitions = group.iter().map(|record| record.repetition);
             done.entry(group[0].setting.to_string()).or_default().extend(repetitions);
         }
         let groups = study.groups();
-        let dealt = Shard::deal(study, &groups, shard.map(|s| s.count).or(*shards).unwrap_or(1));
+        let dealt = Shard::deal(study, &groups, self.manifest.shard_count().unwrap_or(1));
         let mut backlog = Vec::new();
-        for (group, (SettingGroup { experiment, competitors, guess }, owners)) in
-            groups.into_iter().zip(dealt).enumerate()
-        {
+        for (group, SettingGroup { experiment, competitors, guess }) in (0..).zip(groups) {
             for setting in competitors {
                 let done = done.get(&setting.to_string());
                 let is_due = |&(repetition, owner): &(usize, usize)| {
                     shard.is_none_or(|shard| shard.index == owner)
                         && !done.is_some_and(|done| done.contains(&repetition))
                 };
-                let trials = (1..).zip(owners.iter().copied()).filter(is_due).collect();
+                let trials = (1..).zip(dealt[group].iter().copied()).filter(is_due).collect();
                 let is_untried = done.is_none();
                 backlog.push(Due { experiment, setting, group, guess, is_untried, trials });
             }
@@ -164,19 +162,19 @@ impl Run {
             .sort_by_cached_key(|r| (order.get(&r.setting.to_string()).copied(), r.repetition));
     }
 
-    pub(super) fn columns(&self) -> TrialColumns {
-        let has_cpu =
-            self.records.is_empty() || self.records.iter().any(|record| !record.cpu.is_empty());
+    /// Writes `trials.csv`, and returns the columns that it has.
+    pub(super) fn save_trials(&self, folder: &Path) -> Result<Columns> {
+        let study = &self.manifest.study;
         let common = COMMON.map(|measure| measure.name).into_iter();
         let measures = common.chain(self.measures.iter().map(String::as_str).sorted()).unique();
-        let measures = measures.map(String::from).collect();
-        TrialColumns { parameters: self.manifest.study.parameters(), measures, has_cpu }
-    }
-
-    pub(super) fn save_trials(&self, folder: &Path) -> Result<()> {
-        let columns = self.columns();
-        let rows = self.records.iter().map(|record| record.fields(&columns, &self.manifest.study));
-        save(&folder.join(TRIALS), columns.table(rows)?)
+        let columns = Columns {
+            parameters: study.parameters(),
+            measures: measures.map(String::from).collect(),
+            has_cpu: self.records.is_empty() || self.records.iter().any(|own| !own.cpu.is_empty()),
+        };
+        let rows = self.records.iter().map(|record| columns.row(record, study));
+        save(&folder.join(TRIALS), csv_of([columns.header()].into_iter().chain(rows))?)?;
+        Ok(columns)
     }
 
     pub(super) fn save_manifest(&self, folder: &Path) -> Result<()> {

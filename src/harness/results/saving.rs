@@ -17,6 +17,9 @@ const NEW_FILE_MODE: u32 = 0o666;
 /// The folders whose entries stand for a process's open files, on Linux and on macOS.
 const DESCRIPTOR_FOLDERS: [&str; 2] = ["/proc", "/dev/fd"];
 
+/// What writes a file's contents.
+type Writer<'a> = dyn FnOnce(&mut BufWriter<&File>) -> Result<()> + 'a;
+
 /// Writes a draft beside the file, flushes it to disk and renames it into place. After an error, a
 /// kill or a power cut, the file is therefore either as it was or complete.
 ///
@@ -26,28 +29,7 @@ pub(crate) fn save_with(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
 ) -> Result<()> {
-    let fill = |file: &File| {
-        let mut out = BufWriter::new(file);
-        write(&mut out).and_then(|()| Ok(out.flush()?))
-    };
-    let save = || match Destination::of(path)? {
-        Destination::Standard(stream) => unless_closed(fill(&stream)),
-        Destination::Stream => unless_closed(fill(&File::options().append(true).open(path)?)),
-        Destination::File(target) => {
-            let draft = new_draft(&target)?;
-            fill(draft.as_file())?;
-            put_in_place(draft, &target)
-        }
-    };
-    save().at(|| path.display())
-}
-
-/// A reader that has had enough, such as `head`, must not cost the command its other outputs.
-fn unless_closed(written: Result<()>) -> Result<()> {
-    match written {
-        Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written,
-    }
+    Destination::of(path).and_then(|place| place.fill(Box::new(write))).at(|| path.display())
 }
 
 /// [`save_with`], for contents that are already in memory.
@@ -87,7 +69,7 @@ enum Destination {
     /// This process's standard output or standard error, wherever that has been sent.
     Standard(File),
     /// A pipe, a device, or a file that the process was given open.
-    Stream,
+    Stream(PathBuf),
     /// A regular file, which need not exist, by a path that holds no links.
     File(PathBuf),
 }
@@ -102,7 +84,7 @@ impl Destination {
         }
         ensure!(!path.is_dir(), "it is a folder, and not a file");
         if path.exists() && !path.is_file() {
-            return Ok(Self::Stream);
+            return Ok(Self::Stream(path.into()));
         }
         // Link by link, because the last one may point to a file that does not exist yet.
         let mut target = absolute(path)?;
@@ -111,7 +93,7 @@ impl Destination {
             let (folder, name) = parts.ok_or_else(|| invalid!("it does not name a file"))?;
             let folder = folder.canonicalize()?;
             if DESCRIPTOR_FOLDERS.iter().any(|special| folder.starts_with(special)) {
-                return Ok(Self::Stream);
+                return Ok(Self::Stream(path.into()));
             }
             match fs::read_link(&target) {
                 Ok(next) => target = folder.join(next),
@@ -119,6 +101,27 @@ impl Destination {
             }
         }
         Err(invalid!("its symbolic links form a loop"))
+    }
+
+    fn fill(self, write: Box<Writer>) -> Result<()> {
+        let fill = |file: &File| {
+            let mut out = BufWriter::new(file);
+            write(&mut out).and_then(|()| Ok(out.flush()?))
+        };
+        let stream = match self {
+            Self::Standard(stream) => stream,
+            Self::Stream(path) => File::options().append(true).open(path)?,
+            Self::File(target) => {
+                let draft = new_draft(&target)?;
+                fill(draft.as_file())?;
+                return put_in_place(draft, &target);
+            }
+        };
+        match fill(&stream) {
+            // A reader that has had enough, such as `head`, must not cost the other outputs.
+            Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => written,
+        }
     }
 }
 
@@ -137,9 +140,8 @@ fn new_draft(target: &Path) -> Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".shiftbench-draft-");
     if !target.exists() {
-        return Ok(builder
-            .permissions(Permissions::from_mode(NEW_FILE_MODE))
-            .tempfile_in(folder)?);
+        builder.permissions(Permissions::from_mode(NEW_FILE_MODE));
+        return Ok(builder.tempfile_in(folder)?);
     }
     // Renaming would replace even a file that is protected against writing.
     let old = File::options().append(true).open(target)?.metadata()?;

@@ -1,13 +1,15 @@
 //! A run in progress, which holds its folder and can be killed at any moment.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use shiftbench_base::{Locate, Result, ensure, invalid};
 use shiftbench_growth::chooser::Grid;
-use shiftbench_growth::internal::{TRIALS, TrialColumns, csv_of};
+use shiftbench_growth::internal::{TRIALS, csv_of};
 
+use super::checksums::{self, NamedFile};
+use super::record::Columns;
 use super::{Folders, Manifest, Record, Run};
 use crate::harness::subjects::TimedCommand;
 use crate::harness::subjects::measure::{COUNTING, INSTRUCTIONS};
@@ -27,9 +29,8 @@ pub(crate) struct Store {
     /// Where an earlier run was moved to.
     pub moved: Option<PathBuf>,
     folder: PathBuf,
-    columns: TrialColumns,
     /// `None` after a failed write, since only the last row may ever be torn.
-    trials: Option<File>,
+    table: Option<(Columns, File)>,
     _lock: File,
 }
 
@@ -45,11 +46,9 @@ impl Store {
             match (earlier, policy) {
                 (Ok(earlier), Occupied::ResumeOrMove | Occupied::ResumeOrRefuse) => run = earlier,
                 (Err(why), Occupied::ResumeOrRefuse) => {
+                    let place = folder.display();
                     let remedy = "pass --fresh to move it aside";
-                    return Err(invalid!(
-                        "{} holds another run ({why}): {remedy}",
-                        folder.display()
-                    ));
+                    return Err(invalid!("{place} holds another run ({why}): {remedy}"));
                 }
                 _ => moved = Some(folders.move_aside()?),
             }
@@ -68,9 +67,8 @@ impl Store {
         }
         // In this order, because a manifest alone is a run that can be resumed.
         run.save_manifest(&folder)?;
-        run.save_trials(&folder)?;
-        let trials = Some(OpenOptions::new().append(true).open(folder.join(TRIALS))?);
-        Ok(Self { columns: run.columns(), run, moved, folder, trials, _lock: lock })
+        let table = Some(open_table(&run, &folder)?);
+        Ok(Self { run, moved, folder, table, _lock: lock })
     }
 
     /// Has a run with a range of sizes ask for more trials.
@@ -81,24 +79,22 @@ impl Store {
     }
 
     pub fn append(&mut self, record: Record) -> Result<()> {
-        let Some(mut trials) = self.trials.take() else { return Ok(()) };
+        let Some((mut columns, mut file)) = self.table.take() else { return Ok(()) };
         self.notice_written_files()?;
-        let is_unknown = |name: &&str| self.columns.measures.iter().all(|known| known != name);
+        let is_unknown = |name: &&str| columns.measures.iter().all(|known| known != name);
         let unknown = Vec::from_iter(record.measures.names().filter(is_unknown).map(String::from));
         if !unknown.is_empty() {
             // A command has printed a figure for the first time, so the table needs a wider header.
             ensure!(
-                self.columns.measures.len() < MAX_MEASURES,
+                columns.measures.len() < MAX_MEASURES,
                 "the commands print more than {MAX_MEASURES} different figures"
             );
             self.run.measures.extend(unknown);
-            self.columns = self.run.columns();
-            self.run.save_trials(&self.folder)?;
-            trials = OpenOptions::new().append(true).open(self.folder.join(TRIALS))?;
+            (columns, file) = open_table(&self.run, &self.folder)?;
         }
-        let row = csv_of([record.fields(&self.columns, &self.run.manifest.study)])?;
-        trials.write_all(&row).at(|| self.folder.join(TRIALS).display().to_string())?;
-        self.trials = Some(trials);
+        let row = csv_of([columns.row(&record, &self.run.manifest.study)])?;
+        file.write_all(&row).at(|| self.folder.join(TRIALS).display().to_string())?;
+        self.table = Some((columns, file));
         self.run.records.push(record);
         Ok(())
     }
@@ -108,8 +104,8 @@ impl Store {
     /// first trials.
     fn notice_written_files(&mut self) -> Result<()> {
         let Manifest { named_files, program_files, .. } = &mut self.run.manifest;
-        let written =
-            named_files.extract_if(.., |file| file.was_written() && program_files.has(&file.name));
+        let is_watched = |file: &NamedFile| program_files.contains_key(&file.name);
+        let written = named_files.extract_if(.., |file| file.was_written() && is_watched(file));
         let written = Vec::from_iter(written);
         if written.is_empty() {
             return Ok(());
@@ -120,7 +116,7 @@ impl Store {
         let may_compile = manifest.study.commands.iter().any(|command| !command.prepare.is_empty());
         for file in written {
             let name = &file.name;
-            if !is_early && !manifest.program_files.is_stale(&file) {
+            if !is_early && file.checksum().as_ref() == manifest.program_files.get(name) {
                 manifest.named_files.push(file);
                 continue;
             }
@@ -135,7 +131,7 @@ impl Store {
                     "`{name}` changed during the run: unless the trials wrote it, run again"
                 ));
             }
-            manifest.program_files.retain(|own| own != name);
+            manifest.program_files.remove(name);
         }
         self.run.save_manifest(&self.folder)
     }
@@ -152,6 +148,11 @@ impl Store {
     }
 }
 
+/// Writes the trials so far, and opens their file for more.
+fn open_table(run: &Run, folder: &Path) -> Result<(Columns, File)> {
+    Ok((run.save_trials(folder)?, File::options().append(true).open(folder.join(TRIALS))?))
+}
+
 fn warn_of_killed_processes(run: &mut Run) {
     let has_left =
         |record: &&Record| record.measures.get(TimedCommand::LEFT_RUNNING.name).is_some();
@@ -166,29 +167,25 @@ fn warn_of_killed_processes(run: &mut Run) {
 
 /// The earlier run under the new manifest, or why it cannot go on.
 fn resumable(earlier: Run, next: &Manifest) -> Result<Run> {
+    let before = &earlier.manifest;
     let mut manifest = next.clone();
     if let Some(range) = &next.range {
-        manifest.study.take_grid(&range.name, &earlier.manifest.study);
+        manifest.study.take_grid(&range.name, &before.study);
     }
-    if let Some(what) = earlier.manifest.difference(&manifest) {
-        return Err(invalid!("its {what} differs"));
-    }
+    before.check_same_as(&manifest)?;
     // A job array is submitted again whole, and its finished shards then have nothing to do.
-    if earlier.manifest.finished && next.shard.is_none() && earlier.gaps().is_none() {
-        return Err(invalid!("it is finished"));
-    }
-    let before = &earlier.manifest;
+    ensure!(!before.finished || next.shard.is_some() || earlier.gaps().is_some(), "it is finished");
     manifest.inherit(before);
+    manifest.interference = before.interference;
     if earlier.records.is_empty() {
         manifest.other_cpus.clear();
     } else {
-        let changed = before.program_files.changed(&next.program_files);
+        let changed = checksums::changed(&before.program_files, &next.program_files);
         ensure!(changed.is_empty(), "`{}` has changed", changed[0]);
-        manifest.program_files.retain(|name| before.program_files.has(name));
-    }
-    manifest.interference = before.interference;
-    if before.conditions() != next.conditions() && !earlier.records.is_empty() {
-        manifest.warn(format!("the run began with {}", before.conditions()));
+        manifest.program_files.retain(|name, _| before.program_files.contains_key(name));
+        if before.conditions() != next.conditions() {
+            manifest.warn(format!("the run began with {}", before.conditions()));
+        }
     }
     Ok(Run { manifest, ..earlier })
 }

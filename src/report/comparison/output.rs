@@ -7,15 +7,19 @@ use serde_json::{Value as Json, json};
 use shiftbench_growth::Fit;
 use shiftbench_growth::internal::{Ratio, two_decimals, with_interval};
 
-use super::{CPU_TIME, Comparison, Growth, WALL_TIME};
+use super::{CPU_TIME, Comparison, Growth, Match, WALL_TIME};
 use crate::report::{Columns, TextTable};
 
+/// What names a match at each of the levels that have ratios.
+const SETTING: fn(&Match) -> String = |one| one.setting().to_string();
+const GROUP: fn(&Match) -> String = |one| one.group().to_string();
+const OVERALL: fn(&Match) -> String = |_| "overall".into();
+
 impl Comparison<'_> {
-    fn settings(&self) -> Vec<(String, Ratio)> {
-        self.matches
-            .iter()
-            .filter_map(|one| Some((one.setting().to_string(), one.ratio?)))
-            .collect()
+    /// The ratio of each stretch of matches that share a name.
+    fn ratios(&self, name_of: fn(&Match) -> String) -> Vec<(String, Ratio)> {
+        let stretches = self.matches.chunk_by(|a, b| name_of(a) == name_of(b));
+        stretches.filter_map(|same| Some((name_of(&same[0]), self.ratio(same)?))).collect()
     }
 
     fn verdict(&self, ratio: &Ratio) -> &'static str {
@@ -35,7 +39,7 @@ impl Comparison<'_> {
     /// Sentences on the overall ratio of each measure, and on each exponent that has changed.
     pub fn conclusions(&self) -> Vec<String> {
         let overall = self.each_measure().filter_map(|one| {
-            let ratio = one.overall?;
+            let ratio = one.ratio(&one.matches)?;
             let name = one.measure.name;
             let verdict = one.verdict(&ratio);
             Some(format!("Overall, the new {name} is {ratio} times the base's: {verdict}."))
@@ -49,8 +53,8 @@ impl Comparison<'_> {
 
     /// The overall ratio, after that of each group if there are several.
     fn totals(&self) -> Vec<(String, Ratio)> {
-        let groups = self.groups.iter().filter(|_| self.groups.len() > 1).cloned();
-        groups.chain(self.overall.map(|ratio| ("overall".into(), ratio))).collect()
+        let groups = Some(self.ratios(GROUP)).filter(|groups| groups.len() > 1);
+        [groups.unwrap_or_default(), self.ratios(OVERALL)].concat()
     }
 
     /// A row for each named ratio, with two columns for each measure.
@@ -84,7 +88,7 @@ impl Comparison<'_> {
         let mut troubles = TextTable::new(["setting", "status"]);
         self.troubles.iter().for_each(|(setting, status)| troubles.push([setting, status]));
         let mut tables = vec![
-            ("Setting by setting", self.ratio_table("setting", Self::settings)),
+            ("Setting by setting", self.ratio_table("setting", |one| one.ratios(SETTING))),
             ("Exponents", exponents),
             ("Trials left out", troubles),
             ("In all", self.ratio_table("", Self::totals)),
@@ -94,13 +98,12 @@ impl Comparison<'_> {
     }
 
     pub fn json(&self) -> Json {
-        let entry = |name: &str, ratio: &Ratio| {
+        let entry = |(name, ratio): &(String, Ratio)| {
             let interval = ratio.interval();
             let verdict = self.verdict(ratio);
             json!({ "name": name, "ratio": ratio.estimate(), "interval": interval, "verdict": verdict })
         };
-        let entries =
-            |rows: &[(String, Ratio)]| rows.iter().map(|row| entry(&row.0, &row.1)).collect_vec();
+        let entries = |level| self.ratios(level).iter().map(entry).collect_vec();
         let growth = |growth @ Growth { series, x, fits, change, interval }: &Growth| {
             json!({
                 "name": series,
@@ -115,9 +118,9 @@ impl Comparison<'_> {
         let trouble = |(name, status): &(String, String)| json!({ "name": name, "status": status });
         json!({
             "measure": self.measure.name,
-            "overall": self.overall.map(|ratio| entry("overall", &ratio)),
-            "groups": entries(&self.groups),
-            "cells": entries(&self.settings()),
+            "overall": entries(OVERALL).first(),
+            "groups": entries(GROUP),
+            "cells": entries(SETTING),
             "exponents": self.growths.iter().map(growth).collect_vec(),
             "left_out": self.troubles.iter().map(trouble).collect_vec(),
             "warnings": self.warnings,

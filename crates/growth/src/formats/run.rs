@@ -1,11 +1,11 @@
 //! The files of a run, as both the harness and a `Bench` write them.
 
-use std::fmt::{self, Display};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use shiftbench_base::table::write_row;
 use shiftbench_base::text::excerpt;
-use shiftbench_base::{Result, Seed, Value, ensure};
+use shiftbench_base::{Result, Seed, ensure};
 
 /// The file that says what was run.
 pub const MANIFEST: &str = "manifest.json";
@@ -56,59 +56,11 @@ impl fmt::Display for Status {
     }
 }
 
-/// The columns of `trials.csv` that vary from study to study.
-#[derive(Debug)]
-pub struct TrialColumns {
-    /// The names of the parameters.
-    pub parameters: Vec<String>,
-    /// The names of the measures, of which `work` is the first.
-    pub measures: Vec<String>,
-    /// Whether the trials record their kind of CPU.
-    pub has_cpu: bool,
-}
-
-impl TrialColumns {
-    /// One trial's row, from its values of [`IDENTITY`], and its parameters and measures by name.
-    pub fn fields(
-        &self,
-        identity: [&dyn Display; 7],
-        parameter: impl Fn(&str) -> Option<Value>,
-        measure: impl Fn(&str) -> Option<f64>,
-        cpu: &str,
-        message: &str,
-    ) -> Vec<String> {
-        let parameters = self.parameters.iter().map(|name| Some(parameter(name)?.to_string()));
-        let measures = self.measures.iter().map(|name| measure(name).map(format_number));
-        let mut fields = Vec::from(identity.map(ToString::to_string));
-        fields.extend(parameters.chain(measures).map(Option::unwrap_or_default));
-        fields.extend(self.has_cpu.then(|| cpu.into()));
-        fields.push(message.into());
-        fields
-    }
-
-    /// The whole file: the header, and then these rows.
-    pub fn table(&self, rows: impl Iterator<Item = Vec<String>>) -> Result<Vec<u8>> {
-        let varying = self.parameters.iter().chain(&self.measures).map(String::as_str);
-        let cpu = self.has_cpu.then(|| cpu_heading(&self.parameters));
-        let header = IDENTITY.into_iter().chain(varying).chain(cpu).chain([MESSAGE]);
-        csv_of([header.map(String::from).collect()].into_iter().chain(rows))
-    }
-}
-
 /// Some rows as CSV.
 pub fn csv_of(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
     let mut table = csv::Writer::from_writer(Vec::new());
     rows.into_iter().try_for_each(|row| write_row(&mut table, row))?;
     Ok(table.into_inner().map_err(|error| error.into_error())?)
-}
-
-/// The heading of the column of CPUs. A parameter may have the plain one already.
-pub fn cpu_heading(parameters: &[String]) -> &'static str {
-    if parameters.iter().any(|name| name.eq_ignore_ascii_case(CPU)) {
-        "measured on cpu"
-    } else {
-        CPU
-    }
 }
 
 /// The shortest text that reads back as the same number.

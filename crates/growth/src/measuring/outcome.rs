@@ -7,12 +7,16 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
-use shiftbench_base::{Locate, Result, Value, invalid};
+use shiftbench_base::sorting::sorted_by;
+use shiftbench_base::{Locate, Result};
 
-use super::chooser::{Advice, below_any_failure};
+use super::chooser::{Advice, Trial, below_any_failure};
 use super::sweep::{Cost, SIZE, Sweep};
 use crate::analysis::{Claim, Ruling, Series};
-use crate::formats::run::{MANIFEST, Status, TRIALS, TrialColumns, UNIT_OF_FUNCTIONS, file_stem};
+use crate::formats::run::{
+    IDENTITY, MANIFEST, MESSAGE, Status, TRIALS, UNIT_OF_FUNCTIONS, csv_of, file_stem,
+    format_number,
+};
 use crate::readable::{quantity, size_text};
 
 /// The name of the run's one experiment.
@@ -72,54 +76,41 @@ impl Outcome {
         let entries = fs::read_dir(&runs).at(|| runs.display())?.flatten();
         let last =
             entries.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok()).max();
+        let mut number = u64::from(last.unwrap_or(0));
         // Creating a folder claims it, even against another process.
-        for number in u64::from(last.unwrap_or(0)) + 1.. {
+        let run = loop {
+            number += 1;
             let run = runs.join(number.to_string());
             match fs::create_dir(&run) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
-                created => created.at(|| run.display())?,
+                created => break created.at(|| run.display()).map(|()| run)?,
             }
-            // The manifest goes last, so that a folder which is cut short is not taken for a run.
-            let files =
-                [(TRIALS, self.trials()?), (MANIFEST, format!("{:#}\n", self.manifest()).into())];
-            for (name, contents) in files {
-                fs::write(run.join(name), contents).at(|| run.display())?;
-            }
-            return Ok(run);
-        }
-        Err(invalid!("{}: there are too many runs", runs.display()))
+        };
+        // The manifest goes last, so that a folder which is cut short is not taken for a run.
+        fs::write(run.join(TRIALS), self.trials()?).at(|| run.display())?;
+        fs::write(run.join(MANIFEST), format!("{:#}\n", self.manifest())).at(|| run.display())?;
+        Ok(run)
     }
 
     fn trials(&self) -> Result<Vec<u8>> {
         let Sweep { name, cost, trials, probes, .. } = &self.sweep;
-        let measures = ["work", "time", "elapsed_seconds", "probe_ns"];
-        let columns = TrialColumns {
-            parameters: vec![SIZE.into()],
-            measures: measures.map(String::from).into(),
-            has_cpu: false,
-        };
-        let kept = trials.iter().zip(probes);
-        let kept =
-            kept.filter(|(trial, _)| self.too_quick_from.is_none_or(|size| trial.size < size));
-        columns.table(kept.sorted_by_key(|(trial, _)| trial.size).map(|(trial, &probe)| {
+        let own_columns = [SIZE, "work", "time", "elapsed_seconds", "probe_ns", MESSAGE];
+        let header = IDENTITY.into_iter().chain(own_columns).map(String::from).collect();
+        let row = |(trial, &probe): (&Trial, &f64)| {
             // The function draws its own random numbers, so the seed only tells the trials apart.
-            let repetition = &trial.repetition;
-            let identity: [&dyn Display; 7] = [
-                &EXPERIMENT,
-                name,
-                &WORKLOAD,
-                repetition,
-                repetition,
-                &Status::Ok,
-                &UNIT_OF_FUNCTIONS,
-            ];
-            let measure = |name: &str| match name {
-                "elapsed_seconds" => Some(trial.seconds),
-                "probe_ns" => Some(probe),
-                _ => trial.cost.filter(|_| name == cost.measure().0),
-            };
-            columns.fields(identity, |_| Some(Value::Number(trial.size as f64)), measure, "", "")
-        }))
+            let number = &trial.repetition.to_string();
+            let status = &Status::Ok.to_string();
+            let identity = [EXPERIMENT, name, WORKLOAD, number, number, status, UNIT_OF_FUNCTIONS];
+            let [work, time] =
+                [Cost::Count, Cost::Time].map(|of| trial.cost.filter(|_| of == *cost));
+            let own = [Some(trial.size as f64), work, time, Some(trial.seconds), Some(probe), None];
+            let own = own.map(|value| value.map(format_number).unwrap_or_default());
+            identity.map(String::from).into_iter().chain(own).collect()
+        };
+        let is_timed = |trial: &Trial| self.too_quick_from.is_none_or(|size| trial.size < size);
+        let kept = trials.iter().zip(probes).filter(|(trial, _)| is_timed(trial));
+        let rows = sorted_by(kept, |(trial, _)| trial.size as f64).into_iter().map(row);
+        csv_of([header].into_iter().chain(rows))
     }
 
     /// With the study that would ask for these trials.
@@ -182,22 +173,14 @@ impl Display for Outcome {
             let counts = format!("{} sizes, {} repetitions", levels.len(), last.1.len());
             line(measure, &format!("{from} to {to} ({counts})"))?;
         }
-        match self.series.fit() {
-            Some(fit) => line("law", fit)?,
-            None => {
-                line("law", &format!("none: {}", self.series.why_unfitted().unwrap_or_default()))?
-            }
-        }
+        let unfitted = || format!("none: {}", self.series.why_unfitted().unwrap_or_default());
+        line("law", &self.series.fit().map_or_else(unfitted, ToString::to_string))?;
         if let Some((f, ruling)) = self.sweep.claim.as_ref().zip(self.ruling.as_ref()) {
             line("verdict", &format!("O({f}) is {}", ruling.verdict))?;
             line("reason", &ruling.reason)?;
         }
-        self.too_quick_from.map_or(Ok(()), |size| {
-            let size = size_text(size as f64);
-            let warning = format!(
-                "from {SIZE} = {size}, a call is too quick to time beside its set-up: use `Bench::time_shared`"
-            );
-            line("warning", &warning)
-        })
+        let Some(size) = self.too_quick_from else { return Ok(()) };
+        let trouble = "a call is too quick to time beside its set-up: use `Bench::time_shared`";
+        line("warning", &format!("from {SIZE} = {}, {trouble}", size_text(size as f64)))
     }
 }
