@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 use shiftbench_base::Result;
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_growth::Estimate;
 use shiftbench_growth::internal::{Gap, GapState, Search, brief, ranged};
 
@@ -34,6 +35,11 @@ struct Step {
     ratio: Estimate,
 }
 
+/// The steps from the largest change to the smallest.
+fn largest_first(steps: &[Step]) -> Vec<&Step> {
+    sorted_by(steps, |step| -step.ratio.mean.ln().abs())
+}
+
 impl<'a> Timeline<'a> {
     /// `None` unless the run is of a history.
     pub fn new(run: &'a Run) -> Result<Option<Self>> {
@@ -57,13 +63,10 @@ impl<'a> Timeline<'a> {
             let name = Some(run.manifest.builds[commit].name.clone());
             let mut own = run.records.iter().filter(|own| own.setting.params.text(BUILD) == name);
             let message = own.find(|own| !own.message.is_empty()).map(|own| own.message.clone());
-            (
-                commit,
-                message.unwrap_or_else(|| format!("it has no positive `{}`", history.measures[0])),
-            )
+            message.unwrap_or_else(|| format!("it has no positive `{}`", history.measures[0]))
         };
         let unusable = search.tried().into_iter().filter(|&commit| !search.is_usable(commit));
-        let skipped = unusable.map(why_skipped).collect();
+        let skipped = unusable.map(|commit| (commit, why_skipped(commit))).collect();
         Ok(Some(Self { run, history, search, changes, unsettled, overall, skipped }))
     }
 
@@ -119,8 +122,7 @@ impl<'a> Timeline<'a> {
             ("change", format!("{}{doubt} {}.", self.describe(new), self.effect(step)))
         };
         let mut lines = self.changes.iter().map(change).collect_vec();
-        let size = |step: &&Step| step.ratio.mean.ln().abs();
-        lines.extend(self.unsettled.iter().max_by(|a, b| size(a).total_cmp(&size(b))).map(|step| {
+        lines.extend(largest_first(&self.unsettled).first().map(|step| {
             let text = format!(
                 "{} comparison(s) are too noisy to show or rule out a change. In the largest, {}. Stop \
                  other programs, raise --repetitions, or count --instructions.",
@@ -197,10 +199,8 @@ impl<'a> Timeline<'a> {
     pub(super) fn chart(&self) -> Option<Chart<'static>> {
         let overall = self.overall?;
         let oldest = overall.ends[0];
-        let size = |step: &&Step| step.ratio.mean.ln().abs();
-        let largest =
-            self.changes.iter().k_largest_by(MAX_CHANGES_DRAWN, |a, b| size(a).total_cmp(&size(b)));
-        let largest = largest.sorted_by_key(|step| step.ends).collect_vec();
+        let largest = largest_first(&self.changes).into_iter().take(MAX_CHANGES_DRAWN);
+        let largest = sorted_by(largest, |step| step.ends[0] as f64);
         let panel = |measure: usize| {
             let point = |&commit: &usize| {
                 Some((commit as f64, self.search.ratio([oldest, commit], measure)?))
@@ -213,15 +213,14 @@ impl<'a> Timeline<'a> {
                     format!("{}: × {}", self.short_hash(step.ends[1]), brief(step.ratio.mean));
                 trace(label, &step.ends)
             };
-            let all = trace("with 95% interval".to_owned(), &self.search.usable());
+            let mut traces = vec![trace("with 95% interval".to_owned(), &self.search.usable())];
+            traces.extend(largest.iter().map(change));
             let label = self.measure(measure).label;
             Panel {
                 heading: label.into(),
                 x_axis: Axis::new(format!("commits after {}", self.short_hash(0)), ""),
                 y_axis: Axis::new(format!("{label}, over that of {}", self.short_hash(oldest)), ""),
-                drawing: Drawing::Timeline(
-                    [all].into_iter().chain(largest.iter().map(change)).collect(),
-                ),
+                drawing: Drawing::Timeline(traces),
             }
         };
         let measures = self.changes.iter().chain([&overall]).map(|step| step.measure);

@@ -58,18 +58,12 @@ pub(super) fn run(arguments: Vec<String>, benches: Vec<Bench>, out: &mut dyn Wri
         print(HELP);
         return 0;
     }
-    let mut status = 0;
-    for bench in benches.into_iter().filter(|bench| options.selects(&bench.sweep.name)) {
-        match options.run(bench, &mut print) {
-            Ok(true) => {}
-            Ok(false) => status = CLAIM_FAILED,
-            Err(error) => {
-                eprintln!("error: {error}");
-                status = status.max(FAILURE);
-            }
-        }
-    }
-    status
+    let report = |error| {
+        eprintln!("error: {error}");
+        FAILURE
+    };
+    let selected = benches.into_iter().filter(|bench| options.selects(&bench.sweep.name));
+    selected.map(|bench| options.run(bench, &mut print).unwrap_or_else(report)).max().unwrap_or(0)
 }
 
 #[derive(Default)]
@@ -133,19 +127,19 @@ impl Options {
             && !self.wants_ignored_only
     }
 
-    /// Whether the benchmark passes.
-    fn run(&self, mut bench: Bench, print: &mut dyn FnMut(&str)) -> Result<bool> {
+    /// The exit status that the benchmark calls for.
+    fn run(&self, mut bench: Bench, print: &mut dyn FnMut(&str)) -> Result<u8> {
         let name = bench.sweep.name.clone();
         let least = bench.sweep.sizes.ends().0;
         if self.wants_list {
             print(&format!("{name}: benchmark"));
-            return Ok(true);
+            return Ok(0);
         }
         if self.is_test || !self.is_bench {
             bench.sweep.chooser().at(|| format!("`{name}`"))?;
             let Ok(_) = (bench.trial)(least);
             print(&format!("test {name} ... ok"));
-            return Ok(true);
+            return Ok(0);
         }
         bench.sweep.seconds = self.seconds.unwrap_or(bench.sweep.seconds);
         bench.sweep.sizes =
@@ -161,7 +155,8 @@ impl Options {
         let folder = self.out.clone().unwrap_or_else(|| target_folder().join("shiftbench"));
         print(&format!("  run      {}\n", outcome.save(&folder)?.display()));
         let worst_allowed = if self.is_gate { Verdict::Consistent } else { Verdict::Inconclusive };
-        Ok(outcome.ruling.is_none_or(|ruling| ruling.verdict <= worst_allowed))
+        let passes = outcome.ruling.is_none_or(|ruling| ruling.verdict <= worst_allowed);
+        Ok(if passes { 0 } else { CLAIM_FAILED })
     }
 }
 

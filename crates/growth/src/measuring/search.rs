@@ -16,7 +16,7 @@ use std::iter::successors;
 use itertools::Itertools;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
-use shiftbench_base::{Result, Seed, ensure, t_bound};
+use shiftbench_base::{Result, Seed, ensure, sorting, t_bound};
 use statrs::statistics::Statistics;
 
 use crate::analysis::Estimate;
@@ -307,7 +307,7 @@ struct TrimmedMean {
 impl TrimmedMean {
     /// Of two values or more.
     fn of(values: &[f64]) -> Self {
-        let sorted = values.iter().copied().sorted_by(f64::total_cmp).collect_vec();
+        let sorted = sorting::sorted(values.iter().copied());
         let cut = (TRIMMED_SHARE * sorted.len() as f64) as usize;
         let middle = &sorted[cut..sorted.len() - cut];
         let winsorised = sorted.iter().map(|own| own.max(middle[0]).min(middle[middle.len() - 1]));
