@@ -1,6 +1,6 @@
 //! Other tools' results as runs, which exist only in memory, so that they can be compared.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use itertools::Itertools;
@@ -51,16 +51,13 @@ fn import(paths: &[&Path], measures: &[&str]) -> Result<Vec<Run>> {
             one.parameter(name).inspect(|value| params.set(name, Value::parse(value)));
         }
         let subject = one.parameter(NAME).unwrap_or_default().into();
-        Setting {
-            experiment: tool.into(),
-            subject,
-            workload: Workload::NOTHING.name.into(),
-            params,
-        }
+        let workload = Workload::NOTHING.name.into();
+        Setting { experiment: tool.into(), subject, workload, params }
     };
     let study = study_of(tool, &all.iter().map(|one| setting_of(one)).collect_vec())?;
     let mut manifest = Manifest { study, ..Manifest::default() };
-    manifest.warn("these trials did not take turns, so a change in the machine's pace would pass for a difference".into());
+    let risk = "a change in the machine's pace would pass for a difference";
+    manifest.warn(format!("these trials did not take turns, so {risk}"));
     manifest.warnings.extend(files.iter().flat_map(|file| file.warnings.clone()));
 
     let mut units = HashMap::new();
@@ -77,21 +74,12 @@ fn import(paths: &[&Path], measures: &[&str]) -> Result<Vec<Run>> {
                 let change = format!("its unit was {usual} and is now {}", one.unit);
                 ensure!(*usual == one.unit, "{}: {change}: compare `time`", place());
             }
-            for run in 0..one.measure(first).len() {
-                let mut sound = record(&setting, Status::Ok);
-                for (&name, spelling) in measures.iter().zip(&spellings) {
-                    if let Some(text) = one.measure(spelling).get(run) {
-                        sound.measures.push(name.into(), numbers::parse(text).at(place)?);
-                    }
-                }
-                records.push(sound);
-            }
-            records.extend(vec![record(&setting, Status::Failed); one.failures]);
+            records.extend(records_of(one, &setting, measures, &spellings).at(place)?);
         }
         if let Some(base) = runs.first().filter(|_| results.omits_failures) {
-            let listed = records.iter().map(|own| own.setting.to_string()).counts();
+            let listed: HashSet<_> = records.iter().map(|own| own.setting.to_string()).collect();
             let sound = base.by_setting().map(|all| &all[0]).filter(|own| own.status == Status::Ok);
-            let omitted = sound.filter(|own| !listed.contains_key(&own.setting.to_string()));
+            let omitted = sound.filter(|own| !listed.contains(&own.setting.to_string()));
             records.extend(omitted.map(|own| record(&own.setting, Status::Failed)));
         }
         runs.push(Run { records: numbered(records), ..Run::new(manifest.clone()) });
@@ -132,6 +120,22 @@ fn study_of(tool: &str, settings: &[Setting]) -> Result<Study> {
         },
     });
     json::parse(&study.to_string())
+}
+
+/// A record for each of a benchmark's runs. `spellings` are its own names for the `measures`.
+fn records_of(
+    benchmark: &Benchmark,
+    setting: &Setting,
+    measures: &[&str],
+    spellings: &[&str],
+) -> Result<Vec<Record>> {
+    let mut records = vec![record(setting, Status::Ok); benchmark.measure(spellings[0]).len()];
+    for (&name, spelling) in measures.iter().zip(spellings) {
+        for (record, text) in records.iter_mut().zip(benchmark.measure(spelling)) {
+            record.measures.push(name.into(), numbers::parse(text)?);
+        }
+    }
+    Ok([records, vec![record(setting, Status::Failed); benchmark.failures]].concat())
 }
 
 fn record(setting: &Setting, status: Status) -> Record {

@@ -88,18 +88,6 @@ impl<'de> Visitor<'de> for Measures {
     }
 }
 
-impl From<BTreeMap<String, f64>> for Measures {
-    fn from(map: BTreeMap<String, f64>) -> Self {
-        Self(map.into_iter().map(|(name, value)| (name.into(), value)).collect())
-    }
-}
-
-impl From<Measures> for BTreeMap<String, f64> {
-    fn from(measures: Measures) -> Self {
-        measures.0.into_iter().map(|(name, value)| (name.to_string(), value)).collect()
-    }
-}
-
 impl Record {
     /// A measure of a trial that succeeded. No other trial's figures are ever used.
     pub fn sound(&self, measure: &str) -> Option<f64> {
@@ -213,4 +201,15 @@ fn parse_params(
         }
     }
     params
+}
+
+#[cfg(test)]
+mod testing {
+    use super::*;
+
+    impl From<BTreeMap<String, f64>> for Measures {
+        fn from(map: BTreeMap<String, f64>) -> Self {
+            Self(map.into_iter().map(|(name, value)| (name.into(), value)).collect())
+        }
+    }
 }
