@@ -6,7 +6,7 @@ use numpy::PyArray1;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use shiftbench::learn::tuner::{Assigned, Suggestion};
+use shiftbench::learn::tuner::Suggestion;
 use shiftbench::{Function, Observation, Payoff, Piece, Seed, Setting, TunerOptions};
 
 use crate::arrays::Vector;
@@ -46,10 +46,10 @@ impl Tunable {
 fn by_name<'py>(py: Python<'py>, setting: &Setting) -> PyResult<Bound<'py, PyDict>> {
     let dictionary = PyDict::new(py);
     for (name, value) in setting.values() {
-        match value {
-            Assigned::Real(number) => dictionary.set_item(name, number),
-            Assigned::Integer(number) => dictionary.set_item(name, number),
-            Assigned::Label(label) => dictionary.set_item(name, label),
+        match (value.as_str(), value.as_i64()) {
+            (Some(label), _) => dictionary.set_item(name, label),
+            (_, Some(integer)) => dictionary.set_item(name, integer),
+            _ => dictionary.set_item(name, value.as_f64()),
         }?;
     }
     Ok(dictionary)

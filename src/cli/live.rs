@@ -10,9 +10,8 @@ use std::time::Duration;
 use clap::Args;
 use nix::sys::signal::{SigSet, Signal, raise};
 use serde_json::{Value as Json, json};
-use shiftbench_base::{Locate, Result, Seed, ensure, invalid};
+use shiftbench_base::{Locate, Result, Seed, ensure};
 use shiftbench_learn::internal::{Request, Told};
-use shiftbench_learn::tuner::Best;
 use shiftbench_learn::{Feedback, Method, Setting, Tunable, Tuner, TunerOptions};
 
 use super::options::{assignment, pair};
@@ -150,9 +149,8 @@ fn save_while_idle(session: Arc<Mutex<Session>>) {
         loop {
             thread::sleep(IDLE_CHECK);
             let mut session = lock(&session);
-            let is_due = |file: &StateFile| file.is_behind() && file.pause_left().is_zero();
             // After a failure the journal still has the outcomes, and the next round reports it.
-            if session.file.as_ref().is_some_and(is_due) && session.save().is_err() {
+            if session.file.as_ref().is_some_and(StateFile::is_behind) && session.save().is_err() {
                 return;
             }
         }
@@ -181,7 +179,7 @@ impl Session {
             line.extend(answer);
         }
         if let Some(file) = &self.file {
-            line["saved"] = file.saved_rounds().into();
+            line["saved"] = file.saved_rounds.into();
         }
         if self.tuner.merge_error() > 0.0 {
             line["merge_error"] = self.tuner.merge_error().into();
@@ -192,7 +190,7 @@ impl Session {
 
 fn respond(tuner: &mut Tuner, line: &str) -> Result<Json> {
     match Request::parse(line)? {
-        Request::Best => return Ok(json!({ "best": tuner.best().map(describe) })),
+        Request::Best => return Ok(json!({ "best": tuner.best() })),
         Request::Ask => _ = tuner.suggest(),
         Request::Tell(told) => {
             check_round(tuner, &told)?;
@@ -219,25 +217,7 @@ fn check_round(tuner: &Tuner, told: &Told) -> Result<()> {
 
 /// The keys of the latest trial, unless it has been told.
 fn awaited(tuner: &Tuner) -> Json {
-    tuner.awaited().map_or(
-        json!({}),
-        |trial| json!({ "point": trial.point, "id": trial.id, "setting": by_name(&trial.setting) }),
-    )
-}
-
-fn describe(best: Best) -> Json {
-    json!({
-        "point": best.point,
-        "setting": by_name(&best.setting),
-        "confidence": best.confidence,
-        "payoff": best.payoff,
-        "payoff_interval": best.payoff_interval,
-        "last_shift": best.last_shift,
-    })
-}
-
-fn by_name(setting: &Setting) -> Json {
-    setting.values().iter().map(|(name, value)| (name.clone(), json!(value))).collect()
+    tuner.awaited().map_or(json!({}), |trial| json!(trial))
 }
 
 impl Arguments {
@@ -247,10 +227,16 @@ impl Arguments {
             return Ok(Session { tuner: self.start()?, file: None });
         };
         let file = StateFile::lock(path, self.save_every)?;
-        let (mut tuner, outcomes) = match file.load()? {
-            Some((saved, outcomes)) => (self.check_against(saved)?, outcomes),
-            None => (self.start()?, Vec::new()),
+        let Some((mut tuner, outcomes)) = file.load()? else {
+            let is_described = !self.parameters().is_empty();
+            let path = path.display();
+            ensure!(
+                is_described,
+                "{path}: there is no such state, so give --parameter or --bounds"
+            );
+            return Ok(Session { tuner: self.start()?, file: Some(file) });
         };
+        self.check_against(&tuner).at(|| path.display())?;
         for (number, outcome) in (2..).zip(&outcomes) {
             respond(&mut tuner, outcome).at(|| {
                 let journal = file.journal_path();
@@ -261,21 +247,13 @@ impl Arguments {
     }
 
     fn start(&self) -> Result<Tuner> {
-        let parameters = self.parameters();
-        let absent = self.state.as_deref().filter(|_| parameters.is_empty());
-        if let Some(path) = absent {
-            return Err(invalid!(
-                "{}: there is no such state, so give --parameter or --bounds",
-                path.display()
-            ));
-        }
         let defaults =
             if self.bounds.is_empty() { TunerOptions::bandit() } else { TunerOptions::default() };
-        Tuner::with_parameters(&parameters, &self.options_over(defaults))
+        Tuner::with_parameters(&self.parameters(), &self.options_over(defaults))
     }
 
     /// A flag may repeat a saved setting, so that one command both starts and resumes.
-    fn check_against(&self, saved: Tuner) -> Result<Tuner> {
+    fn check_against(&self, saved: &Tuner) -> Result<()> {
         let stored = saved.options();
         let asked = self.options_over(stored.clone());
         let parameters = self.parameters();
@@ -295,15 +273,14 @@ impl Arguments {
             ("alpha", asked.share == stored.share),
             ("seed", asked.seed == stored.seed),
         ];
-        let conflict = agreements.iter().find(|(_, agrees)| !agrees).zip(self.state.as_ref());
-        if let Some(((flag, _), path)) = conflict {
-            return Err(invalid!(
-                "{}: the state was saved with another --{flag}. Leave the flag out to continue, or \
-                 name a new file to start again",
-                path.display()
-            ));
+        for (flag, agrees) in agreements {
+            ensure!(
+                agrees,
+                "the state was saved with another --{flag}. Leave the flag out to continue, or \
+                 name a new file to start again"
+            );
         }
-        Ok(saved)
+        Ok(())
     }
 
     fn parameters(&self) -> Vec<Tunable> {

@@ -9,7 +9,7 @@ use std::io::{ErrorKind, Write};
 use std::num::NonZero;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use shiftbench_base::{Locate, Result, invalid};
 use shiftbench_learn::Tuner;
@@ -23,7 +23,8 @@ const PAUSE_PER_SAVE: u32 = 9;
 pub(super) struct StateFile {
     path: PathBuf,
     every: Option<NonZero<usize>>,
-    saved_rounds: usize,
+    /// The rounds that the state holds.
+    pub saved_rounds: usize,
     next_save: Instant,
     /// The first line of the state that was saved last.
     header: String,
@@ -70,7 +71,7 @@ impl StateFile {
     pub fn record(&mut self, outcome: &str, tuner: &Tuner) -> Result<()> {
         match self.every {
             Some(every) if tuner.totals().rounds - self.saved_rounds < every.get() => Ok(()),
-            None if !self.pause_left().is_zero() => {
+            None if Instant::now() < self.next_save => {
                 self.append(outcome).at(|| self.journal_path().display().to_string())
             }
             _ => self.save(tuner),
@@ -107,18 +108,9 @@ impl StateFile {
         Ok(())
     }
 
-    /// Whether some outcomes are only in the journal.
+    /// Whether some outcomes are only in the journal, although the pause between saves is over.
     pub fn is_behind(&self) -> bool {
-        self.journal.is_some()
-    }
-
-    pub fn pause_left(&self) -> Duration {
-        self.next_save.saturating_duration_since(Instant::now())
-    }
-
-    /// The rounds that the state holds.
-    pub fn saved_rounds(&self) -> usize {
-        self.saved_rounds
+        self.journal.is_some() && Instant::now() >= self.next_save
     }
 
     pub fn journal_path(&self) -> PathBuf {

@@ -96,7 +96,7 @@ pub trait Engine: Send {
 
 /// An engine holds megabytes of masses, so it shows only its name and its work.
 macro_rules! debug_by_work {
-    ($($engine:ident),*) => {$(
+    ($($engine:ty),*) => {$(
         impl fmt::Debug for $engine {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let mut fields = formatter.debug_struct(stringify!($engine));
@@ -106,7 +106,7 @@ macro_rules! debug_by_work {
     )*};
 }
 
-debug_by_work!(Cells, Flat, Grid, Lattice, Mixture, Particles, SampledLeader, Tree);
+debug_by_work!(dyn Engine, Cells, Flat, Grid, Lattice, Mixture, Particles, SampledLeader, Tree);
 
 /// The half-widths of 95% intervals.
 #[derive(Clone, Debug, Default, PartialEq)]

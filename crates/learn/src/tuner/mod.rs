@@ -21,7 +21,6 @@
 //! ```
 
 mod anytime;
-mod best;
 mod on_engine;
 mod options;
 mod search;
@@ -30,12 +29,12 @@ mod space;
 mod trials;
 
 pub use anytime::Anytime;
-pub use best::Best;
 pub use on_engine::OnEngine;
 pub use options::{Feedback, Method, Observation, TunerOptions};
+use serde::{Deserialize, Serialize};
 use shiftbench_base::{Locate, Result, Rng, Work, ensure};
-pub use space::{Assigned, Setting, Tunable};
-pub use trials::{ReportError, Suggestion};
+pub use space::{Setting, Tunable};
+pub use trials::{Best, ReportError, Suggestion};
 
 use crate::learners::ErrorBars;
 use crate::payoff::Payoff;
@@ -84,7 +83,8 @@ pub trait Learner {
 }
 
 /// Sums over the rounds played.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Totals {
     /// The number of rounds.
     pub rounds: usize,
@@ -94,7 +94,17 @@ pub struct Totals {
     /// adds the payoff of its point, which is an unbiased estimate.
     pub expected_payoff: f64,
     /// Σ ln Zₜ, for a learner that follows one rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub log_weight: Option<f64>,
+}
+
+impl Totals {
+    #[inline(always)]
+    fn add_round(&mut self, paid: f64, expected: f64) {
+        self.rounds += 1;
+        self.payoff += paid;
+        self.expected_payoff += expected;
+    }
 }
 
 impl<L: Learner> Tuner<L> {

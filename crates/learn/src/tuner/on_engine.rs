@@ -1,7 +1,5 @@
 //! An engine as a tuner's learner.
 
-use std::fmt;
-
 use shiftbench_base::{Result, Rng, Seed, Work, invalid};
 use shiftbench_polytope::Polytope;
 
@@ -20,6 +18,7 @@ use crate::learners::{Engine, ErrorBars, Particles, ParticlesOptions, Tuning};
 /// assert!((tuner.totals().expected_payoff - 0.25).abs() < 0.05);
 /// # Ok::<(), shiftbench_learn::Error>(())
 /// ```
+#[derive(Debug)]
 pub struct OnEngine {
     engine: Box<dyn Engine>,
     rng: Rng,
@@ -66,9 +65,7 @@ impl Learner for OnEngine {
         };
         let round = self.engine.update(payoff)?;
         let paid = payoff.at(point);
-        self.totals.rounds += 1;
-        self.totals.payoff += paid;
-        self.totals.expected_payoff += round.expected_payoff;
+        self.totals.add_round(paid, round.expected_payoff);
         self.totals.log_weight = self.totals.log_weight.map(|sum| sum + round.log_weight);
         Ok(paid)
     }
@@ -84,11 +81,5 @@ impl Learner for OnEngine {
 
     fn error_bars(&self) -> Option<ErrorBars> {
         self.engine.error_bars()
-    }
-}
-
-impl fmt::Debug for OnEngine {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("OnEngine").field("totals", &self.totals).finish_non_exhaustive()
     }
 }

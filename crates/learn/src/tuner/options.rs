@@ -48,8 +48,6 @@ pub enum Feedback {
 }
 
 impl Feedback {
-    const ALL: [Self; 3] = [Self::Full, Self::SemiBandit, Self::Bandit];
-
     /// The part of a payoff that is seen by whoever played this point.
     #[inline(always)]
     pub(crate) fn reveal<'a>(self, payoff: Payoff<'a>, point: &[f64]) -> Result<Observation<'a>> {
@@ -84,11 +82,7 @@ impl Feedback {
 
 impl fmt::Display for Feedback {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Full => "full",
-            Self::SemiBandit => "semi-bandit",
-            Self::Bandit => "bandit",
-        })
+        self.serialize(formatter)
     }
 }
 
@@ -96,7 +90,8 @@ impl FromStr for Feedback {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|feedback| feedback.to_string() == name);
+        let mut all = [Self::Full, Self::SemiBandit, Self::Bandit].into_iter();
+        let found = all.find(|feedback| feedback.to_string() == name);
         found.ok_or_else(|| invalid!("no feedback `{name}`: try full, semi-bandit or bandit"))
     }
 }
@@ -120,10 +115,7 @@ pub enum Method {
 
 impl fmt::Display for Method {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Adaptive => "adaptive",
-            Self::FixedShare => "fixed-share",
-        })
+        self.serialize(formatter)
     }
 }
 

@@ -5,7 +5,8 @@ use std::ops::{Range, RangeInclusive};
 use std::str::FromStr;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 use shiftbench_base::{Error, Result, ensure, invalid};
 
 /// Bounds and payoffs are at most this large, so that their squares are finite.
@@ -18,7 +19,7 @@ const LARGEST_INTEGER: f64 = 1e15;
 #[serde(deny_unknown_fields)]
 pub struct Tunable {
     name: String,
-    bounds: [f64; 2],
+    pub(super) bounds: [f64; 2],
     is_log: bool,
     is_integer: bool,
     /// A choice is an integer that indexes these.
@@ -61,10 +62,6 @@ impl Tunable {
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
-    }
-
-    pub(super) fn bounds(&self) -> [f64; 2] {
-        self.bounds
     }
 
     pub(super) fn is_plain(&self) -> bool {
@@ -128,11 +125,11 @@ impl Tunable {
         }
     }
 
-    fn value_of(&self, number: f64) -> Assigned {
+    fn value_of(&self, number: f64) -> Value {
         match &self.labels {
-            Some(labels) => Assigned::Label(labels[number as usize].clone()),
-            None if self.is_integer => Assigned::Integer(number as i64),
-            None => Assigned::Real(number),
+            Some(labels) => labels[number as usize].as_str().into(),
+            None if self.is_integer => (number as i64).into(),
+            None => number.into(),
         }
     }
 
@@ -141,17 +138,15 @@ impl Tunable {
         (low..=high).contains(&number) && (!self.is_integer || number.fract() == 0.0)
     }
 
-    fn number_of(&self, value: &Assigned) -> Result<f64> {
+    fn number_of(&self, value: &str) -> Result<f64> {
         let Self { name, bounds: [low, high], .. } = self;
         if let Some(labels) = &self.labels {
-            let index = labels.iter().position(|label| *label == value.to_string());
+            let index = labels.iter().position(|label| label == value).map(|index| index as f64);
             let known = labels.iter().format(", ");
-            let index =
-                index.ok_or_else(|| invalid!("`{name}` has no label `{value}`: try {known}"));
-            return index.map(|index| index as f64);
+            return index.ok_or_else(|| invalid!("`{name}` has no label `{value}`: try {known}"));
         }
         let kind = if self.is_integer { "an integer" } else { "a number" };
-        let number = value.to_string().parse().ok().filter(|&number| self.allows(number));
+        let number = value.parse().ok().filter(|&number| self.allows(number));
         number.ok_or_else(|| invalid!("`{name}` must be {kind} from {low} to {high}, not {value}"))
     }
 }
@@ -190,89 +185,39 @@ pub(super) fn is_interval([low, high]: [f64; 2]) -> bool {
     low.abs() <= LARGEST && high.abs() <= LARGEST && high - low >= LARGEST.recip()
 }
 
-/// The value of one parameter.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(untagged)]
-pub enum Assigned {
-    /// That of [`Tunable::real`].
-    Real(f64),
-    /// That of [`Tunable::integer`].
-    Integer(i64),
-    /// That of [`Tunable::choice`].
-    Label(String),
-}
-
-impl From<f64> for Assigned {
-    fn from(number: f64) -> Self {
-        Self::Real(number)
-    }
-}
-
-impl From<i64> for Assigned {
-    fn from(number: i64) -> Self {
-        Self::Integer(number)
-    }
-}
-
-impl From<&str> for Assigned {
-    fn from(label: &str) -> Self {
-        Self::Label(label.into())
-    }
-}
-
-impl fmt::Display for Assigned {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Real(number) => number.fmt(formatter),
-            Self::Integer(number) => number.fmt(formatter),
-            Self::Label(label) => label.fmt(formatter),
-        }
-    }
-}
-
-/// A value for each of some parameters, by name.
+/// A value for each of some parameters, by name: a real number, an integer or a label.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Setting(Vec<(String, Assigned)>);
+pub struct Setting(Vec<(String, Value)>);
 
 impl Setting {
     /// The setting with one more value: a number or a label. A number may also be given as text.
     #[must_use]
-    pub fn with(mut self, name: &str, value: impl Into<Assigned>) -> Self {
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.0.push((name.into(), value.into()));
         self
     }
 
     /// The value of a real or an integer parameter.
     pub fn real(&self, name: &str) -> Result<f64> {
-        match *self.get(name)? {
-            Assigned::Real(number) => Ok(number),
-            Assigned::Integer(number) => Ok(number as f64),
-            Assigned::Label(_) => Err(invalid!("`{name}` is a choice, not a number")),
-        }
+        self.get(name)?.as_f64().ok_or_else(|| invalid!("`{name}` is a choice, not a number"))
     }
 
     /// The value of an integer parameter.
     pub fn integer(&self, name: &str) -> Result<i64> {
-        match *self.get(name)? {
-            Assigned::Integer(number) => Ok(number),
-            _ => Err(invalid!("`{name}` is not an integer parameter")),
-        }
+        self.get(name)?.as_i64().ok_or_else(|| invalid!("`{name}` is not an integer parameter"))
     }
 
     /// The label of a choice.
     pub fn label(&self, name: &str) -> Result<&str> {
-        match self.get(name)? {
-            Assigned::Label(label) => Ok(label),
-            _ => Err(invalid!("`{name}` is a number, not a choice")),
-        }
+        self.get(name)?.as_str().ok_or_else(|| invalid!("`{name}` is a number, not a choice"))
     }
 
     /// The names and the values, in the order of the parameters.
-    pub fn values(&self) -> &[(String, Assigned)] {
+    pub fn values(&self) -> &[(String, Value)] {
         &self.0
     }
 
-    fn get(&self, name: &str) -> Result<&Assigned> {
+    fn get(&self, name: &str) -> Result<&Value> {
         let known = self.0.iter().map(|(name, _)| name).format(", ");
         let found = self.0.iter().find(|(known, _)| known == name);
         found.map(|(_, value)| value).ok_or_else(|| invalid!("no parameter `{name}`: try {known}"))
@@ -286,27 +231,33 @@ impl Setting {
 
     /// The point that stands for it. It must give each parameter one value that is allowed.
     pub fn point(&self, parameters: &[Tunable]) -> Result<Vec<f64>> {
-        let names = || parameters.iter().map(Tunable::name);
+        let known = parameters.iter().map(Tunable::name).collect_vec();
         for (name, _) in &self.0 {
-            ensure!(
-                names().contains(&name.as_str()),
-                "no parameter `{name}`: try {}",
-                names().join(", ")
-            );
+            ensure!(known.contains(&&**name), "no parameter `{name}`: try {}", known.join(", "));
         }
         let number = |parameter: &Tunable| {
             let values = self.0.iter().filter(|(name, _)| *name == parameter.name);
             let only =
                 values.exactly_one().map_err(|_| invalid!("give `{}` one value", parameter.name));
-            parameter.number_of(&only?.1)
+            parameter.number_of(&unquoted(&only?.1))
         };
         parameters.iter().map(number).collect()
     }
 }
 
+fn unquoted(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
 impl fmt::Display for Setting {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pairs = self.0.iter().map(|(name, value)| format!("{name} = {value}"));
+        let pairs = self.0.iter().map(|(name, value)| format!("{name} = {}", unquoted(value)));
         write!(formatter, "{}", pairs.format(", "))
+    }
+}
+
+impl Serialize for Setting {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().cloned())
     }
 }

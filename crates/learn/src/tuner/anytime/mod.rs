@@ -8,13 +8,12 @@ mod state;
 mod tests;
 mod weights;
 
-use std::fmt;
 use std::ops::Range;
 
 use journal::Journal;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Result, Rng, Work, invalid};
-use weights::{FIRST_RATE, Rates, Weights};
+use weights::{FIRST_RATE, Weights};
 
 use super::search::Search;
 use super::setup::Setup;
@@ -27,25 +26,21 @@ use crate::learners::Rule;
 
 /// The learner that needs neither the horizon nor the number of shifts. [`Method`](super::Method)
 /// says how it learns.
+// Its fields are those of a stored format.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Anytime {
     setup: Setup,
-    score: Score,
+    score: Totals,
     trials: Trials,
     policy: Policy,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 enum Policy {
     Search(Box<Search>),
     Weights(Weights),
-}
-
-/// Its fields are those of a stored format.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Score {
-    rounds: usize,
-    payoff: f64,
-    expected_payoff: f64,
 }
 
 impl Tuner<Anytime> {
@@ -61,10 +56,10 @@ impl Tuner<Anytime> {
             Policy::Search(Box::new(Search::new(parameters.len(), setup.start.as_deref())))
         } else {
             let range = setup.payoffs.map_or(0.0, |[least, greatest]| greatest - least);
-            let rates = Rates::new(&setup, 0, range / FIRST_RATE);
-            Policy::Weights(Weights::resume(&setup, rates, vec![Journal::default()])?)
+            Policy::Weights(Weights::new(&setup, 0, range / FIRST_RATE, Journal::default())?)
         };
-        let learner = Anytime { setup, score: Score::default(), trials: Trials::default(), policy };
+        let learner =
+            Anytime { setup, score: Totals::default(), trials: Trials::default(), policy };
         Ok(Self::of(learner, parameters.len()))
     }
 
@@ -114,11 +109,6 @@ impl Tuner<Anytime> {
         &self.learner.setup.parameters
     }
 
-    /// Their bounds.
-    pub fn bounds(&self) -> Vec<Range<f64>> {
-        self.parameters().iter().map(Tunable::bounds).map(|[low, high]| low..high).collect()
-    }
-
     /// The options that it was made with.
     pub fn options(&self) -> TunerOptions {
         self.learner.setup.options()
@@ -136,19 +126,19 @@ impl Tuner<Anytime> {
     /// The pieces of its largest density, which [`TunerOptions::max_pieces`] caps. The default under
     /// bandit feedback holds none.
     pub fn pieces(&self) -> usize {
-        self.learner.weights().map_or(0, Weights::pieces)
+        self.learner.journals().iter().map(|journal| journal.pieces).max().unwrap_or(0)
     }
 
     /// The most that one merge of pieces has changed a density, in total variation. It is 0
     /// until the cap takes effect.
     pub fn merge_error(&self) -> f64 {
-        self.learner.weights().map_or(0.0, Weights::merge_error)
+        self.learner.journals().iter().map(|journal| journal.merge_error).fold(0.0, f64::max)
     }
 }
 
 impl Anytime {
-    fn weights(&self) -> Option<&Weights> {
-        if let Policy::Weights(weights) = &self.policy { Some(weights) } else { None }
+    fn journals(&self) -> &[Journal] {
+        if let Policy::Weights(weights) = &self.policy { &weights.journals } else { &[] }
     }
 
     fn suggestion(&self, id: u64, point: &[f64]) -> Suggestion {
@@ -171,9 +161,7 @@ impl Anytime {
         };
         let [paid, expected] = learnt.map_err(ReportError::Outcome)?;
         self.trials.pending.remove(&id);
-        self.score.rounds += 1;
-        self.score.payoff += paid;
-        self.score.expected_payoff += expected;
+        self.score.add_round(paid, expected);
         Ok(paid)
     }
 }
@@ -183,26 +171,23 @@ impl Learner for Anytime {
         self.setup.feedback
     }
 
+    /// The point follows from the seed and the trials before it, so no generator has to be saved.
     fn propose(&mut self, point: &mut [f64]) {
         let setup = &self.setup;
-        let earlier = self.trials.latest as usize;
+        let seed = setup.seed_for(0, self.trials.latest as usize);
         match (&mut self.policy, &setup.start) {
-            (Policy::Search(search), _) => {
-                point
-                    .copy_from_slice(search.propose(&setup.parameters, setup.seed_for(0, earlier)));
-            }
-            (Policy::Weights(_), Some(start)) if earlier == 0 => point.copy_from_slice(start),
-            (Policy::Weights(weights), _) => weights.propose(setup, earlier, point),
+            (Policy::Search(search), _) => search.propose(&setup.parameters, seed, point),
+            (_, Some(start)) if self.trials.latest == 0 => point.copy_from_slice(start),
+            (Policy::Weights(weights), _) => weights.draw(setup, &mut seed.rng(), point),
         }
         self.trials.open(point);
     }
 
     fn peek(&mut self, rng: &mut Rng, point: &mut [f64]) {
+        let setup = &self.setup;
         match &mut self.policy {
-            Policy::Search(search) => {
-                point.copy_from_slice(&search.peek(&self.setup.parameters, rng))
-            }
-            Policy::Weights(weights) => weights.draw(rng, point),
+            Policy::Search(search) => point.copy_from_slice(&search.peek(&setup.parameters, rng)),
+            Policy::Weights(weights) => weights.draw(setup, rng, point),
         }
     }
 
@@ -211,8 +196,7 @@ impl Learner for Anytime {
     }
 
     fn totals(&self) -> Totals {
-        let Score { rounds, payoff, expected_payoff } = self.score;
-        Totals { rounds, payoff, expected_payoff, log_weight: None }
+        self.score
     }
 
     fn work(&self) -> Work {
@@ -220,11 +204,5 @@ impl Learner for Anytime {
             Policy::Search(search) => search.work(),
             Policy::Weights(weights) => weights.work(),
         }
-    }
-}
-
-impl fmt::Debug for Anytime {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Anytime").field("setup", &self.setup).finish_non_exhaustive()
     }
 }

@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 use shiftbench_base::{Locate, Result, Seed, ensure, invalid};
 
 use super::journal::Journal;
-use super::weights::{Rates, Weights};
-use super::{Anytime, Policy, Score};
+use super::weights::Weights;
+use super::{Anytime, Policy, curve};
+use crate::learners::Engine;
 use crate::support::json_lines::decode;
-use crate::tuner::search::Search;
 use crate::tuner::setup::Setup;
 use crate::tuner::trials::Trials;
-use crate::tuner::{Feedback, Method, Tunable, Tuner, TunerOptions};
+use crate::tuner::{Feedback, Method, Totals, Tunable, Tuner, TunerOptions};
 
 const FORMAT: &str = "shiftbench tuner";
 const VERSION: u64 = 2;
@@ -23,34 +23,10 @@ struct Header {
     crc32: Option<u32>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct State {
-    setup: Setup,
-    score: Score,
-    trials: Trials,
-    policy: PolicyState,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-enum PolicyState {
-    Search(Box<Search>),
-    Weights { rates: Rates, journals: Vec<Journal> },
-}
-
 impl Tuner<Anytime> {
     /// The whole state as text, with a version and a checksum. Every later release restores it.
     pub fn save(&self) -> Result<String> {
-        let Anytime { setup, score, trials, policy } = &self.learner;
-        let policy = match policy {
-            Policy::Search(search) => PolicyState::Search(search.clone()),
-            Policy::Weights(weights) => {
-                PolicyState::Weights { rates: weights.rates.clone(), journals: weights.journals() }
-            }
-        };
-        let state = State { setup: setup.clone(), score: *score, trials: trials.clone(), policy };
-        let body = serde_json::to_string(&state).map_err(std::io::Error::from)?;
+        let body = serde_json::to_string(&self.learner).map_err(std::io::Error::from)?;
         let header = Header { format: FORMAT.into(), version: VERSION, crc32: Some(crc32(&body)) };
         let header = serde_json::to_string(&header).map_err(std::io::Error::from)?;
         Ok(format!("{header}\n{body}\n"))
@@ -63,7 +39,7 @@ impl Tuner<Anytime> {
         let (version, body) = checked_body(saved)?;
         let learner = match version {
             1 => decode(body).and_then(FirstState::migrate),
-            _ => decode(body).and_then(State::resume),
+            _ => decode(body).and_then(Anytime::resume),
         };
         let learner = learner.at(|| "line 2")?;
         let awaited = learner.trials.pending.get(&learner.trials.latest).cloned();
@@ -73,17 +49,14 @@ impl Tuner<Anytime> {
     }
 }
 
-impl State {
-    fn resume(self) -> Result<Anytime> {
-        let Self { setup, score, trials, policy } = self;
-        setup.check()?;
-        let policy = match policy {
-            PolicyState::Search(search) => Policy::Search(search),
-            PolicyState::Weights { rates, journals } => {
-                Policy::Weights(Weights::resume(&setup, rates, journals)?)
-            }
-        };
-        Ok(Anytime { setup, score, trials, policy })
+impl Anytime {
+    /// Checks a learner that has just been read, and rebuilds what is not saved.
+    fn resume(mut self) -> Result<Self> {
+        self.setup.check()?;
+        if let Policy::Weights(weights) = &mut self.policy {
+            weights.replay(&self.setup)?;
+        }
+        Ok(self)
     }
 }
 
@@ -122,8 +95,8 @@ struct FirstProgress {
 
 impl FirstState {
     fn migrate(self) -> Result<Anytime> {
-        let FirstLearner { setup: old, progress, journal } = self.learner;
-        let FirstSetup { feedback, payoffs, max_pieces, learning_rate, share, .. } = old;
+        let FirstLearner { setup: old, progress, mut journal } = self.learner;
+        let FirstSetup { feedback, max_pieces, learning_rate, share, .. } = old;
         let options = TunerOptions {
             feedback,
             // All that a bandit has learnt is a density, of which the search could keep nothing.
@@ -132,7 +105,7 @@ impl FirstState {
             } else {
                 Method::Adaptive
             },
-            payoffs,
+            payoffs: old.payoffs,
             max_pieces,
             learning_rate,
             share,
@@ -142,14 +115,21 @@ impl FirstState {
         let bounds = Vec::from_iter(old.bounds.iter().map(|&[low, high]| low..high));
         let setup = Setup::new(&Tunable::axes(&bounds), &options)?;
         let FirstProgress { rounds, payoff, expected_payoff, temperature } = progress;
-        let rates = Rates::new(&setup, rounds, temperature);
-        let (weights, point) = Weights::migrate(&setup, rates, journal)?;
+
+        // The point that is out came from the one density, which may be far past the cap.
+        let mut tree = journal.replay(&setup)?;
         let mut trials = Trials { latest: rounds as u64, ..Trials::default() };
         if self.is_asked {
+            let mut point = vec![0.0; bounds.len()];
+            let mut rng = setup.seed_for(0, rounds).rng();
+            tree.draw(&mut rng, &mut point);
+            curve::locate(&setup.parameters, point[0], &mut rng, &mut point);
             trials.open(&point);
         }
-        let score = Score { rounds, payoff, expected_payoff };
-        Ok(Anytime { setup, score, trials, policy: Policy::Weights(weights) })
+        journal.compact_if_due(&mut tree, &setup)?;
+        let policy = Policy::Weights(Weights::new(&setup, rounds, temperature, journal)?);
+        let score = Totals { rounds, payoff, expected_payoff, log_weight: None };
+        Ok(Anytime { setup, score, trials, policy })
     }
 }
 

@@ -2,7 +2,6 @@ use rand::RngExt;
 
 use shiftbench_base::Seed;
 
-use super::curve::Curve;
 use super::merge::merge_pieces;
 use super::*;
 use crate::learners::{Engine, Flat};
@@ -135,14 +134,14 @@ fn a_learner_finds_a_box_that_moves_in_several_dimensions() {
 
 #[test]
 fn the_curve_takes_uniform_positions_to_uniform_points() {
-    let curve = Curve::new(vec![[0.0, 3.0], [-3.0, 0.0], [3.0, 6.0]]);
+    let axes = Tunable::axes(&[0.0..3.0, -3.0..0.0, 3.0..6.0]);
     let mut rng = Seed(5).rng();
     let mut counts = [0.0; 27];
     let mut point = [0.0; 3];
     for _ in 0..27_000 {
         let position = rng.random();
-        curve.locate(position, &mut rng, &mut point);
-        assert!((curve.position(&point) - position).abs() < 1e-12);
+        curve::locate(&axes, position, &mut rng, &mut point);
+        assert!((curve::position(&axes, &point) - position).abs() < 1e-12);
         counts[point.iter().fold(0, |cell, x| 3 * cell + x.rem_euclid(3.0) as usize)] += 1.0;
     }
     let chi_squared: f64 = counts.iter().map(|count| f64::powi(count - 1000.0, 2) / 1000.0).sum();

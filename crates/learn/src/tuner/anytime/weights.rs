@@ -14,14 +14,15 @@ use itertools::{Itertools, izip};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::logs::{draw_index, log_sum_exp};
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Result, Rng, Work, ensure};
 
-use super::curve::{Curve, halves};
-use super::journal::{Journal, JournalledTree};
-use crate::learners::Rule;
+use super::curve::{self, halves};
+use super::journal::Journal;
+use crate::learners::{Engine, Rule, Tree};
 use crate::payoff::{Payoff, Piece, Term};
 use crate::tuner::setup::Setup;
-use crate::tuner::{Best, Feedback, Method, Observation};
+use crate::tuner::{Best, Feedback, Method, Observation, Tunable};
 
 /// The most that λH may be, which it is in the first round.
 pub(super) const FIRST_RATE: f64 = 4.0;
@@ -35,17 +36,24 @@ const BOX_PROBABILITY: f64 = 1.0 / 500.0;
 /// The best point is the middle of the closest run of this many draws, out of the next number.
 const MODE_DRAWS: [usize; 2] = [64, 1024];
 
+/// Its fields are those of a stored format.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Weights {
-    densities: Vec<JournalledTree>,
-    pub rates: Rates,
-    curve: Curve,
-    evaluations: usize,
+    rates: Rates,
+    pub journals: Vec<Journal>,
+    /// Each member's density, as its journal makes it.
+    #[serde(skip)]
+    trees: Vec<Tree>,
+    /// That of evaluating payoffs, and of the trees that compaction has replaced.
+    #[serde(skip)]
+    other_work: Work,
 }
 
 /// What is saved besides the densities. Its fields are those of a stored format.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Rates {
+struct Rates {
     rounds: usize,
     /// 1/λ for each member, unless λ is fixed.
     temperatures: Vec<f64>,
@@ -60,23 +68,6 @@ pub(super) struct Rates {
 }
 
 impl Rates {
-    /// Those of members that have played alike so far, the first at this temperature.
-    pub fn new(setup: &Setup, rounds: usize, temperature: f64) -> Self {
-        let mixes = setup.feedback == Feedback::Full && setup.method == Method::Adaptive;
-        let members = if mixes { 1 + SPACINGS.len() } else { 1 };
-        let mut temperatures = vec![0.0; members];
-        temperatures[0] = temperature;
-        let log_shares = vec![-(members as f64).ln(); members];
-        Self {
-            rounds,
-            temperatures,
-            log_shares,
-            mixing_temperature: 0.0,
-            widest: 0.0,
-            greatest: None,
-        }
-    }
-
     /// A member's rule. Until payoffs have differed, λ has no scale and nothing to act on.
     fn rule(&self, setup: &Setup, member: usize) -> Result<Rule> {
         let adapted = Some(self.temperatures[member].recip()).filter(|rate| rate.is_finite());
@@ -144,33 +135,27 @@ impl Rates {
 }
 
 impl Weights {
-    /// Replays a journal for each member. A member without one starts where the first is.
-    pub fn resume(setup: &Setup, rates: Rates, journals: Vec<Journal>) -> Result<Self> {
-        let curve = Curve::new(setup.parameters.iter().map(|axis| axis.bounds()).collect());
-        let replay = |journal| {
-            JournalledTree::replay(curve.line(), setup.share != Some(0.0), setup.cap(), journal)
-        };
-        let mut densities: Vec<_> = journals.into_iter().map(replay).try_collect()?;
-        ensure!(!densities.is_empty(), "the state has no density");
-        while densities.len() < rates.temperatures.len() {
-            densities.push(replay(densities[0].journal().clone())?);
-        }
-        Ok(Self { densities, rates, curve, evaluations: 0 })
+    /// Members that have played alike for these rounds, as the journal tells. The first is at this
+    /// temperature.
+    pub fn new(setup: &Setup, rounds: usize, temperature: f64, journal: Journal) -> Result<Self> {
+        let mixes = setup.feedback == Feedback::Full && setup.method == Method::Adaptive;
+        let members = if mixes { 1 + SPACINGS.len() } else { 1 };
+        let mut temperatures = vec![0.0; members];
+        temperatures[0] = temperature;
+        let log_shares = vec![-(members as f64).ln(); members];
+        let rates = Rates { rounds, temperatures, log_shares, ..Rates::default() };
+        let journals = vec![journal; members];
+        let mut weights = Self { rates, journals, trees: Vec::new(), other_work: Work::default() };
+        weights.replay(setup)?;
+        Ok(weights)
     }
 
-    /// Takes over the one density of a first-version state, which may be far past the cap. It also
-    /// returns the point that was to be played next.
-    pub fn migrate(setup: &Setup, rates: Rates, journal: Journal) -> Result<(Self, Vec<f64>)> {
-        let alone = Rates { temperatures: vec![0.0], log_shares: vec![0.0], ..rates.clone() };
-        let mut old = Self::resume(setup, alone, vec![journal])?;
-        let mut point = vec![0.0; setup.parameters.len()];
-        old.propose(setup, rates.rounds, &mut point);
-        old.densities[0].compact_if_due()?;
-        Ok((Self::resume(setup, rates, old.journals())?, point))
-    }
-
-    pub fn journals(&self) -> Vec<Journal> {
-        self.densities.iter().map(|density| density.journal().clone()).collect()
+    /// Makes the trees, which are not saved.
+    pub fn replay(&mut self, setup: &Setup) -> Result<()> {
+        let members = self.rates.temperatures.len().max(1);
+        ensure!(self.journals.len() == members, "the state has no density for some member");
+        self.trees = self.journals.iter_mut().map(|journal| journal.replay(setup)).try_collect()?;
+        Ok(())
     }
 
     /// The rule of the most probable member.
@@ -179,29 +164,15 @@ impl Weights {
         self.rates.rule(setup, leader.unwrap_or(0))
     }
 
-    pub fn pieces(&self) -> usize {
-        self.densities.iter().map(JournalledTree::pieces).max().unwrap_or(0)
-    }
-
-    pub fn merge_error(&self) -> f64 {
-        self.densities.iter().map(|density| density.journal().merge_error).fold(0.0, f64::max)
-    }
-
     pub fn work(&self) -> Work {
-        self.densities.iter().map(JournalledTree::work).sum::<Work>()
-            + Work::terms(self.evaluations)
+        self.trees.iter().map(Tree::work).sum::<Work>() + self.other_work
     }
 
-    /// The point follows from the seed and the trials before it, so no generator has to be saved.
-    pub fn propose(&mut self, setup: &Setup, earlier_trials: usize, point: &mut [f64]) {
-        self.draw(&mut setup.seed_for(0, earlier_trials).rng(), point);
-    }
-
-    pub fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
+    pub fn draw(&mut self, setup: &Setup, rng: &mut Rng, point: &mut [f64]) {
         let shares = &self.rates.log_shares;
         let member = if shares.len() > 1 { draw_index(shares.iter().copied(), rng) } else { 0 };
-        let position = self.densities[member].draw(rng);
-        self.curve.locate(position, rng, point);
+        self.trees[member].draw(rng, point);
+        curve::locate(&setup.parameters, point[0], rng, point);
     }
 
     /// The mode of the density, as draws show it.
@@ -210,10 +181,10 @@ impl Weights {
         let mut rng = setup.seed_for(2, 0).rng();
         let mut draws = vec![(0.0, vec![0.0; setup.parameters.len()]); count];
         for (position, point) in &mut draws {
-            self.draw(&mut rng, point);
-            *position = self.curve.position(point);
+            self.draw(setup, &mut rng, point);
+            *position = curve::position(&setup.parameters, point);
         }
-        draws.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let draws = sorted_by(draws, |(position, _)| *position);
         let lengths = draws.windows(run).map(|window| window[run - 1].0 - window[0].0);
         let mode = &draws[lengths.position_min_by(f64::total_cmp).unwrap_or(0) + run / 2].1;
         let is_near = |point: &[f64]| {
@@ -246,7 +217,7 @@ impl Weights {
                 setup.check_payoff(paid)?;
                 let estimate = self.evaluate_in_boxes(setup, payoff)?;
                 self.learn_from_steps(setup, &estimate)?;
-                self.evaluations += estimate.len();
+                self.other_work += Work::terms(estimate.len());
                 [paid; 2]
             }
             (Feedback::SemiBandit, Observation::Interval { start, end, payoff }) => {
@@ -259,7 +230,7 @@ impl Weights {
                 [payoff; 2]
             }
             (Feedback::Bandit, Observation::Value(payoff)) => {
-                self.learn_from_piece(setup, self.arm(point), payoff)?;
+                self.learn_from_piece(setup, self.arm(&setup.parameters, point), payoff)?;
                 [payoff; 2]
             }
             (feedback, _) => return Err(feedback.mismatch()),
@@ -271,11 +242,12 @@ impl Weights {
     /// Applies each member's rule to a round's losses, as negative payoffs, or to an unbiased
     /// estimate of them. It returns their mean under the density that was played.
     fn learn(&mut self, setup: &Setup, mut rates: Rates, estimate: &[Piece]) -> Result<f64> {
-        let mut payoffs = Vec::with_capacity(self.densities.len());
+        let mut payoffs = Vec::with_capacity(self.trees.len());
         // What one member refuses the first does, before anything has changed.
-        for (member, density) in self.densities.iter_mut().enumerate() {
+        for (member, journal, tree) in izip!(0.., &mut self.journals, &mut self.trees) {
             let rule = rates.rule(setup, member)?;
-            let round = density.update(rule, estimate)?;
+            let round = journal.play(tree, rule, estimate)?;
+            self.other_work += journal.compact_if_due(tree, setup)?;
             if setup.learning_rate.is_none() && rule.learning_rate() > 0.0 {
                 let gap = round.log_weight / rule.learning_rate() - round.expected_payoff;
                 rates.adapt(member, gap, setup.parameters.len());
@@ -300,7 +272,7 @@ impl Weights {
         let mut losses = pieces.iter().map(loss).collect_vec();
         let mut exact = None;
         if widest < top - least {
-            self.densities[0].check(&losses)?;
+            Piece::check(&losses, &curve::line(&setup.parameters))?;
             exact = Some(self.mean_of(&losses));
             losses.iter_mut().for_each(|piece| piece.payoff = piece.payoff.max(-widest));
         }
@@ -315,8 +287,8 @@ impl Weights {
 
     /// The probability of a draw below this position.
     pub fn below(&mut self, position: f64) -> f64 {
-        let members = self.densities.iter_mut().zip(&self.rates.log_shares);
-        members.map(|(density, log)| log.exp() * density.below(position)).sum()
+        let members = self.trees.iter_mut().zip(&self.rates.log_shares);
+        members.map(|(tree, log)| log.exp() * tree.probability_below(position)).sum()
     }
 
     /// Exp3-SET's estimate: the piece's loss over the probability of seeing it, and 0 elsewhere.
@@ -332,7 +304,7 @@ impl Weights {
         let loss = rates.admit(setup, (greatest - payoff).max(0.0));
         rates.allow_for(loss);
 
-        let line = self.curve.line();
+        let line = curve::line(&setup.parameters);
         let start = piece.start.max(line.start);
         let end = piece.end.min(line.end);
         let probability = self.below(end) - self.below(start);
@@ -350,11 +322,11 @@ impl Weights {
     /// t^(d/(d+2)) equal arms, which balances the cost of exploring them against their width.
     /// Arms are only ever halved, so the density is constant on each, and the point is uniform in
     /// it.
-    fn arm(&self, point: &[f64]) -> Range<f64> {
-        let position = self.curve.position(point);
+    fn arm(&self, axes: &[Tunable], point: &[f64]) -> Range<f64> {
+        let position = curve::position(axes, point);
         let dimension = point.len() as f64;
         let bits = (self.rates.rounds as f64 + 1.0).log2() * dimension / (dimension + 2.0);
-        (0..bits.ceil() as usize).fold(self.curve.line(), |arm, _| match halves(&arm) {
+        (0..bits.ceil() as usize).fold(curve::line(axes), |arm, _| match halves(&arm) {
             Some([lower, _]) if lower.contains(&position) => lower,
             Some([_, upper]) => upper,
             None => arm,
@@ -367,7 +339,7 @@ impl Weights {
         let mut rng = setup.seed_for(1, self.rates.rounds).rng();
         let mut point = vec![0.0; setup.parameters.len()];
         let mut estimate = Vec::new();
-        let mut pending = vec![(self.curve.line(), 0.0..1.0)];
+        let mut pending = vec![(curve::line(&setup.parameters), 0.0..1.0)];
         while let Some((span, quantiles)) = pending.pop() {
             let is_probable = quantiles.end - quantiles.start > BOX_PROBABILITY;
             if let Some([lower, upper]) = halves(&span).filter(|_| is_probable) {
@@ -375,7 +347,7 @@ impl Weights {
                 pending.extend([(upper, middle..quantiles.end), (lower, quantiles.start..middle)]);
                 continue;
             }
-            self.curve.locate(rng.random_range(span.clone()), &mut rng, &mut point);
+            curve::locate(&setup.parameters, rng.random_range(span.clone()), &mut rng, &mut point);
             let value = payoff.at(&point);
             setup.check_payoff(value).map_err(|error| error.at(format!("at {point:?}")))?;
             estimate.push(Piece { start: span.start, payoff: value });

@@ -67,13 +67,13 @@ const FLAT_SITES: usize = 16;
 const CHOICES_PER_STEP: usize = 2;
 
 impl Search {
-    /// The setting of the next trial.
-    pub fn propose(&mut self, parameters: &[Tunable], seed: Seed) -> &[f64] {
+    /// Writes the setting of the next trial.
+    pub fn propose(&mut self, parameters: &[Tunable], seed: Seed, point: &mut [f64]) {
         if self.held.1 == 0 {
             self.choose(parameters, &mut seed.rng());
         }
         self.held.1 -= 1;
-        &self.held.0
+        point.copy_from_slice(&self.held.0);
     }
 
     /// The setting being tried, or a uniform one before there is any.

@@ -10,7 +10,7 @@ const RANK: usize = 3;
 const MARGIN: f64 = 1.8;
 
 /// The least and the greatest outcomes, in order.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Fences(Vec<f64>);
 
 impl Fences {

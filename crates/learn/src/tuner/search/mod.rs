@@ -73,7 +73,7 @@ const RECENT: usize = 24;
 const FAVOURITES: usize = 6;
 
 /// A setting that has been proposed in this regime.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Site {
     point: Vec<f64>,
@@ -88,7 +88,7 @@ struct Site {
     presumed: f64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Outcome {
     trial: u64,
@@ -97,7 +97,7 @@ struct Outcome {
 }
 
 /// What standardises payoffs.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Scale {
     centre: f64,
@@ -108,7 +108,7 @@ struct Scale {
 }
 
 /// The learner, which maximises. Its fields are those of a stored format.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Search {
     sites: Vec<Site>,
@@ -144,29 +144,14 @@ pub(super) struct Search {
 impl Search {
     /// A start is tried first, and again after shifts, as a favourite would be.
     pub fn new(dimension: usize, start: Option<&[f64]>) -> Self {
-        Self {
-            sites: Vec::from_iter(
-                start.map(|point| Site { point: point.into(), ..Site::default() }),
-            ),
-            past: Vec::new(),
-            favourites: Vec::from_iter(start.map(Vec::from)),
-            recent: VecDeque::new(),
-            fences: Fences::default(),
-            detector: Detector::default(),
-            shape: Shape::new(dimension),
-            scale: Scale::default(),
-            last_scale: None,
-            rounds: 0,
-            regime: 0,
-            regime_start: 0,
-            first_trial: 0,
-            spacing: FIRST_SPACING,
-            held: start.map_or((Vec::new(), 0), |point| (point.into(), 1)),
-            probe_credit: 0.0,
-            novelty: 0.0,
-            choices: 0,
-            entries: 0,
+        let mut search =
+            Self { shape: Shape::new(dimension), spacing: FIRST_SPACING, ..Self::default() };
+        if let Some(start) = start {
+            search.site_at(start);
+            search.favourites.push(start.into());
+            search.held = (start.into(), 1);
         }
+        search
     }
 
     pub fn work(&self) -> Work {

@@ -46,7 +46,7 @@ const JITTER: f64 = 1e-5;
 type Row = [f64; CAPACITY];
 
 /// A standardised payoff at a point of the unit box.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Reading {
     pub place: Vec<f64>,
@@ -56,7 +56,7 @@ pub(super) struct Reading {
 }
 
 /// The hyperparameters, each as its distance from the prior's centre on a logarithmic scale.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Shape {
     pub weights: Vec<f64>,
@@ -117,7 +117,9 @@ impl Process {
     ) -> Self {
         readings.iter_mut().for_each(|reading| reading.variance += JITTER);
         let column = |entry: &dyn Fn(&Reading) -> f64| -> Row {
-            std::array::from_fn(|index| readings.get(index).map_or(0.0, entry))
+            let mut row = [0.0; CAPACITY];
+            row.iter_mut().zip(&readings).for_each(|(place, reading)| *place = entry(reading));
+            row
         };
         let length = LENGTH * (shape.weights.len() as f64).powf(LENGTH_GROWTH);
         let axis = |(index, is_choice): (usize, bool)| Axis {
@@ -170,7 +172,7 @@ impl Process {
 
     /// The prior covariance of a place in a regime with each reading, and then zeros.
     #[inline(always)]
-    fn covariances<S: Simd>(&self, place: &[f64], regime: usize) -> Row {
+    pub fn covariances<S: Simd>(&self, place: &[f64], regime: usize) -> Row {
         let mut row = self.distances(place);
         for (entry, &other) in row[..self.width].iter_mut().zip(&self.regimes) {
             let (_, smooth, rough) = terms::<S>(*entry);
@@ -180,12 +182,6 @@ impl Process {
         }
         row[self.readings.len()..].fill(0.0);
         row
-    }
-
-    #[cfg(test)]
-    pub fn prior(&self, row: usize, column: usize) -> f64 {
-        let Reading { place, regime, .. } = &self.readings[row];
-        self.covariances::<shiftbench_base::simd::Scalar>(place, *regime)[column]
     }
 
     /// The belief at a reading's own place and regime.

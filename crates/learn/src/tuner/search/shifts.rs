@@ -36,18 +36,16 @@ const NOISE_CARRIED: f64 = 6.7;
 const TESTS: usize = 5;
 
 /// θ and the limit of each test. The first two are those for a large shift.
-fn tests() -> [(f64, f64); TESTS] {
-    [
-        (-FAST_TILT, FAST_LIMIT),
-        (FAST_TILT, FAST_LIMIT + RISE_LIMIT),
-        (-SLOW_TILT, SLOW_LIMIT),
-        (SLOW_TILT, SLOW_LIMIT + RISE_LIMIT),
-        (-FAINT_TILT, FAINT_LIMIT),
-    ]
-}
+const CUSUMS: [(f64, f64); TESTS] = [
+    (-FAST_TILT, FAST_LIMIT),
+    (FAST_TILT, FAST_LIMIT + RISE_LIMIT),
+    (-SLOW_TILT, SLOW_LIMIT),
+    (SLOW_TILT, SLOW_LIMIT + RISE_LIMIT),
+    (-FAINT_TILT, FAINT_LIMIT),
+];
 
 /// What repeated trials look like while nothing shifts.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Calibration {
     /// The variance of an outcome about its setting's mean.
@@ -59,7 +57,7 @@ pub(super) struct Calibration {
     surprises: f64,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Detector {
     /// As of the last time that no large shift was suspected, so that a shift cannot pass for noise.
@@ -86,7 +84,7 @@ impl Detector {
         running.surprises = (running.surprises + 1.0).min(SURPRISE_MEMORY);
         let margin = LIMIT_GROWTH * horizon.ln();
         let mut onset = None;
-        for (test, (tilt, limit)) in tests().into_iter().enumerate() {
+        for (test, (tilt, limit)) in CUSUMS.into_iter().enumerate() {
             let tilted = tilt * surprise.clamp(-MAX_SURPRISE, MAX_SURPRISE);
             let normal = (0.5 * tilt * tilt).exp();
             let excess = &mut running.excesses[test];

@@ -3,6 +3,7 @@ use std::collections::VecDeque;
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use shiftbench_base::simd::Scalar;
 use shiftbench_base::{Rng, Seed};
 
 use super::process::{Process, Reading, Shape};
@@ -54,7 +55,9 @@ fn the_posterior_is_that_of_the_textbook_formulas() {
     let readings = (0..21).map(&mut reading).collect();
     let process = Process::fit(readings, &Shape::new(2), [false, true].into_iter());
     let readings = &process.readings;
-    let prior = DMatrix::from_fn(21, 21, |row, column| process.prior(row, column));
+    let prior = DMatrix::from_fn(21, 21, |row, column| {
+        process.covariances::<Scalar>(&readings[row].place, readings[row].regime)[column]
+    });
     let noise = DVector::from_fn(21, |row, _| readings[row].variance);
     let gain = &prior * (&prior + DMatrix::from_diagonal(&noise)).try_inverse().unwrap();
     let means = &gain * DVector::from_fn(21, |row, _| readings[row].value);
