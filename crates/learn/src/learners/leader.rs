@@ -5,7 +5,7 @@ use std::ops::Range;
 use shiftbench_base::simd::{Simd, Vector, dispatch};
 use shiftbench_base::{SimdLevel, Work};
 
-use super::lazy_tree::{Algebra, Edit, LazyTree, Marks, Packed};
+use super::lazy_tree::{Algebra, LazyTree, Marks, Packed};
 use crate::payoff::Piece;
 
 /// A sum of step functions that knows its maximum.
@@ -44,7 +44,15 @@ impl Leader {
 #[inline(always)]
 fn lower<S: Simd>(simd: S, tree: &mut LazyTree<MaxPlus, 2, 2>, pieces: &[Piece]) {
     for (cut, jump) in Piece::jumps(pieces) {
-        tree.apply_below(simd, cut, &Lowering(jump), Marks::NONE);
+        let jump = Vector::splat(simd, jump);
+        tree.apply_below(
+            simd,
+            cut,
+            #[inline(always)]
+            |[plus, floor]| [plus - jump, floor - jump],
+            |_, [left, right]| [left, [right[0], cut]],
+            Marks::NONE,
+        );
     }
 }
 
@@ -77,20 +85,5 @@ impl Algebra<2, 2> for MaxPlus {
     #[inline(always)]
     fn compose<S: Simd>([plus, floor]: Packed<S, 2>, inner: Packed<S, 2>) -> Packed<S, 2> {
         [plus + inner[0], (inner[1] + plus).max(floor)]
-    }
-}
-
-struct Lowering(f64);
-
-impl Edit<2, 2> for Lowering {
-    #[inline(always)]
-    fn after<S: Simd>(&self, [plus, floor]: Packed<S, 2>) -> Packed<S, 2> {
-        let amount = plus.constant(self.0);
-        [plus - amount, floor - amount]
-    }
-
-    #[inline(always)]
-    fn divide(&self, _: f64, cut: f64, _: f64, [left, right]: [[f64; 2]; 2]) -> [[f64; 2]; 2] {
-        [left, [right[0], cut]]
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
+use serde::Serialize;
 use shiftbench_base::{Error, Result, ensure, invalid};
 use shiftbench_polytope::Polytope;
 
@@ -11,7 +12,8 @@ use super::{Blends, Mixture};
 use crate::payoff::Stream;
 
 /// The learners by name. They differ in the density that a share of the weight returns to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum LearnerKind {
     /// None: the exponential forecaster of Balcan, Dick and Vitercik (2018).
@@ -29,13 +31,7 @@ pub enum LearnerKind {
 
 impl fmt::Display for LearnerKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Exponential => "exponential",
-            Self::FixedShare => "fixed-share",
-            Self::GeneralizedShare => "generalized-share",
-            Self::TuningFree => "tuning-free",
-            Self::Uniform => "uniform",
-        })
+        self.serialize(formatter)
     }
 }
 
@@ -100,6 +96,17 @@ impl Rule {
     /// γ, for Generalized Share.
     pub fn discount(&self) -> Option<f64> {
         self.discount
+    }
+
+    /// λ times the range of a round's payoffs, unless that is too much.
+    #[inline(always)]
+    pub(crate) fn swing(&self, range: f64) -> Result<f64> {
+        let swing = self.learning_rate * range;
+        ensure!(
+            swing <= Self::MAX_SWING,
+            "lambda times the payoffs' range is past the limit of 1e9"
+        );
+        Ok(swing)
     }
 
     pub(crate) fn blends(&self) -> Blends {

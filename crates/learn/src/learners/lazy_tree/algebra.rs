@@ -5,39 +5,41 @@ use shiftbench_base::simd::{Simd, Vector};
 /// A mass or a tag in each lane, as one vector for each of the `N` numbers that make it up.
 pub(in crate::learners) type Packed<S, const N: usize> = [Vector<S>; N];
 
-/// Masses of `M` numbers that add, and tags of `T` numbers that act on them.
+/// Masses of `M` numbers that add, and tags of `T` numbers that act on them. Unless an
+/// algebra says otherwise, masses add number by number, and the first is their weight.
 ///
 /// Laws: `add` is associative and commutative with identity `ZERO`, and `compose` is associative
 /// with identity `IDENTITY`. `apply(compose(f, g), x, w) = apply(f, apply(g, x, w), w)`. `apply`
 /// distributes over `add` when the widths add too, and takes `ZERO` at width 0 to `ZERO`.
 pub(in crate::learners) trait Algebra<const M: usize, const T: usize> {
-    const ZERO: [f64; M];
+    const ZERO: [f64; M] = [0.0; M];
     const IDENTITY: [f64; T];
     /// The work that is counted for an operation on one mass or tag.
     const COST: usize = 1;
 
-    fn add<S: Simd>(a: Packed<S, M>, b: Packed<S, M>) -> Packed<S, M>;
+    #[inline(always)]
+    fn add<S: Simd>(mut a: Packed<S, M>, b: Packed<S, M>) -> Packed<S, M> {
+        for index in 0..M {
+            a[index] = a[index] + b[index];
+        }
+        a
+    }
 
     /// `width` is the difference of the interval's ends. An algebra whose keys do not measure
     /// length may still rely on its being positive exactly when the interval is not empty.
     fn apply<S: Simd>(tag: Packed<S, T>, mass: Packed<S, M>, width: Vector<S>) -> Packed<S, M>;
 
     fn compose<S: Simd>(outer: Packed<S, T>, inner: Packed<S, T>) -> Packed<S, T>;
-}
 
-/// An algebra whose masses can be drawn from.
-pub(in crate::learners) trait Weighted<const M: usize, const T: usize>:
-    Algebra<M, T>
-{
-    /// A number that is not negative, and that adds when masses do.
-    fn weight<S: Simd>(mass: Packed<S, M>) -> Vector<S>;
+    /// What a draw goes by. In a tree that is drawn from, it is not negative, and adds when masses do.
+    #[inline(always)]
+    fn weight<S: Simd>(mass: Packed<S, M>) -> Vector<S> {
+        mass[0]
+    }
 }
 
 #[inline(always)]
-pub(in crate::learners) fn splat<S: Simd, const N: usize>(
-    simd: S,
-    numbers: [f64; N],
-) -> Packed<S, N> {
+pub(super) fn splat<S: Simd, const N: usize>(simd: S, numbers: [f64; N]) -> Packed<S, N> {
     let mut packed = [Vector::splat(simd, 0.0); N];
     for index in 0..N {
         packed[index] = Vector::splat(simd, numbers[index]);
@@ -47,7 +49,7 @@ pub(in crate::learners) fn splat<S: Simd, const N: usize>(
 
 /// The numbers in the first lane.
 #[inline(always)]
-pub(in crate::learners) fn first<S: Simd, const N: usize>(packed: Packed<S, N>) -> [f64; N] {
+pub(super) fn first<S: Simd, const N: usize>(packed: Packed<S, N>) -> [f64; N] {
     let mut numbers = [0.0; N];
     for index in 0..N {
         numbers[index] = packed[index].first();

@@ -9,7 +9,7 @@ mod scaled;
 
 use std::marker::PhantomData;
 
-pub(super) use algebra::{Algebra, Packed, Weighted};
+pub(super) use algebra::{Algebra, Packed};
 use algebra::{first, splat, total};
 use arena::Arena;
 use node::{Branch, Intervals, Rows, SLOTS, Split, vectors};
@@ -40,17 +40,6 @@ pub(super) struct LazyTree<A, const M: usize, const T: usize> {
     path: [(u32, usize); MAX_HEIGHT],
     operations: Operations,
     algebra: PhantomData<A>,
-}
-
-/// A change to everything below a key.
-pub(super) trait Edit<const M: usize, const T: usize> {
-    /// The tag that acts as `tag` does and then makes the change. Composing two whole tags would
-    /// spend half of the arithmetic on zeros and ones.
-    fn after<S: Simd>(&self, tag: Packed<S, T>) -> Packed<S, T>;
-
-    /// The masses on the two sides of a cut in `start..end`, given what the whole interval would
-    /// have with the change and without it.
-    fn divide(&self, start: f64, cut: f64, end: f64, wholes: [[f64; M]; 2]) -> [[f64; M]; 2];
 }
 
 impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
@@ -99,6 +88,11 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     /// Changes everything below `key`, and returns the mass from `key` on. If `key` falls within an
     /// interval, that is cut in two. It must lie in the tree's half-open domain.
     ///
+    /// `change` gives the tag that acts as its argument does and then makes the change. Composing two
+    /// whole tags would spend half of the arithmetic on zeros and ones. `divide` gives the masses on
+    /// the two sides of the cut, from the interval's ends and from what the whole interval would have
+    /// with the change and without it.
+    ///
     /// Waiting for results costs more here than computing them, so the order matters. Each search
     /// is followed by a push that does not need its result, and the leaf's entries move last.
     #[inline(always)]
@@ -106,7 +100,8 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         &mut self,
         simd: S,
         key: f64,
-        edit: &impl Edit<M, T>,
+        change: impl Fn(Packed<S, T>) -> Packed<S, T>,
+        divide: impl Fn((f64, f64), [[f64; M]; 2]) -> [[f64; M]; 2],
         marks: Marks,
     ) -> [f64; M] {
         let mut pending = splat(simd, std::mem::replace(&mut self.tag, A::IDENTITY));
@@ -119,7 +114,7 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             *step = (number, slot);
             number = children[slot];
             marks.begin(PUSHING);
-            let sides = [edit.after(pending), pending];
+            let sides = [change(pending), pending];
             above = Self::push_beside(simd, intervals, Some(tags), key, sides, above);
             // The child that holds the key took the upper tag, and passes it on.
             pending = splat(simd, tags.get(slot));
@@ -132,12 +127,12 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         let ((start, stop), end) = (leaf.interval(slot), leaf.end());
         let mass = splat(simd, leaf.masses.get(slot));
         marks.begin(PUSHING);
-        let lower = edit.after(pending);
+        let lower = change(pending);
         above = Self::push_beside(simd, leaf, None, key, [lower, pending], above);
         let width = Vector::splat(simd, stop - start);
         let wholes = [first(A::apply(lower, mass, width)), first(A::apply(pending, mass, width))];
         let [left, right] =
-            if start < key { edit.divide(start, key, stop, wholes) } else { [A::ZERO, wholes[1]] };
+            if start < key { divide((start, stop), wholes) } else { [A::ZERO, wholes[1]] };
 
         marks.begin(SUMMING);
         let add = |a, b| first(A::add(splat(Scalar, a), splat(Scalar, b)));
@@ -170,6 +165,12 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     /// The intervals of a leaf, on level 0, or of a branch.
     fn intervals(&self, level: usize, node: u32) -> &Intervals<M> {
         if level == 0 { &self.leaves[node] } else { &self.branches[node as usize].intervals }
+    }
+
+    /// The mass in one slot, once a pending tag has been applied.
+    fn mass_in(node: &Intervals<M>, slot: usize, pending: Packed<Scalar, T>) -> Packed<Scalar, M> {
+        let (start, end) = node.interval(slot);
+        A::apply(pending, splat(Scalar, node.masses.get(slot)), Vector::splat(Scalar, end - start))
     }
 
     /// Applies one tag to a node's entries below `key` and another to those above it, and adds the
@@ -257,7 +258,9 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
         let start = self.intervals(self.height, lower).starts[0];
         let end = self.intervals(self.height, upper).end();
         let intervals = Intervals::single(start, end, self.total, A::ZERO);
-        self.root = self.add_branch(Branch::above(self.root, intervals, A::IDENTITY));
+        let mut tags = Rows::filled([0.0; T]);
+        tags.set(0, A::IDENTITY);
+        self.root = self.add_branch(Branch { children: [self.root; SLOTS], intervals, tags });
         self.path[self.height] = (self.root, 0);
         self.height += 1;
     }
@@ -276,10 +279,7 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
                 continue;
             }
             for slot in used {
-                let (start, end) = intervals.interval(slot);
-                let mass = splat(Scalar, intervals.masses.get(slot));
-                let width = Vector::splat(Scalar, end - start);
-                visit((start, end), first(A::apply(pending, mass, width)));
+                visit(intervals.interval(slot), first(Self::mass_in(intervals, slot, pending)));
             }
         }
     }
@@ -296,10 +296,8 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             (0..SLOTS).for_each(|slot| tags.set(slot, tag(old.tags.get(slot))));
             Branch { children: old.children, intervals: old.intervals.map(convert), tags }
         };
-        let (leaves, branches) = (
-            self.leaves.map(|leaf| leaf.map(convert)),
-            self.branches.iter().map(branch).collect::<Vec<_>>(),
-        );
+        let leaves = self.leaves.map(|leaf| leaf.map(convert));
+        let branches = Vec::from_iter(self.branches.iter().map(branch));
         let pushing = self.operations.pushing + B::COST * SLOTS * (leaves.len() + branches.len());
         LazyTree {
             leaves,
@@ -307,11 +305,8 @@ impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
             root: self.root,
             height: self.height,
             tag: tag(self.tag),
-            total: mass(self.total, self.width),
-            width: self.width,
-            path: self.path,
             operations: Operations { pushing, ..self.operations },
-            algebra: PhantomData,
+            ..LazyTree::new(0.0, self.width, mass(self.total, self.width))
         }
     }
 }

@@ -271,13 +271,6 @@ impl<const M: usize> Intervals<M> {
 }
 
 impl<const M: usize, const T: usize> Branch<M, T> {
-    /// The parent of one child, which has this tag.
-    pub fn above(child: u32, intervals: Intervals<M>, tag: [f64; T]) -> Self {
-        let mut tags = Rows::filled([0.0; T]);
-        tags.set(0, tag);
-        Self { children: [child; SLOTS], intervals, tags }
-    }
-
     /// Records that the child in `slot` has split. Both halves keep its tag, which is not applied
     /// to their masses.
     #[inline(always)]

@@ -3,10 +3,10 @@
 use shiftbench_base::simd::{Scalar, Simd, Vector};
 
 use super::LazyTree;
-use super::algebra::{Packed, Weighted, splat};
+use super::algebra::{Algebra, Packed, splat};
 use super::node::{Intervals, Row, Rows, SLOTS, rank, vectors};
 
-impl<A: Weighted<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
+impl<A: Algebra<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     /// The interval in which the running sum of the weights passes `target`.
     #[inline(always)]
     pub fn search<S: Simd>(&mut self, simd: S, mut target: f64) -> (f64, f64) {
@@ -26,11 +26,7 @@ impl<A: Weighted<M, T>, const M: usize, const T: usize> LazyTree<A, M, T> {
     /// The weight of everything below `key`, which must lie in the tree's half-open domain. An
     /// interval's weight is taken to be spread evenly over it.
     pub fn weight_below(&mut self, key: f64) -> f64 {
-        let weight = |intervals: &Intervals<M>, pending, slot| {
-            let (start, end) = intervals.interval(slot);
-            let mass = splat(Scalar, intervals.masses.get(slot));
-            A::weight(A::apply(pending, mass, Vector::splat(Scalar, end - start))).first()
-        };
+        let weight = |node, pending, slot| A::weight(Self::mass_in(node, slot, pending)).first();
         let mut node = self.root;
         let mut pending = splat(Scalar, self.tag);
         let mut below = 0.0;

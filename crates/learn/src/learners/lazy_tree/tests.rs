@@ -10,12 +10,7 @@ use super::*;
 struct Deposits;
 
 impl Algebra<1, 1> for Deposits {
-    const ZERO: [f64; 1] = [0.0];
     const IDENTITY: [f64; 1] = [0.0];
-
-    fn add<S: Simd>([a]: Packed<S, 1>, [b]: Packed<S, 1>) -> Packed<S, 1> {
-        [a + b]
-    }
 
     fn apply<S: Simd>([tag]: Packed<S, 1>, [mass]: Packed<S, 1>, width: Vector<S>) -> Packed<S, 1> {
         [mass + tag * width]
@@ -23,30 +18,6 @@ impl Algebra<1, 1> for Deposits {
 
     fn compose<S: Simd>(outer: Packed<S, 1>, inner: Packed<S, 1>) -> Packed<S, 1> {
         Self::add(outer, inner)
-    }
-}
-
-impl Weighted<1, 1> for Deposits {
-    fn weight<S: Simd>([mass]: Packed<S, 1>) -> Vector<S> {
-        mass
-    }
-}
-
-struct Deposit(f64);
-
-impl Edit<1, 1> for Deposit {
-    fn after<S: Simd>(&self, [tag]: Packed<S, 1>) -> Packed<S, 1> {
-        [tag + tag.constant(self.0)]
-    }
-
-    fn divide(
-        &self,
-        start: f64,
-        cut: f64,
-        end: f64,
-        [[left], [right]]: [[f64; 1]; 2],
-    ) -> [[f64; 1]; 2] {
-        [[left / (end - start) * (cut - start)], [right / (end - start) * (end - cut)]]
     }
 }
 
@@ -59,7 +30,12 @@ fn compare<S: Simd>(simd: S, cuts: &[usize]) -> Operations {
     for &cut in cuts {
         let deposit = f64::from(rng.random_range(0..4));
         array[..cut].iter_mut().for_each(|mass| *mass += deposit);
-        let above = tree.apply_below(simd, cut as f64, &Deposit(deposit), Marks::NONE);
+        let key = cut as f64;
+        let change = |[tag]: Packed<S, 1>| [tag + tag.constant(deposit)];
+        let divide = |(start, end), [[left], [right]]: [[f64; 1]; 2]| {
+            [[left / (end - start) * (key - start)], [right / (end - start) * (end - key)]]
+        };
+        let above = tree.apply_below(simd, key, change, divide, Marks::NONE);
         assert_eq!(above, [array[cut..].iter().sum::<f64>()]);
         array.iter_mut().for_each(|mass| *mass += 1.0);
         tree.apply([1.0]);

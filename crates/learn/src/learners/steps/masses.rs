@@ -3,18 +3,29 @@
 use shiftbench_base::simd::{Simd, Vector};
 
 use super::RuleState;
-use crate::learners::lazy_tree::{Algebra, Packed, Weighted};
+use crate::learners::lazy_tree::{Algebra, Packed};
 use crate::support::wide::{Magnitude, Wide, packed};
 
-/// An algebra in which the rule can be written. A mass weighs what it does under p.
-pub(super) trait Masses<const M: usize, const T: usize>: Weighted<M, T> {
+/// An algebra in which the rule can be written. A mass weighs what it does under p. The provided
+/// methods are for masses of plain numbers.
+pub(super) trait Masses<const M: usize, const T: usize>: Algebra<M, T> {
     type Number: Magnitude;
 
     /// The mass under p.
-    fn current(mass: [f64; M]) -> Self::Number;
-    fn part(mass: [f64; M], share: Self::Number) -> [f64; M];
+    #[inline(always)]
+    fn current(mass: [f64; M]) -> Self::Number {
+        Self::Number::of(mass[0])
+    }
+
+    #[inline(always)]
+    fn part(mut mass: [f64; M], share: Self::Number) -> [f64; M] {
+        mass.iter_mut().for_each(|number| *number *= share.get());
+        mass
+    }
+
     /// The tag that acts as `tag` does and then multiplies p.
     fn scaled<S: Simd>(tag: Packed<S, T>, factor: Self::Number) -> Packed<S, T>;
+
     /// Divides p by its total, then mixes p and q.
     fn sharing(total: Self::Number, state: &RuleState) -> [f64; T];
 }
@@ -23,13 +34,7 @@ pub(super) trait Masses<const M: usize, const T: usize>: Weighted<M, T> {
 pub(super) struct Affine;
 
 impl Algebra<1, 2> for Affine {
-    const ZERO: [f64; 1] = [0.0];
     const IDENTITY: [f64; 2] = [1.0, 0.0];
-
-    #[inline(always)]
-    fn add<S: Simd>([a]: Packed<S, 1>, [b]: Packed<S, 1>) -> Packed<S, 1> {
-        [a + b]
-    }
 
     #[inline(always)]
     fn apply<S: Simd>([a, b]: Packed<S, 2>, [p]: Packed<S, 1>, width: Vector<S>) -> Packed<S, 1> {
@@ -42,25 +47,8 @@ impl Algebra<1, 2> for Affine {
     }
 }
 
-impl Weighted<1, 2> for Affine {
-    #[inline(always)]
-    fn weight<S: Simd>([p]: Packed<S, 1>) -> Vector<S> {
-        p
-    }
-}
-
 impl Masses<1, 2> for Affine {
     type Number = f64;
-
-    #[inline(always)]
-    fn current([p]: [f64; 1]) -> f64 {
-        p
-    }
-
-    #[inline(always)]
-    fn part([p]: [f64; 1], share: f64) -> [f64; 1] {
-        [p * share]
-    }
 
     #[inline(always)]
     fn scaled<S: Simd>([a, b]: Packed<S, 2>, factor: f64) -> Packed<S, 2> {
@@ -79,13 +67,7 @@ impl Masses<1, 2> for Affine {
 pub(super) struct Mixed;
 
 impl Algebra<2, 4> for Mixed {
-    const ZERO: [f64; 2] = [0.0; 2];
     const IDENTITY: [f64; 4] = [1.0, 0.0, 0.0, 1.0];
-
-    #[inline(always)]
-    fn add<S: Simd>(a: Packed<S, 2>, b: Packed<S, 2>) -> Packed<S, 2> {
-        [a[0] + b[0], a[1] + b[1]]
-    }
 
     #[inline(always)]
     fn apply<S: Simd>(tag: Packed<S, 4>, [p, q]: Packed<S, 2>, _: Vector<S>) -> Packed<S, 2> {
@@ -101,25 +83,8 @@ impl Algebra<2, 4> for Mixed {
     }
 }
 
-impl Weighted<2, 4> for Mixed {
-    #[inline(always)]
-    fn weight<S: Simd>([p, _]: Packed<S, 2>) -> Vector<S> {
-        p
-    }
-}
-
 impl Masses<2, 4> for Mixed {
     type Number = f64;
-
-    #[inline(always)]
-    fn current([p, _]: [f64; 2]) -> f64 {
-        p
-    }
-
-    #[inline(always)]
-    fn part([p, q]: [f64; 2], share: f64) -> [f64; 2] {
-        [p * share, q * share]
-    }
 
     #[inline(always)]
     fn scaled<S: Simd>([a, b, c, d]: Packed<S, 4>, factor: f64) -> Packed<S, 4> {
@@ -188,9 +153,7 @@ impl Algebra<4, 8> for WideMixed {
         let [e, f, g, h] = Self::apply(outer, [inner[4], inner[5], inner[6], inner[7]], unused);
         [a, b, c, d, e, f, g, h]
     }
-}
 
-impl Weighted<4, 8> for WideMixed {
     #[inline(always)]
     fn weight<S: Simd>(mass: Packed<S, 4>) -> Vector<S> {
         packed::get([mass[0], mass[1]])

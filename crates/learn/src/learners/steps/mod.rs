@@ -12,7 +12,7 @@ use std::ops::Range;
 pub use flat::Flat;
 use rand::RngExt;
 use shiftbench_base::lanes::{least, most};
-use shiftbench_base::{Result, Rng, ensure, invalid};
+use shiftbench_base::{Result, Rng, invalid};
 pub use tree::Tree;
 
 use super::lazy_tree::Shares;
@@ -88,30 +88,26 @@ impl RuleState {
         if point < end { point } else { end.next_down() }
     }
 
-    /// A payoff's pieces, its greatest value, and λ times its range, unless it must be refused.
+    /// The round that a payoff asks for, unless it must be refused.
     #[inline(always)]
-    fn check<'a>(&self, payoff: Payoff<'a>) -> Result<(&'a [Piece], f64, f64)> {
+    fn check<'a>(&self, payoff: Payoff<'a>) -> Result<Update<'a>> {
         let Payoff::Steps(pieces) = payoff else {
             return Err(invalid!("this engine takes only step functions: use `particles`"));
         };
         let (lowest, highest) = Piece::check(pieces, &self.domain)?;
-        let swing = self.rule.learning_rate() * (highest - lowest);
-        ensure!(
-            swing <= Rule::MAX_SWING,
-            "lambda times the payoffs' range is past the limit of 1e9"
-        );
-        Ok((pieces, highest, swing))
+        let swing = self.rule.swing(highest - lowest)?;
+        // A cheap bound on exp(−swing), as the usual swing is small.
+        let shrink = if swing < 0.25 { 1.0 - swing } else { (-swing).exp() };
+        Ok(Update { pieces, rate: self.rule.learning_rate(), most: highest, shrink })
     }
 
     #[inline(always)]
     fn open<'a>(&mut self, payoff: Payoff<'a>) -> Result<Update<'a>> {
-        let (pieces, highest, swing) = self.check(payoff)?;
-        for piece in pieces.iter().filter(|piece| piece.start != 0.0) {
+        let update = self.check(payoff)?;
+        for piece in update.pieces.iter().filter(|piece| piece.start != 0.0) {
             self.finest = least(self.finest, piece.start.abs());
         }
-        // A cheap bound on exp(−swing), as the usual swing is small.
-        let shrink = if swing < 0.25 { 1.0 - swing } else { (-swing).exp() };
-        Ok(Update { pieces, rate: self.rule.learning_rate(), most: highest, shrink })
+        Ok(update)
     }
 
     /// Whether a mass might fall too low in this round for plain numbers to be exact.

@@ -8,9 +8,7 @@ use shiftbench_base::{Phase, Result, Rng, SimdLevel, Work};
 
 use super::masses::{Affine, Masses, Mixed, WideMixed};
 use super::{RuleState, Update};
-use crate::learners::lazy_tree::{
-    DRAWING, Edit, LazyTree, Marks, Operations, Packed, ScaledTree, Shares,
-};
+use crate::learners::lazy_tree::{DRAWING, LazyTree, Marks, Operations, ScaledTree, Shares};
 use crate::learners::{Engine, Round, Rule};
 use crate::payoff::{ExactWidths, Payoff, Piece};
 use crate::support::wide::{Magnitude, Wide};
@@ -131,7 +129,7 @@ impl Tree {
     #[cfg(test)]
     pub(in crate::learners) fn is_wide(&self) -> bool {
         match &self.storage {
-            Storage::Scaled(tree) => tree.wide_nodes() > 0,
+            Storage::Scaled(tree) => tree.wide.count() > 0,
             other => matches!(other, Storage::WideMixed(_)),
         }
     }
@@ -244,8 +242,21 @@ fn play_lazy<S: Simd, A: Masses<M, T>, const M: usize, const T: usize>(
         marks,
         #[inline(always)]
         |cut, log_factor| {
-            let scaling = Scaling::<A, M, T> { factor: A::Number::exp(log_factor), state };
-            A::current(tree.apply_below(simd, cut, &scaling, marks)).get()
+            let factor = A::Number::exp(log_factor);
+            let above = tree.apply_below(
+                simd,
+                cut,
+                #[inline(always)]
+                |tag| A::scaled(tag, factor),
+                // The densities are constant on a piece, so its parts share its mass by their widths.
+                #[inline(always)]
+                |(start, end), wholes| {
+                    let [left, right] = state.shares(start, cut, end);
+                    [A::part(wholes[0], left), A::part(wholes[1], right)]
+                },
+                marks,
+            );
+            A::current(above).get()
         },
     );
     let total = A::current(tree.total());
@@ -308,24 +319,4 @@ fn take_jumps(update: &Update, marks: Marks, mut scale_below: impl FnMut(f64, f6
 fn outcome(update: &Update, expected_payoff: f64, total: impl Magnitude) -> Round {
     let last = update.pieces[update.pieces.len() - 1];
     Round { expected_payoff, log_weight: total.ln() + update.rate * last.payoff }
-}
-
-/// Multiplies p by a factor.
-struct Scaling<'a, A: Masses<M, T>, const M: usize, const T: usize> {
-    factor: A::Number,
-    state: &'a RuleState,
-}
-
-impl<A: Masses<M, T>, const M: usize, const T: usize> Edit<M, T> for Scaling<'_, A, M, T> {
-    #[inline(always)]
-    fn after<S: Simd>(&self, tag: Packed<S, T>) -> Packed<S, T> {
-        A::scaled(tag, self.factor)
-    }
-
-    /// The densities are constant on a piece, so its parts share its mass by their widths.
-    #[inline(always)]
-    fn divide(&self, start: f64, cut: f64, end: f64, wholes: [[f64; M]; 2]) -> [[f64; M]; 2] {
-        let [left, right] = self.state.shares(start, cut, end);
-        [A::part(wholes[0], left), A::part(wholes[1], right)]
-    }
 }

@@ -17,7 +17,7 @@ use shiftbench_base::simd::{Simd, Vector};
 use wide::WideRows;
 
 use super::LazyTree;
-use super::algebra::{Algebra, Packed, Weighted};
+use super::algebra::{Algebra, Packed};
 use super::node::{Rows, SLOTS, ones_before, ones_from, vectors};
 use super::operations::{Marks, PUSHING, SEARCHING, SPLITTING, SUMMING};
 use crate::support::wide::{Magnitude, Wide, packed, power_of_two};
@@ -42,13 +42,7 @@ const WIDE_ROW_WORK: usize = 3 * SLOTS;
 pub(in crate::learners) struct Scaled;
 
 impl Algebra<1, 1> for Scaled {
-    const ZERO: [f64; 1] = [0.0];
     const IDENTITY: [f64; 1] = [1.0];
-
-    #[inline(always)]
-    fn add<S: Simd>([a]: Packed<S, 1>, [b]: Packed<S, 1>) -> Packed<S, 1> {
-        [a + b]
-    }
 
     #[inline(always)]
     fn apply<S: Simd>([factor]: Packed<S, 1>, [p]: Packed<S, 1>, _: Vector<S>) -> Packed<S, 1> {
@@ -58,13 +52,6 @@ impl Algebra<1, 1> for Scaled {
     #[inline(always)]
     fn compose<S: Simd>([outer]: Packed<S, 1>, [inner]: Packed<S, 1>) -> Packed<S, 1> {
         [outer * inner]
-    }
-}
-
-impl Weighted<1, 1> for Scaled {
-    #[inline(always)]
-    fn weight<S: Simd>([p]: Packed<S, 1>) -> Vector<S> {
-        p
     }
 }
 
@@ -79,7 +66,7 @@ pub(in crate::learners) struct ScaledTree {
     /// Serves every reading in which a negligible mass may be zero. Its own tag is the root's unit,
     /// and its total is in that unit.
     pub plain: LazyTree<Scaled, 1, 1>,
-    wide: WideRows,
+    pub wide: WideRows,
 }
 
 /// A leaf on level 0, or a branch above that.
@@ -122,11 +109,6 @@ impl ScaledTree {
     /// The memory reserved.
     pub fn bytes(&self) -> usize {
         self.plain.bytes() + self.wide.bytes()
-    }
-
-    #[cfg(test)]
-    pub fn wide_nodes(&self) -> usize {
-        self.wide.count()
     }
 
     /// Divides all masses by their total, and returns it.

@@ -10,11 +10,11 @@ use crate::support::wide::{Magnitude, Wide, packed};
 
 /// The wide entries of the nodes that have any, by level and number. Their other slots are zero.
 #[derive(Default)]
-pub(super) struct WideRows([Vec<Option<Box<Rows<2>>>>; MAX_HEIGHT + 1]);
+pub(in crate::learners) struct WideRows([Vec<Option<Box<Rows<2>>>>; MAX_HEIGHT + 1]);
 
 impl WideRows {
     #[inline(always)]
-    pub fn of(&mut self, node: Node) -> Option<&mut Rows<2>> {
+    pub(super) fn of(&mut self, node: Node) -> Option<&mut Rows<2>> {
         self.0[node.level].get_mut(node.number as usize)?.as_deref_mut()
     }
 
