@@ -3,15 +3,14 @@
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
-use shiftbench_base::lanes::{exp_minus, largest, ln, log_add, most, sum};
+use shiftbench_base::lanes::{Lanes, largest, ln, most, sum};
 use shiftbench_base::logs::{draw_index, log_sum_exp};
-use shiftbench_base::simd::{Simd, dispatch};
-use shiftbench_base::{Result, Rng, Seed, SimdLevel, Work, ensure, limit};
+use shiftbench_base::simd::{Aligned, Simd, dispatch};
+use shiftbench_base::{Result, Rng, Seed, SimdLevel, Work, ensure, limit, parallel};
 use shiftbench_polytope::internal::AffineFrame;
 use shiftbench_polytope::{Body, Polytope};
 
-use super::tilting::tilt_logs;
+use super::tilting::{share_logs, tilt_logs};
 use super::weighted_points::{WeightedPoints, systematic};
 use super::{Blends, Engine, Round, Rule};
 use crate::payoff::Payoff;
@@ -19,8 +18,8 @@ use crate::payoff::history::History;
 
 /// The points that one thread takes at a time.
 const CHUNK: usize = 2048;
-
-const OVERFLOW: &str = "lambda times the payoffs is past the range of f64";
+/// How far below the greatest a weight is cut off: no sooner than the exponential itself does.
+const DEPTH: f64 = f64::INFINITY;
 
 /// Which points a [`Grid`] has.
 #[derive(Clone, Debug)]
@@ -97,7 +96,7 @@ impl Grid {
             }
             sample
         };
-        let mut samples: Vec<_> = (0..count).into_par_iter().step_by(CHUNK).map(lay).collect();
+        let mut samples = parallel::map((0..count).step_by(CHUNK), lay);
         samples.retain(|sample| sample.len() > 0);
         let inside: usize = samples.iter().map(WeightedPoints::len).sum();
         ensure!(
@@ -112,6 +111,23 @@ impl Grid {
         let chunks = samples.into_iter().map(start).collect();
         Ok(Self { rule, frame, chunks, blends: rule.blends(), round: 0, work: Work::default() })
     }
+
+    /// The payoff at the points of each chunk and the work that this took, unless it must be refused.
+    fn evaluate(&self, payoff: Payoff<'_>) -> Result<(Vec<Aligned<Lanes>>, Work)> {
+        let history = History::of(&self.frame, self.round, payoff)?;
+        let window = history.window(0);
+        let simd = SimdLevel::best();
+        let evaluate = |chunk: &Chunk| {
+            let (values, work) = window.evaluate(&chunk.sample.blocks, simd);
+            (dispatch!(simd, |_simd| largest(values.as_flattened())), values, work)
+        };
+        let (tops, values, works): (Vec<_>, _, Vec<_>) =
+            parallel::map(&self.chunks, evaluate).into_iter().collect();
+        window.check()?;
+        let is_finite = (self.rule.learning_rate() * largest(&tops)).is_finite();
+        ensure!(is_finite, "lambda times the payoffs is past the range of f64");
+        Ok((values, works.into_iter().sum()))
+    }
 }
 
 impl Engine for Grid {
@@ -124,41 +140,31 @@ impl Engine for Grid {
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
-        let history = History::of(&self.frame, self.round, payoff)?;
+        let (values, work) = self.evaluate(payoff)?;
         let simd = SimdLevel::best();
-        let window = history.window(0);
         let rate = self.rule.learning_rate();
-        let look = |chunk: &Chunk| {
-            let (values, work) = window.evaluate(&chunk.sample.blocks, simd);
-            let tilted =
-                dispatch!(simd, |simd| tilt(simd, &chunk.log_p, rate, values.as_flattened()));
-            (tilted, (chunk.sample.mean(&values), work))
+        let tilt = |(Chunk { sample, log_p, .. }, values): (&mut Chunk, Aligned<Lanes>)| {
+            let mean = sample.mean(&values);
+            let (top, total) = dispatch!(simd, |simd| {
+                tilt_logs(simd, log_p, rate, values.as_flattened(), &mut sample.weights, DEPTH)
+            });
+            (mean, top, top + total.ln())
         };
-        let (tilted, scores): (Vec<_>, Vec<_>) = self.chunks.par_iter().map(look).unzip();
-        window.check()?;
-        let log_weight = log_sum_exp(tilted.iter().map(|tilted| tilted.top + tilted.total.ln()));
-        ensure!(log_weight.is_finite(), "{OVERFLOW}");
+        let (means, tops, log_totals): (Vec<f64>, Vec<f64>, Vec<f64>) =
+            parallel::map(self.chunks.iter_mut().zip(values), tilt).into_iter().collect();
+        let log_weight = log_sum_exp(log_totals.into_iter());
+        let log_factors = [(-self.rule.share()).ln_1p() - log_weight, self.rule.share().ln()];
         let blend = self.blends.next();
-        let log_stay = (-self.rule.share()).ln_1p() - log_weight;
-        let log_share = self.rule.share().ln();
-        self.chunks.par_iter_mut().zip(tilted).for_each(|(chunk, tilted)| {
-            dispatch!(simd, |simd| mix(simd, chunk, tilted, log_stay, log_share, blend));
+        parallel::map(self.chunks.iter_mut().zip(tops), |(chunk, top)| {
+            dispatch!(simd, |simd| share(simd, chunk, top, log_factors, blend));
         });
         self.round += 1;
-        self.work += scores.iter().map(|score| score.1).sum();
-        Ok(Round { expected_payoff: scores.iter().map(|score| score.0).sum(), log_weight })
+        self.work += work;
+        Ok(Round { expected_payoff: means.iter().sum(), log_weight })
     }
 
     fn check(&self, payoff: Payoff<'_>) -> Result<()> {
-        let history = History::of(&self.frame, self.round, payoff)?;
-        let window = history.window(0);
-        let is_finite = self.chunks.par_iter().all(|chunk| {
-            let (values, _) = window.evaluate(&chunk.sample.blocks, SimdLevel::best());
-            (self.rule.learning_rate() * largest(values.as_flattened())).is_finite()
-        });
-        window.check()?;
-        ensure!(is_finite, "{OVERFLOW}");
-        Ok(())
+        self.evaluate(payoff).map(drop)
     }
 
     fn work(&self) -> Work {
@@ -166,49 +172,27 @@ impl Engine for Grid {
     }
 }
 
-/// p times exp(λu), as logarithms and relative to the largest.
-struct Tilted {
-    logs: Vec<f64>,
-    relative: Vec<f64>,
-    top: f64,
-    total: f64,
-}
-
+/// Normalises and shares a chunk that has been tilted, and whose weights are relative to exp(`top`).
 #[inline(always)]
-fn tilt<S: Simd>(simd: S, log_p: &[f64], rate: f64, values: &[f64]) -> Tilted {
-    let mut logs = log_p.to_vec();
-    let mut relative = vec![0.0; logs.len()];
-    let (top, total) = tilt_logs(simd, &mut logs, rate, values, &mut relative, f64::INFINITY);
-    Tilted { logs, relative, top, total }
-}
-
-#[inline(always)]
-fn mix<S: Simd>(
+fn share<S: Simd>(
     _: S,
     chunk: &mut Chunk,
-    tilted: Tilted,
-    log_stay: f64,
-    log_share: f64,
+    top: f64,
+    log_factors: [f64; 2],
     blend: Option<[f64; 2]>,
 ) {
     let Chunk { sample, log_p, log_q } = chunk;
-    let stay = (tilted.top + log_stay).exp();
-    let shared = (log_share + log_q[0]).exp();
-    let points = sample.weights.iter_mut().zip(log_p.iter_mut());
-    let points = points.zip(tilted.logs.iter().zip(&tilted.relative));
-    if let Some([newest, kept]) = blend {
-        for (((p, log_p), (log, _)), log_q) in points.zip(log_q) {
-            *log_p = log_add::<S>(log + log_stay, *log_q + log_share);
-            *log_q = log_add::<S>(*log_q + kept, *log_p + newest);
-            *p = exp_minus::<S>(most(-*log_p, 0.0));
-        }
-        return;
+    if blend.is_some() {
+        return share_logs::<S>(log_p, log_q, &mut sample.weights, log_factors, blend, DEPTH);
     }
     // With q uniform, plain numbers serve wherever they have not underflowed.
-    for ((p, log_p), (log, relative)) in points {
-        *p = stay * relative + shared;
-        let floor = most(log + log_stay, log_share + log_q[0]);
-        *log_p = if *p > 1e-280 { ln::<S>(*p) } else { floor };
+    let [log_stay, log_share] = log_factors;
+    let stay = (top + log_stay).exp();
+    let log_shared = log_share + log_q[0];
+    let shared = log_shared.exp();
+    for (p, log_p) in sample.weights.iter_mut().zip(log_p) {
+        *p = stay * *p + shared;
+        *log_p = if *p > 1e-280 { ln::<S>(*p) } else { most(*log_p + log_stay, log_shared) };
     }
 }
 

@@ -3,11 +3,11 @@
 //! Each restart's density is then a product over the coordinates, and so is its integral. Those of
 //! one coordinate come from two-point Gauss quadrature. The cost is O(T² d) for each node.
 
-use rayon::prelude::*;
-use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::{LANES, Lanes, largest};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::simd::{Aligned, Simd, dispatch, multiply_add};
+use shiftbench_base::sorting::{distinct, sorted, sorted_by};
+use shiftbench_base::{SimdLevel, parallel};
 
 use super::{Round, Rule};
 use crate::payoff::{Component, Separable};
@@ -38,9 +38,9 @@ pub fn exact_totals(stream: &Separable, rule: Rule) -> Option<Round> {
         }
         let nodes =
             Nodes::new(component, rounds, rate, affordable.clamp(128 + swing as usize, 2048));
-        table
-            .par_chunks_mut(BATCH)
-            .for_each(|rows| dispatch!(SimdLevel::best(), |simd| follow(simd, &nodes, rows)));
+        parallel::map(table.chunks_mut(BATCH), |rows| {
+            dispatch!(SimdLevel::best(), |simd| follow(simd, &nodes, rows));
+        });
     }
     let mut log_shares = vec![0.0f64];
     let mut totals = Round::default();
@@ -70,18 +70,14 @@ impl Nodes {
     fn new(component: &Component, rounds: usize, rate: f64, bins: usize) -> Self {
         // Cuts that recur add up to a large jump, so they get edges of their own. So do all, if
         // few.
-        let mut cuts: Vec<f64> =
-            component.arcs(0..rounds).iter().flat_map(|a| [a.from, a.to]).collect();
-        cuts.sort_by(f64::total_cmp);
+        let cuts = sorted(component.arcs(0..rounds).iter().flat_map(|arc| [arc.from, arc.to]));
         let mut runs: Vec<&[f64]> = cuts.chunk_by(|a, b| a == b).collect();
         if runs.len() > bins {
-            runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+            runs = sorted_by(runs, |run| -(run.len() as f64));
             runs.truncate(runs.partition_point(|run| run.len() > 1).min(bins));
         }
-        let mut edges: Vec<f64> = (0..=bins).map(|edge| edge as f64 / bins as f64).collect();
-        edges.extend(runs.iter().map(|run| run[0]));
-        edges.sort_by(f64::total_cmp);
-        edges.dedup();
+        let even = (0..=bins).map(|edge| edge as f64 / bins as f64);
+        let edges = distinct(even.chain(runs.iter().map(|run| run[0])));
         // Each node stands for half of its bin, and a cut through that half shares it out.
         let halves = |&[from, to]: &[f64; 2]| {
             let middle = 0.5 * (from + to);
@@ -94,11 +90,9 @@ impl Nodes {
         let width = nodes.len().div_ceil(LANES);
         let mut weights = Aligned::<Lanes>::zeros(width);
         let mut table = Aligned::zeros(2 * width * rounds);
-        weights
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(&nodes)
-            .for_each(|(w, node)| *w = node.2 - node.0);
+        for (weight, (from, _, to)) in weights.as_flattened_mut().iter_mut().zip(&nodes) {
+            *weight = to - from;
+        }
         let fill = |(round, row): (usize, &mut [Lanes])| {
             let (payoffs, factors) = row.as_flattened_mut().split_at_mut(width * LANES);
             for arc in component.arcs(round..round + 1) {
@@ -112,7 +106,7 @@ impl Nodes {
             factors.iter_mut().zip(payoffs).for_each(|(f, u)| *f = (rate * (u - top)).exp());
             rate * top
         };
-        let log_scales = table.par_chunks_mut(2 * width).enumerate().map(fill).collect();
+        let log_scales = parallel::map(table.chunks_mut(2 * width).enumerate(), fill);
         Self { weights, rounds: table, log_scales }
     }
 }

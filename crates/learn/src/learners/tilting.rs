@@ -1,8 +1,9 @@
-//! Exponential tilting: multiplying a distribution on finitely many points by exp(rate × value).
+//! Exponential tilting: multiplying a distribution on finitely many points by exp(rate × value),
+//! and the sharing that follows it.
 //!
 //! The largest exponent is taken out of every factor, so that none overflows.
 
-use shiftbench_base::lanes::{LANES, exp_minus, largest, least, most, sum};
+use shiftbench_base::lanes::{LANES, exp_minus, largest, least, log_add, most, sum};
 use shiftbench_base::simd::Simd;
 
 /// A weight below this is set to 0. Left alone it would stall among the subnormal numbers, and
@@ -30,6 +31,28 @@ pub(super) fn tilt_logs<S: Simd>(
         *mass = exp_minus::<S>(least(top - log, depth));
     }
     (top, sum(masses))
+}
+
+/// Makes p into exp(`log_stay`) p + α q, and then blends it into q if the rule has a blend. All are
+/// held as logarithms. Each of `masses` becomes its weight in p, but at least exp(−`depth`).
+#[inline(always)]
+pub(super) fn share_logs<S: Simd>(
+    log_p: &mut [f64],
+    log_q: &mut [f64],
+    masses: &mut [f64],
+    [log_stay, log_share]: [f64; 2],
+    blend: Option<[f64; 2]>,
+    depth: f64,
+) {
+    for ((log_p, log_q), mass) in log_p.iter_mut().zip(&*log_q).zip(masses) {
+        *log_p = log_add::<S>(*log_p + log_stay, log_q + log_share);
+        *mass = exp_minus::<S>(least(most(-*log_p, 0.0), depth));
+    }
+    if let Some([newest, kept]) = blend {
+        for (log_q, log_p) in log_q.iter_mut().zip(log_p) {
+            *log_q = log_add::<S>(*log_q + kept, *log_p + newest);
+        }
+    }
 }
 
 /// Tilts plain weights at a `rate` that is not negative, and normalises them. Returns the logarithm

@@ -1,6 +1,7 @@
 //! The cells into which a stream's cuts divide a box, and the nodes that stand for them.
 
 use itertools::Itertools;
+use shiftbench_base::sorting::{sorted, sorted_by};
 
 use crate::learners::Rule;
 use crate::payoff::history::SLIVER;
@@ -64,7 +65,7 @@ impl Layout {
             }
         }
         for axis in &mut axes {
-            axis.edges.sort_by(f64::total_cmp);
+            axis.edges = sorted(axis.edges.drain(..));
             axis.edges.dedup_by(|next, kept| *next - *kept <= SLIVER);
         }
         Some(Self { aligner, axes, rounds: stream.rounds() })
@@ -73,7 +74,7 @@ impl Layout {
     /// The cheapest way to follow a rule.
     pub fn plan(&self, rule: Rule) -> Plan {
         let used = (0..self.axes.len()).filter(|&axis| self.axes[axis].patches > 0);
-        let by_root = used.clone().sorted_by_key(|&axis| self.axes[axis].root).collect_vec();
+        let by_root = sorted_by(used.clone(), |&axis| self.axes[axis].root as f64);
         let groups = by_root.chunk_by(|&a, &b| self.axes[a].root == self.axes[b].root);
         let groups = groups.map(<[usize]>::to_vec).collect_vec();
         let whole = self.plan_with(rule, vec![used.collect()], false);

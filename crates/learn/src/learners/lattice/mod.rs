@@ -2,15 +2,15 @@
 
 mod layout;
 
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 use layout::{Layout, Node};
 use rand::RngExt;
-use shiftbench_base::lanes::{exp_minus, largest, least, log_add, most, smallest};
+use shiftbench_base::lanes::{largest, smallest};
 use shiftbench_base::logs::{draw_index, log_sum_exp};
 use shiftbench_base::simd::{Simd, dispatch, dot};
-use shiftbench_base::{Result, Rng, SimdLevel, Work, ensure, invalid};
+use shiftbench_base::{Result, Rng, SimdLevel, Work, invalid};
 
-use super::tilting::tilt_logs;
+use super::tilting::{share_logs, tilt_logs};
 use super::weighted_points::systematic;
 use super::{Blends, Engine, ErrorBars, Round, Rule};
 use crate::payoff::{Patch, Payoff, Stream, Term};
@@ -146,10 +146,7 @@ impl Lattice {
             }
         }
         let range: f64 = values.iter().map(|values| largest(values) - smallest(values)).sum();
-        ensure!(
-            self.rule.learning_rate() * range <= Rule::MAX_SWING,
-            "lambda times the payoffs' range is past the limit of 1e9"
-        );
+        self.rule.swing(range)?;
         Ok(values)
     }
 
@@ -250,16 +247,14 @@ fn play<S: Simd>(simd: S, lattice: &mut Lattice, values: &[Vec<f64>]) -> Round {
         }
         Sharing::InPlace(log_q, blends) => {
             let Factor { logs, masses } = &mut restarts[0].factors[0];
-            let log_share = rule.share().ln();
-            for (log, mass, log_q) in izip!(logs.iter_mut(), masses, log_q.iter()) {
-                *log = log_add::<S>(*log + log_stay, log_q + log_share);
-                *mass = exp_minus::<S>(least(most(-*log, 0.0), DEPTH));
-            }
-            if let Some([newest, kept]) = blends.next() {
-                for (log_q, log) in log_q.iter_mut().zip(logs) {
-                    *log_q = log_add::<S>(*log_q + kept, *log + newest);
-                }
-            }
+            share_logs::<S>(
+                logs,
+                log_q,
+                masses,
+                [log_stay, rule.share().ln()],
+                blends.next(),
+                DEPTH,
+            );
         }
     }
     Round { expected_payoff, log_weight }
