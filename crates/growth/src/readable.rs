@@ -38,6 +38,15 @@ pub fn span(name: &str, (first, last): (f64, f64)) -> String {
     format!("{name} from {} to {}", size_text(first), size_text(last))
 }
 
+/// As "d^2.5", or nothing for an exponent of 0.
+pub(crate) fn power_text(x: &str, exponent: f64) -> Option<String> {
+    match exponent {
+        0.0 => None,
+        1.0 => Some(x.into()),
+        _ => Some(format!("{x}^{exponent}")),
+    }
+}
+
 /// The seconds in one of a unit of time, and `None` for any other unit.
 pub fn seconds_in(unit: &str) -> Option<f64> {
     match unit {

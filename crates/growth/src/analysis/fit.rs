@@ -6,9 +6,9 @@ use itertools::Itertools;
 use shiftbench_base::{Result, ensure};
 
 use super::curve::{Curve, EXPONENTS};
-use super::law::{Choice, Law};
+use super::law::{Choice, Law, Obstacle};
 use super::observations::{LEAST_SIZES, Observations};
-use super::rules::{Ruling, measure_up_to};
+use super::rules::measure_up_to;
 use super::summary::hull;
 use super::sums::{Ensemble, Regimes};
 use super::trend::{FLAT_RISE, Trend};
@@ -63,22 +63,10 @@ pub struct Fit {
     pub(super) is_of_means: bool,
     /// The costs at all the sizes, on both sides of any change of law.
     pub(super) observations: Observations,
-    obstacle: Option<Obstacle>,
-    formula: Formula,
-}
-
-/// Why a law is inconclusive.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Obstacle {
-    NoLawFits,
-    LogarithmOrLine,
-    StartUp,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Formula {
-    Law(Curve),
-    Sum(Box<Ensemble>),
+    pub(super) obstacle: Option<Obstacle>,
+    curve: Curve,
+    /// The sum of terms that takes the place of the curve, if one fits decisively better.
+    sum: Option<Box<Ensemble>>,
 }
 
 pub(super) fn check_sizes(count: usize) -> Result<()> {
@@ -104,45 +92,40 @@ impl Fit {
         let choice = Choice::new(&observations);
         let fit = match choice.suffices {
             true => Self::of_choice(&observations, &choice),
-            false => Self::of_regimes(&Regimes::new(observations.clone())),
+            false => Self::of_regimes(&Regimes::new(&observations)),
         };
         let outliers = trials - observations.trials() as usize;
         Ok(Self { outliers, sizes: observations.groups.len(), observations, ..fit })
     }
 
     fn of_choice(costs: &Observations, choice: &Choice) -> Self {
-        let Choice { law, curve, .. } = *choice;
-        let size_range = costs.range(0);
+        let Choice { curve, obstacle, power, .. } = *choice;
+        let law = curve.law();
         let trend = Trend::new(costs);
         let is_flat = law == Law::Constant && trend.is_flat(FLAT_RISE);
-        let profiled = law.widen(choice.interval, size_range);
+        let profiled = law.widen(choice.interval, curve.sizes);
         // With b = 0 any c fits, so a constant gets the interval of its slope on log axes.
-        let (exponent, exponent_interval, fitted) = match law {
-            Law::Constant => (0.0, law.widen(trend.slope_interval(0), size_range), curve),
-            _ => (choice.exponent, profiled, choice.power),
+        let (fitted, interval) = match law {
+            Law::Constant => (curve, law.widen(trend.slope_interval(0), curve.sizes)),
+            _ => (power, profiled),
         };
-        let obstacle =
-            if choice.misses_grossly { Obstacle::NoLawFits } else { Obstacle::LogarithmOrLine };
-        let obstacle = Some(obstacle).filter(|_| !choice.is_conclusive());
-        let unnamed = Some(law).filter(|_| obstacle == Some(Obstacle::LogarithmOrLine));
-        let rivals = unnamed.iter().chain(&choice.rivals).filter(|_| !choice.misses_grossly);
         Self {
             law: if obstacle.is_some() { Law::Inconclusive } else { law },
-            rivals: rivals.copied().collect(),
+            rivals: choice.rivals.clone(),
             polynomial_lead: choice.polynomial_lead,
-            plausible_exponents: if is_flat { exponent_interval } else { profiled },
+            plausible_exponents: if is_flat { interval } else { profiled },
             is_flat,
-            lacks_fit: choice.noise.lacks_fit,
-            break_at_end: costs.break_at_end(fitted.log_at(size_range.1)),
+            lacks_fit: power.noise(costs).lacks_fit,
+            break_at_end: costs.break_at_end(fitted.log_at(curve.sizes.1)),
             obstacle,
-            ..Self::of_power(costs.clone(), curve, exponent, exponent_interval)
+            ..Self::of_power(costs.clone(), curve, fitted.shape.power.value(), interval)
         }
     }
 
     /// The law at the largest sizes, of costs that no single law explains.
     fn of_regimes(regimes: &Regimes) -> Self {
         let ensemble = regimes.last();
-        let costs = &ensemble.regression.observations;
+        let costs = ensemble.costs();
         let choice = ensemble.choice.as_ref().expect("the last regime has enough sizes for a law");
         let changes_at = regimes.change().map(|change| change.start());
         let single = Self { changes_at, ..Self::of_choice(costs, choice) };
@@ -152,7 +135,7 @@ impl Fit {
         let leader = ensemble.best().terms[term].factor(0);
         let law = leader.law();
         let (exponent, interval) = match law {
-            Law::Exponential => (choice.exponent, choice.interval),
+            Law::Exponential => (choice.power.shape.power.value(), choice.interval),
             _ => {
                 // A logarithm adds this much to the exponent of a power that it multiplies.
                 let logarithms = if law == Law::Log { 0.0 } else { leader.logarithms };
@@ -171,7 +154,7 @@ impl Fit {
             plausible_exponents: hull(interval, single.plausible_exponents),
             is_flat: false,
             obstacle: None,
-            formula: Formula::Sum(Box::new(ensemble.clone())),
+            sum: Some(Box::new(ensemble.clone())),
             ..single
         }
     }
@@ -200,7 +183,8 @@ impl Fit {
             is_of_means: false,
             observations: costs,
             obstacle: None,
-            formula: Formula::Law(curve),
+            curve,
+            sum: None,
         }
     }
 
@@ -226,30 +210,17 @@ impl Fit {
 
     /// The law's cost at a size within those over which it holds.
     pub fn cost_at(&self, size: f64) -> f64 {
-        match &self.formula {
-            Formula::Law(curve) => curve.log_at(size).exp(),
-            Formula::Sum(ensemble) => ensemble.log_at(&[size]).exp(),
-        }
+        self.sum.as_ref().map_or(self.curve.log_at(size), |sum| sum.log_at(&[size])).exp()
     }
 
     /// The slope on log axes over the upper half of the sizes, whatever the law.
     pub fn upper_slope(&self) -> f64 {
-        Trend::new(&self.observations.keeping(|index, _| 2 * index + 1 >= self.sizes)).slope(0)
+        Trend::new(&self.observations.last(self.sizes.div_ceil(2))).slope(0)
     }
 
     /// The factor by which the law's cost rises across its sizes.
     pub(super) fn rise(&self) -> f64 {
         self.cost_at(self.size_range.1) / self.cost_at(self.size_range.0)
-    }
-
-    /// The costs at the sizes over which the law holds.
-    pub(super) fn costs_of_law(&self) -> Observations {
-        self.observations.keeping(|_, group| group.sizes[0] >= self.size_range.0)
-    }
-
-    /// Whether the start-up of a process may hide how the work grows.
-    pub(super) fn is_hidden_by_start_up(&self) -> bool {
-        self.obstacle == Some(Obstacle::StartUp)
     }
 
     /// Sentences on why the law is inconclusive, if it is. `x` names the size.
@@ -263,40 +234,8 @@ impl Fit {
                 "the time barely changes, so the work may be hidden under the program's start-up"
             }
         };
-        Some(format!("For {}, {cause}. {}", span(x, self.size_range), self.remedy(x)))
-    }
-
-    /// Sentences on why no claim can be judged on this fit, if none can.
-    pub(super) fn objection(&self, x: &str, needs_exponent: bool) -> Option<String> {
-        let is_unusable = self.is_hidden_by_start_up()
-            || (needs_exponent && self.obstacle == Some(Obstacle::NoLawFits));
-        self.why_inconclusive(x).filter(|_| is_unusable)
-    }
-
-    /// Judges a claim on the law at the largest sizes, as far as that law has been seen to hold.
-    ///
-    /// A cost that climbs in steps looks flat after each of them. So a later law confirms nothing
-    /// until it has held over as wide a range as the earlier one.
-    pub(super) fn after_any_change(
-        &self,
-        x: &str,
-        judge: impl FnOnce() -> Result<Ruling>,
-    ) -> Result<Ruling> {
-        let Some(start) = self.changes_at else { return judge() };
-        let change = format!("The law changes at about {x} = {}", size_text(start));
-        let doubt = format!("{change}, and too few sizes lie beyond that. {}", self.remedy(x));
-        if self.costs_of_law().groups.len() < LEAST_SIZES {
-            return Ok(Ruling::inconclusive(doubt));
-        }
-        let ruling = judge()?;
-        let (first, last) = self.observations.range(0);
-        let is_brief = last / start < start / first;
-        Ok(Ruling { reason: format!("{change}. {}", ruling.reason), ..ruling }
-            .unless(is_brief.then_some(doubt)))
-    }
-
-    fn remedy(&self, x: &str) -> String {
-        measure_up_to(x, self.size_to_settle())
+        let remedy = measure_up_to(x, self.size_to_settle());
+        Some(format!("For {}, {cause}. {remedy}", span(x, self.size_range)))
     }
 
     /// The size up to which to measure, if the present ones settle nothing. After a change of law,

@@ -1,8 +1,6 @@
 //! The linear algebra of least squares, for the few parameters that a model of costs has.
 
-use std::ops::{Index, IndexMut};
-
-/// A symmetric matrix, such as that of the normal equations or a covariance.
+/// A symmetric matrix, such as that of the normal equations.
 #[derive(Clone, Debug)]
 pub(crate) struct Symmetric {
     order: usize,
@@ -29,26 +27,20 @@ impl Symmetric {
 
     pub fn clear_row_and_column(&mut self, index: usize) {
         for other in 0..self.order {
-            self[(index, other)] = 0.0;
-            self[(other, index)] = 0.0;
+            self.entries[index * self.order + other] = 0.0;
+            self.entries[other * self.order + index] = 0.0;
         }
     }
 
     /// A copy in which each entry of the diagonal has been changed.
     pub fn with_diagonal(&self, change: impl Fn(f64) -> f64) -> Self {
         let mut changed = self.clone();
-        (0..self.order).for_each(|at| changed[(at, at)] = change(self[(at, at)]));
+        changed.entries.iter_mut().step_by(self.order + 1).for_each(|own| *own = change(*own));
         changed
     }
 
     pub fn trace(&self) -> f64 {
-        (0..self.order).map(|at| self[(at, at)]).sum()
-    }
-
-    /// vᵀ A v.
-    pub fn quadratic_form(&self, vector: &[f64]) -> f64 {
-        let columns = self.entries.chunks(self.order);
-        columns.zip(vector).map(|(column, along)| along * dot(column, vector)).sum()
+        self.entries.iter().step_by(self.order + 1).sum()
     }
 
     /// `None` unless the matrix is positive definite.
@@ -63,20 +55,6 @@ impl Symmetric {
             column[1..].iter_mut().for_each(|entry| *entry /= pivot);
         }
         Some(Cholesky { order, lower })
-    }
-}
-
-impl Index<(usize, usize)> for Symmetric {
-    type Output = f64;
-
-    fn index(&self, (row, column): (usize, usize)) -> &f64 {
-        &self.entries[column * self.order + row]
-    }
-}
-
-impl IndexMut<(usize, usize)> for Symmetric {
-    fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut f64 {
-        &mut self.entries[column * self.order + row]
     }
 }
 
@@ -103,20 +81,13 @@ impl Cholesky {
         x
     }
 
-    /// The inverse of A.
-    pub fn inverse(&self) -> Symmetric {
-        let identity = Symmetric::zeros(self.order).with_diagonal(|_| 1.0);
-        let columns = identity.entries.chunks(self.order).flat_map(|unit| self.solve(unit));
-        Symmetric { order: self.order, entries: columns.collect() }
-    }
-
     /// The determinant of A.
     pub fn determinant(&self) -> f64 {
         self.lower.iter().step_by(self.order + 1).map(|pivot| pivot * pivot).product()
     }
 }
 
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
@@ -134,13 +105,14 @@ mod tests {
     fn the_hilbert_matrix_has_its_known_inverse_and_determinant() {
         let hilbert = Symmetric::from_fn(3, |row, column| 1.0 / (row + column + 1) as f64);
         let factor = hilbert.cholesky().unwrap();
-        let inverse = factor.inverse();
+        let units = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+        let inverse = units.iter().flat_map(|unit| factor.solve(unit));
         let expected = [9.0, -36.0, 30.0, -36.0, 192.0, -180.0, 30.0, -180.0, 180.0];
-        for (&actual, expected) in inverse.entries.iter().zip(expected) {
+        for (actual, expected) in inverse.zip(expected) {
             assert_close(actual, expected, 1e-12);
         }
         assert_close(1.0 / factor.determinant(), 2160.0, 1e-12);
-        assert_close(inverse.quadratic_form(&[1.0, 0.0, 2.0]), 849.0, 1e-12);
+        assert_close(dot(&[1.0, 0.0, 2.0], &factor.solve(&[1.0, 0.0, 2.0])), 849.0, 1e-12);
     }
 
     #[test]

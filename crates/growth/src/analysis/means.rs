@@ -5,7 +5,7 @@ use rand::RngExt;
 use shiftbench_base::{Result, Seed, ensure, t_quantile};
 use statrs::statistics::{Data, OrderStatistics, Statistics};
 
-use super::curve::{Curve, EXPONENTS, Shape};
+use super::curve::{Curve, EXPONENTS, power_shape};
 use super::fit::{Fit, check_sizes};
 use super::observations::Observations;
 use super::summary::hull;
@@ -56,7 +56,7 @@ impl Fit {
 
         let sizes = (groups[0].0, groups[groups.len() - 1].0);
         let curve = Curve {
-            shape: Shape::with_exponent(exponent),
+            shape: power_shape(exponent),
             sizes,
             costs: (trend.cost_at(sizes.0), trend.cost_at(sizes.1)),
             misfit: trend.misfit(),

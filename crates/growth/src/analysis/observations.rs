@@ -1,6 +1,7 @@
 //! Trials reduced to what least squares on their logarithms needs, and the noise in them.
 
 use itertools::Itertools;
+use shiftbench_base::sorting::distinct;
 use shiftbench_base::{Result, ensure, t_quantile};
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
@@ -29,6 +30,11 @@ const ADVISED_COST_FACTOR: f64 = 64.0;
 pub(super) struct Point<'a> {
     pub sizes: &'a [f64],
     pub log_cost: f64,
+}
+
+/// The trials at each value of the sizes.
+pub(super) fn settings<'a, 'b>(points: &'a [Point<'b>]) -> impl Iterator<Item = &'a [Point<'b>]> {
+    points.chunk_by(|a, b| a.sizes == b.sizes)
 }
 
 /// The trials at one value of each size.
@@ -64,28 +70,30 @@ impl Noise {
     pub fn margin(&self, relative_variance: f64) -> f64 {
         t_quantile(self.freedom) * (self.variance * relative_variance).sqrt()
     }
-}
 
-fn check_positive(value: f64) -> Result<()> {
-    ensure!(
-        (1e-100..=1e100).contains(&value),
-        "sizes and costs must be positive, from 1e-100 to 1e100, and one is {value}"
-    );
-    Ok(())
+    /// The interval itself.
+    pub fn around(&self, estimate: f64, relative_variance: f64) -> [f64; 2] {
+        let margin = self.margin(relative_variance);
+        [estimate - margin, estimate + margin]
+    }
 }
 
 impl Observations {
     /// From each trial's sizes and cost. Outliers and costs of 0 are left out.
     pub fn new(trials: &[(Vec<f64>, f64)]) -> Result<Self> {
         for (sizes, cost) in trials {
-            let cost = Some(cost).filter(|&&cost| cost != 0.0);
-            sizes.iter().chain(cost).try_for_each(|&value| check_positive(value))?;
+            for value in sizes.iter().chain(Some(cost).filter(|&&cost| cost != 0.0)) {
+                ensure!(
+                    (1e-100..=1e100).contains(value),
+                    "sizes and costs must be positive, from 1e-100 to 1e100, and one is {value}"
+                );
+            }
         }
         let points = trials.iter().map(|(sizes, cost)| Point { sizes, log_cost: cost.ln() });
         // The sort is stable, so that neighbours within a setting are independent repetitions.
         let points = points.sorted_by(|a, b| a.sizes.partial_cmp(b.sizes).expect("none is NaN"));
-        let mut points = without_outvoted(&without_zeros(&points.collect_vec()));
-        let count = points.chunk_by(|a, b| a.sizes == b.sizes).count();
+        let mut points = without_outvoted(&without_zeros(points.as_slice()));
+        let count = settings(&points).count();
         ensure!(
             count <= MAX_SETTINGS,
             "{count} distinct sizes is past the limit of {MAX_SETTINGS}"
@@ -102,18 +110,14 @@ impl Observations {
     pub fn of_points(points: &[Point]) -> Self {
         let mut groups = Vec::new();
         let mut scatter = 0.0;
-        for group in points.chunk_by(|a, b| a.sizes == b.sizes) {
+        for group in settings(points) {
             let trials = group.len() as f64;
             let mean_log = group.iter().map(|point| point.log_cost).sum::<f64>() / trials;
             scatter += group.iter().map(|point| (point.log_cost - mean_log).powi(2)).sum::<f64>();
             groups.push(Group { sizes: group[0].sizes.to_vec(), trials, mean_log });
         }
-        Self {
-            scatter_freedom: (points.len() - groups.len()) as f64,
-            groups,
-            scatter,
-            allows_for_caches: false,
-        }
+        let scatter_freedom = (points.len() - groups.len()) as f64;
+        Self { groups, scatter, scatter_freedom, allows_for_caches: false }
     }
 
     /// From pairs of a size and a log-cost, in order of size.
@@ -130,6 +134,12 @@ impl Observations {
         let mut ratios = self.clone();
         ratios.groups.iter_mut().for_each(|group| group.mean_log -= log_divisor(&group.sizes));
         ratios
+    }
+
+    /// The same groups with other values in place of their costs. `log_of` gives the logarithm of each.
+    pub fn with_logs(&self, log_of: &dyn Fn(&Group) -> Result<f64>) -> Result<Self> {
+        let replaced = |group: &Group| Ok(Group { mean_log: log_of(group)?, ..group.clone() });
+        Ok(Self { groups: self.groups.iter().map(replaced).collect::<Result<_>>()?, ..*self })
     }
 
     /// Each group's mean as one trial, whose noise includes a miss by this share. Repetitions do
@@ -153,6 +163,11 @@ impl Observations {
         Self { groups: kept.map(|(_, group)| group.clone()).collect(), ..*self }
     }
 
+    /// The groups that pass a test, and those that do not.
+    pub fn partition(&self, test: impl Fn(&Group) -> bool) -> [Self; 2] {
+        [true, false].map(|side| self.keeping(|_, group| test(group) == side))
+    }
+
     /// There must be only one size.
     pub fn group_at(&self, size: f64) -> Option<&Group> {
         let place = self.groups.binary_search_by(|group| group.sizes[0].total_cmp(&size));
@@ -162,6 +177,13 @@ impl Observations {
     /// The groups at the largest sizes, of which there are up to this many.
     pub fn last(&self, count: usize) -> Self {
         self.keeping(|index, _| index + count >= self.groups.len())
+    }
+
+    /// The groups within a factor of the largest size, and at least this many.
+    pub fn near_the_largest(&self, factor: f64, count: usize) -> Self {
+        let largest = self.range(0).1;
+        let near = self.groups.iter().filter(|group| factor * group.sizes[0] >= largest);
+        self.last(near.count().max(count))
     }
 
     pub fn trials(&self) -> f64 {
@@ -174,8 +196,19 @@ impl Observations {
 
     /// The distinct values of one size, in order.
     pub fn values(&self, size: usize) -> Vec<f64> {
-        let all = self.groups.iter().map(|group| group.sizes[size]);
-        all.sorted_by(f64::total_cmp).dedup().collect()
+        distinct(self.groups.iter().map(|group| group.sizes[size]))
+    }
+
+    /// Fails unless each of the sizes, which have these names, has enough values for this purpose.
+    pub fn check_values(&self, names: &[String], purpose: &str) -> Result<()> {
+        for (size, name) in names.iter().enumerate() {
+            let count = self.values(size).len();
+            ensure!(
+                count >= LEAST_SIZES,
+                "{purpose} needs at least {LEAST_SIZES} distinct sizes, and `{name}` has {count}"
+            );
+        }
+        Ok(())
     }
 
     pub fn range(&self, size: usize) -> (f64, f64) {

@@ -8,7 +8,7 @@ use statrs::statistics::{Data, Median};
 
 use super::curve::Curve;
 use super::law::Ranking;
-use super::observations::{LEAST_SIZES, Observations, Point};
+use super::observations::{LEAST_SIZES, Observations, Point, settings};
 
 /// An outlier is off by more than this many standard deviations,
 const DEVIATIONS: f64 = 6.0;
@@ -32,11 +32,6 @@ const TRIALS_AT_AN_END: usize = 2;
 const LONE_FACTOR: f64 = 2.0;
 /// and if it does not. The miss is then an extrapolation, and must be gross to prove anything.
 const LONE_FACTOR_UNPROVED: f64 = 4.0;
-
-/// The trials at each value of the sizes.
-fn settings<'a, 'b>(points: &'a [Point<'b>]) -> impl Iterator<Item = &'a [Point<'b>]> {
-    points.chunk_by(|a, b| a.sizes == b.sizes)
-}
 
 /// The miss in a log-cost beyond which it is an outlier, given a sample of ordinary misses.
 pub(super) fn limit(misses: Vec<f64>) -> f64 {
@@ -84,10 +79,17 @@ pub(super) fn lone_outlier(points: &[Point]) -> Option<usize> {
     if freedom < LEAST_FREEDOM || lonely.is_empty() || all.groups.len() < LEAST_SIZES {
         return None;
     }
-    let (_, whole) = Ranking::new(&all).simplest();
-    let refits =
-        suspects(points, &lonely, &whole).filter_map(|place| Refit::without(points, place));
-    let Refit { place, curve, squares, .. } = refits.min_by(|a, b| a.bic.total_cmp(&b.bic))?;
+    let whole = Ranking::new(&all).simplest();
+    let refit = |place: usize| {
+        let rest = Observations::of_points(&[&points[..place], &points[place + 1..]].concat());
+        let curve = (rest.groups.len() >= LEAST_SIZES).then(|| Ranking::new(&rest).simplest())?;
+        Some((place, curve, rest.squares(curve.misfit)))
+    };
+    // A steep power fits either of two trials at the largest size, so simplicity must count.
+    let others = (points.len() - 1) as f64;
+    let bic = |(_, curve, squares): &(_, Curve, f64)| curve.law().bic(*squares, others);
+    let refits = suspects(points, &lonely, &whole).filter_map(refit);
+    let (place, curve, squares) = refits.min_by(|a, b| bic(a).total_cmp(&bic(b)))?;
 
     let tolerance = DEVIATIONS * (squares / freedom as f64).sqrt();
     let clearly_improves = all.squares(whole.misfit) - squares > tolerance.powi(2);
@@ -105,25 +107,6 @@ fn suspects(points: &[Point], places: &[usize], whole: &Curve) -> impl Iterator<
     let worst = misses.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place);
     let middle = TRIALS_AT_AN_END..points.len() - TRIALS_AT_AN_END;
     places.iter().copied().filter(move |place| Some(*place) == worst || !middle.contains(place))
-}
-
-/// The simplest law's curve through all the trials but the one at `place`.
-struct Refit {
-    place: usize,
-    curve: Curve,
-    squares: f64,
-    /// A steep power fits either of two trials at the largest size, so simplicity must count.
-    bic: f64,
-}
-
-impl Refit {
-    fn without(points: &[Point], place: usize) -> Option<Self> {
-        let rest = Observations::of_points(&[&points[..place], &points[place + 1..]].concat());
-        let (law, curve) =
-            (rest.groups.len() >= LEAST_SIZES).then(|| Ranking::new(&rest).simplest())?;
-        let squares = rest.squares(curve.misfit);
-        Some(Self { place, curve, squares, bic: law.bic(squares, rest.trials()) })
-    }
 }
 
 /// The places of the trials whose size has no quorum. The only trial at the largest size is not

@@ -32,9 +32,9 @@ impl Amdahl {
             return None;
         }
         let misfit = |serial| times.over(|n| relative_time(serial, n[0]).ln()).constant().1;
-        let serial = minimise(misfit, SHARES);
+        let serial = minimise(&misfit, SHARES);
         let noise = times.noise(misfit(serial), 2);
-        let interval = (noise.freedom > 0.0).then(|| profile(misfit, serial, SHARES, noise));
+        let interval = (noise.freedom > 0.0).then(|| profile(&misfit, serial, SHARES, noise));
         Some(Self { serial, interval, fewest_threads: times.range(0).0 })
     }
 

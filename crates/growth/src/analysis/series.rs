@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use itertools::Itertools;
 use shiftbench_base::{Params, Result, ensure, invalid};
 
+use super::law::Obstacle;
 use super::observations::Observations;
 use super::{CostModel, Fit, Formula};
 
@@ -146,7 +147,8 @@ impl Series {
 
     /// Why it shows no growth, if that may be hidden under the start-up of a process.
     pub fn why_hidden_by_start_up(&self) -> Option<String> {
-        self.fit().filter(|fit| fit.is_hidden_by_start_up())?.why_inconclusive(&self.sizes[0])
+        let fit = self.fit().filter(|fit| fit.obstacle == Some(Obstacle::StartUp))?;
+        fit.why_inconclusive(&self.sizes[0])
     }
 
     /// Each distinct value of the sizes, in order, with the values that were measured there.

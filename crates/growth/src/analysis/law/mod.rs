@@ -8,9 +8,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use self::staircase::is_staircase;
-use super::curve::{Curve, EXPONENTS, Shape};
-use super::observations::{Noise, Observations};
-use super::sums::profile;
+use super::curve::{Curve, EXPONENTS, power_shape};
+use super::observations::Observations;
+use super::sums::{Factor, profile};
 
 /// The lead in BIC by which a richer law must beat a simpler one.
 pub(super) const DECISIVE: f64 = 6.0;
@@ -83,119 +83,107 @@ impl fmt::Display for Law {
 
 /// Every law, fitted to the same costs.
 pub(super) struct Ranking {
-    /// The laws that no other beats decisively, the simplest first.
-    survivors: Vec<(Law, Curve)>,
+    /// The curves that no other beats decisively, the simplest first.
+    survivors: Vec<Curve>,
     power: Curve,
     polynomial_lead: f64,
 }
 
 impl Ranking {
     pub fn new(costs: &Observations) -> Self {
+        let fixed_shapes = [Factor::ONE, Factor::LOG, Factor::LINEAR, Factor::N_LOG_N];
+        let [constant, log, line, n_log_n] = fixed_shapes.map(|shape| Curve::fit(costs, shape));
         let power = Curve::fit_power(costs);
-        let laws = [
-            (Law::Constant, Curve::fit(costs, Shape::Constant)),
-            (Law::Log, Curve::fit(costs, Shape::Log)),
-            (Law::Linear, Curve::fit(costs, Shape::Power(1.0))),
-            (Law::NLogN, Curve::fit(costs, Shape::NLogN)),
-            (Law::Power, power),
-            (Law::Exponential, Curve::fit_exponential(costs)),
-        ];
+        let curves = [constant, log, line, n_log_n, power, Curve::fit_exponential(costs)];
         // Where every law lacks fit, repetitions share the miss, and only the sizes are independent.
-        let lacks_fit =
-            laws.iter().all(|(law, curve)| costs.noise(curve.misfit, law.parameters()).lacks_fit);
-        let bics = laws.map(|(law, curve)| match lacks_fit {
-            true => law.bic(curve.misfit, costs.groups.len() as f64),
-            false => law.bic(costs.squares(curve.misfit), costs.trials()),
+        let lacks_fit = curves.iter().all(|curve| curve.noise(costs).lacks_fit);
+        let bics = curves.map(|curve| match lacks_fit {
+            true => curve.law().bic(curve.misfit, costs.groups.len() as f64),
+            false => curve.law().bic(costs.squares(curve.misfit), costs.trials()),
         });
         let [polynomials @ .., exponential] = bics;
         let best_polynomial = polynomials.into_iter().fold(f64::INFINITY, f64::min);
         let ceiling = best_polynomial.min(exponential) + DECISIVE;
-        let survivors = laws.into_iter().zip(bics).filter(|(_, bic)| *bic <= ceiling);
+        let survivors = curves.into_iter().zip(bics).filter(|(_, bic)| *bic <= ceiling);
         Self {
-            survivors: survivors.map(|(law, _)| law).collect(),
+            survivors: survivors.map(|(curve, _)| curve).collect(),
             power,
             polynomial_lead: exponential - best_polynomial,
         }
     }
 
-    pub fn simplest(&self) -> (Law, Curve) {
-        self.survivors.first().copied().unwrap_or((Law::Power, self.power))
+    pub fn simplest(&self) -> Curve {
+        self.survivors.first().copied().unwrap_or(self.power)
     }
+}
+
+/// Why a law is inconclusive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Obstacle {
+    NoLawFits,
+    LogarithmOrLine,
+    StartUp,
 }
 
 /// The simplest law that neither another law nor the exponent rules out.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Choice {
-    pub law: Law,
     pub curve: Curve,
-    /// The other laws that are not ruled out, except the power, which contains most of them.
+    /// Why it is not worth naming, if it is not.
+    pub obstacle: Option<Obstacle>,
+    /// The laws that are neither named nor ruled out, except the power, which contains most of them.
     pub rivals: Vec<Law>,
-    /// The best power, its exponent, the interval of that, and the noise about it.
+    /// The best power, and the interval of its exponent.
     pub power: Curve,
-    pub exponent: f64,
     pub interval: [f64; 2],
-    pub noise: Noise,
     pub polynomial_lead: f64,
     /// Whether noise, caches or the steps of a logarithm explain the curve's misses, so that no richer
     /// formula need be sought.
     pub suffices: bool,
-    pub misses_grossly: bool,
 }
 
 impl Choice {
     pub fn new(costs: &Observations) -> Self {
         let Ranking { survivors, power, polynomial_lead } = Ranking::new(costs);
-        let exponent = if let Shape::Power(exponent) = power.shape { exponent } else { 0.0 };
-        let noise = costs.noise(power.misfit, Law::Power.parameters());
-        let misfit = |exponent| Curve::fit(costs, Shape::with_exponent(exponent)).misfit;
-        let interval = profile(misfit, exponent, EXPONENTS, noise);
+        let misfit = |exponent| Curve::fit(costs, power_shape(exponent)).misfit;
+        let interval = profile(&misfit, power.shape.power.value(), EXPONENTS, power.noise(costs));
 
         // A constant has no growing term, so no exponent can contradict it.
-        let agrees = |(law, _): &(Law, Curve)| {
-            let [low, high] = law.widen(interval, power.sizes);
-            *law == Law::Constant || (interval[0] - low).max(high - interval[1]) <= SLACK
+        let agrees = |curve: &Curve| {
+            let [low, high] = curve.law().widen(interval, curve.sizes);
+            curve.law() == Law::Constant || (interval[0] - low).max(high - interval[1]) <= SLACK
         };
         let mut plausible = survivors.into_iter().filter(agrees);
-        let (law, curve) = plausible.next().unwrap_or((Law::Power, power));
-        let smooth = Self {
-            law,
-            curve,
-            rivals: plausible.map(|(law, _)| law).filter(|&law| law != Law::Power).collect(),
-            power,
-            exponent,
-            interval,
-            noise,
-            polynomial_lead,
-            // The step out of a cache would pass for a steeper term.
-            suffices: misses_are_noise(costs, &curve, law)
-                || (costs.allows_for_caches && !costs.is_gross(curve.misfit)),
-            misses_grossly: costs.is_gross(curve.misfit),
-        };
-        if smooth.suffices || !is_staircase(costs, power.misfit) {
-            return smooth;
-        }
-        Self {
-            law: Law::Log,
-            curve: Curve::fit(costs, Shape::Log),
-            rivals: Vec::new(),
-            suffices: true,
-            misses_grossly: false,
-            ..smooth
-        }
-    }
+        let mut curve = plausible.next().unwrap_or(power);
+        let mut rivals =
+            plausible.map(|own| own.law()).filter(|&law| law != Law::Power).collect_vec();
+        let misses_grossly = costs.is_gross(curve.misfit);
+        // The step out of a cache would pass for a steeper term.
+        let is_smooth =
+            misses_are_noise(costs, &curve) || (costs.allows_for_caches && !misses_grossly);
+        let has_steps = !is_smooth && is_staircase(costs, power.misfit);
 
-    /// Whether the law is worth naming. A logarithm is not, if a line fits too.
-    pub fn is_conclusive(&self) -> bool {
-        let is_ambiguous = self.law == Law::Log && self.rivals.contains(&Law::Linear);
-        !(is_ambiguous || self.misses_grossly)
+        let mut obstacle = None;
+        if has_steps {
+            curve = Curve::fit(costs, Factor::LOG);
+            rivals.clear();
+        } else if misses_grossly {
+            obstacle = Some(Obstacle::NoLawFits);
+            rivals.clear();
+        } else if curve.law() == Law::Log && rivals.contains(&Law::Linear) {
+            obstacle = Some(Obstacle::LogarithmOrLine);
+            rivals.insert(0, Law::Log);
+        }
+        let suffices = is_smooth || has_steps;
+        Self { curve, obstacle, rivals, power, interval, polynomial_lead, suffices }
     }
 }
 
 /// Without repetitions this is von Neumann's test: the variance of independent misses is half that
 /// of their successive differences, with a relative standard error of 1/√sizes.
-fn misses_are_noise(costs: &Observations, curve: &Curve, law: Law) -> bool {
+fn misses_are_noise(costs: &Observations, curve: &Curve) -> bool {
     if costs.scatter_freedom > 0.0 {
-        return costs.chance_of(curve.misfit, law.parameters()) > LEAST_CHANCE;
+        return costs.chance_of(curve.misfit, curve.law().parameters()) > LEAST_CHANCE;
     }
     let misses = costs.over(|size| curve.log_at(size[0])).groups;
     let steps = misses.iter().tuple_windows().map(|(a, b)| (a.mean_log - b.mean_log).powi(2));

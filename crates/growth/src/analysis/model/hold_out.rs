@@ -30,14 +30,12 @@ pub(super) struct HoldOut {
 
 impl HoldOut {
     pub fn new(observations: &Observations) -> Option<Self> {
-        let is_largest = largest_of(observations);
-        let [held, rest] =
-            [true, false].map(|side| observations.keeping(|_, g| is_largest(g) == side));
+        let [held, rest] = observations.partition(largest_of(observations));
         let sizes = observations.size_count();
         if rest.groups.len() < sizes + 3 || (0..sizes).any(|size| rest.values(size).len() < 3) {
             return None;
         }
-        let rest = Regimes::new(rest);
+        let rest = Regimes::new(&rest);
         let held = held.groups.iter().rev().step_by(held.groups.len().div_ceil(MAX_POINTS));
         let points = held.clone().map(|group| group.sizes.clone()).collect_vec();
         let test = |(group, interval): (&Group, [f64; 2])| {

@@ -15,7 +15,7 @@ use self::hold_out::HoldOut;
 use self::parts::Parts;
 use self::text::Text;
 use super::matrix::Symmetric;
-use super::observations::{Group, LEAST_SIZES, Observations};
+use super::observations::{Group, Observations};
 use super::outliers::{QUORUM, limit};
 use super::summary::hull;
 use super::sums::Regimes;
@@ -41,6 +41,9 @@ use crate::readable::{place, quantity, size_text};
 pub struct CostModel {
     sizes: Vec<String>,
     form: Form,
+    /// What it was fitted to, and the root mean square of its misses on a logarithmic scale.
+    costs: Observations,
+    log_miss: f64,
     /// `None` for a model of parts, or if too few settings are left without the largest sizes.
     hold_out: Option<HoldOut>,
     /// The number of outliers and costs of 0 that were left out.
@@ -69,18 +72,20 @@ impl CostModel {
         let most = Self::MAX_SIZES;
         ensure!((1..=most).contains(&sizes.len()), "a model takes from 1 to {most} sizes");
         ensure!(sizes.iter().all_unique(), "a model's sizes must differ");
-        let observations = series.observations()?;
-        check_design(&observations, sizes)?;
-        let mut regimes = Regimes::new(observations);
-        if let Some(rest) = without_lone_outliers(&regimes) {
-            regimes = Regimes::new(rest);
+        let mut costs = series.observations()?;
+        check_design(&costs, sizes)?;
+        let mut regimes = Regimes::new(&costs);
+        if let Some(rest) = without_lone_outliers(&costs, &regimes) {
+            regimes = Regimes::new(&rest);
+            costs = rest;
         }
-        let observations = regimes.observations();
         Ok(Self {
             sizes: sizes.to_vec(),
-            hold_out: HoldOut::new(observations),
-            outliers: trials.len() - observations.trials() as usize,
+            log_miss: (regimes.misfit() / costs.trials()).sqrt(),
+            hold_out: HoldOut::new(&costs),
+            outliers: trials.len() - costs.trials() as usize,
             form: Form::Sums(Box::new(regimes)),
+            costs,
         })
     }
 
@@ -113,7 +118,7 @@ impl CostModel {
     pub fn cost_at(&self, sizes: &[f64]) -> f64 {
         match &self.form {
             Form::Sums(regimes) => regimes.log_at(sizes).exp().max(0.0),
-            Form::Parts(parts) => parts.cost_at(sizes),
+            Form::Parts(parts) => parts.predict_at(sizes, self.log_miss).mean,
         }
     }
 
@@ -126,7 +131,7 @@ impl CostModel {
     fn predict_at(&self, point: &[f64]) -> Result<Estimate> {
         let regimes = match &self.form {
             Form::Sums(regimes) => regimes,
-            Form::Parts(parts) => return Ok(parts.predict_at(point)),
+            Form::Parts(parts) => return Ok(parts.predict_at(point, self.log_miss)),
         };
         let log = regimes.log_at(point);
         ensure!(!log.is_nan(), "the formula is not positive at {}", place(&self.sizes, point));
@@ -143,12 +148,7 @@ impl CostModel {
 
     /// The share by which the formula typically misses a setting's mean: the root mean square.
     pub fn typical_miss(&self) -> f64 {
-        match &self.form {
-            Form::Sums(regimes) => {
-                (regimes.misfit() / regimes.observations().trials()).sqrt().exp_m1()
-            }
-            Form::Parts(parts) => parts.log_miss.exp_m1(),
-        }
+        self.log_miss.exp_m1()
     }
 
     /// Whether the model predicts the costs at its largest sizes when it is fitted without them.
@@ -181,9 +181,14 @@ impl CostModel {
 impl CostModel {
     /// The number of a cost's parts times the cost of one. `counts` has that number for each trial.
     pub fn of_parts(series: &Series, parts: &str, counts: &[f64]) -> Result<Self> {
-        let parts = Parts::new(&series.sizes, &series.trials, parts, counts)?;
-        let outliers = series.trials.len() - parts.totals.trials() as usize;
-        Ok(Self { sizes: series.sizes.clone(), form: Form::Parts(parts), hold_out: None, outliers })
+        let sizes = series.sizes.clone();
+        let costs = Observations::new(&series.trials)?;
+        check_design(&costs, &sizes)?;
+        let parts = Parts::new(series, parts, counts)?;
+        let misses = costs.over(|sizes| parts.predict_at(sizes, 0.0).mean.ln()).groups;
+        let log_miss = misses.iter().map(|miss| miss.mean_log).quadratic_mean();
+        let outliers = series.trials.len() - costs.trials() as usize;
+        Ok(Self { sizes, form: Form::Parts(parts), costs, log_miss, hold_out: None, outliers })
     }
 
     /// The values of a model's sizes in a request for a prediction, which must set just those.
@@ -212,11 +217,7 @@ impl CostModel {
 
     /// The prediction at some sizes that it was not fitted to, beside the costs measured there.
     pub fn forecast(&self, sizes: &[f64], costs: &[f64]) -> Result<Forecast> {
-        let fitted = match &self.form {
-            Form::Sums(regimes) => regimes.observations(),
-            Form::Parts(parts) => &parts.totals,
-        };
-        Forecast::new(&self.sizes, sizes, self.predict_at(sizes)?, fitted, costs)
+        Forecast::new(&self.sizes, sizes, self.predict_at(sizes)?, &self.costs, costs)
     }
 
     /// Whether it is a line in the logarithm of its only size.
@@ -234,13 +235,7 @@ impl CostModel {
 
 /// Fails unless each size has enough values, and varies apart from the others.
 fn check_design(observations: &Observations, names: &[String]) -> Result<()> {
-    for (size, name) in names.iter().enumerate() {
-        let count = observations.values(size).len();
-        ensure!(
-            count >= LEAST_SIZES,
-            "a model needs at least {LEAST_SIZES} distinct sizes, and `{name}` has {count}"
-        );
-    }
+    observations.check_values(names, "a model")?;
     let logs = |size: usize| observations.groups.iter().map(move |group| group.sizes[size].ln());
     let correlation = |a, b| logs(a).covariance(logs(b)) / (logs(a).std_dev() * logs(b).std_dev());
     let correlations = Symmetric::from_fn(names.len(), correlation);
@@ -260,13 +255,12 @@ fn largest_of(observations: &Observations) -> impl Fn(&Group) -> bool + use<> {
 /// The observations less those that have too few repetitions to be outvoted and that the model
 /// misses grossly, if there are any. A largest size is never left out. With only one size, the
 /// laws have found these already.
-fn without_lone_outliers(regimes: &Regimes) -> Option<Observations> {
-    let observations = Some(regimes.observations()).filter(|all| all.size_count() > 1)?;
+fn without_lone_outliers(observations: &Observations, regimes: &Regimes) -> Option<Observations> {
     let miss = |group: &Group| (group.mean_log - regimes.log_at(&group.sizes)).abs();
     let limit = limit(observations.groups.iter().map(miss).collect());
     let is_largest = largest_of(observations);
     let rest = observations.keeping(|_, group| {
         group.trials >= QUORUM as f64 || is_largest(group) || miss(group) < limit
     });
-    (rest.groups.len() < observations.groups.len()).then_some(rest)
+    (observations.size_count() > 1 && rest.groups.len() < observations.groups.len()).then_some(rest)
 }

@@ -3,14 +3,12 @@
 //! A total whose parts grow differently has no simple formula, though each factor may have one.
 //! Here each is a product of one polynomial for each size.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use shiftbench_base::Result;
-use statrs::statistics::Statistics;
 
 use super::check_design;
-use crate::analysis::Estimate;
 use crate::analysis::observations::{Group, Observations};
-use crate::analysis::sums::Polynomial;
+use crate::analysis::{Estimate, Polynomial, Series};
 use crate::readable::{brief, quantity};
 
 /// The highest power of any one size.
@@ -26,61 +24,40 @@ const SWEEPS: usize = 200;
 pub(super) struct Parts {
     /// What the parts are called.
     name: String,
-    count: Separable,
-    each: Separable,
-    pub totals: Observations,
-    /// The root mean square of its misses, on a logarithmic scale.
-    pub log_miss: f64,
+    /// For each size, its polynomial in their number, and that in the cost of one.
+    count: Vec<Polynomial>,
+    each: Vec<Polynomial>,
 }
 
-/// A product of one polynomial for each size.
-#[derive(Debug)]
-struct Separable(Vec<Polynomial>);
-
 impl Parts {
-    /// Fits each trial's sizes and cost. `counts` has the number of parts in each.
-    pub fn new(
-        sizes: &[String],
-        trials: &[(Vec<f64>, f64)],
-        name: &str,
-        counts: &[f64],
-    ) -> Result<Self> {
-        let totals = Observations::new(trials)?;
-        check_design(&totals, sizes)?;
-        let fit = |value: fn(f64, f64) -> f64| {
-            let pairs = trials.iter().zip(counts);
+    /// `counts` has the number of parts in each of the series' trials.
+    pub fn new(series: &Series, name: &str, counts: &[f64]) -> Result<Self> {
+        let fit = |value: fn(f64, f64) -> f64| -> Result<_> {
+            let pairs = series.trials.iter().zip(counts);
             let values = pairs.map(|((sizes, cost), &count)| (sizes.clone(), value(*cost, count)));
             let values = Observations::new(&values.collect_vec())?;
-            check_design(&values, sizes).map(|()| Separable::new(&values))
+            check_design(&values, &series.sizes)?;
+            let polynomial = |effects| Polynomial::new(&effects, DEGREE, ROUGHNESS);
+            Ok(main_effects(&values).into_iter().map(polynomial).collect())
         };
         let count = fit(|_, count| count)?;
         let each = fit(|cost, count| cost / count)?;
-        let model = Self { name: name.into(), count, each, totals, log_miss: 0.0 };
-        let miss = |group: &Group| group.mean_log - model.cost_at(&group.sizes).ln();
-        Ok(Self { log_miss: model.totals.groups.iter().map(miss).quadratic_mean(), ..model })
+        Ok(Self { name: name.into(), count, each })
     }
 
     /// As "1.00 · T · K integrals × 3.10 µs · (d^2 + 5.00)".
     pub fn expression(&self, sizes: &[String], unit: &str) -> String {
-        let count = self.count.expression(sizes, "");
-        format!("{count} {} × {}", self.name, self.each.expression(sizes, unit))
+        let count = product_text(&self.count, sizes, "");
+        format!("{count} {} × {}", self.name, product_text(&self.each, sizes, unit))
     }
 
-    fn factors_at(&self, sizes: &[f64]) -> impl Iterator<Item = Estimate> {
-        let polynomials = self.count.0.iter().chain(&self.each.0);
-        polynomials.zip(sizes.iter().cycle()).map(|(polynomial, &size)| polynomial.predict(size))
-    }
-
-    /// The fitted total at these sizes.
-    pub fn cost_at(&self, sizes: &[f64]) -> f64 {
-        self.factors_at(sizes).map(|factor| factor.mean).product()
-    }
-
-    /// The factors err independently, and a new setting misses their product as the others do.
-    pub fn predict_at(&self, sizes: &[f64]) -> Estimate {
+    /// The factors err independently, and a new setting misses their product as the others do, whose
+    /// logarithms miss by `log_miss` in the root mean square.
+    pub fn predict_at(&self, sizes: &[f64], log_miss: f64) -> Estimate {
         let mut mean = 1.0;
-        let mut log_margins = [1.96 * self.log_miss; 2];
-        for factor in self.factors_at(sizes) {
+        let mut log_margins = [1.96 * log_miss; 2];
+        for (polynomial, &size) in chain(&self.count, &self.each).zip(sizes.iter().cycle()) {
+            let factor = polynomial.predict(size);
             mean *= factor.mean;
             for (margin, end) in log_margins.iter_mut().zip(factor.interval.into_iter().flatten()) {
                 *margin = margin.hypot((end / factor.mean).ln());
@@ -91,33 +68,22 @@ impl Parts {
     }
 }
 
-impl Separable {
-    fn new(costs: &Observations) -> Self {
-        let fit = |effects| Polynomial::new(&effects, DEGREE, ROUGHNESS);
-        Self(main_effects(costs).into_iter().map(fit).collect())
+/// One coefficient, and then each size's polynomial with a leading coefficient of 1.
+fn product_text(polynomials: &[Polynomial], sizes: &[String], unit: &str) -> String {
+    let mut coefficient = 1.0;
+    let mut factors = Vec::new();
+    for (polynomial, x) in polynomials.iter().zip(sizes) {
+        let mut terms = polynomial.terms(x);
+        let (leading, first) = terms.pop().expect("a form has a term");
+        coefficient *= leading;
+        factors.extend(first.map(|first| match terms.pop() {
+            Some((lower, power)) => {
+                format!("({first} + {})", chain([brief(lower / leading)], power).join(" · "))
+            }
+            None => first,
+        }));
     }
-
-    /// One coefficient, and then each polynomial with a leading coefficient of 1.
-    fn expression(&self, sizes: &[String], unit: &str) -> String {
-        let mut coefficient = 1.0;
-        let mut factors = Vec::new();
-        for (polynomial, x) in self.0.iter().zip(sizes) {
-            let mut terms = polynomial.terms();
-            let (leading, degree) = terms.pop().expect("a form has a term");
-            coefficient *= leading;
-            let Some(first) = Polynomial::power_text(x, degree) else { continue };
-            factors.push(match terms.pop() {
-                Some((lower, power)) => {
-                    let mut second = [brief(lower / leading)]
-                        .into_iter()
-                        .chain(Polynomial::power_text(x, power));
-                    format!("({first} + {})", second.join(" · "))
-                }
-                None => first,
-            });
-        }
-        [quantity(coefficient, unit)].into_iter().chain(factors).join(" · ")
-    }
+    chain([quantity(coefficient, unit)], factors).join(" · ")
 }
 
 /// For each size, the factor that each of its values contributes to the costs, by least squares on
@@ -130,11 +96,8 @@ fn main_effects(costs: &Observations) -> Vec<Observations> {
     for _ in 0..SWEEPS {
         for (size, levels) in effects.iter_mut().enumerate() {
             for level in levels {
-                let own = costs
-                    .groups
-                    .iter()
-                    .positions(|g| g.sizes[size] == level.sizes[0])
-                    .collect_vec();
+                let is_at_level = |group: &Group| group.sizes[size] == level.sizes[0];
+                let own = costs.groups.iter().positions(is_at_level).collect_vec();
                 level.trials = own.len() as f64;
                 let shift = own.iter().map(|&place| residuals[place]).sum::<f64>() / level.trials;
                 level.mean_log += shift;
@@ -145,8 +108,6 @@ fn main_effects(costs: &Observations) -> Vec<Observations> {
     let fitted_numbers = 1 + effects.iter().map(|levels| levels.len() - 1).sum::<usize>();
     let scatter = residuals.iter().map(|residual| residual * residual).sum();
     let scatter_freedom = costs.groups.len().saturating_sub(fitted_numbers) as f64;
-    effects
-        .into_iter()
-        .map(|groups| Observations { groups, scatter, scatter_freedom, allows_for_caches: false })
-        .collect()
+    let with_noise = |groups| Observations { groups, scatter, scatter_freedom, ..*costs };
+    effects.into_iter().map(with_noise).collect()
 }

@@ -1,6 +1,7 @@
 //! A model as a formula.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
+use shiftbench_base::sorting::sorted_by;
 
 use crate::analysis::curve::unit_of_logarithm;
 use crate::analysis::sums::{Ensemble, Factor, Power, Term};
@@ -21,17 +22,16 @@ impl Text<'_> {
             let of = |f: Factor| f.rate.value() + f.power.value().abs() + 0.01 * f.logarithms;
             term.factors().map(of).sum()
         };
+        // At most one term is subtracted, and it comes last.
+        let rank = |term: &Term| if term.is_negative { f64::INFINITY } else { degree(term) };
         let terms = self.ensemble.best().terms.iter().enumerate();
-        let terms = terms.sorted_by(|(_, a), (_, b)| {
-            a.is_negative.cmp(&b.is_negative).then(degree(a).total_cmp(&degree(b)))
-        });
         let mut text = String::new();
-        for (index, term) in terms {
+        for (index, term) in sorted_by(terms, |(_, term)| rank(term)) {
             if !text.is_empty() {
                 text += if term.is_negative { " − " } else { " + " };
             }
             let factors = (0..self.sizes.len()).flat_map(|size| self.factor(index, size));
-            text += &[self.coefficient(index)].into_iter().chain(factors).join(" · ");
+            text += &chain([self.coefficient(index)], factors).join(" · ");
         }
         text
     }
@@ -52,8 +52,7 @@ impl Text<'_> {
         }
         let interval = self.has_intervals.then(|| {
             let noise = self.ensemble.noise();
-            let margin = noise.margin(regression.covariance(best, noise).quadratic_form(&gradient));
-            [log - margin, log + margin].map(f64::exp)
+            noise.around(log, regression.variance(best, noise)(&gradient)).map(f64::exp)
         });
         ranged(log.exp(), interval, |value| quantity(value, self.unit))
     }
@@ -61,7 +60,7 @@ impl Text<'_> {
     /// The power, the logarithm and the exponential of one size, where a term has them.
     fn factor(&self, term: usize, size: usize) -> Vec<String> {
         let name = &self.sizes[size];
-        let (least, greatest) = self.ensemble.regression.observations.range(size);
+        let (least, greatest) = self.ensemble.costs().range(size);
         let factor = self.ensemble.best().terms[term].factor(size);
         let mut parts = Vec::new();
 

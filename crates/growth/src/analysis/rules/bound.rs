@@ -4,12 +4,11 @@
 //! each has an excess of its own.
 
 use itertools::Itertools;
-use shiftbench_base::{Result, ensure};
 
 use super::ruling::{Ruling, Undecided, Verdict, broken_trend};
 use crate::analysis::Fit;
 use crate::analysis::law::DECISIVE;
-use crate::analysis::observations::{Group, LEAST_SIZES, Observations};
+use crate::analysis::observations::{Group, Observations};
 use crate::analysis::sums::{Power, Regression, Sum, Term, profile};
 use crate::analysis::trend::{FLAT_RISE, Trend};
 use crate::readable::{span, with_interval};
@@ -33,49 +32,35 @@ pub(super) enum Side {
     Both,
 }
 
-/// The claim that a cost is O(f), Ω(f) or Θ(f).
+/// The claim that some costs, at enough values of each size, are O(f), Ω(f) or Θ(f).
 pub(super) struct Bound<'a> {
     pub side: Side,
     /// f, as it is written.
     pub text: &'a str,
     /// The names of the sizes.
     pub sizes: &'a [String],
-    /// f at some values of the sizes. It is positive.
-    pub at: &'a dyn Fn(&[f64]) -> Result<f64>,
-}
-
-/// The power of one size by which a cost outgrows its bound.
-struct Excess {
-    size: usize,
-    estimate: f64,
-    interval: [f64; 2],
-    lacks_fit: bool,
+    pub costs: &'a Observations,
+    /// f in place of the cost of each of their groups.
+    pub values: Observations,
 }
 
 impl Bound<'_> {
     /// A cost that leaves the fitted curve at the largest size, towards the bound, confirms nothing.
-    pub fn judge(&self, costs: &Observations) -> Result<Ruling> {
-        let (ruling, fitted_at_end) = self.judge_powers(costs)?;
-        let [x] = self.sizes else { return Ok(ruling) };
+    pub fn judge(&self) -> Ruling {
+        let (ruling, fitted_at_end) = self.judge_powers();
+        let [x] = self.sizes else { return ruling };
         let is_adverse = |&factor: &f64| match self.side {
             Side::AtMost => factor > 1.0,
             Side::AtLeast => factor < 1.0,
             Side::Both => true,
         };
-        let broken = costs.break_at_end(fitted_at_end).filter(is_adverse);
-        Ok(ruling.unless(broken.map(|factor| broken_trend(factor, x, costs))))
+        let broken = self.costs.break_at_end(fitted_at_end).filter(is_adverse);
+        ruling.unless(broken.map(|factor| broken_trend(factor, x, self.costs)))
     }
 
     /// The ruling on the excesses alone, and the fitted log-cost of the last group.
-    pub fn judge_powers(&self, costs: &Observations) -> Result<(Ruling, f64)> {
-        for (size, name) in self.sizes.iter().enumerate() {
-            let count = costs.values(size).len();
-            ensure!(
-                count >= LEAST_SIZES,
-                "a fit needs at least {LEAST_SIZES} distinct sizes, and `{name}` has {count}"
-            );
-        }
-        let mut model = ExcessModel::new(costs, &self.values_at(costs)?, self.side);
+    pub fn judge_powers(&self) -> (Ruling, f64) {
+        let mut model = ExcessModel::new(self);
         let mut best = model.fit(None);
 
         // If a constant explains the costs, the overhead alone fits them whatever the excess is.
@@ -83,37 +68,37 @@ impl Bound<'_> {
         let is_constant = !model.beats_a_constant(&best);
         let flat_rise =
             if self.side == Side::AtMost { FLAT_RISE } else { FLAT_RISE_AGAINST_LOWER_BOUND };
-        if is_constant && Trend::new(costs).is_flat(flat_rise) {
+        if is_constant && Trend::new(self.costs).is_flat(flat_rise) {
             model.has_overhead = false;
             best = model.fit(None);
         }
 
-        let judge_along = |size| self.ruling(costs, model.excess(&best, size, is_constant));
+        let noise = model.regression.noise(&best);
+        let judge_along = |size: usize| {
+            let excess = best.terms[0].powers[size].value();
+            let misfit = |value| model.fit(Some((size, value))).misfit;
+            let interval = match is_constant && model.has_overhead {
+                true => EXCESSES.into(),
+                false => profile(&misfit, excess, EXCESSES, noise),
+            };
+            self.ruling(size, excess, interval, noise.lacks_fit)
+        };
         let ruling = (1..self.sizes.len()).map(judge_along).fold(judge_along(0), Ruling::and);
-        Ok((ruling, model.regression.fitted(&best).pop().unwrap_or_default()))
+        (ruling, model.regression.log_at_end(&best))
     }
 
     /// For means, which get a plain power with no overhead. `fit` gives the width of its interval.
-    pub fn judge_means(&self, means: &Observations, fit: &Fit) -> Result<Ruling> {
+    pub fn judge_means(&self, fit: &Fit) -> Ruling {
         let unweighted_slope = |mut values: Observations| {
             values.groups.iter_mut().for_each(|group| group.trials = 1.0);
             Trend::new(&values).slope(0)
         };
-        let estimate = unweighted_slope(means.clone()) - unweighted_slope(self.values_at(means)?);
-        let interval = fit.exponent_interval.map(|end| end - fit.exponent + estimate);
-        Ok(self.ruling(means, Excess { size: 0, estimate, interval, lacks_fit: false }))
+        let excess = unweighted_slope(self.costs.clone()) - unweighted_slope(self.values.clone());
+        self.ruling(0, excess, fit.exponent_interval.map(|end| end - fit.exponent + excess), false)
     }
 
-    /// f at the sizes of some costs.
-    pub fn values_at(&self, costs: &Observations) -> Result<Observations> {
-        let value =
-            |group: &Group| Ok(Group { mean_log: (self.at)(&group.sizes)?.ln(), ..group.clone() });
-        let groups = costs.groups.iter().map(value).collect::<Result<_>>()?;
-        Ok(Observations { groups, ..*costs })
-    }
-
-    fn ruling(&self, costs: &Observations, excess: Excess) -> Ruling {
-        let Excess { size, estimate, interval, lacks_fit } = excess;
+    /// On the excess in one size, given its estimate and its interval.
+    fn ruling(&self, size: usize, estimate: f64, interval: [f64; 2], lacks_fit: bool) -> Ruling {
         let x = &self.sizes[size];
         let f = self.text;
         let upper = Verdict::below(interval, MARGIN);
@@ -125,16 +110,16 @@ impl Bound<'_> {
         };
         let finding = format!(
             "For {}, it grows as {f} times {x}^c with c = {}",
-            span(x, costs.range(size)),
+            span(x, self.costs.range(size)),
             with_interval(estimate, Some(interval))
         );
         let alternative = format!("growth that is {direction} by {x}^{MARGIN} or more");
         let claim = format!("{order}({f})");
         let open = Undecided { estimate, interval, threshold };
-        let remedy = open.remedy(costs, (size, x), lacks_fit);
+        let remedy = open.remedy(self.costs, (size, x), lacks_fit);
         let ruling =
             Ruling::ruling_out(verdict, &finding, [&alternative, &claim], threshold, &remedy);
-        Ruling { need: open.need(costs, lacks_fit), ..ruling }
+        Ruling { need: open.need(self.costs, lacks_fit), ..ruling }
     }
 }
 
@@ -147,12 +132,12 @@ struct ExcessModel {
 }
 
 impl ExcessModel {
-    fn new(costs: &Observations, bounds: &Observations, side: Side) -> Self {
+    fn new(Bound { side, costs, values, .. }: &Bound) -> Self {
         let count = costs.size_count();
         let features =
             |f: &Group| f.sizes.iter().map(|size| size.ln()).chain([f.mean_log]).collect();
-        let features = bounds.groups.iter().map(features).collect();
-        let [cost, bound] = [costs, bounds].map(Trend::new);
+        let features = values.groups.iter().map(features).collect();
+        let [cost, bound] = [costs, values].map(Trend::new);
         // An overhead would break an upper bound that falls, and would by itself meet a lower bound
         // that does not rise.
         let has_overhead = match side {
@@ -160,7 +145,7 @@ impl ExcessModel {
             Side::AtLeast | Side::Both => (0..count).any(|size| bound.slope(size) > LEVEL_SLOPE),
         };
         Self {
-            regression: Regression::new(costs.clone(), features, vec![EXCESSES; count + 1]),
+            regression: Regression::new(costs, features, vec![EXCESSES; count + 1]),
             plain_excesses: (0..count).map(|size| cost.slope(size) - bound.slope(size)).collect(),
             has_overhead,
         }
@@ -177,7 +162,7 @@ impl ExcessModel {
                 }
             };
             let growing = Term::new((0..count).map(excess).chain([Power::Fixed(1.0)]));
-            let overhead = self.has_overhead.then(|| Term::constant(count + 1));
+            let overhead = self.has_overhead.then(|| self.regression.overhead());
             [growing].into_iter().chain(overhead).collect_vec()
         };
         let has_free_excess = held.is_none() || count > 1;
@@ -192,18 +177,5 @@ impl ExcessModel {
         let (_, misfit_of_constant) = costs.constant();
         let lead_needed = DECISIVE + (fit.parameters() - 1) as f64 * costs.trials().ln();
         misfit_of_constant - fit.misfit >= lead_needed * self.regression.noise(fit).variance
-    }
-
-    /// One size's excess in the best fit. An overhead that explains the costs could hide any.
-    fn excess(&self, best: &Sum, size: usize, is_constant: bool) -> Excess {
-        let noise = self.regression.noise(best);
-        let estimate = best.terms[0].powers[size].value();
-        let interval = match is_constant && self.has_overhead {
-            true => EXCESSES.into(),
-            false => {
-                profile(|value| self.fit(Some((size, value))).misfit, estimate, EXCESSES, noise)
-            }
-        };
-        Excess { size, estimate, interval, lacks_fit: noise.lacks_fit }
     }
 }

@@ -5,8 +5,6 @@
 //! megabytes of data, and it ends at the latency of memory. So this rule reads the time over f, and a
 //! rise in that refutes the bound only if it starts too soon for caches, or goes too far.
 
-use shiftbench_base::Result;
-
 use super::bound::Bound;
 use super::ruling::{Need, Ruling, Undecided, Verdict};
 use crate::analysis::observations::{Group, LEAST_SIZES, Observations};
@@ -39,38 +37,35 @@ const MAX_ADVISED_FACTOR: f64 = 32.0;
 
 impl Bound<'_> {
     /// Judges an upper bound on times in one size.
-    pub fn judge_times(&self, times: &Observations) -> Result<Ruling> {
-        let mut ratios = times.clone();
-        for (ratio, bound) in ratios.groups.iter_mut().zip(self.values_at(times)?.groups) {
+    pub fn judge_times(&self) -> Ruling {
+        let mut ratios = self.costs.clone();
+        for (ratio, bound) in ratios.groups.iter_mut().zip(&self.values.groups) {
             ratio.mean_log -= bound.mean_log;
         }
-        let rise = steep_rise(&ratios);
-        if let Some(finding) = self.beyond_caches(&ratios, &rise)? {
+        if let Some(finding) = self.beyond_caches(&ratios) {
             let reason =
                 format!("{finding}. Caches cannot explain that, so it rules out O({}).", self.text);
-            return Ok(Ruling::new(Verdict::Refuted, reason));
+            return Ruling::new(Verdict::Refuted, reason);
         }
 
         let x = &self.sizes[0];
-        let window = near_the_largest(&ratios, WINDOW, LEAST_SIZES);
+        let window = ratios.near_the_largest(WINDOW, LEAST_SIZES);
         let trend = Trend::new(&window);
         let (estimate, interval) = (trend.slope(0), trend.slope_interval(0));
-        let at_end = Trend::new(&near_the_largest(&ratios, END_OF_WINDOW, 2)).slope(0);
+        let at_end = Trend::new(&ratios.near_the_largest(END_OF_WINDOW, 2)).slope(0);
         let mut finding = self.finding(&window, &trend);
         if interval[1] < MARGIN {
             if at_end < MARGIN {
-                let excluded = format!("growth that is faster by {x}^{MARGIN} or more");
-                return Ok(Ruling::new(
-                    Verdict::Consistent,
-                    format!("{finding}, which rules out {excluded}."),
-                ));
+                finding +=
+                    &format!(", which rules out growth that is faster by {x}^{MARGIN} or more.");
+                return Ruling::new(Verdict::Consistent, finding);
             }
             finding += &format!(", but c = {} at the largest sizes", two_decimals(at_end));
         }
 
         let threshold = if estimate > STEEP { STEEP } else { MARGIN };
         let could_settle = estimate > STEEP && interval[0] < STEEP || estimate.max(at_end) < MARGIN;
-        let lacks_fit = window.noise(trend.misfit(), 2).lacks_fit;
+        let lacks_fit = trend.noise().lacks_fit;
         let need =
             Undecided { estimate, interval, threshold }.need(&window, lacks_fit || !could_settle);
         let counting = "count operations in place of the time";
@@ -87,43 +82,38 @@ impl Bound<'_> {
             }
             _ => (Need::Counts, format!("Caches could explain that. To settle it, {counting}.")),
         };
-        Ok(Ruling { need, ..Ruling::inconclusive(format!("{finding}. {remedy}")) })
+        Ruling { need, ..Ruling::inconclusive(format!("{finding}. {remedy}")) }
     }
 
     /// Describes a rise in the time over f that caches cannot cause, if there is one.
-    fn beyond_caches(&self, ratios: &Observations, rise: &Observations) -> Result<Option<String>> {
-        let last = &ratios.groups[ratios.groups.len() - 1];
-        let start = &rise.groups[0].sizes;
-        if last.sizes[0] >= LEAST_SPAN * start[0] {
-            let starts_in_cache =
-                start[0] <= MAX_CACHED_SIZE && (self.at)(start)? <= MAX_CACHED_BOUND;
+    fn beyond_caches(&self, ratios: &Observations) -> Option<String> {
+        let last = ratios.groups.last()?;
+        let rise = steep_rise(ratios);
+        let start = rise.range(0).0;
+        if last.sizes[0] >= LEAST_SPAN * start {
+            let starts_in_cache = start <= MAX_CACHED_SIZE
+                && self.values.group_at(start)?.mean_log <= MAX_CACHED_BOUND.ln();
             let ends_beyond_memory = last.mean_log > MAX_SECONDS_OF_MISSES.ln();
-            let trend = Trend::new(rise);
+            let trend = Trend::new(&rise);
             if (starts_in_cache || ends_beyond_memory) && trend.slope_interval(0)[0] > STEEP {
-                return Ok(Some(self.finding(rise, &trend)));
+                return Some(self.finding(&rise, &trend));
             }
         }
-        let least =
-            ratios.groups.iter().min_by(|a, b| a.mean_log.total_cmp(&b.mean_log)).unwrap_or(last);
+        let least = ratios.groups.iter().min_by(|a, b| a.mean_log.total_cmp(&b.mean_log))?;
         let margin = ratios.noise(0.0, 0).margin(last.trials.recip() + least.trials.recip());
         let slowdown = last.mean_log - least.mean_log;
-        Ok((slowdown - margin > MAX_SLOWDOWN.ln()).then(|| {
+        (slowdown - margin > MAX_SLOWDOWN.ln()).then(|| {
             let sizes = span(&self.sizes[0], (least.sizes[0], last.sizes[0]));
-            format!(
-                "For {sizes}, the time over {} rises by a factor of {}",
-                self.text,
-                brief(slowdown.exp())
-            )
-        }))
+            let factor = brief(slowdown.exp());
+            format!("For {sizes}, the time over {} rises by a factor of {factor}", self.text)
+        })
     }
 
     fn finding(&self, ratios: &Observations, trend: &Trend) -> String {
-        let (x, f) = (&self.sizes[0], self.text);
+        let x = &self.sizes[0];
+        let sizes = span(x, ratios.range(0));
         let slope = with_interval(trend.slope(0), Some(trend.slope_interval(0)));
-        format!(
-            "For {}, the time grows as {f} times {x}^c with c = {slope}",
-            span(x, ratios.range(0))
-        )
+        format!("For {sizes}, the time grows as {} times {x}^c with c = {slope}", self.text)
     }
 }
 
@@ -135,14 +125,6 @@ fn size_to_expose(ratios: &Observations) -> Option<f64> {
     // A rise that starts in the caches needs only to go on.
     let factor = if last.sizes[0] <= MAX_CACHED_SIZE { LEAST_SPAN } else { factor };
     (factor <= MAX_ADVISED_FACTOR).then(|| factor * last.sizes[0])
-}
-
-/// The sizes within a factor of the largest, and at least this many.
-fn near_the_largest(costs: &Observations, factor: f64, count: usize) -> Observations {
-    let last = costs.range(0).1;
-    costs.keeping(|place, group| {
-        factor * group.sizes[0] >= last || place + count >= costs.groups.len()
-    })
 }
 
 /// The largest size, and those below it for as long as each doubling is steep.

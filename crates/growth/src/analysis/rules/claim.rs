@@ -7,10 +7,12 @@ use super::bound::{Bound, Side};
 use super::exponent::{logarithmic, one_exponent, sublinear};
 use super::pace::keeps_pace;
 use super::polynomial::polynomial;
-use super::ruling::Ruling;
+use super::ruling::{Ruling, measure_up_to};
 use crate::analysis::curve::EXPONENTS;
-use crate::analysis::observations::{LEAST_SIZES, Observations};
+use crate::analysis::law::Obstacle;
+use crate::analysis::observations::{Group, LEAST_SIZES, Observations};
 use crate::analysis::{Fit, Formula, Series, labelled};
+use crate::readable::{power_text, size_text};
 
 /// A claim about how a cost grows. Only the two bounds by a formula can be about several sizes.
 ///
@@ -120,7 +122,9 @@ impl Claim<'_> {
         let fit = series.fit.as_ref().map_err(|why| format!("There is no fit: {why}."))?;
         let is_on_exponent =
             matches!(self, Self::Logarithmic | Self::Sublinear | Self::OneExponent);
-        fit.objection(&series.sizes[0], is_on_exponent).map_or(Ok(fit), Err)
+        let is_unusable = fit.obstacle == Some(Obstacle::StartUp)
+            || (is_on_exponent && fit.obstacle == Some(Obstacle::NoLawFits));
+        fit.why_inconclusive(&series.sizes[0]).filter(|_| is_unusable).map_or(Ok(fit), Err)
     }
 
     /// The rules that compare early sizes with late ones read them all. For the others, only the
@@ -134,14 +138,12 @@ impl Claim<'_> {
         match (self, limit) {
             (Self::Polynomial(_), None) => Ok(polynomial(costs, x)),
             (Self::Polynomial(_), Some(degree)) => {
-                Ok(polynomial(costs, x).and(degree.judge(series, costs.clone())?))
+                Ok(polynomial(costs, x).and(degree.judge(series, costs)?))
             }
-            (_, Some(limit)) if limit.allows_for_caches(series) => {
-                limit.judge(series, costs.clone())
-            }
-            (_, Some(limit)) => fit.after_any_change(x, || limit.judge(series, fit.costs_of_law())),
-            (Self::Logarithmic, _) => fit.after_any_change(x, || Ok(logarithmic(fit, x))),
-            (Self::Sublinear, _) => fit.after_any_change(x, || Ok(sublinear(fit, x))),
+            (_, Some(limit)) if limit.allows_for_caches(series) => limit.judge(series, costs),
+            (_, Some(limit)) => after_any_change(fit, x, &|later| limit.judge(series, later)),
+            (Self::Logarithmic, _) => after_any_change(fit, x, &|_| Ok(logarithmic(fit, x))),
+            (Self::Sublinear, _) => after_any_change(fit, x, &|_| Ok(sublinear(fit, x))),
             _ => unreachable!("`one-exponent` is judged on all the series together"),
         }
     }
@@ -172,8 +174,9 @@ impl Claim<'_> {
         if shared.groups.len() < LEAST_SIZES {
             return inconclusive(format!("It shares fewer than {LEAST_SIZES} sizes with {name}."));
         }
-        let at = |sizes: &[f64]| Ok(other.group_at(sizes[0]).map_or(1.0, |own| own.mean_log.exp()));
-        Bound { side, text: name, sizes: &series.sizes, at: &at }.judge(&shared)
+        let log_of = |group: &Group| other.group_at(group.sizes[0]).map_or(0.0, |own| own.mean_log);
+        let values = shared.with_logs(&|group| Ok(log_of(group)))?;
+        Ok(Bound { side, text: name, sizes: &series.sizes, costs: &shared, values }.judge())
     }
 
     fn limit(&self) -> Result<Option<Limit>> {
@@ -199,6 +202,30 @@ impl Claim<'_> {
     }
 }
 
+/// Judges a claim on the costs at the largest sizes, as far as their law has been seen to hold.
+///
+/// A cost that climbs in steps looks flat after each of them. So a later law confirms nothing
+/// until it has held over as wide a range as the earlier one.
+fn after_any_change(
+    fit: &Fit,
+    x: &str,
+    judge: &dyn Fn(&Observations) -> Result<Ruling>,
+) -> Result<Ruling> {
+    let Some(start) = fit.changes_at else { return judge(&fit.observations) };
+    let change = format!("The law changes at about {x} = {}", size_text(start));
+    let remedy = measure_up_to(x, fit.size_to_settle());
+    let doubt = format!("{change}, and too few sizes lie beyond that. {remedy}");
+    let later = fit.observations.keeping(|_, group| group.sizes[0] >= start);
+    if later.groups.len() < LEAST_SIZES {
+        return Ok(Ruling::inconclusive(doubt));
+    }
+    let mut ruling = judge(&later)?;
+    ruling.reason = format!("{change}. {}", ruling.reason);
+    let (first, last) = fit.observations.range(0);
+    let is_brief = last / start < start / first;
+    Ok(ruling.unless(is_brief.then_some(doubt)))
+}
+
 /// The f of O(f) or Ω(f): any formula, times a power of the size.
 struct Limit {
     side: Side,
@@ -216,29 +243,32 @@ impl Limit {
                 "There is no fit: measure at least {LEAST_SIZES} distinct values of {}.",
                 series.sizes[size]
             ))),
-            None => self.judge(series, costs),
+            None => {
+                costs.check_values(&series.sizes, "a fit").and_then(|()| self.judge(series, &costs))
+            }
         }
     }
 
     /// Any divisor goes back into both the costs and f, so that it does not divide the overhead.
-    fn judge(&self, series: &Series, mut costs: Observations) -> Result<Ruling> {
-        let value = |formula: &Option<Formula>, sizes: &[f64]| {
-            formula.as_ref().map_or(Ok(1.0), |own| own.positive_at(&params_at(series, sizes)))
+    fn judge(&self, series: &Series, divided: &Observations) -> Result<Ruling> {
+        let value = |formula: &Option<Formula>, group: &Group| {
+            formula
+                .as_ref()
+                .map_or(Ok(1.0), |own| own.positive_at(&params_at(series, &group.sizes)))
         };
-        for group in &mut costs.groups {
-            group.mean_log += value(&series.divisor, &group.sizes)?.ln();
-        }
-        let at = |sizes: &[f64]| {
-            let formulas = value(&self.formula, sizes)? * value(&series.divisor, sizes)?;
-            Ok(formulas * sizes[0].powf(self.exponent))
-        };
-        let bound =
-            Bound { side: self.side, text: &self.text(series), sizes: &series.sizes, at: &at };
-        match series.fit().filter(|fit| fit.is_of_means) {
-            Some(fit) => bound.judge_means(&costs, fit),
-            None if self.allows_for_caches(series) => bound.judge_times(&costs),
-            None => bound.judge(&costs),
-        }
+        let costs =
+            &divided.with_logs(&|own| Ok(own.mean_log + value(&series.divisor, own)?.ln()))?;
+        let values = divided.with_logs(&|group| {
+            let formulas = value(&self.formula, group)? * value(&series.divisor, group)?;
+            Ok((formulas * group.sizes[0].powf(self.exponent)).ln())
+        })?;
+        let text = &self.text(series);
+        let bound = Bound { side: self.side, text, sizes: &series.sizes, costs, values };
+        Ok(match series.fit().filter(|fit| fit.is_of_means) {
+            Some(fit) => bound.judge_means(fit),
+            None if self.allows_for_caches(series) => bound.judge_times(),
+            None => bound.judge(),
+        })
     }
 
     /// Caches only slow a program as it grows, so they cannot break a lower bound.
@@ -247,12 +277,7 @@ impl Limit {
     }
 
     fn text(&self, series: &Series) -> String {
-        let x = &series.sizes[0];
-        let power = match self.exponent {
-            0.0 => None,
-            1.0 => Some(x.clone()),
-            exponent => Some(format!("{x}^{exponent}")),
-        };
+        let power = power_text(&series.sizes[0], self.exponent);
         let formulas = self.formula.iter().chain(&series.divisor).map(|own| own.text.clone());
         match &formulas.chain(power).collect_vec()[..] {
             [] => "1".into(),

@@ -44,14 +44,16 @@ impl DegreeTest {
         let all = Observations::new(&series.trials)?;
         let is_fitted = |size: f64| forecast_size.is_none_or(|beyond| size < beyond);
         let fitted = all.keeping(|_, group| is_fitted(group.sizes[0]));
+        fitted.check_values(&series.sizes, "a fit")?;
         let bound = Bound {
             side: Side::AtMost,
             text: &format!("{x}^{degree}"),
             sizes: &series.sizes,
-            at: &|sizes| Ok(sizes[0].powf(degree)),
+            costs: &fitted,
+            values: fitted.with_logs(&|group| Ok(group.sizes[0].powf(degree).ln()))?,
         };
         // A trend that breaks at the end is for the next two tests to judge.
-        let (under_bound, _) = bound.judge_powers(&fitted)?;
+        let (under_bound, _) = bound.judge_powers();
         let mut ruling =
             under_bound.and(Slope::at_end(&fitted).judge(x, degree, noise_of(&fitted)));
 
@@ -88,10 +90,7 @@ fn freeze(series: &Series, degree: f64, size: f64) -> Result<(Polynomial, Foreca
     let beyond = beyond.iter().map(|(_, cost)| *cost).filter(|&cost| cost > 0.0).collect_vec();
     ensure!(!beyond.is_empty(), "nothing was measured at {}", place(&series.sizes, &[size]));
     let smaller = Observations::new(&smaller)?;
-    let (count, largest) = (smaller.groups.len(), smaller.range(0).1);
-    let window = smaller
-        .keeping(|index, group| WINDOW * group.sizes[0] >= largest || index + LEAST_SIZES >= count);
-    let model = Polynomial::new(&window, degree, ROUGHNESS);
+    let model = Polynomial::new(&smaller.near_the_largest(WINDOW, LEAST_SIZES), degree, ROUGHNESS);
     let prediction = model.predict(size);
     let forecast = Forecast::new(&series.sizes, &[size], prediction, &smaller, &beyond)?;
     Ok((model, forecast))
@@ -102,8 +101,7 @@ fn noise_of(costs: &Observations) -> Noise {
     if costs.scatter_freedom > 0.0 {
         return costs.noise(0.0, costs.groups.len());
     }
-    let upper = costs.last(LEAST_SIZES);
-    upper.noise(Trend::new(&upper).misfit(), 2)
+    Trend::new(&costs.last(LEAST_SIZES)).noise()
 }
 
 /// The slope on log axes between two sizes.

@@ -52,9 +52,9 @@ pub(super) fn keeps_pace(
     let quarter = count.div_ceil(4);
     let [(before, early), (after, late)] =
         [&points[..quarter], &points[count - quarter..]].map(median);
-    let margin = Noise { variance: early + late, freedom, lacks_fit: false }.margin(1.0);
     let estimate = after - before;
-    let interval = [estimate - margin, estimate + margin];
+    let interval =
+        Noise { variance: early + late, freedom, lacks_fit: false }.around(estimate, 1.0);
     let verdict = Verdict::below(interval, FACTOR.ln());
     let finding = format!(
         "For {}, it costs {} times as much as {name} at the smallest sizes and {} times at the \

@@ -10,8 +10,9 @@ use itertools::Itertools;
 use super::ruling::{Ruling, Undecided, Verdict, measure_up_to};
 use crate::analysis::curve::EXPONENTS;
 use crate::analysis::law::DECISIVE;
-use crate::analysis::observations::{Noise, Observations};
+use crate::analysis::observations::{Group, Observations};
 use crate::analysis::sums::{Power, Regression, Sum, Term};
+use crate::analysis::trend::Trend;
 use crate::readable::{brief, size_text, span, with_interval};
 
 /// The most by which a slope that has settled may rise with each doubling of the size.
@@ -20,6 +21,9 @@ const LEAST_SIZES: usize = 5;
 const LEAST_RANGE: f64 = 16.0;
 /// Counted work has no noise to hide small misses in, so a curve this close counts as a fit.
 const CLOSE: f64 = 0.02;
+/// The features of a [`parabola`].
+const SLOPE: usize = 0;
+const RISE: usize = 1;
 
 pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
     let count = costs.groups.len();
@@ -44,85 +48,63 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
     // Without repetitions, a fourth size is needed to say how noisy three are.
     let upper_count = count.div_ceil(2).max(if costs.scatter_freedom > 0.0 { 3 } else { 4 });
     let upper = costs.last(upper_count);
-    let bend = Bend::new(&upper, None);
+    let bend = parabola(&upper);
+    let estimate = bend.slope(RISE);
+    let interval = bend.slope_interval(RISE);
     let finding = format!(
         "For {}, the slope on log axes is about {:.1}, and each doubling changes it by {}",
         span(x, upper.range(0)),
-        bend.slope,
-        with_interval(bend.rise, Some(bend.interval))
+        bend.slope(SLOPE),
+        with_interval(estimate, Some(interval))
     );
     let wider = measure_up_to(x, costs.larger_size(0));
-    match Verdict::below(bend.interval, SETTLED) {
+    let end = parabola(&costs.last(3));
+    let (verdict, conclusion) = match Verdict::below(interval, SETTLED) {
+        Verdict::Consistent if end.slope_interval_with(RISE, bend.noise())[0] > SETTLED => {
+            let doubt = format!(", but by {:.2} over the last three sizes", end.slope(RISE));
+            (Verdict::Inconclusive, format!("{doubt}. {wider}"))
+        }
         Verdict::Consistent => {
-            let end = Bend::new(&costs.last(3), Some(bend.noise));
-            let doubt = (end.interval[0] > SETTLED).then(|| {
-                format!("{finding}, but by {:.2} over the last three sizes. {wider}", end.rise)
-            });
-            let reason = format!(
-                "{finding}. It has settled, which rules out an exponential factor that would show \
-                 at these sizes."
-            );
-            Ruling::new(Verdict::Consistent, reason).unless(doubt)
+            let excluded = "an exponential factor that would show at these sizes";
+            (Verdict::Consistent, format!(". It has settled, which rules out {excluded}."))
         }
         Verdict::Inconclusive => {
-            let open =
-                Undecided { estimate: bend.rise, interval: bend.interval, threshold: SETTLED };
-            let remedy = open.remedy(costs, (0, x), bend.noise.lacks_fit);
-            Ruling::inconclusive(format!(
-                "{finding}, which may be on either side of {SETTLED}. {remedy}"
-            ))
+            let open = Undecided { estimate, interval, threshold: SETTLED };
+            let remedy = open.remedy(costs, (0, x), bend.noise().lacks_fit);
+            (Verdict::Inconclusive, format!(", which may be on either side of {SETTLED}. {remedy}"))
         }
-        Verdict::Refuted => match exponential_rate(costs) {
-            Some(rate) => Ruling::new(
-                Verdict::Refuted,
-                format!(
-                    "{finding}. No sum of two powers fits {}, and a power times a factor that \
-                     doubles whenever {x} grows by {} does.",
-                    span(x, (first, last)),
-                    brief(LN_2 / rate)
-                ),
-            ),
-            None => Ruling::inconclusive(format!(
-                "{finding}. It is still rising, but that may be a higher power taking over. {wider}"
-            )),
-        },
-    }
+        Verdict::Refuted if let Some(rate) = exponential_rate(costs) => {
+            let powers = format!("No sum of two powers fits {}", span(x, (first, last)));
+            let factor =
+                format!("a factor that doubles whenever {x} grows by {}", brief(LN_2 / rate));
+            (Verdict::Refuted, format!(". {powers}, and a power times {factor} does."))
+        }
+        Verdict::Refuted => {
+            let doubt = "It is still rising, but that may be a higher power taking over";
+            (Verdict::Inconclusive, format!(". {doubt}. {wider}"))
+        }
+    };
+    Ruling::new(verdict, finding + &conclusion)
 }
 
-/// A parabola on log axes.
-struct Bend {
-    /// The slope in the middle of the sizes.
-    slope: f64,
-    /// How much the slope rises with each doubling, and the interval of that.
-    rise: f64,
-    interval: [f64; 2],
-    noise: Noise,
-}
-
-impl Bend {
-    fn new(costs: &Observations, noise: Option<Noise>) -> Self {
-        let (first, last) = costs.range(0);
-        let middle = first.ln().midpoint(last.ln());
-        let features = |sizes: &[f64]| {
-            let log = sizes[0].ln() - middle;
-            vec![log, log * log / (2.0 * LN_2)]
-        };
-        let regression =
-            Regression::of_sizes(costs.clone(), features, vec![(f64::MIN, f64::MAX); 2]);
-        let parabola = regression.fit(vec![Term::new([Power::Free(0.0); 2])]);
-        let noise = noise.unwrap_or_else(|| regression.noise(&parabola));
-        let [slope, rise] = [0, 1].map(|feature| parabola.terms[0].powers[feature].value());
-        Self { slope, rise, interval: regression.interval(&parabola, 0, 1, noise), noise }
-    }
+/// A parabola on log axes, given by its slope in the middle of the sizes, and by how much that rises
+/// with each doubling.
+fn parabola(costs: &Observations) -> Trend {
+    let (first, last) = costs.range(0);
+    let middle = first.ln().midpoint(last.ln());
+    Trend::in_features(costs, &|sizes| {
+        let log = sizes[0].ln() - middle;
+        vec![log, log * log / (2.0 * LN_2)]
+    })
 }
 
 /// r in a + b·nᶜ·exp(r·n), if that fits the costs and no sum of powers does.
 fn exponential_rate(costs: &Observations) -> Option<f64> {
     let last = costs.range(0).1;
-    let features = |sizes: &[f64]| vec![sizes[0].ln(), sizes[0] / last];
+    let features = |group: &Group| vec![group.sizes[0].ln(), group.sizes[0] / last];
     let limits = vec![(0.0, EXPONENTS.1), (0.0, 500.0)];
-    let regression = Regression::of_sizes(costs.clone(), features, limits);
-    let with_overhead = |terms: Vec<Term>| [terms, vec![Term::constant(2)]].concat();
+    let regression = Regression::new(costs, costs.groups.iter().map(features).collect(), limits);
+    let with_overhead = |terms: Vec<Term>| [terms, vec![regression.overhead()]].concat();
 
     let starts = [0.0, 2.0, 5.0].into_iter().cartesian_product([1.0, 5.0, 25.0]);
     let exponential = regression.best(starts.map(|(power, rate)| {

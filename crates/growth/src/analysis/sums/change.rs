@@ -3,7 +3,7 @@
 //! The trials are split at a value of one size, and each side gets its own forms. The split is
 //! scored as one form, against the best form for all the trials.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use statrs::distribution::ContinuousCDF;
 
 use super::ensemble::{Ensemble, Mixture};
@@ -41,9 +41,8 @@ pub(in crate::analysis) struct Change {
 }
 
 impl Regimes {
-    pub fn new(observations: Observations) -> Self {
-        let whole = Ensemble::new(observations);
-        let costs = &whole.regression.observations;
+    pub fn new(costs: &Observations) -> Self {
+        let whole = Ensemble::new(costs);
         let is_close = whole.best().misfit < LEAST_MISS.powi(2) * costs.trials();
         let has_law = whole.choice.as_ref().is_some_and(|choice| choice.suffices);
         let split = if is_close || has_law { None } else { Change::find(&whole) };
@@ -51,7 +50,7 @@ impl Regimes {
     }
 
     pub fn observations(&self) -> &Observations {
-        &self.whole.regression.observations
+        self.whole.costs()
     }
 
     /// The change of law, if it is decisively better than none.
@@ -82,13 +81,10 @@ impl Regimes {
         let mut mixtures = self.whole.mixtures(points, false);
         if let Some(change) = &self.split {
             let odds = (0.5 * change.lead.min(10.0 * WINDOW)).exp();
-            let end_of_before = change.before.regression.observations.range(change.size).1;
-            let sides = change
-                .before
-                .mixtures(points, false)
-                .into_iter()
-                .zip(change.after.mixtures(points, false));
-            for ((point, mixture), (before, after)) in points.iter().zip(&mut mixtures).zip(sides) {
+            let end_of_before = change.before.costs().range(change.size).1;
+            let earlier = change.before.mixtures(points, false);
+            let later = change.after.mixtures(points, false);
+            for (point, mixture, before, after) in izip!(points, &mut mixtures, earlier, later) {
                 // Between the sizes that were measured, the change may be on either side.
                 let size = point[change.size];
                 let before = before.into_iter().filter(|_| size < change.start());
@@ -116,65 +112,58 @@ pub(super) fn quantile(mixture: &Mixture, level: f64) -> f64 {
     low.midpoint(high)
 }
 
+impl Change {
+    /// The least value of the size that was measured after the change.
+    pub fn start(&self) -> f64 {
+        self.after.costs().range(self.size).0
+    }
+
+    fn find(whole: &Ensemble) -> Option<Self> {
+        let costs = whole.costs();
+        let places = (0..costs.size_count()).filter_map(|size| best_place_along(whole, size));
+        let Place { size, start, score } = places.min_by(|a, b| a.score.total_cmp(&b.score))?;
+        if score > whole.score() + GAIN_FROM_SEARCH {
+            return None;
+        }
+        let sides = costs.partition(|group| group.sizes[size] < start);
+        let [before, after] = sides.each_ref().map(Ensemble::new);
+        let score = score_of_split([&before, &after].map(|side| (&side.regression, side.best())));
+        let lead = whole.score() - score;
+        let fits = !costs.is_gross(before.best().misfit + after.best().misfit);
+        (fits && lead > -WINDOW).then_some(Self { size, before, after, lead })
+    }
+}
+
 /// A place for a change, with the score of a first fit of each side.
-#[derive(Clone, Copy)]
 struct Place {
     size: usize,
     start: f64,
     score: f64,
 }
 
-impl Change {
-    /// The least value of the size that was measured after the change.
-    pub fn start(&self) -> f64 {
-        self.after.regression.observations.range(self.size).0
-    }
-
-    fn find(whole: &Ensemble) -> Option<Self> {
-        let costs = &whole.regression.observations;
-        let places = (0..costs.size_count()).filter_map(|size| Place::best_along(whole, size));
-        let place = places.min_by(|a, b| a.score.total_cmp(&b.score))?;
-        if place.score > whole.score() + GAIN_FROM_SEARCH {
-            return None;
+fn best_place_along(whole: &Ensemble, size: usize) -> Option<Place> {
+    let values = whole.costs().values(size);
+    let last = values.len().checked_sub(whole.costs().least_values_for_a_law())?;
+    let mut starts = values.get(LEAST_VALUES_BEFORE..=last)?;
+    loop {
+        let step = starts.len().div_ceil(PLACES).max(1);
+        let tried = (0..starts.len()).step_by(step);
+        let scores = tried.map(|index| (index, first_score(whole, size, starts[index])));
+        let (index, score) = scores.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        if step == 1 {
+            return Some(Place { size, start: starts[index], score });
         }
-        let [before, after] = sides(costs, place.size, place.start).map(Ensemble::new);
-        let score = score_of_split([&before, &after].map(|side| (&side.regression, side.best())));
-        let lead = whole.score() - score;
-        let fits = !costs.is_gross(before.best().misfit + after.best().misfit);
-        (fits && lead > -WINDOW).then_some(Self { size: place.size, before, after, lead })
+        starts = &starts[index.saturating_sub(step)..(index + step).min(starts.len())];
     }
 }
 
-impl Place {
-    fn best_along(whole: &Ensemble, size: usize) -> Option<Self> {
-        let costs = &whole.regression.observations;
-        let values = costs.values(size);
-        let last = values.len().checked_sub(costs.least_values_for_a_law())?;
-        let mut starts = values.get(LEAST_VALUES_BEFORE..=last)?;
-        loop {
-            let step = starts.len().div_ceil(PLACES).max(1);
-            let tried = starts.iter().enumerate().step_by(step);
-            let tried = tried.map(|(index, &start)| (index, Self::new(whole, size, start)));
-            let (index, best) = tried.min_by(|a, b| a.1.score.total_cmp(&b.1.score))?;
-            if step == 1 {
-                return Some(best);
-            }
-            starts = &starts[index.saturating_sub(step)..(index + step).min(starts.len())];
-        }
-    }
-
-    fn new(whole: &Ensemble, size: usize, start: f64) -> Self {
-        let [before, after] =
-            sides(&whole.regression.observations, size, start).map(Regression::of_forms);
-        let [early, late] = [&before, &after].map(|side| first_fits(side, whole.best(), size));
-        let pairs = early.iter().cartesian_product(&late);
-        let scores = pairs.map(|(early, late)| score_of_split([(&before, early), (&after, late)]));
-        Self { size, start, score: scores.fold(f64::INFINITY, f64::min) }
-    }
-}
-
-fn sides(costs: &Observations, size: usize, start: f64) -> [Observations; 2] {
-    [false, true].map(|is_after| costs.keeping(|_, group| (group.sizes[size] >= start) == is_after))
+fn first_score(whole: &Ensemble, size: usize, start: f64) -> f64 {
+    let sides = whole.costs().partition(|group| group.sizes[size] < start);
+    let [before, after] = sides.each_ref().map(Regression::of_forms);
+    let [early, late] = [&before, &after].map(|side| first_fits(side, whole.best(), size));
+    let pairs = early.iter().cartesian_product(&late);
+    let scores = pairs.map(|(early, late)| score_of_split([(&before, early), (&after, late)]));
+    scores.fold(f64::INFINITY, f64::min)
 }
 
 /// The place of the change is one more fitted number.
@@ -184,15 +173,13 @@ fn score_of_split(sides: [(&Regression, &Sum); 2]) -> f64 {
 
 /// A few forms that are quick to fit to one side of a change in `size`.
 fn first_fits(side: &Regression, whole: &Sum, size: usize) -> [Sum; 5] {
-    let powers = |power| Term::of_powers(vec![power; side.observations.size_count()]);
-    let overhead = powers(Power::Fixed(0.0));
-    let product = powers(Power::Free(1.0));
+    let product = side.product(|_| Power::Free(1.0));
     let exponential = product.with_factor(size, Factor { rate: Power::Free(2.0), ..Factor::ONE });
     [
-        vec![overhead.clone()],
+        vec![side.overhead()],
         vec![product.clone()],
-        vec![overhead.clone(), product],
-        vec![overhead, exponential],
+        vec![side.overhead(), product],
+        vec![side.overhead(), exponential],
         whole.terms.iter().map(Term::freed).collect(),
     ]
     .map(|terms| side.fit(terms))

@@ -24,29 +24,28 @@ pub(in crate::analysis) struct Ensemble {
 pub(super) type Mixture = Vec<(f64, Normal)>;
 
 impl Ensemble {
-    pub(super) fn new(observations: Observations) -> Self {
-        let has_law = observations.size_count() == 1
-            && observations.groups.len() >= observations.least_values_for_a_law();
-        let choice = has_law.then(|| Choice::new(&observations));
-        let ranges = observations.ranges();
-        let regression = Regression::of_forms(observations);
+    pub(super) fn new(costs: &Observations) -> Self {
+        let has_law =
+            costs.size_count() == 1 && costs.groups.len() >= costs.least_values_for_a_law();
+        let choice = has_law.then(|| Choice::new(costs));
+        let regression = Regression::of_forms(costs);
         let law = choice.as_ref().map(|choice| regression.fit_curve(&choice.curve));
         let mut candidates = candidates(&regression, law.clone());
         if let Some((choice, law)) = choice.as_ref().zip(law) {
             put_law_first(&mut candidates, choice, Candidate::new(&regression, law));
         }
-        let ceiling = candidates[0].score + WINDOW;
-        candidates.retain(|candidate| candidate.score <= ceiling);
-        Self { regression, choice, ranges, candidates }
+        Self { choice, ..Self::among(regression, candidates) }
     }
 
-    /// Among these fitted forms alone.
-    pub(super) fn among(regression: Regression, forms: Vec<Sum>) -> Self {
-        let scored = forms.into_iter().map(|sum| Candidate::new(&regression, sum));
-        let mut candidates = scored.sorted_by(|a, b| a.score.total_cmp(&b.score)).collect_vec();
+    /// Among these fitted forms alone, of which the best comes first.
+    pub(super) fn among(regression: Regression, mut candidates: Vec<Candidate>) -> Self {
         let ceiling = candidates[0].score + WINDOW;
         candidates.retain(|candidate| candidate.score <= ceiling);
         Self { ranges: regression.observations.ranges(), regression, choice: None, candidates }
+    }
+
+    pub fn costs(&self) -> &Observations {
+        &self.regression.observations
     }
 
     pub fn best(&self) -> &Sum {
@@ -86,7 +85,7 @@ impl Ensemble {
 
     /// The logarithm of the cost under the best form.
     pub fn log_at(&self, sizes: &[f64]) -> f64 {
-        self.regression.log_at(self.best(), &features(sizes, &self.ranges)).0
+        self.regression.log_at(self.best(), features(sizes, &self.ranges)).0
     }
 
     /// The distribution of the logarithm of the typical cost at each of some points.
@@ -95,18 +94,18 @@ impl Ensemble {
     /// best form's. With `is_rough`, the noise holds bumps that no form is expected to fit.
     pub(super) fn mixtures(&self, points: &[Vec<f64>], is_rough: bool) -> Vec<Mixture> {
         let noise = self.noise();
-        let observations = &self.regression.observations;
+        let costs = self.costs();
         // Where the model lacks fit, a new point misses it as the measured ones do.
-        let own_miss = f64::from(noise.lacks_fit || is_rough) * observations.groups.len() as f64
-            / observations.trials();
+        let own_miss =
+            f64::from(noise.lacks_fit || is_rough) * costs.groups.len() as f64 / costs.trials();
         let deviation = noise.margin(1.0).min(1e3) / 1.96;
         let mut mixtures = vec![Vec::new(); points.len()];
         for Candidate { sum, score, .. } in &self.candidates {
             let weight = (0.5 * (self.score() - score)).exp();
-            let covariance = self.regression.covariance(sum, noise);
+            let variance_of = self.regression.variance(sum, noise);
             for (sizes, mixture) in points.iter().zip(&mut mixtures) {
-                let (log, gradient) = self.regression.log_at(sum, &features(sizes, &self.ranges));
-                let variance = covariance.quadratic_form(&gradient).max(0.0) + own_miss;
+                let (log, gradient) = self.regression.log_at(sum, features(sizes, &self.ranges));
+                let variance = variance_of(&gradient).max(0.0) + own_miss;
                 let normal = Normal::new(log, deviation * variance.sqrt() + 1e-9);
                 mixture.extend(normal.ok().map(|normal| (weight, normal)));
             }
@@ -127,15 +126,15 @@ fn sole_factor(sum: &Sum) -> Option<Factor> {
 fn put_law_first(candidates: &mut Vec<Candidate>, choice: &Choice, law: Candidate) {
     let [low, high] = choice.interval;
     let is_of_law = |factor: Factor| {
-        let is_plain_power = choice.law == Law::Power && factor.logarithms == 0.0;
-        factor.law() == choice.law
+        let is_plain_power = choice.curve.law() == Law::Power && factor.logarithms == 0.0;
+        factor.law() == choice.curve.law()
             && (!is_plain_power || (low..=high).contains(&factor.power.value()))
     };
     let place = candidates.iter().position(|form| sole_factor(&form.sum).is_some_and(is_of_law));
     let mut own = place.map_or(law, |place| candidates[place].clone());
     let best = &candidates[0];
     let keeps_front = match sole_factor(&best.sum) {
-        Some(_) => !choice.is_conclusive(),
+        Some(_) => choice.obstacle.is_some(),
         None => !choice.suffices && best.score + DECISIVE < own.score,
     };
     if !keeps_front {

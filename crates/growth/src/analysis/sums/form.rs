@@ -3,10 +3,11 @@
 //! A form is a sum of terms, and a term is a product of one factor for each size.
 
 use itertools::Itertools;
+use shiftbench_base::sorting::distinct;
 
 use super::{Power, Regression, Sum, Term};
 use crate::analysis::Law;
-use crate::analysis::curve::{Curve, EXPONENTS, RATES, Shape, unit_of_logarithm};
+use crate::analysis::curve::{Curve, EXPONENTS, RATES, unit_of_logarithm};
 use crate::analysis::observations::Observations;
 
 /// The most terms that may hold several sizes. More would fit any smooth table, and explain none.
@@ -43,6 +44,9 @@ pub(in crate::analysis) struct Factor {
 impl Factor {
     pub const ONE: Self =
         Self { power: Power::Fixed(0.0), logarithms: 0.0, rate: Power::Fixed(0.0) };
+    pub const LOG: Self = Self { logarithms: 1.0, ..Self::ONE };
+    pub const LINEAR: Self = Self { power: Power::Fixed(1.0), ..Self::ONE };
+    pub const N_LOG_N: Self = Self { logarithms: 1.0, ..Self::LINEAR };
 
     pub fn is_exponential(self) -> bool {
         self.rate.is_free()
@@ -59,12 +63,12 @@ impl Factor {
     }
 
     pub fn law(self) -> Law {
-        match (self.power, self.logarithms) {
+        match self {
+            Self::ONE => Law::Constant,
+            Self::LOG => Law::Log,
+            Self::LINEAR => Law::Linear,
+            Self::N_LOG_N => Law::NLogN,
             _ if self.is_exponential() => Law::Exponential,
-            (Power::Fixed(0.0), 0.0) => Law::Constant,
-            (Power::Fixed(0.0), 1.0) => Law::Log,
-            (Power::Fixed(1.0), 0.0) => Law::Linear,
-            (Power::Fixed(1.0), 1.0) => Law::NLogN,
             _ => Law::Power,
         }
     }
@@ -103,34 +107,33 @@ pub(super) fn features(sizes: &[f64], ranges: &[(f64, f64)]) -> Vec<f64> {
 
 impl Regression {
     /// With the features of which forms are made.
-    pub(super) fn of_forms(observations: Observations) -> Self {
-        let ranges = observations.ranges();
+    pub(super) fn of_forms(costs: &Observations) -> Self {
+        let ranges = costs.ranges();
+        let rows = costs.groups.iter().map(|group| features(&group.sizes, &ranges)).collect();
         // A rate is over the whole of the largest size, which may be many times the span.
         let limits = [EXPONENTS, EXPONENTS, (RATES.0, f64::MAX)];
-        let limits = limits.iter().flat_map(|&limits| vec![limits; ranges.len()]).collect();
-        Self::of_sizes(observations, |sizes| features(sizes, &ranges), limits)
+        Self::new(costs, rows, limits.iter().flat_map(|&own| vec![own; ranges.len()]).collect())
+    }
+
+    /// A product of plain powers, one of each size.
+    pub(super) fn product(&self, power_of: impl FnMut(usize) -> Power) -> Term {
+        let mut term = Term::new((0..self.observations.size_count()).map(power_of));
+        term.powers.resize(self.limits.len(), Power::Fixed(0.0));
+        term
     }
 
     /// Fits a law's curve as a form in one size.
     pub(super) fn fit_curve(&self, curve: &Curve) -> Sum {
-        let one = Factor::ONE;
-        let (first, last) = curve.sizes;
-        let factor = match curve.shape {
-            Shape::Constant => return self.fit(vec![Term::of_powers([one.power])]),
-            Shape::Log => Factor { logarithms: 1.0, ..one },
-            Shape::NLogN => Factor { power: Power::Fixed(1.0), logarithms: 1.0, ..one },
-            Shape::Power(1.0) => Factor { power: Power::Fixed(1.0), ..one },
-            Shape::Power(exponent) => Factor { power: Power::Free(exponent), ..one },
-            Shape::Exponential(rate) => {
-                Factor { rate: Power::Free(rate * last / (last - first)), ..one }
-            }
-        };
-        let term = |(factor, value): (Factor, f64)| Term {
+        if curve.law() == Law::Constant {
+            return self.fit(vec![self.overhead()]);
+        }
+        let term = |factor: Factor, value: f64| Term {
             log_scale: value.abs().max(f64::MIN_POSITIVE).ln(),
             is_negative: value < 0.0,
-            ..Term::of_powers([one.power]).with_factor(0, factor)
+            ..self.overhead().with_factor(0, factor)
         };
-        self.refine([one, factor].into_iter().zip(curve.overhead_and_growth()).map(term).collect())
+        let [overhead, growth] = curve.overhead_and_growth();
+        self.refine(vec![term(Factor::ONE, overhead), term(curve.shape, growth)])
     }
 
     /// Whether a sum is one that a cost could be made of.
@@ -151,19 +154,12 @@ impl Regression {
         term.factors().positions(Factor::is_exponential).all(|size| {
             let groups = self.observations.groups.iter().zip(self.shares(sum, term));
             let visible = groups.filter(|(_, share)| *share >= VISIBLE_SHARE);
-            visible.map(|(group, _)| group.sizes[size].to_bits()).unique().count() >= VISIBLE_VALUES
+            distinct(visible.map(|(group, _)| group.sizes[size])).len() >= VISIBLE_VALUES
         })
     }
 }
 
 impl Term {
-    /// A product of plain powers, one of each size.
-    pub(super) fn of_powers(powers: impl IntoIterator<Item = Power>) -> Self {
-        let mut term = Self::new(powers);
-        term.powers.resize(FEATURES_PER_SIZE * term.powers.len(), Power::Fixed(0.0));
-        term
-    }
-
     /// The features that hold a size's power, its logarithm and its rate.
     pub(super) fn features_of(&self, size: usize) -> [usize; FEATURES_PER_SIZE] {
         std::array::from_fn(|kind| kind * self.powers.len() / FEATURES_PER_SIZE + size)

@@ -16,7 +16,7 @@ pub(super) use self::change::Regimes;
 pub(super) use self::ensemble::Ensemble;
 pub(super) use self::form::Factor;
 pub use self::polynomial::Polynomial;
-use super::matrix::Symmetric;
+use super::matrix::{Symmetric, dot};
 use super::observations::{Noise, Observations};
 
 /// One term: ±exp(`log_scale` + Σ power × feature), with each feature measured from its greatest value.
@@ -67,10 +67,6 @@ impl Power {
 impl Term {
     pub fn new(powers: impl IntoIterator<Item = Power>) -> Self {
         Self { log_scale: 0.0, powers: powers.into_iter().collect(), is_negative: false }
-    }
-
-    pub fn constant(features: usize) -> Self {
-        Self::new(vec![Power::Fixed(0.0); features])
     }
 
     pub fn is_constant(&self) -> bool {
@@ -133,26 +129,17 @@ fn log_sum_with_gradient(terms: &[Term], row: &[f64], gradient: &mut Vec<f64>) -
 }
 
 impl Regression {
-    /// `features` holds those of each group.
-    pub fn new(
-        observations: Observations,
-        features: Vec<Vec<f64>>,
-        limits: Vec<(f64, f64)>,
-    ) -> Self {
-        let greatest = |at: usize| features.iter().map(|row| row[at]).fold(f64::MIN, f64::max);
+    /// `rows` holds the features of each group.
+    pub fn new(costs: &Observations, mut rows: Vec<Vec<f64>>, limits: Vec<(f64, f64)>) -> Self {
+        let greatest = |at: usize| rows.iter().map(|row| row[at]).fold(f64::MIN, f64::max);
         let origin = (0..limits.len()).map(greatest).collect_vec();
-        let rows = features.iter().map(|row| less(row, &origin)).collect();
-        Self { observations, rows, origin, limits }
+        rows.iter_mut().for_each(|row| measure_from(&origin, row));
+        Self { observations: costs.clone(), rows, origin, limits }
     }
 
-    /// The same, with features that follow from a group's sizes.
-    pub fn of_sizes(
-        observations: Observations,
-        features: impl Fn(&[f64]) -> Vec<f64>,
-        limits: Vec<(f64, f64)>,
-    ) -> Self {
-        let features = observations.groups.iter().map(|group| features(&group.sizes)).collect();
-        Self::new(observations, features, limits)
+    /// A constant term.
+    pub fn overhead(&self) -> Term {
+        Term::new(vec![Power::Fixed(0.0); self.limits.len()])
     }
 
     /// Fits terms whose scales are not known. Each starts where it touches the costs from below.
@@ -235,14 +222,11 @@ impl Regression {
     /// Takes out of the equations each power that is at a limit and would move past it.
     fn hold_at_limits(&self, sum: &Sum, normal: &mut Symmetric, descent: &mut [f64]) {
         for (index, term) in sum.terms.iter().enumerate() {
-            for (feature, (&power, &(least, most))) in
-                term.powers.iter().zip(&self.limits).enumerate()
-            {
-                let Power::Free(value) = power else { continue };
+            for (feature, &(least, most)) in self.limits.iter().enumerate() {
+                let Power::Free(value) = term.powers[feature] else { continue };
                 let place = sum.place_of(index, Some(feature));
-                if (value <= least && descent[place] < 0.0)
-                    || (value >= most && descent[place] > 0.0)
-                {
+                let push = descent[place];
+                if (value <= least && push < 0.0) || (value >= most && push > 0.0) {
                     normal.clear_row_and_column(place);
                     descent[place] = 0.0;
                 }
@@ -268,30 +252,30 @@ impl Regression {
         self.observations.noise(sum.misfit, sum.parameters())
     }
 
-    /// The covariance of the parameters, in units of one trial's variance.
-    pub fn covariance(&self, sum: &Sum, noise: Noise) -> Symmetric {
+    /// The variance of any weighted sum of the parameters, in units of one trial's variance.
+    pub fn variance(&self, sum: &Sum, noise: Noise) -> impl Fn(&[f64]) -> f64 + use<> {
         let (normal, _) = self.normal_equations(sum);
         // A parameter that the data leave open gets a standard deviation of 100, and not infinity.
         let ridge = (1e-4 * noise.variance).max(1e-13 * normal.trace());
-        match normal.with_diagonal(|d| d + ridge).cholesky() {
-            Some(factor) => factor.inverse(),
-            None => Symmetric::zeros(sum.parameters()).with_diagonal(|_| 1.0 / ridge),
+        let factor = normal.with_diagonal(|d| d + ridge).cholesky();
+        move |weights| match &factor {
+            Some(factor) => dot(weights, &factor.solve(weights)),
+            None => dot(weights, weights) / ridge,
         }
     }
 
     /// The 95% interval of a free power.
     pub fn interval(&self, sum: &Sum, term: usize, feature: usize, noise: Noise) -> [f64; 2] {
-        let place = sum.place_of(term, Some(feature));
-        let margin = noise.margin(self.covariance(sum, noise)[(place, place)]);
-        let value = sum.terms[term].powers[feature].value();
-        [value - margin, value + margin]
+        let mut weights = vec![0.0; sum.parameters()];
+        weights[sum.place_of(term, Some(feature))] = 1.0;
+        noise.around(sum.terms[term].powers[feature].value(), self.variance(sum, noise)(&weights))
     }
 
     /// The logarithm of the fitted cost at any features, and its derivative by each parameter.
-    pub fn log_at(&self, sum: &Sum, features: &[f64]) -> (f64, Vec<f64>) {
+    pub fn log_at(&self, sum: &Sum, mut features: Vec<f64>) -> (f64, Vec<f64>) {
+        measure_from(&self.origin, &mut features);
         let mut gradient = Vec::new();
-        let log = log_sum_with_gradient(&sum.terms, &less(features, &self.origin), &mut gradient);
-        (log, gradient)
+        (log_sum_with_gradient(&sum.terms, &features, &mut gradient), gradient)
     }
 
     /// One term's share in the fitted cost of each group.
@@ -299,20 +283,20 @@ impl Regression {
         self.rows.iter().map(|row| (term.log_at(row) - log_sum(&sum.terms, row)).exp()).collect()
     }
 
-    /// The logarithm of the fitted cost of each group.
-    pub fn fitted(&self, sum: &Sum) -> Vec<f64> {
-        self.rows.iter().map(|row| log_sum(&sum.terms, row)).collect()
+    /// The logarithm of the fitted cost of the last group.
+    pub fn log_at_end(&self, sum: &Sum) -> f64 {
+        log_sum(&sum.terms, &self.rows[self.rows.len() - 1])
     }
 }
 
-fn less(row: &[f64], origin: &[f64]) -> Vec<f64> {
-    row.iter().zip(origin).map(|(value, origin)| value - origin).collect()
+fn measure_from(origin: &[f64], row: &mut [f64]) {
+    row.iter_mut().zip(origin).for_each(|(value, origin)| *value -= origin);
 }
 
 /// The value of one parameter, between two limits, at which a misfit is least.
 ///
 /// It scans a grid, and then narrows in on the best point by golden sections.
-pub(super) fn minimise(misfit: impl Fn(f64) -> f64, (least, most): (f64, f64)) -> f64 {
+pub(super) fn minimise(misfit: &dyn Fn(f64) -> f64, (least, most): (f64, f64)) -> f64 {
     const GRID_STEPS: u32 = 32;
     const SECTIONS: u32 = 32;
     const GOLDEN_SHARE: f64 = 0.382;
@@ -337,7 +321,7 @@ pub(super) fn minimise(misfit: impl Fn(f64) -> f64, (least, most): (f64, f64)) -
 /// `misfit` gives the least misfit with the parameter held at a value. The values that an F test
 /// does not reject need not be connected, so the interval spans them all.
 pub(super) fn profile(
-    misfit: impl Fn(f64) -> f64,
+    misfit: &dyn Fn(f64) -> f64,
     best: f64,
     (least, most): (f64, f64),
     noise: Noise,

@@ -3,13 +3,15 @@
 //! The search for a general formula spends steep terms on small bumps, which describes the measured
 //! sizes well and ruins a forecast. So these forms are few and tame, and a forecast heeds them all.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
+use shiftbench_base::sorting::sorted_by;
 
 use super::change::quantile;
+use super::search::Candidate;
 use super::{Ensemble, Power, Regression, Sum, Term};
 use crate::analysis::Estimate;
 use crate::analysis::observations::Observations;
-use crate::readable::quantity;
+use crate::readable::{power_text, quantity};
 
 /// A formula leaves out a term that makes up less than this share of the cost at every size.
 const VISIBLE_SHARE: f64 = 0.01;
@@ -23,15 +25,12 @@ const LEADING_SHARE: f64 = 0.1;
 #[derive(Debug)]
 pub struct Polynomial(Ensemble);
 
-/// A coefficient and its exponent.
-pub(in crate::analysis) type Monomial = (f64, f64);
-
 impl Polynomial {
     /// A miss by the share `roughness` counts as noise, whatever the repetitions show.
     pub(in crate::analysis) fn new(costs: &Observations, degree: f64, roughness: f64) -> Self {
-        let regression = Regression::of_forms(costs.as_rough_means(roughness));
+        let regression = Regression::of_forms(&costs.as_rough_means(roughness));
         let fit = |powers: Vec<Power>| {
-            regression.fit(powers.into_iter().map(|power| Term::of_powers([power])).collect())
+            regression.fit(powers.into_iter().map(|power| regression.product(|_| power)).collect())
         };
         let halves = (0..=(2.0 * degree) as u32).map(|half| Power::Fixed(f64::from(half) / 2.0));
         // A lone power is never held, since half a degree would change a forecast by a factor of 2.
@@ -42,8 +41,9 @@ impl Polynomial {
             let shares = regression.shares(sum, &sum.terms[sum.terms.len() - 1]);
             shares.into_iter().filter(|&share| share >= LEADING_SHARE).count() >= 2
         };
-        let forms = held.map(fit).filter(shows_its_leader).chain(free).collect();
-        Self(Ensemble::among(regression, forms))
+        let forms = held.map(fit).filter(shows_its_leader).chain(free);
+        let ranked = sorted_by(forms.map(|sum| Candidate::new(&regression, sum)), |own| own.score);
+        Self(Ensemble::among(regression, ranked))
     }
 
     /// The centre and the 95% interval of what the plausible forms predict. The centre is the
@@ -58,15 +58,16 @@ impl Polynomial {
 
     /// The least and the greatest size that it was fitted to.
     pub fn range(&self) -> (f64, f64) {
-        self.0.regression.observations.range(0)
+        self.0.costs().range(0)
     }
 
-    /// The terms of the best form, the lowest power first.
-    pub(in crate::analysis) fn terms(&self) -> Vec<Monomial> {
+    /// The terms of the best form, the lowest first: each coefficient, and any power of `x` in words.
+    pub(in crate::analysis) fn terms(&self, x: &str) -> Vec<(f64, Option<String>)> {
         // A term's scale is its value at the greatest size.
         let monomial = |term: &Term| {
             let power = term.powers[0].value();
-            (term.log_scale.exp() / self.range().1.powf(power), power)
+            let coefficient = term.log_scale.exp() / self.range().1.powf(power);
+            (coefficient, power_text(x, (100.0 * power).round() / 100.0))
         };
         let best = self.0.best();
         let is_visible = |term: &&Term| {
@@ -77,18 +78,7 @@ impl Polynomial {
 
     /// The best form, as "200 ns + 3.10 ns · d^2".
     pub fn expression(&self, x: &str, unit: &str) -> String {
-        let term = |(coefficient, power)| {
-            [quantity(coefficient, unit)].into_iter().chain(Self::power_text(x, power)).join(" · ")
-        };
-        self.terms().into_iter().map(term).join(" + ")
-    }
-
-    /// As "d^2.5", or nothing for a power of 0.
-    pub(in crate::analysis) fn power_text(x: &str, power: f64) -> Option<String> {
-        match (100.0 * power).round() / 100.0 {
-            0.0 => None,
-            1.0 => Some(x.into()),
-            rounded => Some(format!("{x}^{rounded}")),
-        }
+        let term = |(coefficient, power)| chain([quantity(coefficient, unit)], power).join(" · ");
+        self.terms(x).into_iter().map(term).join(" + ")
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rand::RngExt;
-use rayon::prelude::*;
-use shiftbench_base::Seed;
+use shiftbench_base::sorting::sorted_by;
+use shiftbench_base::{Seed, parallel};
 
 use super::form::{Factor, score};
 use super::{Power, Regression, Sum, Term};
@@ -55,7 +55,7 @@ pub(super) fn candidates(regression: &Regression, start: Option<Sum>) -> Vec<Can
     while let Some(form) = search.most_promising().filter(|_| search.tried.len() < 2 * budget) {
         search.expand(&form);
     }
-    search.tried.into_values().sorted_by(|a, b| a.score.total_cmp(&b.score)).collect()
+    sorted_by(search.tried.into_values(), |candidate| candidate.score)
 }
 
 fn form_of(terms: &[Term]) -> Form {
@@ -65,17 +65,10 @@ fn form_of(terms: &[Term]) -> Form {
 }
 
 impl Search<'_> {
-    fn term(&self, power: impl FnMut(usize) -> Power) -> Term {
-        Term::of_powers((0..self.sizes).map(power))
-    }
-
     /// A term in only one size, whose power is fitted from this start.
-    fn term_in(&self, only: usize, start: f64) -> Term {
-        self.term(|size| if size == only { Power::Free(start) } else { Power::Fixed(0.0) })
-    }
-
-    fn overhead(&self) -> Term {
-        self.term(|_| Power::Fixed(0.0))
+    fn term_in(&self, size: usize, start: f64) -> Term {
+        let factor = Factor { power: Power::Free(start), ..Factor::ONE };
+        self.regression.overhead().with_factor(size, factor)
     }
 
     /// A constant, one product, a term for each size, and the best sums of two products.
@@ -83,24 +76,22 @@ impl Search<'_> {
         let regression = self.regression;
         let trend = Trend::new(&regression.observations);
         let slope = |size| trend.slope(size).clamp(-3.0, 10.0);
-        let product = self.term(|size| Power::Free(slope(size)));
+        let product = regression.product(|size| Power::Free(slope(size)));
         let alone = |size| self.term_in(size, slope(size) + 0.5);
         let simple = [
-            vec![self.overhead()],
+            vec![regression.overhead()],
             vec![product.clone()],
-            vec![self.overhead(), product],
-            [self.overhead()].into_iter().chain((0..self.sizes).map(alone)).collect(),
+            vec![regression.overhead(), product],
+            [regression.overhead()].into_iter().chain((0..self.sizes).map(alone)).collect(),
         ];
 
         let mut rng = Seed(0).child("model starts").rng();
-        let mut random = || {
-            self.term(|size| {
-                Power::Free(rng.random_range(0.0..1.0) * (slope(size) + 1.5).min(10.0))
-            })
-        };
-        let pairs = (0..STARTS).map(|_| vec![self.overhead(), random(), random()]).collect_vec();
-        let mut pairs: Vec<_> = pairs.into_par_iter().map(|terms| regression.fit(terms)).collect();
-        pairs.sort_by(|a, b| a.misfit.total_cmp(&b.misfit));
+        let steepest = |size| (slope(size) + 1.5).min(10.0);
+        let mut random =
+            || regression.product(|size| Power::Free(rng.random_range(0.0..1.0) * steepest(size)));
+        let pairs = (0..STARTS).map(|_| vec![regression.overhead(), random(), random()]);
+        let pairs = parallel::map(pairs, |terms| regression.fit(terms));
+        let mut pairs = sorted_by(pairs, |sum| sum.misfit);
         pairs.dedup_by(|later, kept| later.misfit < 1.001 * kept.misfit);
         pairs.truncate(DESCENTS);
         simple.into_iter().map(|terms| regression.fit(terms)).chain(pairs).collect()
@@ -146,9 +137,7 @@ impl Search<'_> {
             form.array_windows().any(|[a, b]| a == b && a.1.iter().all(Option::is_some))
         };
         let neighbours = self.neighbours(&terms).into_iter().filter(|terms| !has_twins(terms));
-        let fits: Vec<_> = (neighbours.collect_vec().into_par_iter())
-            .map(|terms| self.regression.refine(terms))
-            .collect();
+        let fits = parallel::map(neighbours, |terms| self.regression.refine(terms));
         fits.into_iter().map(|sum| self.enter(sum)).collect()
     }
 
@@ -156,14 +145,16 @@ impl Search<'_> {
         let mut all = Vec::new();
         for (index, term) in terms.iter().enumerate() {
             let others = [&terms[..index], &terms[index + 1..]].concat();
-            for changed in self.variants(term) {
-                all.push([others.clone(), vec![changed]].concat());
+            for size in (0..self.sizes).filter(|_| !term.is_constant()) {
+                for factor in self.changes(term.factor(size), size) {
+                    all.push([others.clone(), vec![term.with_factor(size, factor)]].concat());
+                }
             }
             all.extend((!others.is_empty()).then_some(others));
         }
         let has_room = terms.iter().filter(|term| !term.is_constant()).count() < MAX_TERMS;
         let growing = (0..self.sizes).filter(|_| has_room).map(|size| self.term_in(size, 1.0));
-        for mut added in growing.chain([self.overhead()]) {
+        for mut added in growing.chain([self.regression.overhead()]) {
             self.regression.touch(&mut added);
             added.log_scale -= 2.0;
             all.push([terms, &[added]].concat());
@@ -171,16 +162,7 @@ impl Search<'_> {
         all
     }
 
-    /// The term with one size's power, logarithm or exponential changed.
-    fn variants(&self, term: &Term) -> Vec<Term> {
-        let sizes = (0..self.sizes).filter(|_| !term.is_constant());
-        let along = |size: usize| {
-            let changes = self.changes(term.factor(size), size);
-            changes.into_iter().map(move |factor| term.with_factor(size, factor))
-        };
-        sizes.flat_map(along).collect()
-    }
-
+    /// One size's factor with its power, its logarithm or its exponential changed.
     fn changes(&self, factor: Factor, size: usize) -> Vec<Factor> {
         let none = Power::Fixed(0.0);
         let value = factor.power.value();
