@@ -1,6 +1,6 @@
 //! The answer with which a report opens: which claims hold, over which sizes, and at what cost.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use shiftbench_growth::Verdict;
 use shiftbench_growth::internal::span;
 
@@ -28,8 +28,8 @@ pub(crate) struct Line {
     pub details: Vec<String>,
     /// The figure that shows its evidence.
     pub figure: String,
-    /// What a terminal shows in place of the text and its details, under a question, if that differs.
-    abridged: Option<String>,
+    /// What a terminal shows in place of the text and its details, under a question.
+    abridged: String,
 }
 
 /// What the reader is told of a claim, once it is known whether the claim is a control.
@@ -88,34 +88,31 @@ impl Standing {
 impl Answer {
     /// One for each question, in the order in which the study first asks them.
     pub(super) fn all(findings: &Findings) -> Vec<Self> {
-        let claims = findings.judgements.chunk_by(|a, b| a.claim.id == b.claim.id);
-        let claims =
-            claims.map(|judgements| (&judgements[0].claim.question, Line::of_claim(judgements)));
-        let models = findings.models.iter().map(|one| (&one.request.question, Line::of_model(one)));
+        let study = &findings.run.manifest.study;
+        let mut lines: Vec<(&str, Line)> = Vec::new();
+        for judgements in findings.judgements.chunk_by(|a, b| a.claim.id == b.claim.id) {
+            lines.push((&judgements[0].claim.question, Line::of_claim(judgements)));
+        }
+        let models =
+            findings.models.iter().map(|one| (&*one.request.question, Line::of_model(one)));
         let profiles =
-            findings.profiles.iter().map(|one| (&one.request.question, Line::of_profile(one)));
+            findings.profiles.iter().map(|one| (&*one.request.question, Line::of_profile(one)));
         // A study that asks questions leaves whatever bears on none of them to the report's sections.
-        let asks_questions = findings.run.manifest.study.asks_questions();
-        let findings_shown =
-            models.chain(profiles).filter(|(question, _)| !asks_questions || !question.is_empty());
-        let which_to_use = String::from("Which to use");
-        let frontiers = Contest::by_frontier(&findings.contests).filter(|_| asks_questions);
-        let frontiers = frontiers.map(|own| (&which_to_use, Line::of_frontier(own)));
+        let is_shown = |question: &str| !study.asks_questions() || !question.is_empty();
+        lines.extend(models.chain(profiles).filter(|(question, _)| is_shown(question)));
+        let frontiers = Contest::by_frontier(&findings.contests).filter(|_| study.asks_questions());
+        lines.extend(frontiers.map(|own| ("Which to use", Line::of_frontier(own))));
+        let changes = findings.timeline.iter().flat_map(Timeline::lines);
+        for (word, text) in changes.chain(findings.advice.clone().map(|text| ("advice", text))) {
+            lines.push((
+                "",
+                Line::new(Standing::Finding(word), text, Vec::new(), study.name.clone()),
+            ));
+        }
 
-        let no_question = String::new();
-        let others = findings.timeline.iter().flat_map(Timeline::lines);
-        let others = others.chain(findings.advice.clone().map(|text| ("advice", text)));
-        let others = others.map(|(word, text)| {
-            let figure = findings.run.manifest.study.name.clone();
-            (&no_question, Line::new(Standing::Finding(word), text, Vec::new(), figure))
-        });
-
-        let lines = claims.chain(findings_shown).chain(frontiers).chain(others).collect_vec();
         let questions = lines.iter().map(|&(question, _)| question).unique().collect_vec();
         let mut by_question = lines.into_iter().into_group_map();
-        let answer = |question: &String| {
-            Self::new(question, by_question.remove(question).unwrap_or_default())
-        };
+        let answer = |asked| Self::new(asked, by_question.remove(asked).unwrap_or_default());
         questions.into_iter().map(answer).collect()
     }
 
@@ -156,14 +153,13 @@ impl Answer {
     /// The word and the text of each line that a terminal shows. Under a question they are
     /// abridged, and the controls that were refuted are left for [`Self::checks_passed`].
     pub fn rows(&self) -> impl Iterator<Item = [String; 2]> {
-        let is_abridged = !self.question.is_empty();
-        let lines = self.lines.iter();
-        let shown =
-            lines.filter(move |line| !is_abridged || line.standing != Standing::CheckPassed);
-        shown.map(move |line| {
-            let text =
-                line.abridged.clone().filter(|_| is_abridged).unwrap_or_else(|| line.in_full());
-            [line.standing.word().into(), text]
+        self.lines.iter().filter_map(|line| {
+            let text = match line.standing {
+                _ if self.question.is_empty() => in_full(&line.text, &line.details),
+                Standing::CheckPassed => return None,
+                _ => line.abridged.clone(),
+            };
+            Some([line.standing.word().into(), text])
         })
     }
 
@@ -207,19 +203,16 @@ impl Line {
         let mut line = Self::new(standing, text, reasons.collect(), judgements[0].id());
         let formulas = &judgements[0].evidence.formulas;
         if standing == Standing::Holds {
-            line.abridged = Some(match &formulas[..] {
+            line.abridged = match &formulas[..] {
                 [] => format!("{statement}{range}."),
                 _ => format!("{statement}: {}", formulas.join(", and ")),
-            });
-            line.details
-                .extend(formulas.iter().map(|formula| format!("{}.", capitalised(formula))));
+            };
+            line.details.extend(formulas.iter().map(|formula| capitalised(formula) + "."));
         }
         if let (Standing::Fails, Some(finding)) = (standing, &claim.if_refuted) {
-            line.abridged =
-                Some(format!("{}.\n{}", finding.trim_end_matches('.'), line.details.join("\n")));
+            line.abridged = in_full(&format!("{}.", finding.trim_end_matches('.')), &line.details);
         }
-        // A terminal leaves out the tests that follow.
-        line.abridged = line.abridged.take().or_else(|| Some(line.in_full()));
+        // The abridged text leaves out the tests that follow.
         let tests =
             judgements.iter().filter(|one| !claim.control && !one.evidence.degree_tests.is_empty());
         line.details.extend(tests.map(|one| {
@@ -229,7 +222,7 @@ impl Line {
     }
 
     fn new(standing: Standing, text: String, details: Vec<String>, figure: String) -> Self {
-        Self { standing, text, details, figure, abridged: None }
+        Self { abridged: in_full(&text, &details), standing, text, details, figure }
     }
 
     fn of_model(one: &Modelled) -> Self {
@@ -251,8 +244,8 @@ impl Line {
         let text = about.into_iter().chain([Contest::summary(contests)]).join(". ") + ".";
         Self::new(Standing::Finding("cost"), text, Vec::new(), id.clone())
     }
+}
 
-    fn in_full(&self) -> String {
-        [&self.text].into_iter().chain(&self.details).join("\n")
-    }
+fn in_full(text: &String, details: &[String]) -> String {
+    chain([text], details).join("\n")
 }

@@ -1,7 +1,7 @@
 //! What a run's trials say.
 
-use rayon::prelude::*;
-use shiftbench_base::Result;
+use itertools::iproduct;
+use shiftbench_base::{Result, parallel};
 
 use super::answer::Answer;
 use super::frontier::Contest;
@@ -33,16 +33,12 @@ pub(crate) struct Findings<'a> {
 impl<'a> Findings<'a> {
     pub fn new(run: &'a Run) -> Result<Self> {
         let study = &run.manifest.study;
-        let judgements = study.claims.par_iter().flat_map_iter(|claim| {
-            let measures = claim.measures.iter().filter(|measure| can_judge(run, claim, measure));
-            measures.map(move |measure| Judgement::new(run, claim, measure))
-        });
-        let models =
-            study.joint_models().into_par_iter().map(|request| Modelled::all(run, &request));
-        let models = models.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        let profiles = study.profiles.par_iter().map(|request| Profiled::new(run, request));
-        let profiles: Vec<_> = profiles.collect::<Result<_>>()?;
-        let mut judgements: Vec<_> = judgements.collect::<Result<_>>()?;
+        let asked = study.claims.iter().flat_map(|claim| iproduct!([claim], &claim.measures));
+        let possible = asked.filter(|(claim, measure)| can_judge(run, claim, measure));
+        let models = parallel::try_map(study.joint_models(), |own| Modelled::all(run, &own))?;
+        let profiles = parallel::try_map(&study.profiles, |request| Profiled::new(run, request))?;
+        let mut judgements =
+            parallel::try_map(possible, |(claim, measure)| Judgement::new(run, claim, measure))?;
         for judgement in &mut judgements {
             profiles.iter().for_each(|profile| profile.overrule(judgement));
         }
@@ -54,7 +50,7 @@ impl<'a> Findings<'a> {
         let findings = Self {
             run,
             judgements,
-            models,
+            models: models.into_iter().flatten().collect(),
             scalings: Scaling::all(run),
             profiles,
             contests: study.frontiers.iter().flat_map(|own| Contest::all(run, own)).collect(),
@@ -69,11 +65,7 @@ impl<'a> Findings<'a> {
 
     /// The names of the claims that are not judged on every measure that they name.
     pub fn unjudged_claims(&self) -> Vec<String> {
-        let is_judged = |claim: &StudyClaim| {
-            claim.measures.iter().all(|measure| can_judge(self.run, claim, measure))
-        };
-        let claims = self.run.manifest.study.claims.iter();
-        claims.filter(|claim| !is_judged(claim)).map(|claim| claim.id.clone()).collect()
+        unjudged(self.run).map(|claim| claim.id.clone()).collect()
     }
 
     /// The tables that a terminal shows besides the answers, with their headings.
@@ -110,6 +102,11 @@ fn can_judge(run: &Run, claim: &StudyClaim, measure: &str) -> bool {
     !is_needed || (is_counted && run.manifest.instructions_from.is_some())
 }
 
+fn unjudged(run: &Run) -> impl Iterator<Item = &StudyClaim> {
+    let claims = run.manifest.study.claims.iter();
+    claims.filter(|claim| !claim.measures.iter().all(|measure| can_judge(run, claim, measure)))
+}
+
 /// Reasons to doubt what a run shows.
 fn warnings(run: &Run) -> Vec<String> {
     let study = &run.manifest.study;
@@ -137,13 +134,9 @@ fn warnings(run: &Run) -> Vec<String> {
             "the claims, models or figures were edited after the trials were measured".into(),
         );
     }
-    for claim in &study.claims {
-        let is_counted = study.roles_of(&claim.experiment).counts_instructions;
-        if !is_counted && !claim.measures.iter().all(|measure| can_judge(run, claim, measure)) {
-            let id = &claim.id;
-            warnings
-                .push(format!("`{id}` is not judged on instructions, since this run counted none"));
-        }
+    for StudyClaim { id, experiment, .. } in unjudged(run) {
+        let warning = format!("`{id}` is not judged on instructions, since this run counted none");
+        warnings.extend((!study.roles_of(experiment).counts_instructions).then_some(warning));
     }
     let uncounted = run.records.iter().find(|r| r.status == Status::Ok && !r.message.is_empty());
     warnings.extend(uncounted.map(|record| format!("{}: {}", record.setting, record.message)));

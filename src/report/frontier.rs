@@ -1,9 +1,9 @@
 //! Error against cost, and which subject is cheapest where.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use shiftbench_base::Value;
+use shiftbench_base::sorting::distinct;
 use shiftbench_growth::Estimate;
 use shiftbench_growth::internal::{brief, place, quantity, size_text};
 
@@ -40,7 +40,7 @@ impl<'a> Contest<'a> {
         let groups = run.by_setting().filter(|group| trouble(group) != Some(Status::Wrong));
         for group in groups.filter(|g| frontier.experiments.contains(&g[0].setting.experiment)) {
             let setting = &group[0].setting;
-            let size = |name: &String| setting.params.get(name).and_then(Value::number);
+            let size = |name: &String| setting.params.get(name)?.number();
             let sizes: Option<Vec<f64>> = frontier.by.items().iter().map(size).collect();
             let [cost, error] = [&frontier.cost, &frontier.error].map(|name| mean_of(group, name));
             let (Some(sizes), Some(cost), Some(error)) = (sizes, cost, error) else { continue };
@@ -112,8 +112,7 @@ impl<'a> Contest<'a> {
     /// As "T = 16, 64", if some contests are all those with certain values of one size.
     fn shared_slice(some: &[&Self], all: &[Self]) -> Option<String> {
         all[0].frontier.by.items().iter().enumerate().find_map(|(place, name)| {
-            let values = some.iter().map(|own| own.sizes[place]).sorted_by(f64::total_cmp).dedup();
-            let values = values.collect_vec();
+            let values = distinct(some.iter().map(|own| own.sizes[place]));
             let in_slice = all.iter().filter(|own| values.contains(&own.sizes[place])).count();
             let listed = values.into_iter().map(size_text).join(", ");
             (in_slice == some.len()).then(|| format!("{name} = {listed}"))
@@ -130,8 +129,7 @@ impl<'a> Contest<'a> {
         let cost_axis = axis(all[0].cost);
         let error = study.measure(&experiments[0], error);
         // Every panel lists every subject, so that each keeps its colour.
-        let names = all.iter().flat_map(|own| own.subjects.keys().copied()).sorted().dedup();
-        let names = names.collect_vec();
+        let names = BTreeSet::from_iter(all.iter().flat_map(|own| own.subjects.keys().copied()));
         let lines = |points_of: &dyn Fn(&str) -> Vec<(f64, Estimate)>| {
             let trace = |&name: &&str| Trace::new(name, points_of(name));
             Drawing::Lines { traces: names.iter().map(trace).collect(), is_log: true }

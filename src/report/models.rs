@@ -1,7 +1,7 @@
 //! A study's joint cost models: their formulas, their tests and their table.
 
 use itertools::Itertools;
-use shiftbench_base::{Params, Result, Value, invalid};
+use shiftbench_base::{Params, Result, invalid};
 use shiftbench_growth::internal::{Forecast, span};
 use shiftbench_growth::{CostModel, Series};
 
@@ -180,11 +180,8 @@ impl<'a> Modelled<'a> {
     pub fn checks(&self) -> String {
         let Ok(model) = &self.model else { return String::new() };
         let miss = 100.0 * model.typical_miss();
-        format!(
-            "For {}, it typically misses by {miss:.0}%. {}",
-            self.ranges(),
-            self.describe_test()
-        )
+        let test = self.describe_test();
+        format!("For {}, it typically misses by {miss:.0}%. {test}", self.ranges())
     }
 
     /// `models.csv`.
@@ -209,7 +206,7 @@ impl<'a> Modelled<'a> {
 }
 
 fn sizes_of(params: &Params, request: &JointModel) -> Option<Vec<f64>> {
-    request.sizes.iter().map(|size| params.get(size).and_then(Value::number)).collect()
+    request.sizes.iter().map(|size| params.get(size)?.number()).collect()
 }
 
 fn fit(request: &JointModel, records: &[&Record], series: &Series) -> Result<CostModel> {
@@ -235,7 +232,7 @@ fn costs_beyond(
     for name in &request.forecast {
         let settings = study.experiment(name)?.settings().into_iter();
         for setting in settings.filter(|setting| study.family_of(setting, request) == family) {
-            let trials = run.by_setting().filter(|trials| trials[0].setting == setting).flatten();
+            let trials = run.records.iter().filter(|record| record.setting == setting);
             let costs = trials.filter_map(|record| record.sound(measure)).collect();
             all.extend(sizes_of(&setting.params, request).map(|sizes| (sizes, costs)));
         }

@@ -1,6 +1,7 @@
 //! Subjects on the same inputs, fastest first, with the regret of those that are learners.
 
 use itertools::Itertools;
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_growth::internal::{Ratio, brief, duration};
 use shiftbench_learn::EngineKind;
 
@@ -18,70 +19,51 @@ pub(crate) struct RankedSubject<'a> {
     ratio: Option<Ratio>,
     /// Whether its answers were checked, or why it is not ranked.
     answers: String,
-    score: Option<Score>,
-}
-
-/// What the points that a learner played were paid. Every learner has that, whatever its rule.
-#[derive(Clone, Copy)]
-struct Score {
-    payoff: f64,
+    /// What the points that a learner played were paid. Every learner has that, whatever its rule.
+    payoff: Option<f64>,
     /// Known if any of the competing subjects has the optimum.
     regret: Option<f64>,
     /// The inputs are the same, so the order by regret is that by payoff.
-    rank: usize,
+    regret_rank: Option<usize>,
 }
 
-impl Score {
-    fn of(trials: &[Record], competitors: &[&[Record]]) -> Option<Self> {
-        let mean = |trials: &[Record], measure| {
-            Some(mean_of(trials, measure).filter(|_| trouble(trials).is_none())?.mean)
-        };
-        let payoff = mean(trials, "payoff")?;
-        let optimum = competitors.iter().find_map(|competitor| mean(competitor, "optimum"));
-        let better = competitors
-            .iter()
-            .filter(|competitor| mean(competitor, "payoff").is_some_and(|other| other > payoff));
-        Some(Self {
-            payoff,
-            regret: optimum.map(|optimum| optimum - payoff),
-            rank: 1 + better.count(),
-        })
-    }
+/// A measure's mean over some trials, if they all succeeded.
+fn sound_mean(trials: &[Record], measure: &str) -> Option<f64> {
+    Some(mean_of(trials, measure).filter(|_| trouble(trials).is_none())?.mean)
+}
+
+/// The logarithm of the geometric mean, as the ratios are, so that the order agrees with them.
+fn log_time(trials: &[Record]) -> f64 {
+    let total: f64 = values_of(trials, "time").into_iter().map(f64::ln).sum();
+    if trouble(trials).is_some() { f64::INFINITY } else { total / trials.len() as f64 }
 }
 
 impl<'a> RankedSubject<'a> {
     pub fn all(run: &'a Run) -> Vec<Self> {
-        let group = |trials: &[Record]| {
+        let inputs = |trials: &&[Record]| {
             let Record { setting, unit, .. } = &trials[0];
             (Setting { subject: unit.clone(), ..setting.clone() }).to_string()
         };
-        let groups = run.by_setting().enumerate().into_group_map_by(|(_, trials)| group(trials));
-        let groups = groups.into_values().filter(|competitors| competitors.len() > 1);
-        let in_order = groups.sorted_by_key(|competitors| competitors[0].0);
-        in_order.flat_map(|group| Self::rank(group.into_iter().map(|(_, trials)| trials))).collect()
+        let groups = run.by_setting().into_group_map_by(inputs);
+        let in_order = run.by_setting().map(|trials| inputs(&trials)).unique();
+        let contested = in_order.map(|key| &groups[&key]).filter(|group| group.len() > 1);
+        contested.flat_map(|competitors| Self::rank(competitors)).collect()
     }
 
-    fn rank(competitors: impl Iterator<Item = &'a [Record]>) -> Vec<Self> {
-        // The geometric mean, as the ratios are, so that the order agrees with them.
-        let typical = |trials: &[Record]| {
-            let logs = values_of(trials, "time").into_iter().map(f64::ln);
-            if trouble(trials).is_some() {
-                f64::INFINITY
-            } else {
-                logs.sum::<f64>() / trials.len() as f64
-            }
-        };
-        let competitors =
-            competitors.sorted_by(|a, b| typical(a).total_cmp(&typical(b))).collect_vec();
+    fn rank(competitors: &[&'a [Record]]) -> Vec<Self> {
+        let competitors = sorted_by(competitors.iter().copied(), |trials| log_time(trials));
+        let all =
+            |measure| competitors.iter().filter_map(move |trials| sound_mean(trials, measure));
         let place = |(rank, trials): (usize, &&'a [Record])| {
             let setting = &trials[0].setting;
             let is_sound = trouble(trials).is_none();
             let is_checked = trials.iter().all(|record| record.sound("checked") == Some(1.0));
             let ratio = Ratio::of(&[log_ratios(competitors[0], trials, "time")]);
+            let payoff = sound_mean(trials, "payoff");
             Self {
                 setting,
                 rank: is_sound.then_some(rank),
-                time: mean_of(trials, "time").filter(|_| is_sound).map(|time| time.mean),
+                time: sound_mean(trials, "time"),
                 ratio: ratio.filter(|_| is_sound && rank > 1),
                 answers: match trouble(trials) {
                     Some(status) => status.to_string(),
@@ -89,7 +71,10 @@ impl<'a> RankedSubject<'a> {
                     None if setting.subject == EngineKind::REFERENCE => "the reference".into(),
                     None => "not checked".into(),
                 },
-                score: Score::of(trials, &competitors),
+                payoff,
+                regret: all("optimum").next().zip(payoff).map(|(optimum, own)| optimum - own),
+                regret_rank: payoff
+                    .map(|own| 1 + all("payoff").filter(|&other| other > own).count()),
             }
         };
         (1..).zip(&competitors).map(place).collect()
@@ -105,16 +90,15 @@ impl<'a> RankedSubject<'a> {
     }
 
     pub fn table(all: &[Self]) -> TextTable {
-        let regret = |one: &Self| one.score?.regret;
         let mut table = Self::with_settings(Columns::of_first(all.iter()));
         table
             .text("rank", |one| one.rank.map_or("not ranked".into(), |rank| rank.to_string()))
             .optional("time", |one| one.time.map(duration))
             .optional("over the fastest", |one| one.ratio)
             .text("answers", |one| &one.answers);
-        if all.iter().any(|one| regret(one).is_some()) {
-            table.optional("regret", |one| regret(one).map(brief));
-            table.optional("rank by regret", |one| Some(one.score?.rank));
+        if all.iter().any(|one| one.regret.is_some()) {
+            table.optional("regret", |one| one.regret.map(brief));
+            table.optional("rank by regret", |one| one.regret_rank);
         }
         table.finish()
     }
@@ -127,9 +111,9 @@ impl<'a> RankedSubject<'a> {
             .number("ratio", |one| Some(one.ratio?.estimate()))
             .interval("ratio", |one| one.ratio?.interval())
             .text("answers", |one| &one.answers)
-            .number("payoff", |one| Some(one.score?.payoff))
-            .number("regret", |one| one.score?.regret)
-            .optional("regret_rank", |one| Some(one.score?.rank))
+            .number("payoff", |one| one.payoff)
+            .number("regret", |one| one.regret)
+            .optional("regret_rank", |one| one.regret_rank)
             .finish()
     }
 }

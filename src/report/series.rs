@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Params, Value};
 use shiftbench_growth::internal::{UNIT_OF_FUNCTIONS, size_text, two_decimals};
 use shiftbench_growth::{Fit, Law, Series};
@@ -53,7 +54,7 @@ pub(super) fn series_of(
     x: &String,
     measure: &str,
 ) -> Vec<Series> {
-    gather(run, experiment, x, measure, |record| record.measures.get(measure))
+    gather(run, experiment, x, measure, &|record| record.measures.get(measure))
 }
 
 /// The same for a value that is computed from a measure. Each series is in order of `x`.
@@ -62,7 +63,7 @@ pub(super) fn gather(
     experiment: &Experiment,
     x: &String,
     measure: &str,
-    value: impl Fn(&Record) -> Option<f64>,
+    value: &dyn Fn(&Record) -> Option<f64>,
 ) -> Vec<Series> {
     let study = &run.manifest.study;
     let expected = study.trials_with(experiment, measure);
@@ -77,8 +78,8 @@ pub(super) fn gather(
         // Setting by setting, so that a surplus at one size hides no gap at another.
         let by_setting = trials.chunk_by(|a, b| a.setting == b.setting);
         let present = by_setting.map(|same| same.iter().filter(is_present).count().min(expected));
-        let sorted = trials.iter().filter_map(trial).sorted_by(|a, b| a.0[0].total_cmp(&b.0[0]));
-        let mut series = Series::unfitted(&label, std::slice::from_ref(x), sorted.collect());
+        let sorted = sorted_by(trials.iter().filter_map(trial), |(sizes, _)| sizes[0]);
+        let mut series = Series::unfitted(&label, std::slice::from_ref(x), sorted);
         series.missing = (settings.len() * expected).saturating_sub(present.sum());
         series.settings = settings;
         let is_of_function = trials.first().is_some_and(|record| record.unit == UNIT_OF_FUNCTIONS);

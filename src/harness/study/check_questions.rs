@@ -1,6 +1,7 @@
 //! Finds the mistakes in a study's claims, models, profiles, figures and frontiers.
 
 use itertools::Itertools;
+use shiftbench_base::sorting::distinct;
 use shiftbench_base::{Locate, Params, Result, Value, ensure, invalid};
 use shiftbench_growth::internal::{Forecast, Formula};
 use shiftbench_growth::{Claim, CostModel};
@@ -75,11 +76,8 @@ impl Study {
         let subject = &experiment.subject.items()[0];
         let declared = self.phases_of(subject);
         let has_phases = || {
-            ensure!(
-                self.roles_of(&experiment.name).takes_profile,
-                "this run took no profile of `{}`",
-                experiment.name
-            );
+            let name = &experiment.name;
+            ensure!(self.roles_of(name).takes_profile, "this run took no profile of `{name}`");
             ensure!(
                 !declared.is_empty() || self.is_command(subject),
                 "the subject `{subject}` declares no phases"
@@ -112,7 +110,7 @@ impl Study {
                 "a heat map needs two parameters, and no other that varies"
             );
         }
-        self.check_measure(&experiment, &figure.measure)
+        self.check_measures(&experiment, [&figure.measure])
             .at(|| self.lines.place("figures", &figure.id, "measure"))
     }
 
@@ -131,8 +129,7 @@ impl Study {
             for size in frontier.by.items() {
                 experiment.axis(size, true)?;
             }
-            self.check_measure(experiment, &frontier.cost)?;
-            self.check_measure(experiment, &frontier.error)?;
+            self.check_measures(experiment, [&frontier.cost, &frontier.error])?;
         }
         Ok(())
     }
@@ -152,12 +149,8 @@ impl Study {
         }
         ensure!(!model.measures.is_empty(), "`measures` is empty");
         let place = |key| move || self.lines.place("models", &model.id, key);
-        for name in &model.measures {
-            self.check_measure(&experiment, name).at(place("measures"))?;
-        }
-        if let Some(name) = &model.parts {
-            self.check_measure(&experiment, name).at(place("parts"))?;
-        }
+        self.check_measures(&experiment, &model.measures).at(place("measures"))?;
+        self.check_measures(&experiment, &model.parts).at(place("parts"))?;
         for name in &model.forecast {
             self.check_beyond(model, &experiment, name).at(place("forecast"))?;
         }
@@ -192,19 +185,15 @@ impl Study {
     /// The forecast size must be measured, and be far enough beyond the others to test a model.
     fn check_forecast(claim: &StudyClaim, experiment: &Experiment) -> Result<()> {
         let x = &claim.x;
+        let needs_forecast = claim.rule == Criterion::StatedDegree;
         let Some(forecast) = claim.forecast else {
-            ensure!(
-                claim.rule != Criterion::StatedDegree,
-                "`stated-degree` needs a size to forecast"
-            );
+            ensure!(!needs_forecast, "`stated-degree` needs a size to forecast");
             return Ok(());
         };
-        ensure!(claim.rule == Criterion::StatedDegree, "only the rule `stated-degree` forecasts");
+        ensure!(needs_forecast, "only the rule `stated-degree` forecasts");
         let points = experiment.points()?;
         let sizes = points.iter().filter_map(|point| point.get(x)?.number());
-        let fitted =
-            sizes.clone().filter(|&size| size != forecast).sorted_by(f64::total_cmp).dedup();
-        let fitted = fitted.collect_vec();
+        let fitted = distinct(sizes.clone().filter(|&size| size != forecast));
         let largest = fitted.last().copied().unwrap_or_default();
         ensure!(
             forecast >= Forecast::REACH * largest,
@@ -230,7 +219,13 @@ impl Study {
                 claim.measures.join(", ")
             );
         }
-        claim.measures.iter().try_for_each(|name| claim.rule.check_degree(claim.degree_of(name)))
+        let needs_degree = claim.rule == Criterion::StatedDegree;
+        ensure!(claim.degree.is_some() || !needs_degree, "the rule `stated-degree` needs a degree");
+        ensure!(
+            claim.degree.is_none() || needs_degree || claim.rule == Criterion::Polynomial,
+            "only the rules `polynomial` and `stated-degree` take a degree"
+        );
+        claim.measures.iter().try_for_each(|name| Claim::Polynomial(claim.degree_of(name)).check())
     }
 
     fn check_claim(&self, claim: &StudyClaim) -> Result<()> {
@@ -268,13 +263,10 @@ impl Study {
                 let [others, _] = self.split_off(claim, yardstick)?;
                 ensure!(!others.subject.items().is_empty(), "`{yardstick}` is the only subject");
             }
-            rule if let Some(other) = rule.other_measure() => {
-                self.check_measure(&experiment, other)?
-            }
             Criterion::StatedDegree => {
                 ensure!(claim.divided_by.is_none(), "`stated-degree` takes no `divided_by`")
             }
-            _ => {}
+            rule => self.check_measures(&experiment, rule.other_measure())?,
         }
         if let Some(text) = &claim.divided_by {
             experiment.check_bound(text).at(|| "`divided_by`")?;
@@ -283,16 +275,23 @@ impl Study {
         let place = |key| move || self.lines.place("claims", &claim.id, key);
         Self::check_degrees(claim).at(place("degree"))?;
         Self::check_forecast(claim, &experiment).at(place("forecast"))?;
-        let check = |name: &String| self.check_measure(&experiment, name);
-        claim.measures.iter().try_for_each(check).at(place("measures"))
+        self.check_measures(&experiment, &claim.measures).at(place("measures"))
     }
 
-    fn check_measure(&self, experiment: &Experiment, name: &str) -> Result<()> {
+    fn check_measures<'a>(
+        &self,
+        part: &Experiment,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Result<()> {
         // What a command prints is not known until it has run.
-        for subject in experiment.subject.items().iter().filter(|subject| !self.is_command(subject))
-        {
+        let subjects = part.subject.items().iter().filter(|subject| !self.is_command(subject));
+        for (name, subject) in names.into_iter().cartesian_product(subjects) {
             let known = self.measures_of_subject(subject).map(|measure| measure.name).collect_vec();
-            ensure!(known.contains(&name), "no measure `{name}`: try {}", known.join(", "));
+            ensure!(
+                known.contains(&name.as_str()),
+                "no measure `{name}`: try {}",
+                known.join(", ")
+            );
         }
         Ok(())
     }

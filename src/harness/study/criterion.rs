@@ -4,7 +4,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use shiftbench_base::{Result, Value, ensure};
+use shiftbench_base::Value;
 use shiftbench_growth::{Claim, Series};
 
 /// What a claim says of a measure.
@@ -85,19 +85,6 @@ impl Criterion {
                 return None;
             }
         })
-    }
-
-    /// Fails unless a degree is given where the rule needs one, and only where it takes one.
-    pub fn check_degree(&self, degree: Option<f64>) -> Result<()> {
-        let Some(degree) = degree else {
-            ensure!(*self != Self::StatedDegree, "the rule `stated-degree` needs a degree");
-            return Ok(());
-        };
-        ensure!(
-            matches!(self, Self::Polynomial | Self::StatedDegree),
-            "only the rules `polynomial` and `stated-degree` take a degree"
-        );
-        Claim::Polynomial(Some(degree)).check()
     }
 
     /// The measure of the same trials that it compares with, if it has one.

@@ -22,12 +22,8 @@ pub(crate) struct Evidence {
 impl Evidence {
     /// The least and the greatest value of the claim's parameter that were measured.
     pub fn range(&self) -> Option<(f64, f64)> {
-        self.series
-            .iter()
-            .flat_map(Series::trials)
-            .map(|(sizes, _)| sizes[0])
-            .minmax()
-            .into_option()
+        let trials = self.series.iter().flat_map(Series::trials);
+        trials.map(|(sizes, _)| sizes[0]).minmax().into_option()
     }
 
     /// Each series, with its test against a stated degree if it had one.

@@ -10,7 +10,6 @@ use shiftbench_growth::{Ruling, Series, Verdict};
 use self::evidence::Evidence;
 pub(super) use self::sizes::advice;
 pub(crate) use self::sizes::next_grid;
-use self::source::Source;
 use crate::harness::{Criterion, Measure, Run, StudyClaim};
 
 pub(crate) struct Judgement<'a> {
@@ -24,8 +23,7 @@ pub(crate) struct Judgement<'a> {
 impl<'a> Judgement<'a> {
     pub fn new(run: &'a Run, claim: &'a StudyClaim, measure: &'a str) -> Result<Self> {
         let measure = run.manifest.study.measure(&claim.experiment, measure);
-        let (Ruling { verdict, reason, .. }, evidence) =
-            Source::new(run, claim, measure)?.judge()?;
+        let (Ruling { verdict, reason, .. }, evidence) = source::judge(run, claim, measure)?;
         let judgement = Self { claim, measure, verdict, reason, evidence };
         Ok(match judgement.objection(run) {
             Some(reason) => Self { verdict: Verdict::Inconclusive, reason, ..judgement },

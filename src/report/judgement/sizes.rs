@@ -7,7 +7,7 @@ use shiftbench_base::{Result, Value};
 use shiftbench_growth::chooser::{Grid, Trial};
 use shiftbench_growth::{Ruling, Series, Verdict};
 
-use super::source::Source;
+use super::source::judge;
 use crate::harness::{COUNTING, ELAPSED, INSTRUCTIONS, Record, Run, SizeRange};
 
 /// The sizes and repetitions to complete next, if the run has a range and is to go on.
@@ -69,8 +69,8 @@ fn rulings(run: &Run, range: &SizeRange) -> Result<Vec<(Ruling, Vec<Series>)>> {
     let mut rulings = Vec::new();
     for claim in study.claims.iter().filter(|claim| claim.x == range.name) {
         for name in &claim.measures {
-            let source = Source::new(run, claim, study.measure(&claim.experiment, name))?;
-            rulings.push(source.judge().map(|(ruling, evidence)| (ruling, evidence.series))?);
+            let (ruling, evidence) = judge(run, claim, study.measure(&claim.experiment, name))?;
+            rulings.push((ruling, evidence.series));
         }
     }
     Ok(rulings)

@@ -15,7 +15,7 @@ use crate::harness::{
 use crate::report::series::{gather, includes_start_up, per_unit, series_of};
 
 /// The trials that a claim is about, and how a value is read from each.
-pub(super) struct Source<'a> {
+struct Source<'a> {
     run: &'a Run,
     claim: &'a StudyClaim,
     measure: Measure<'a>,
@@ -23,29 +23,27 @@ pub(super) struct Source<'a> {
     divisor: Option<Formula>,
 }
 
-impl<'a> Source<'a> {
-    pub fn new(run: &'a Run, claim: &'a StudyClaim, measure: Measure<'a>) -> Result<Self> {
-        let part = run.manifest.study.part(&claim.experiment, &claim.only)?;
-        let divisor = claim.divided_by.as_deref().map(Formula::parse).transpose()?;
-        Ok(Self { run, claim, measure, part, divisor })
-    }
-
-    pub fn judge(&self) -> Result<(Ruling, Evidence)> {
-        match &self.claim.rule {
-            Criterion::Beats { by, better, worse, gain } => {
-                self.judge_lead(by, [better, worse], gain.unwrap_or(0.0))
-            }
-            Criterion::Within(range) => {
-                let series = self.series(&self.part);
-                let ruling = of_each(&series, series.iter().map(|own| within(own, *range)));
-                Ok((ruling, Evidence { series, ..Evidence::default() }))
-            }
-            Criterion::StatedDegree => Ok(self.judge_degree()),
-            Criterion::AffineIn(other) => Ok(self.judge_line(other)),
-            _ => self.judge_growth(),
+/// What a claim's rule says of one measure, by the trials that are present.
+pub(super) fn judge(run: &Run, claim: &StudyClaim, measure: Measure) -> Result<(Ruling, Evidence)> {
+    let part = run.manifest.study.part(&claim.experiment, &claim.only)?;
+    let divisor = claim.divided_by.as_deref().map(Formula::parse).transpose()?;
+    let source = Source { run, claim, measure, part, divisor };
+    match &claim.rule {
+        Criterion::Beats { by, better, worse, gain } => {
+            source.judge_lead(by, [better, worse], gain.unwrap_or(0.0))
         }
+        Criterion::Within(range) => {
+            let series = source.series(&source.part);
+            let ruling = of_each(&series, series.iter().map(|own| within(own, *range)));
+            Ok((ruling, Evidence { series, ..Evidence::default() }))
+        }
+        Criterion::StatedDegree => Ok(source.judge_degree()),
+        Criterion::AffineIn(other) => Ok(source.judge_line(other)),
+        _ => source.judge_growth(),
     }
+}
 
+impl Source<'_> {
     /// The measure, over `divided_by` if the claim has that.
     fn value(&self, record: &Record) -> Option<f64> {
         let divisor = self.divisor.as_ref().map(|own| own.positive_at(&record.setting.params));
@@ -53,7 +51,7 @@ impl<'a> Source<'a> {
     }
 
     fn gather(&self, part: &Experiment, value: impl Fn(&Record) -> Option<f64>) -> Vec<Series> {
-        gather(self.run, part, &self.claim.x, self.measure.name, value)
+        gather(self.run, part, &self.claim.x, self.measure.name, &value)
     }
 
     fn series(&self, part: &Experiment) -> Vec<Series> {

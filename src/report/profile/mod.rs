@@ -2,17 +2,18 @@
 //!
 //! The parts are the phases that a subject marks, or the functions of a command.
 
-mod functions;
+mod portions;
 mod projection;
 
-use itertools::Itertools;
-use rayon::prelude::*;
+use itertools::{Itertools, chain, iproduct};
 use serde_json::{Value as Json, json};
-use shiftbench_base::{Phase, Result};
+use shiftbench_base::sorting::sorted_by;
+use shiftbench_base::{Phase, Result, parallel};
 use shiftbench_growth::internal::{brief, quantity, size_text, two_decimals};
 use shiftbench_growth::{Law, Series, Verdict};
 
-pub(super) use self::functions::missing_symbols;
+use self::portions::Portion;
+pub(super) use self::portions::missing_symbols;
 use self::projection::{Projection, means};
 use super::figures::capitalised;
 use super::judgement::Judgement;
@@ -20,7 +21,8 @@ use super::plot::{Axis, Chart, Drawing, Layer, Panel};
 use super::series::{gather, growth};
 use super::{Columns, TextTable};
 use crate::harness::{
-    Criterion, Experiment, INSTRUCTIONS, Measure, PROFILED, Profile, Record, Run, in_phase,
+    Criterion, Experiment, IN_OTHER_FUNCTIONS, INSTRUCTIONS, Measure, PROFILED, Profile, Record,
+    Run, in_phase,
 };
 
 /// The parts that a summary names.
@@ -41,11 +43,12 @@ pub(crate) struct Profiled<'a> {
     size_label: &'a str,
     pub is_of_functions: bool,
     /// For the work and then the time, as far as the subject has them, or for the instructions.
-    splits: Vec<Split>,
+    splits: Vec<Split<'a>>,
 }
 
 /// One measure, divided among the parts.
-struct Split {
+struct Split<'a> {
+    request: &'a Profile,
     measure: Measure<'static>,
     sizes: Vec<f64>,
     parts: Vec<Part>,
@@ -64,58 +67,22 @@ struct Part {
     predicted_share: Option<f64>,
 }
 
-/// The cost of each phase that is shown apart, and of the rest.
-fn phases(
-    run: &Run,
-    experiment: &Experiment,
-    request: &Profile,
-    measure: &str,
-) -> Option<Vec<(Series, Option<String>)>> {
-    let declared = run.manifest.study.phases_of(&experiment.subject.items()[0]);
-    let is_shown = |phase: &String| request.phases.is_empty() || request.phases.contains(phase);
-    let part = |name: &str| {
-        let own = declared
-            .iter()
-            .filter(|phase| name == if is_shown(phase) { phase } else { Phase::OTHER.name });
-        let columns = own.map(|phase| in_phase(measure, phase)).collect_vec();
-        let cost = |record: &Record| columns.iter().map(|c| record.measures.get(c)).sum();
-        let mut series = gather(run, experiment, &request.x, measure, cost).pop()?;
-        series.label = name.into();
-        Some((series, None))
-    };
-    let names = declared.iter().filter(|phase| is_shown(phase)).map(String::as_str);
-    names.chain([Phase::OTHER.name]).unique().map(part).collect()
-}
-
 impl<'a> Profiled<'a> {
     pub fn new(run: &'a Run, request: &'a Profile) -> Result<Self> {
         let study = &run.manifest.study;
         let experiment = study.part(&request.experiment, &request.only)?;
         let is_of_functions = study.is_command(&experiment.subject.items()[0]);
-        let splits = if is_of_functions {
-            let parts = functions::parts(run, &experiment, request);
-            let split = Split::new(INSTRUCTIONS, parts, request.predict);
-            Vec::from_iter(split.map(Split::ranked))
-        } else {
-            let split = |measure: Measure<'static>| {
-                Split::new(
-                    measure,
-                    phases(run, &experiment, request, measure.name)?,
-                    request.predict,
-                )
-            };
-            PROFILED.into_iter().filter_map(split).collect()
-        };
+        let measures = if is_of_functions { &[INSTRUCTIONS][..] } else { &PROFILED };
+        let splits = measures.iter().filter_map(|&own| Split::new(run, &experiment, request, own));
         let size_label = study.label_of(&request.experiment, &request.x);
-        Ok(Self { request, size_label, is_of_functions, splits })
+        Ok(Self { request, size_label, is_of_functions, splits: splits.collect() })
     }
 
     /// As "at d = 64, the time goes to walking (80%), annealing (12%), starting (5%)". It is about
     /// the size to predict, if there is one.
     pub fn summary(&self) -> String {
         let Some(split) = self.splits.last() else { return "no trial was profiled".into() };
-        let leaders =
-            split.parts.iter().sorted_by(|a, b| b.final_share().total_cmp(&a.final_share()));
+        let leaders = sorted_by(&split.parts, |part| -part.final_share()).into_iter();
         let named = leaders.take(NAMED_PARTS).filter(|part| part.final_share() >= NOTABLE_SHARE);
         let shares = named
             .map(|part| format!("{} ({:.0}%)", part.name(SHORT_NAME), 100.0 * part.final_share()))
@@ -132,9 +99,8 @@ impl<'a> Profiled<'a> {
     /// Sentences on the total that the parts add up to at the size to predict.
     pub fn predictions(&self) -> Vec<String> {
         let sentence = |split: &Split| {
-            let [cost, low, high] =
-                split.prediction()?.map(|cost| quantity(cost, split.measure.unit));
-            let name = split.measure.name;
+            let Measure { name, unit, .. } = split.measure;
+            let [cost, low, high] = split.prediction()?.map(|cost| quantity(cost, unit));
             Some(format!(
                 "The parts put the {name} there at about {cost}, between {low} and {high}."
             ))
@@ -178,7 +144,7 @@ impl<'a> Profiled<'a> {
                 "source": part.source,
                 "exponent": projection.exponent,
                 "formula": projection.formula,
-                "share": part.shares.last(),
+                "share": part.last_share(),
                 "predicted_share": part.predicted_share,
             }))
         };
@@ -193,111 +159,65 @@ impl<'a> Profiled<'a> {
 
     /// `profile.csv`: a row for each part at each size.
     pub fn table(all: &[Self]) -> TextTable {
-        let rows = all.iter().flat_map(Self::with_splits).flat_map(|(one, split)| {
-            let places = (0..split.sizes.len()).cartesian_product(&split.parts);
-            places.map(move |(place, part)| (one.request, split, part, place))
-        });
-        Columns::of(rows)
-            .text("profile", |(request, ..)| &request.id)
-            .text("experiment", |(request, ..)| &request.experiment)
-            .text("measure", |(_, split, ..)| split.measure.name)
-            .text("sizes", |(request, split, _, place)| {
-                format!("{}={}", request.x, split.sizes[place])
-            })
-            .text("phase", |(.., part, _)| &part.series.label)
-            .number("share", |(.., part, place)| part.shares[place])
-            .number("cost", |(.., part, place)| part.costs[place])
-            .optional("growth", |(.., part, _)| part.growth())
-            .optional("slope", |(.., part, _)| {
+        let splits = all.iter().flat_map(|one| &one.splits);
+        Columns::of(splits.flat_map(|split| iproduct!([split], 0..split.sizes.len(), &split.parts)))
+            .text("profile", |(split, ..)| &split.request.id)
+            .text("experiment", |(split, ..)| &split.request.experiment)
+            .text("measure", |(split, ..)| split.measure.name)
+            .text("sizes", |(split, at, _)| format!("{}={}", split.request.x, split.sizes[at]))
+            .text("phase", |(.., part)| &part.series.label)
+            .number("share", |(_, at, part)| part.shares[at])
+            .number("cost", |(_, at, part)| part.costs[at])
+            .optional("growth", |(.., part)| part.growth())
+            .optional("slope", |(.., part)| {
                 Some(format!("{:.4}", part.series.fit()?.upper_slope()))
             })
-            .optional("source", |(.., part, _)| part.source.as_ref())
-            .number("predicted_cost", |(.., part, _)| Some(part.projection.as_ref()?.cost))
-            .number("predicted_share", |(.., part, _)| part.predicted_share)
+            .optional("source", |(.., part)| part.source.as_ref())
+            .number("predicted_cost", |(.., part)| Some(part.projection.as_ref()?.cost))
+            .number("predicted_share", |(.., part)| part.predicted_share)
             .finish()
     }
 
     /// A row for each part, with its growth and its share at both ends. A column that would be
     /// empty is left out.
     pub fn growths<'b>(all: impl IntoIterator<Item = &'b Profiled<'b>>) -> TextTable {
-        let rows = all.into_iter().flat_map(Profiled::with_splits).flat_map(|(one, split)| {
-            let shown = split.parts.iter().filter(|part| part.is_used() && one.shows(part));
-            shown.map(move |part| (one.request, split, part))
-        });
-        let rows = rows.collect_vec();
-        let at = |request: &Profile, share: f64, size| {
-            format!("{:.1}% at {} = {}", 100.0 * share, request.x, size_text(size))
+        let splits = all.into_iter().flat_map(|one| &one.splits);
+        let parts = splits.flat_map(|split| iproduct!([split], split.visible_parts()));
+        let rows = parts.filter(|(_, part)| part.is_used()).collect_vec();
+        let at = |split: &Split, share: f64, size| {
+            format!("{:.1}% at {} = {}", 100.0 * share, split.request.x, size_text(size))
         };
         let mut table = Columns::of(rows.iter().copied());
-        if !rows.iter().map(|(request, split, _)| (&request.id, split.measure.name)).all_equal() {
-            table.text("profile", |(request, ..)| &request.id);
-            table.text("measure", |(_, split, _)| split.measure.name);
+        if !rows.iter().map(|(split, _)| (&split.request.id, split.measure.name)).all_equal() {
+            table.text("profile", |(split, _)| &split.request.id);
+            table.text("measure", |(split, _)| split.measure.name);
         }
-        table.text("part", |(.., part)| part.name(LONG_NAME));
-        if rows.iter().any(|(.., part)| part.source.is_some()) {
-            table.optional("source", |(.., part)| part.source.as_ref());
+        table.text("part", |(_, part)| part.name(LONG_NAME));
+        if rows.iter().any(|(_, part)| part.source.is_some()) {
+            table.optional("source", |(_, part)| part.source.as_ref());
         }
         table
-            .text("growth", |(.., part)| part.growth().unwrap_or("unknown".into()))
-            .text("share at the least size", |(request, split, part)| {
-                at(request, part.shares[0], split.sizes[0])
+            .text("growth", |(_, part)| part.growth().unwrap_or("unknown".into()))
+            .text("share at the least size", |(split, part)| {
+                at(split, part.shares[0], split.sizes[0])
             })
-            .optional("share at the greatest", |(request, split, part)| {
-                Some(at(request, *part.shares.last()?, split.largest_size()))
+            .text("share at the greatest", |(split, part)| {
+                at(split, part.last_share(), split.largest_size())
             });
-        if rows.iter().any(|(request, ..)| request.predict.is_some()) {
-            table.optional("predicted share", |(request, _, part)| {
-                Some(at(request, part.predicted_share?, request.predict?))
+        if rows.iter().any(|(_, part)| part.projection.is_some()) {
+            table.optional("predicted share", |(split, part)| {
+                Some(at(split, part.predicted_share?, split.request.predict?))
             });
         }
         table.finish()
     }
 
-    fn shows(&self, part: &Part) -> bool {
-        !self.is_of_functions || part.greatest_share() >= VISIBLE_SHARE
-    }
-
-    fn with_splits(&self) -> impl Iterator<Item = (&Self, &Split)> {
-        self.splits.iter().map(move |split| (self, split))
-    }
-
-    fn layers(&self, split: &Split) -> Vec<Layer> {
-        let most = if self.is_of_functions { DRAWN_FUNCTIONS } else { usize::MAX };
-        let layer = |part: &Part| {
-            let growth = if part.is_used() { part.growth() } else { Some("none".into()) };
-            let label = [part.name(SHORT_NAME)].into_iter().chain(growth).join(": ");
-            Layer {
-                label,
-                shares: part.shares.iter().copied().chain(part.predicted_share).collect(),
-            }
-        };
-        let drawn = split.parts.iter().filter(|part| self.shows(part)).take(most);
-        let mut layers = drawn.map(layer).collect_vec();
-        if layers.len() < split.parts.len() {
-            let rest = |bar: usize| {
-                (1.0 - layers.iter().map(|layer| layer.shares[bar]).sum::<f64>()).max(0.0)
-            };
-            let bars = split.sizes.len() + usize::from(self.request.predict.is_some());
-            layers.push(Layer { label: "the rest".into(), shares: (0..bars).map(rest).collect() });
-        }
-        layers
-    }
-
     pub(super) fn chart(&self) -> Chart<'static> {
-        let predicted = self.request.predict.map(|size| format!("{} (predicted)", size_text(size)));
         let panel = |split: &Split| Panel {
             heading: format!("The {}, and how each phase grows", split.measure.name),
             x_axis: self.size_label.into(),
             y_axis: Axis::new(format!("share of the {}", split.measure.name), "%"),
-            drawing: Drawing::Shares {
-                sizes: split
-                    .sizes
-                    .iter()
-                    .map(|&size| size_text(size))
-                    .chain(predicted.clone())
-                    .collect(),
-                layers: self.layers(split),
-            },
+            drawing: split.drawing(),
         };
         Chart {
             id: self.request.id.clone(),
@@ -308,17 +228,35 @@ impl<'a> Profiled<'a> {
     }
 }
 
-impl Split {
-    /// A trial has a cost for every part or for none, so all the series have the same sizes.
+impl<'a> Split<'a> {
+    /// `None` if no trial has a profile of the measure. Functions come in order of their final share,
+    /// without those that cost nothing.
     fn new(
+        run: &Run,
+        experiment: &Experiment,
+        request: &'a Profile,
         measure: Measure<'static>,
-        all: Vec<(Series, Option<String>)>,
-        target: Option<f64>,
     ) -> Option<Self> {
-        let sizes = means(&all[0].0).map(|(size, _)| size).collect_vec();
-        let mut parts: Vec<_> =
-            all.into_par_iter().map(|(series, source)| Part::new(series, source, target)).collect();
-        if sizes.is_empty() || parts.iter().any(|part| part.costs.len() != sizes.len()) {
+        let is_of_functions = measure == INSTRUCTIONS;
+        // Every trial that was profiled has this column, so all the parts have the same sizes.
+        let rest = match is_of_functions {
+            true => IN_OTHER_FUNCTIONS.name.into(),
+            false => in_phase(measure.name, Phase::OTHER.name),
+        };
+        let costs_of = |portion: &Portion| {
+            let cost = |record: &Record| record.measures.get(&rest).map(|_| portion.cost(record));
+            gather(run, experiment, &request.x, measure.name, &cost).swap_remove(0)
+        };
+        let phases = run.manifest.study.phases_of(&experiment.subject.items()[0]);
+        let portions = match is_of_functions {
+            true => portions::functions(run, request.predict, &costs_of),
+            false => portions::phases(phases, request, measure.name),
+        };
+        let mut parts =
+            parallel::map(portions, |own| Part::new(costs_of(&own), own, request.predict));
+
+        let sizes = means(&parts[0].series).map(|(size, _)| size).collect_vec();
+        if sizes.is_empty() {
             return None;
         }
         let total = |place: usize| parts.iter().map(|part| part.costs[place]).sum::<f64>();
@@ -331,18 +269,38 @@ impl Split {
                 part.costs.iter().zip(&totals).map(|(&cost, &total)| share(cost, total)).collect();
             part.predicted_share = part.projection.as_ref().map(|own| share(own.cost, predicted));
         }
-        Some(Self { measure, sizes, parts })
-    }
-
-    /// With the parts in order of their final share, and without those that cost nothing.
-    fn ranked(mut self) -> Self {
-        self.parts.retain(Part::is_used);
-        self.parts.sort_by(|a, b| b.final_share().total_cmp(&a.final_share()));
-        self
+        if is_of_functions {
+            parts = sorted_by(parts.into_iter().filter(Part::is_used), |part| -part.final_share());
+        }
+        Some(Self { request, measure, sizes, parts })
     }
 
     fn largest_size(&self) -> f64 {
         self.sizes[self.sizes.len() - 1]
+    }
+
+    fn visible_parts(&self) -> impl Iterator<Item = &Part> + Clone {
+        let is_of_phases = self.measure != INSTRUCTIONS;
+        self.parts.iter().filter(move |part| is_of_phases || part.greatest_share() >= VISIBLE_SHARE)
+    }
+
+    /// A bar for each size, with a layer for each part.
+    fn drawing(&self) -> Drawing<'static> {
+        let predicted = self.request.predict.map(|size| format!("{} (predicted)", size_text(size)));
+        let sizes = self.sizes.iter().map(|&size| size_text(size)).chain(predicted).collect_vec();
+        let layer = |part: &Part| {
+            let growth = if part.is_used() { part.growth() } else { Some("none".into()) };
+            let shares = part.shares.iter().copied().chain(part.predicted_share).collect();
+            Layer { label: chain([part.name(SHORT_NAME)], growth).join(": "), shares }
+        };
+        let most = if self.measure == INSTRUCTIONS { DRAWN_FUNCTIONS } else { usize::MAX };
+        let mut layers = self.visible_parts().take(most).map(layer).collect_vec();
+        if layers.len() < self.parts.len() {
+            let drawn = |bar: usize| layers.iter().map(|layer| layer.shares[bar]).sum::<f64>();
+            let shares = (0..sizes.len()).map(|bar| (1.0 - drawn(bar)).max(0.0)).collect();
+            layers.push(Layer { label: "the rest".into(), shares });
+        }
+        Drawing::Shares { sizes, layers }
     }
 
     /// The sum of the parts' predictions, and the ends of its interval. Those are sums too, since
@@ -364,17 +322,15 @@ impl Split {
         let share: f64 = small.iter().map(|part| part.final_share()).sum();
         let rest =
             (!small.is_empty()).then(|| format!("{}% in smaller parts", brief(100.0 * share)));
-        format!(
-            "{} ≈ {}",
-            self.measure.name,
-            notable.into_iter().filter_map(term).chain(rest).join(" + ")
-        )
+        let terms = notable.into_iter().filter_map(term).chain(rest).join(" + ");
+        format!("{} ≈ {terms}", self.measure.name)
     }
 }
 
 impl Part {
     /// Its shares are left for the split to fill in.
-    fn new(series: Series, source: Option<String>, target: Option<f64>) -> Self {
+    fn new(mut series: Series, Portion { name, source, .. }: Portion, target: Option<f64>) -> Self {
+        series.label = name;
         let series = series.fitted();
         let costs = means(&series).map(|(_, cost)| cost).collect();
         let projection = target.map(|target| Projection::new(&series, target));
@@ -385,14 +341,18 @@ impl Part {
         self.costs.iter().any(|&cost| cost > 0.0)
     }
 
+    fn last_share(&self) -> f64 {
+        self.shares[self.shares.len() - 1]
+    }
+
     /// At the size to predict, or else at the largest.
     fn final_share(&self) -> f64 {
-        self.predicted_share.unwrap_or(self.shares[self.shares.len() - 1])
+        self.predicted_share.unwrap_or(self.last_share())
     }
 
     /// At the size to predict or at the largest, whichever is greater.
     fn greatest_share(&self) -> f64 {
-        self.final_share().max(self.shares[self.shares.len() - 1])
+        self.final_share().max(self.last_share())
     }
 
     /// A name that is too long loses the parameters of C++, and then its middle.

@@ -17,6 +17,7 @@ const MAX_EXPONENT_WIDTH: f64 = 1.0;
 /// as much.
 const EXPONENT_MARGIN: f64 = 0.15;
 
+#[derive(Default)]
 pub(super) struct Projection {
     pub cost: f64,
     pub interval: [f64; 2],
@@ -45,10 +46,8 @@ impl Projection {
         let held_out_miss = model.hold_out_ratio().map_or(0.0, |ratio| ratio.ln().abs());
         let miss = model.typical_miss().max(held_out_miss);
         let [least, greatest] = fit.exponent_interval;
-        if miss > MAX_MISS
-            || greatest - least > MAX_EXPONENT_WIDTH
-            || Power::through_last(series).is_none()
-        {
+        let is_in_doubt = miss > MAX_MISS || greatest - least > MAX_EXPONENT_WIDTH;
+        if is_in_doubt || last_points(series).is_empty() {
             return None;
         }
         let prediction = model.predict(&Params::default().with(x, target)).ok()?;
@@ -71,13 +70,7 @@ impl Projection {
         let points = last_points(series);
         let upper = &points[points.len().saturating_sub(1) / 2..];
         let Some((&first, &last)) = upper.first().zip(upper.last()) else {
-            return Self {
-                cost: 0.0,
-                interval: [0.0; 2],
-                formula: "0".into(),
-                exponent: 0.0,
-                growth: "none".into(),
-            };
+            return Self { formula: "0".into(), growth: "none".into(), ..Self::default() };
         };
         let slopes = slopes(series);
         let is_bending = slopes.len() > 2 && slopes.is_sorted();
@@ -123,10 +116,8 @@ pub(super) fn means(series: &Series) -> impl Iterator<Item = (f64, f64)> {
 
 /// The slope on log axes from each of the last points to the next.
 pub(super) fn slopes(series: &Series) -> Vec<f64> {
-    last_points(series)
-        .array_windows()
-        .map(|&[from, to]| Power::through(from, to).exponent)
-        .collect()
+    let points = last_points(series);
+    points.array_windows().map(|&[from, to]| Power::through(from, to).exponent).collect()
 }
 
 /// The means after the last size at which there is no cost.
