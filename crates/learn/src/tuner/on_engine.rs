@@ -1,6 +1,6 @@
 //! An engine as a tuner's learner.
 
-use shiftbench_base::{Result, Rng, Seed, Work, invalid};
+use shiftbench_base::{Result, Rng, Seed, Work};
 use shiftbench_polytope::Polytope;
 
 use super::{Feedback, Learner, Observation, Totals, Tuner};
@@ -61,7 +61,7 @@ impl Learner for OnEngine {
     #[inline(always)]
     fn observe(&mut self, point: &[f64], observation: Observation<'_>) -> Result<f64> {
         let Observation::Function(payoff) = observation else {
-            return Err(invalid!("an engine must be told {}", Feedback::Full.observation()));
+            return Err(Feedback::Full.mismatch());
         };
         let round = self.engine.update(payoff)?;
         let paid = payoff.at(point);

@@ -65,18 +65,14 @@ impl Feedback {
         }
     }
 
-    /// What a round must reveal, in words.
-    pub(crate) fn observation(self) -> &'static str {
-        match self {
+    /// The error for being told something else.
+    pub(super) fn mismatch(self) -> Error {
+        let expected = match self {
             Self::Full => "the whole payoff function",
             Self::SemiBandit => "the interval that holds the point, and its payoff",
             Self::Bandit => "only the payoff at the point",
-        }
-    }
-
-    /// The error for being told something else.
-    pub(super) fn mismatch(self) -> Error {
-        invalid!("a tuner with {self} feedback must be told {}", self.observation())
+        };
+        invalid!("a tuner with {self} feedback must be told {expected}")
     }
 }
 

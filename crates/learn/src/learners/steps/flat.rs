@@ -58,8 +58,8 @@ impl Engine for Flat {
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
         let update = self.state.open(payoff)?;
-        if let (Masses::Plain(Arrays { edges, p, q, visits }), true) =
-            (&self.masses, self.state.needs_wide_numbers(&update))
+        if let Masses::Plain(Arrays { edges, p, q, visits }) = &self.masses
+            && self.state.needs_wide_numbers(&update)
         {
             let [p, q] = [p, q].map(|masses| masses.iter().copied().map(Wide::of).collect());
             self.masses = Masses::Wide(Arrays { edges: edges.clone(), p, q, visits: *visits });

@@ -97,14 +97,11 @@ impl FirstState {
     fn migrate(self) -> Result<Anytime> {
         let FirstLearner { setup: old, progress, mut journal } = self.learner;
         let FirstSetup { feedback, max_pieces, learning_rate, share, .. } = old;
+        // All that a bandit has learnt is a density, of which the search could keep nothing.
+        let is_bandit = feedback == Feedback::Bandit;
         let options = TunerOptions {
             feedback,
-            // All that a bandit has learnt is a density, of which the search could keep nothing.
-            method: if feedback == Feedback::Bandit {
-                Method::FixedShare
-            } else {
-                Method::Adaptive
-            },
+            method: if is_bandit { Method::FixedShare } else { Method::Adaptive },
             payoffs: old.payoffs,
             max_pieces,
             learning_rate,
