@@ -13,5 +13,6 @@ pub use crate::sampling::gaussian::log_tail;
 pub use crate::sampling::goodness_of_fit::GoodnessOfFit;
 pub use crate::sampling::integral::integrate_each;
 pub use crate::sampling::phases::{ANNEALING, PREPARING, STARTING, WALKING};
+pub use crate::sampling::rejection::sample_by_rejection;
 pub use crate::sampling::target::Target;
 pub use crate::sampling::walks::{Annealer, Chains, hit_and_run};

@@ -1,9 +1,11 @@
 //! The subjects that work on a body.
 
-use shiftbench_base::{Parameter, Result, Work, invalid};
+use shiftbench_base::{Parameter, Result, Work, ensure, invalid};
 use shiftbench_learn::Input;
 use shiftbench_learn::internal::{ERROR, WALK};
-use shiftbench_polytope::internal::{ANNEALING, PREPARING, STARTING, WALKING};
+use shiftbench_polytope::internal::{
+    ANNEALING, PREPARING, STARTING, Target, WALKING, sample_by_rejection,
+};
 use shiftbench_polytope::sampling::FlightCounts;
 use shiftbench_polytope::{
     Body, Density, IntegrateOptions, Polytope, Sampler, SamplerOptions, integrate,
@@ -80,6 +82,39 @@ fn sample(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
         .with_steps_and_integrals()
         .with("job_ess_per_second", whole_job)
         .with("rejected_share", rejected as f64 / flown.max(1) as f64))
+}
+
+/// The share of each side of the proposals' box that the body's bounding box takes up. A cube along
+/// the axes then accepts fillᵈ of the proposals.
+const FILL: Parameter = Parameter::number_in("fill", 0.01..=1.0).with_default(1.0);
+/// Independent draws are dealt into chains, so that they get the same checks as a walk's.
+const REJECTION_CHAINS: usize = 4;
+
+pub(super) const REJECTION: BuiltIn = BuiltIn {
+    name: "rejection",
+    about: "draws uniformly from a body by rejection from a box around it: a near miss for poly(d)",
+    unit: "effective sample",
+    parameters: || vec![DRAWS, FILL],
+    measures: || [&SAMPLE_MEASURES[..], &[WALK_STEPS]].concat(),
+    phases: &[],
+    run: reject,
+};
+
+fn reject(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
+    let (polytope, density, _) = body_of(trial)?;
+    let body = Body::solid(polytope)?;
+    let is_flat = Target::new(&body, density, &mut Work::default())?.is_uniform();
+    ensure!(is_flat, "rejection takes only the uniform density");
+    let fill = trial.params.number_of(FILL)?;
+    let widened = |(low, high): (f64, f64)| (low, low + (high - low) / fill);
+    let sides = Vec::from_iter(body.bounding_box()?.into_iter().map(widened));
+    let count = trial.params.count_of(DRAWS)?.next_multiple_of(REJECTION_CHAINS);
+    let (draws, work) = meter.time(|| sample_by_rejection(polytope, &sides, count, trial.seed))?;
+    let chains = Vec::from_iter(draws.chunks(draws.len() / REJECTION_CHAINS).map(Vec::from));
+    let cost = (work, meter.cpu().as_secs_f64());
+    let outcome = score_chains(&chains, &body, &Density::uniform(), cost)?;
+    // The draws are independent, so their number needs no estimate.
+    Ok(Outcome { units: count as f64, ..outcome }.with_steps_and_integrals())
 }
 
 pub(super) const INTEGRATOR: BuiltIn = BuiltIn {

@@ -17,7 +17,6 @@ mod program;
 mod protocol;
 mod reference;
 mod registry;
-mod rejection;
 mod tuner;
 mod yardsticks;
 

@@ -7,10 +7,9 @@ use shiftbench_learn::play::ProfiledEngine;
 use shiftbench_learn::{EngineKind, Feedback, Workload};
 
 use super::Subject;
-use super::bodies::{INTEGRATOR, PREPARE, SAMPLER};
+use super::bodies::{INTEGRATOR, PREPARE, REJECTION, SAMPLER};
 use super::experts::{EXPERTS, GUMBEL_LEMMA, SMALL_BALL};
 use super::fixed::FIXED;
-use super::rejection::REJECTION;
 use super::tuner::TunerSubject;
 use super::yardsticks::{ORDERED_MAP, SQUARE_ROOT_BLOCKS};
 

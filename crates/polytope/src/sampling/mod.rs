@@ -27,6 +27,7 @@ pub(crate) mod phases;
 mod pilot;
 mod pilot_run;
 mod ranks;
+pub(crate) mod rejection;
 mod sampler;
 mod starts;
 pub(crate) mod target;
