@@ -148,28 +148,22 @@ impl<'a> Parameter<'a> {
     /// The value that is set, checked against the type, or else the default.
     pub fn value(&self, params: &Params) -> Result<Option<Value>> {
         let name = self.name;
-        let value = match self.kind {
-            ParameterKind::Count { least, most } => {
-                params.count(name, least..=most)?.map(|count| Value::Number(count as f64))
+        let Some(value) = params.get(name) else { return Ok(self.default()) };
+        let text = value.to_string();
+        self.check.map_or(Ok(()), |check| check(&text))?;
+        match self.kind {
+            ParameterKind::Count { least, most } => _ = params.count(name, least..=most)?,
+            ParameterKind::Number { least, most } => ensure!(
+                params.number(name)?.is_some_and(|number| (least..=most).contains(&number)),
+                "`{name}` must be from {least} to {most}, not {value}"
+            ),
+            ParameterKind::Word(words) if !words.contains(&&*text) => {
+                return Err(invalid!("`{name}` must be {}, not `{text}`", words.join(" or ")));
             }
-            ParameterKind::Number { least, most } => {
-                let number = params.number(name)?;
-                if let Some(number) = number {
-                    ensure!(
-                        (least..=most).contains(&number),
-                        "`{name}` must be from {least} to {most}, not {number}"
-                    );
-                }
-                number.map(Value::Number)
-            }
-            ParameterKind::Word(words) => Some(Value::Text(params.choice(name, words)?.into())),
-            ParameterKind::Text | ParameterKind::Path => params.text(name).map(Value::Text),
-            ParameterKind::Any => params.get(name).cloned(),
-        };
-        if let (Some(check), Some(value)) = (self.check, &value) {
-            check(&value.to_string())?;
+            ParameterKind::Any => {}
+            _ => return Ok(Some(Value::Text(text))),
         }
-        Ok(value.or_else(|| self.default()))
+        Ok(Some(value.clone()))
     }
 
     /// The value that it has unless one is set.
@@ -226,4 +220,15 @@ impl Params {
 
 fn missing(parameter: Parameter) -> crate::Error {
     invalid!("the parameter `{}` is not set, and it has no default", parameter.name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_can_be_given_another_default() {
+        let side = Parameter::word("side", &["left", "right"]).with_default_text("right");
+        assert_eq!(Params::default().text_of(side).unwrap(), "right");
+    }
 }

@@ -103,13 +103,6 @@ impl Params {
         Ok(Some(number as usize))
     }
 
-    /// A parameter that must be one of some words, the first of which is its default.
-    pub(crate) fn choice<'a>(&self, name: &str, words: &[&'a str]) -> Result<&'a str> {
-        let Some(text) = self.text(name) else { return Ok(words[0]) };
-        let found = words.iter().copied().find(|word| *word == text);
-        found.ok_or_else(|| invalid!("`{name}` must be {}, not `{text}`", words.join(" or ")))
-    }
-
     /// A parameter as text.
     pub fn text(&self, name: &str) -> Option<String> {
         self.get(name).map(Value::to_string)
