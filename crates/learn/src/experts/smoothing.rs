@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use gauss_quad::GaussLegendre;
 use shiftbench_base::simd::dot;
+use shiftbench_base::sorting::distinct;
 use shiftbench_base::{Result, ensure};
 
 use super::{Noise, lags_of};
@@ -86,11 +87,9 @@ impl Noise {
         let top = edges[edges.len() - 1];
         let kinks = self.kink().into_iter().flat_map(|kink| lags.iter().map(move |lag| kink - lag));
         edges.extend(kinks.filter(|&kink| kink > bottom));
-        edges.sort_by(f64::total_cmp);
-        edges.dedup();
 
         let mut sum = Smoothed { value: 0.0, gradient: vec![0.0; lags.len()] };
-        for &ends in edges.array_windows() {
+        for &ends in distinct(edges).array_windows() {
             self.add_panel(lags, ends, 0, &mut sum);
         }
         if let Self::Frechet(shape) = self {

@@ -1,7 +1,5 @@
 //! Each expert's total loss, without letting a large loss erase the small ones.
 
-use std::fmt;
-
 use rand::RngExt;
 use shiftbench_base::lanes::smallest;
 use shiftbench_base::simd::{Aligned, Simd, dispatch};
@@ -11,7 +9,7 @@ use super::first_least;
 use crate::payoff::Losses;
 
 /// A total is `high` + `low`, where `low` gathers what rounding took from `high`.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Totals {
     pub(super) high: Aligned<f64>,
     pub(super) low: Aligned<f64>,
@@ -82,12 +80,6 @@ impl Totals {
             *lag = half_lag(high, low, leader) * rate * 2.0;
         }
         lags
-    }
-}
-
-impl fmt::Debug for Totals {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_list().entries(self.values()).finish()
     }
 }
 

@@ -3,7 +3,7 @@
 //! With Vⱼ(x) the most that j stretches can earn if the last plays x, a round makes
 //! Vⱼ ← max(Vⱼ, max Vⱼ₋₁) + uₜ. Only the maxima need keeping: the path can be traced from them.
 
-use rayon::prelude::*;
+use shiftbench_base::parallel;
 
 use super::{Optimum, Stretch};
 use crate::payoff::Stream;
@@ -75,7 +75,7 @@ pub(super) struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(stream: &'a Stream, points: Vec<Vec<f64>>) -> Self {
         let column = |point: &Vec<f64>| stream.payoffs().map(|payoff| payoff.at(point)).collect();
-        Self { stream, paid: points.par_iter().map(column).collect(), points }
+        Self { stream, paid: parallel::map(&points, column), points }
     }
 
     /// The most that a path among the `chosen` points earns.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
+use shiftbench_base::parallel;
 
 use super::{Optimum, Stretch};
 use crate::payoff::{Component, Separable, Sum};
@@ -20,7 +20,7 @@ pub fn separable_optimum(stream: &Separable, shifts: usize) -> Optimum {
     let peaks = |spans: &[Range<usize>]| running_peaks(stream, &zeros, spans);
     let to_the_end = peaks(&spans.iter().rev().cloned().collect::<Vec<_>>());
     let firsts = if shifts > 2 { spans.len() } else { shifts - 1 };
-    let from: Vec<_> = (0..firsts).into_par_iter().map(|first| peaks(&spans[first..])).collect();
+    let from = parallel::map(0..firsts, |first| peaks(&spans[first..]));
 
     // `best[n]` is the most that the first n spans can earn, with the starts of its stretches.
     let mut best = vec![(f64::NEG_INFINITY, Vec::new()); spans.len()];
@@ -71,7 +71,7 @@ fn running_peaks(stream: &Separable, zeros: &[Sum], spans: &[Range<usize>]) -> V
         };
         spans.iter().map(next).collect::<Vec<_>>()
     };
-    let parts: Vec<_> = stream.components.par_iter().zip(zeros).map(alone).collect();
+    let parts = parallel::map(stream.components.iter().zip(zeros), alone);
     (0..spans.len()).map(|end| parts.iter().map(|part| part[end]).sum()).collect()
 }
 

@@ -3,6 +3,7 @@
 
 use itertools::Itertools;
 use shiftbench_base::Result;
+use shiftbench_base::sorting::sorted_by;
 
 use super::paths::Table;
 use super::{Optimum, Stretch, afford};
@@ -99,8 +100,7 @@ fn try_every_set(
 /// A point of each interval between jumps, unless a neighbour pays as much in every round.
 fn contenders(stream: &Stream) -> Vec<Vec<f64>> {
     let jumps = (0..stream.rounds()).flat_map(|round| Piece::jumps(stream.pieces(round)));
-    let mut jumps: Vec<_> = jumps.map(|(place, jump)| (place, jump > 0.0)).collect();
-    jumps.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let jumps = sorted_by(jumps.map(|(place, jump)| (place, jump > 0.0)), |&(place, _)| place);
     // The start of the interval in hand, if some round rises into it.
     let mut open = stream.interval().map(|domain| domain.start);
     let mut points = Vec::new();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rand::RngExt;
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Parameter, Params, Result, Rng, Seed, ensure};
 
 use super::{BETA, HORIZON, Input, Workload, check_numbers};
@@ -50,7 +51,7 @@ fn lower_bound(params: &Params, seed: Seed) -> Result<Input> {
     let mut unused = Vec::from([0.0..1.0f64]);
     for phase in 0..phases {
         // What is left is 2/3 or more in at most s parts, so the largest holds two bands.
-        unused.sort_by(|a, b| (a.end - a.start).total_cmp(&(b.end - b.start)));
+        unused = sorted_by(unused, |part| part.end - part.start);
         let free = unused.pop().unwrap_or_default();
         let centre = free.start.midpoint(free.end);
         let (start, end) = (centre - band / 2.0, centre + band / 2.0);

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rand::RngExt;
+use shiftbench_base::sorting::distinct;
 use shiftbench_base::{Parameter, Params, Result, Rng, Seed};
 
 use super::{
@@ -60,7 +61,7 @@ impl Knapsack {
         let pairs = self.items.iter().tuple_combinations();
         let crossings = pairs.map(|(a, b)| (a.0 / b.0).ln() / (a.1 / b.1).ln());
         let inner = crossings.filter(|&rho| rho > 0.0 && rho < MOST_RHO);
-        let edges = inner.chain([0.0, MOST_RHO]).sorted_by(f64::total_cmp).dedup();
+        let edges = distinct(inner.chain([0.0, MOST_RHO])).into_iter();
         let piece =
             |(start, end): (f64, f64)| Piece { start, payoff: self.payoff(start.midpoint(end)) };
         edges.tuple_windows().map(piece).dedup_by(|a, b| a.payoff == b.payoff).collect()

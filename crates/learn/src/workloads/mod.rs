@@ -18,7 +18,6 @@ mod losses;
 mod partitions;
 mod peaks;
 mod prices;
-mod steps;
 #[cfg(test)]
 mod tests;
 mod traps;
@@ -74,7 +73,7 @@ pub struct Workload {
 impl Workload {
     /// The workloads that come with the crate.
     pub const BUILT_IN: &[Self] = &[
-        steps::RANDOM_STEPS,
+        peaks::RANDOM_STEPS,
         peaks::PEAKS,
         peaks::SLOPES,
         knapsack::KNAPSACK,

@@ -66,11 +66,8 @@ fn fixed_partition(params: &Params, seed: Seed) -> Result<Input> {
 
     for round in 0..horizon {
         let mut terms = vec![bowl(&axes, &mut phases.rng(round), &mut rng)];
-        terms.extend(cuts.iter().map(|cut| Term {
-            region: vec![cut.clone()],
-            constant: rng.random_range(-0.5..0.5) / cuts.len() as f64,
-            ..Term::default()
-        }));
+        let mut height = || rng.random_range(-0.5..0.5) / cuts.len() as f64;
+        terms.extend(cuts.iter().map(|cut| jump(cut.clone(), height())));
         stream.push(Payoff::Terms(&terms))?;
     }
     Ok(Input::Stream(stream))
@@ -87,14 +84,16 @@ fn dispersed_partition(params: &Params, seed: Seed) -> Result<Input> {
     let (mut stream, axes) = rotated_cube(dimension, &mut rng)?;
     for round in 0..horizon {
         let offset = (1 + round % (cells - 1)) as f64 / cells as f64;
-        let jump = Term {
-            region: vec![HalfSpace::new(axes.column(0).as_slice(), offset)],
-            constant: rng.random_range(-0.5..0.5),
-            ..Term::default()
-        };
+        let cut = HalfSpace::new(axes.column(0).as_slice(), offset);
+        let jump = jump(cut, rng.random_range(-0.5..0.5));
         stream.push(Payoff::Terms(&[bowl(&axes, &mut phases.rng(round), &mut rng), jump]))?;
     }
     Ok(Input::Stream(stream))
+}
+
+/// A constant on one side of a cut.
+fn jump(cut: HalfSpace, constant: f64) -> Term {
+    Term { region: vec![cut], constant, ..Term::default() }
 }
 
 /// ½ − |x − peak|² / 2d on a rotated unit cube, with the peak near that of the phase. It spans at
@@ -121,12 +120,8 @@ fn fresh_cuts(params: &Params, seed: Seed) -> Result<Input> {
     for _ in 0..horizon {
         let normal = random_direction(dimension, &mut rng);
         let through: Vec<f64> = (0..dimension).map(|_| rng.random()).collect();
-        let region = vec![HalfSpace { offset: dot(&normal, &through), normal }];
-        stream.push(Payoff::Terms(&[Term {
-            region,
-            constant: rng.random(),
-            ..Term::default()
-        }]))?;
+        let cut = HalfSpace { offset: dot(&normal, &through), normal };
+        stream.push(Payoff::Terms(&[jump(cut, rng.random())]))?;
     }
     Ok(Input::Stream(stream))
 }

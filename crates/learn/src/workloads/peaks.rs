@@ -1,6 +1,7 @@
 //! One parameter whose best value shifts and recurs.
 
 use rand::RngExt;
+use shiftbench_base::sorting::sorted;
 use shiftbench_base::{Parameter, Params, Result, Seed};
 use shiftbench_polytope::{HalfSpace, Polytope};
 
@@ -9,7 +10,15 @@ use super::{
 };
 use crate::payoff::{Payoff, Piece, Stream, Term};
 
+const STEPS: Parameter = Parameter::count("pieces", 1..=1_000_000).with_default(2.0).size();
 const PIECES: Parameter = Parameter::count("pieces", 1..=10_000).with_default(3.0).size();
+
+pub(super) const RANDOM_STEPS: Workload = Workload {
+    name: "random-steps",
+    about: "uniform breakpoints on [0, 1); the piece that holds the phase's peak pays 0.5 more",
+    parameters: &[HORIZON, STEPS, PHASES, ENVIRONMENTS, SHIFTS, SPARSITY],
+    generate: random_steps,
+};
 
 pub(super) const PEAKS: Workload = Workload {
     name: "peaks",
@@ -34,6 +43,35 @@ fn peak(phases: &Phases, round: usize) -> f64 {
     (first + phases.environment(round) as f64 * std::f64::consts::GOLDEN_RATIO).fract()
 }
 
+fn sort_by_start(pieces: &mut [Piece]) {
+    pieces.sort_by(|a, b| a.start.total_cmp(&b.start));
+}
+
+fn random_steps(params: &Params, seed: Seed) -> Result<Input> {
+    let horizon = params.count_of(HORIZON)?;
+    let count = params.count_of(STEPS)?;
+    let phases = Phases::new(params, horizon, seed)?;
+    check_numbers(2 * horizon * count)?;
+    let mut rng = seed.rng();
+    let mut stream = Stream::steps(0.0..1.0)?;
+    let mut pieces = Vec::new();
+    for round in 0..horizon {
+        pieces.clear();
+        pieces.resize_with(count, || Piece {
+            start: rng.random(),
+            payoff: 0.5 * rng.random::<f64>(),
+        });
+        pieces[0].start = 0.0;
+        sort_by_start(&mut pieces);
+        pieces.dedup_by_key(|piece| piece.start);
+        let peak: f64 = phases.rng(round).random();
+        let best = pieces.partition_point(|piece| piece.start <= peak) - 1;
+        pieces[best].payoff += 0.5;
+        stream.push(Payoff::Steps(&pieces))?;
+    }
+    Ok(Input::Stream(stream))
+}
+
 fn peaks(params: &Params, seed: Seed) -> Result<Input> {
     let horizon = params.count_of(HORIZON)?;
     let mut rng = seed.rng();
@@ -54,7 +92,7 @@ fn peaks(params: &Params, seed: Seed) -> Result<Input> {
             Piece { start, payoff: holder.map_or(0.0, |&(_, payoff)| payoff) }
         };
         let mut pieces: Vec<_> = edges.chain([0.0]).filter(|&edge| edge < 1.0).map(piece).collect();
-        pieces.sort_by(|a, b| a.start.total_cmp(&b.start));
+        sort_by_start(&mut pieces);
         pieces.dedup_by_key(|piece| piece.payoff);
         stream.push(Payoff::Steps(&pieces))?;
     }
@@ -69,8 +107,7 @@ fn slopes(params: &Params, seed: Seed) -> Result<Input> {
     check_numbers(40 * horizon * count)?;
     let mut stream = Stream::piecewise(Polytope::cube(1, 0.0, 1.0)?)?;
     for round in 0..horizon {
-        let mut edges: Vec<f64> = (1..count).map(|_| rng.random()).chain([0.0, 1.0]).collect();
-        edges.sort_by(f64::total_cmp);
+        let edges = sorted((1..count).map(|_| rng.random()).chain([0.0, 1.0]));
         // Each term turns the line in force into the next one, from its knot on. Terms on closed
         // intervals would count their shared ends twice.
         let mut terms = Vec::new();

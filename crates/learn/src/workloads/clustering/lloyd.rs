@@ -7,6 +7,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Result, invalid};
 
 use super::matching::heaviest_matching;
@@ -98,8 +99,8 @@ impl Instance {
             let distances = centres.iter().map(|&centre| self.squared_distance(point, centre));
             (point, distances.fold(f64::INFINITY, f64::min))
         };
-        let mut far: Vec<_> = (0..self.len()).map(nearest).filter(|point| point.1 > 0.0).collect();
-        far.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let others = (0..self.len()).map(nearest).filter(|point| point.1 > 0.0);
+        let far = sorted_by(others, |point| -point.1);
         let farthest = far.first().ok_or_else(|| invalid!("the images are all alike"))?.1;
         let (points, logs) =
             far.iter().map(|&(point, d)| (point, 0.5 * (d / farthest).ln())).unzip();
