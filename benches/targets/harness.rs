@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 
 use rand::RngExt;
 use serde_json::Value;
+use shiftbench::learn::internal::Replay;
 use shiftbench::learn::learners::LearnerKind;
-use shiftbench::{Input, Meter, Outcome, Registry, Result, Seed, Subject, Trial, Tuner, Work};
+use shiftbench::{Input, Meter, Outcome, Registry, Result, Seed, Subject, Trial, Work};
 
 use crate::common::{play, rule, step_engine, stream};
 use crate::histories::{Tally, tally};
@@ -175,12 +176,10 @@ pub fn cost_of_measuring() {
         .map(|_| {
             let mut bare = Meter::default();
             let mut metered = Meter::default();
-            let start = || Ok(Tuner::with_engine(step_engine("tree", rule), 1, Seed(0)));
+            let start = || Ok(Replay::on_engine(&stream, step_engine("tree", rule), Seed(0)));
             let mut game = start().unwrap();
-            bare.time(|| stream.payoffs().for_each(|payoff| _ = game.play(payoff).unwrap()));
-            metered
-                .time_rounds(start, || stream.payoffs(), |game, payoff| game.play(payoff).map(drop))
-                .unwrap();
+            bare.time(|| game.play(0..HORIZON)).unwrap();
+            metered.time_rounds(HORIZON, start, Replay::play).unwrap();
             (
                 metered.cpu().div_duration_f64(bare.cpu()),
                 bare.cpu().as_nanos() as f64 / HORIZON as f64,

@@ -7,9 +7,7 @@ use serde_json::json;
 use shiftbench_base::{Locate, Params, Result, Value, ensure};
 use shiftbench_learn::Strategy;
 use shiftbench_learn::formats::read_losses;
-use shiftbench_learn::internal::{
-    Expectation, ExpertGame, STRATEGIES, epsilon_from, rate_from, strategy_from,
-};
+use shiftbench_learn::internal::{Contest, Expectation, STRATEGIES};
 
 use super::options::{Parallel, Random};
 use super::output::{print_object, warn, warned};
@@ -67,25 +65,20 @@ pub(super) struct Arguments {
 pub(super) fn main(arguments: &Arguments) -> Result<()> {
     let path = &arguments.losses;
     let losses = warned(read_losses(path)?);
-    let params = arguments.params();
-    let seed = arguments.random.seed();
-    let strategy = strategy_from(&params, &losses)?;
-    let epsilon = epsilon_from(&params, &losses)?;
-    let replicas = arguments.replicas.map(|count| count as usize);
+    let contest = Contest::new(&arguments.params(), &losses, arguments.random.seed())?;
     let play = || {
-        let game = ExpertGame::whole(strategy, &losses, seed)?;
+        let game = contest.play()?;
         ensure!(game.loss().is_finite(), "the learner's total loss overflows");
-        Ok((game, Expectation::of(strategy, &losses, epsilon, replicas, seed)?))
+        Ok((game, contest.expectation()?))
     };
     let (game, Expectation { best_expert, optimum, regret, half_width, stability }) =
         arguments.parallel.install(play).at(|| path.display())?;
     let around = |centre: f64| half_width.map(|width| [centre - width, centre + width]);
-    let rate = rate_from(&params, &losses)?;
     let stability = stability.as_ref();
-    let rule = if let Strategy::Weights(rule) = strategy { Some(rule) } else { None };
+    let rule = if let Strategy::Weights(rule) = contest.strategy { Some(rule) } else { None };
     let object = json!({
         "learner": arguments.learner,
-        "eta": arguments.reads("eta").then_some(rate),
+        "eta": arguments.reads("eta").then_some(contest.rate),
         "alpha": rule.filter(|_| arguments.reads("alpha")).map(|rule| rule.share()),
         "gamma": rule.and_then(|rule| rule.discount()),
         "rounds": losses.rounds().len(),
@@ -134,6 +127,7 @@ impl Arguments {
         }
         params.set("learner", Value::Text(self.learner.clone()));
         self.epsilon.inspect(|&epsilon| params.set("epsilon", Value::Number(epsilon)));
+        self.replicas.inspect(|&count| params.set("replicas", Value::Number(count.into())));
         params
     }
 }

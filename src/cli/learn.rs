@@ -3,21 +3,20 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressIterator};
+use indicatif::ProgressIterator;
 use serde_json::{Value as Json, json};
 use shiftbench_base::{Error, Locate, Params, Result, Value};
 use shiftbench_learn::formats::read_stream;
 use shiftbench_learn::hindsight::{Comparator, Optimum, Stretch};
-use shiftbench_learn::internal::{DensityTrace, Replay, Transcript, payoff_bounds, tuner_on};
+use shiftbench_learn::internal::{DensityTrace, Replay, Score, payoff_bounds};
 use shiftbench_learn::learners::LearnerKind;
 use shiftbench_learn::tuner::Learner;
-use shiftbench_learn::{EngineKind, Feedback, Method, Rule, Stream, Tuner, TunerOptions, Tuning};
+use shiftbench_learn::{EngineKind, Feedback, Method, Rule, Stream, TunerOptions, Tuning};
 use shiftbench_polytope::Walk;
 
 use super::options::{Parallel, Random, assignment, pair, params_from, picture};
-use super::output::{print_object, print_table, warn};
-use super::trace::save_trace;
-use crate::harness::{Registry, check_outputs, format_number};
+use super::output::{print_object, print_table, warn, warned};
+use crate::harness::{Registry, check_outputs, format_number, save_with};
 use crate::report::{TextTable, draw_game};
 
 #[derive(Args)]
@@ -106,17 +105,9 @@ struct Description {
     own: Vec<(&'static str, Json)>,
 }
 
-/// What `--trace` and `--plot` need of each round.
-struct Recording {
-    transcript: Option<Transcript>,
-    density: Option<DensityTrace>,
-}
-
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     check_outputs(&arguments.stream, arguments.trace.iter().chain(&arguments.plot))?;
-    let loaded = read_stream(&arguments.stream)?;
-    loaded.warnings.iter().for_each(warn);
-    let stream = &loaded.value;
+    let stream = &warned(read_stream(&arguments.stream)?);
     arguments.parallel.install(|| match arguments.feedback {
         Some(feedback) => arguments.run_tuner(stream, feedback),
         None => arguments.run_engine(stream, registry),
@@ -143,10 +134,11 @@ impl Arguments {
             [_] => (kind.name.into(), None),
             _ => (self.learner.to_string(), None),
         };
-        let tuner = Tuner::with_engine(engine, stream.domain().dimension(), seed);
-        self.run(stream, tuner, |_| {
-            Ok(Description { learner, engine: kind.name, rule, range: tuning.range, own: vec![] })
-        })
+        let mut replay = Replay::on_engine(stream, engine, seed);
+        let density = self.play(&mut replay)?;
+        let description =
+            Description { learner, engine: kind.name, rule, range: tuning.range, own: Vec::new() };
+        self.report(&replay, density, description)
     }
 
     fn run_tuner(&self, stream: &Stream, feedback: Feedback) -> Result<()> {
@@ -160,38 +152,49 @@ impl Arguments {
         options.learning_rate = self.lambda;
         options.share = self.alpha;
         options.seed = self.random.seed();
-        self.run(stream, tuner_on(stream, &options).at(source)?, |tuner| {
-            // The rule changes, so it is given as it stands after the last round.
-            let rule = tuner.rule().ok();
-            Ok(Description {
-                learner: format!("tuner with {feedback} feedback"),
-                engine: if rule.is_some() { "tree" } else { "gaussian-process" },
-                rule,
-                range: Some(payoffs[1] - payoffs[0]),
-                own: vec![
-                    ("feedback", feedback.to_string().into()),
-                    ("method", tuner.options().method.to_string().into()),
-                    ("pieces", tuner.pieces().into()),
-                    ("merge_error", tuner.merge_error().into()),
-                ],
-            })
-        })
+        let mut replay = Replay::on_tuner(stream, &options).at(source)?;
+        let density = self.play(&mut replay)?;
+        // The rule changes, so it is given as it stands after the last round.
+        let rule = replay.tuner.rule().ok();
+        let description = Description {
+            learner: format!("tuner with {feedback} feedback"),
+            engine: if rule.is_some() { "tree" } else { "gaussian-process" },
+            rule,
+            range: Some(payoffs[1] - payoffs[0]),
+            own: vec![
+                ("feedback", feedback.to_string().into()),
+                ("method", replay.tuner.options().method.to_string().into()),
+                ("pieces", replay.tuner.pieces().into()),
+                ("merge_error", replay.tuner.merge_error().into()),
+            ],
+        };
+        self.report(&replay, density, description)
     }
 
-    /// Plays the stream, and writes every output. `describe` sees the tuner after the last round.
-    fn run<L: Learner>(
+    /// Plays the whole stream, and returns how the density moved if that is to be drawn.
+    fn play(&self, game: &mut Replay<impl Learner>) -> Result<Option<DensityTrace>> {
+        let stream = game.stream;
+        game.keeps_rounds |= self.trace.is_some() || self.plot.is_some();
+        let mut density = self.plot.as_ref().map(|_| DensityTrace::new(stream, self.random.seed()));
+        let play = |round| match &mut density {
+            Some(density) => density.play(game, round),
+            None => game.play(round..round + 1),
+        };
+        let mut rounds = (0..stream.rounds()).progress();
+        rounds.try_for_each(play).at(|| self.stream.display())?;
+        Ok(density)
+    }
+
+    /// Finds the regret of a game that has ended, and writes every output.
+    fn report(
         &self,
-        stream: &Stream,
-        tuner: Tuner<L>,
-        describe: impl FnOnce(&Tuner<L>) -> Result<Description>,
+        game: &Replay<impl Learner>,
+        density: Option<DensityTrace>,
+        description: Description,
     ) -> Result<()> {
-        let source = || self.stream.display();
-        let mut replay = Replay::new(stream, tuner);
-        let Recording { transcript, density } = self.play(stream, &mut replay).at(source)?;
-        let optimum = self.optimum(&replay).at(source)?;
-        let regrets = (transcript.as_ref().zip(optimum.as_ref()))
-            .and_then(|(transcript, optimum)| transcript.regrets(stream, optimum));
-        let description = describe(&replay.tuner)?;
+        let score = game.score();
+        let optimum = self.optimum(&score).at(|| self.stream.display())?;
+        let regrets = optimum.as_ref().and_then(|optimum| game.regrets(optimum));
 
         // The files come first, because a closed pipe ends the command as soon as it prints.
         let drawn = density.zip(self.plot.as_ref()).map(|(density, path)| {
@@ -200,10 +203,10 @@ impl Arguments {
             let best_path = optimum.as_ref().map_or(&[][..], |optimum| &optimum.path);
             draw_game(title, &density, best_path, regrets.as_deref(), path)
         });
-        let traced = (transcript.zip(self.trace.as_ref()))
-            .map(|(transcript, path)| save_trace(path, &transcript, regrets.as_deref()));
+        let traced = (self.trace.as_ref())
+            .map(|path| save_with(path, |out| game.write_trace(regrets.as_deref(), out)));
         // One output that fails does not cost the others.
-        let printed = self.print(&replay, description, optimum.as_ref());
+        let printed = self.print(&score, description, optimum.as_ref());
         drawn.into_iter().chain(traced).chain([printed]).collect()
     }
 
@@ -237,31 +240,13 @@ impl Arguments {
         Ok(params)
     }
 
-    fn play(&self, stream: &Stream, replay: &mut Replay<impl Learner>) -> Result<Recording> {
-        let is_recorded = self.trace.is_some() || self.plot.is_some();
-        let dimension = stream.domain().dimension();
-        let mut transcript = is_recorded.then(|| Transcript { dimension, ..Transcript::default() });
-        let mut density = self.plot.as_ref().map(|_| DensityTrace::new(stream, self.random.seed()));
-        for round in (0..stream.rounds()).progress_with(ProgressBar::new(stream.rounds() as u64)) {
-            density.iter_mut().for_each(|density| density.record_density(replay));
-            let (point, paid) = replay.play(round)?;
-            density.iter_mut().for_each(|density| density.record_play(round, point));
-            if let Some(transcript) = &mut transcript {
-                transcript.points.extend_from_slice(point);
-                transcript.payoffs.push(paid);
-                transcript.expected_totals.push(replay.tuner.totals().expected_payoff);
-            }
-        }
-        Ok(Recording { transcript, density })
-    }
-
     /// An optimum that is too costly is no reason to lose the game's results.
-    fn optimum(&self, replay: &Replay<impl Learner>) -> Result<Option<Optimum>> {
+    fn optimum(&self, score: &Score) -> Result<Option<Optimum>> {
         if self.no_optimum {
             return Ok(None);
         }
         let shifts = self.shifts.unwrap_or(Tuning::DEFAULT_SHIFTS);
-        match replay.optimum(Comparator::sparse(shifts, self.sparsity.unwrap_or(shifts))) {
+        match score.optimum(Comparator::sparse(shifts, self.sparsity.unwrap_or(shifts))) {
             Err(error) if matches!(error.root_cause(), Error::Limit(_)) => {
                 warn(error);
                 Ok(None)
@@ -272,12 +257,11 @@ impl Arguments {
 
     fn print(
         &self,
-        replay: &Replay<impl Learner>,
+        score: &Score,
         description: Description,
         optimum: Option<&Optimum>,
     ) -> Result<()> {
-        let totals = replay.tuner.totals();
-        let bars = replay.tuner.error_bars();
+        let Score { totals, error_bars: bars, work, .. } = score;
         bars.iter().flat_map(|bars| &bars.warning).for_each(warn);
         let around = |centre: f64, half_width: f64| [centre - half_width, centre + half_width];
         let exact = optimum.and_then(Optimum::exact);
@@ -302,7 +286,7 @@ impl Arguments {
             "regret": exact.map(|best| best - totals.expected_payoff),
             "optimum_bounds": bounds,
             "regret_bounds": bounds.map(|ends| ends.map(|best| best - totals.expected_payoff)),
-            "work": replay.work().total(),
+            "work": work.total(),
         });
         description.own.into_iter().for_each(|(key, value)| object[key] = value);
         let path = optimum.map_or(&[][..], |optimum| &optimum.path);

@@ -32,7 +32,6 @@ mod simulate;
 mod slurm;
 mod source;
 mod state_file;
-mod trace;
 
 use std::io::ErrorKind;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,6 +1,5 @@
 //! The parts that the `shiftbench` command builds on. They may change in any release.
 
-pub use crate::experts::exact_probabilities::ExactProbabilities;
 pub use crate::experts::first_least;
 pub use crate::experts::subsets::SubsetSums;
 pub use crate::experts::totals::Totals;
@@ -12,12 +11,11 @@ pub use crate::play::engines::{
     ALPHA, EFFORT, ERROR, LAMBDA, LAST_ROUNDS, TUNING_PARAMETERS, WALK, measured_rounds,
     tuning_from,
 };
-pub use crate::play::experts::{Expectation, ExpertGame};
-pub use crate::play::recording::{DensityTrace, Transcript};
-pub use crate::play::replay::{Replay, candidate_stride, payoff_bounds, tuner_on};
-pub use crate::play::strategies::{
-    ETA, STRATEGIES, STRATEGY_PARAMETERS, epsilon_from, rate_from, strategy_from,
-};
+pub use crate::play::experts::{Contest, Expectation, ExpertGame, total_variation};
+pub use crate::play::recording::DensityTrace;
+pub use crate::play::replay::{Replay, Score, payoff_bounds};
+pub use crate::play::strategies::{ETA, REPLICAS, STRATEGIES, STRATEGY_PARAMETERS, rate_from};
+pub use crate::play::yardsticks::{Blocks, fill_map};
 pub use crate::support::Cache;
 pub use crate::support::json_lines::{decode, write_line};
 pub use crate::workloads::clustering::{CLUSTERING, dataset};

@@ -18,12 +18,58 @@ pub(super) const DRAWS: Parameter =
     Parameter::count("draws", 256..=10_000_000).with_default(8192.0).size();
 const THINNING: Parameter = Parameter::count("thinning", 1..=1 << 30);
 const PREPARATION: Parameter = Parameter::word("preparation", &["untimed", "timed"]);
+/// The share of each side of the proposals' box that the body's bounding box takes up. A cube along
+/// the axes then accepts fillᵈ of the proposals.
+const FILL: Parameter = Parameter::number_in("fill", 0.01..=1.0).with_default(1.0);
+/// Independent draws are dealt into chains, so that they get the same checks as a walk's.
+const REJECTION_CHAINS: usize = 4;
 
 /// From the rows in memory to the draws in memory: preparing, tuning and warming up count too.
 const WHOLE_JOB: Measure = Measure::rate("job_ess_per_second", "per CPU second")
     .timed()
     .labelled("effective samples of the whole job");
 const REJECTED: Measure = Measure::cost("rejected_share", "").labelled("share of flights rejected");
+
+pub(super) fn subjects() -> Vec<BuiltIn> {
+    vec![
+        BuiltIn {
+            name: "prepare",
+            about: "finds a polytope's hull, its centre and its redundant rows",
+            unit: "body",
+            parameters: Vec::new(),
+            measures: Vec::new(),
+            phases: &[],
+            run: Box::new(prepare),
+        },
+        BuiltIn {
+            name: "sampler",
+            about: "draws from a body, timed after tuning and warm-up, per least bulk effective sample",
+            unit: "effective sample",
+            parameters: vec![WALK, DRAWS, THINNING, PREPARATION],
+            measures: [&SAMPLE_MEASURES[..], &[WHOLE_JOB, REJECTED, WALK_STEPS]].concat(),
+            phases: &[],
+            run: Box::new(sample),
+        },
+        BuiltIn {
+            name: "rejection",
+            about: "draws uniformly from a body by rejection from a box around it: a near miss for poly(d)",
+            unit: "effective sample",
+            parameters: vec![DRAWS, FILL],
+            measures: [&SAMPLE_MEASURES[..], &[WALK_STEPS]].concat(),
+            phases: &[],
+            run: Box::new(reject),
+        },
+        BuiltIn {
+            name: "integrator",
+            about: "integrates over a body to a given error, checked against the closed form",
+            unit: "integral",
+            parameters: vec![WALK, ERROR, PREPARATION],
+            measures: [&INTEGRAL_MEASURES[..], &[WALK_STEPS, INTEGRALS]].concat(),
+            phases: &[PREPARING, STARTING, ANNEALING, WALKING],
+            run: Box::new(integrate_body),
+        },
+    ]
+}
 
 pub(super) fn body_of<'a>(trial: &Trial<'a>) -> Result<(&'a Polytope, &'a Density, Option<f64>)> {
     match trial.input {
@@ -32,30 +78,10 @@ pub(super) fn body_of<'a>(trial: &Trial<'a>) -> Result<(&'a Polytope, &'a Densit
     }
 }
 
-pub(super) const PREPARE: BuiltIn = BuiltIn {
-    name: "prepare",
-    about: "finds a polytope's hull, its centre and its redundant rows",
-    unit: "body",
-    parameters: Vec::new,
-    measures: Vec::new,
-    phases: &[],
-    run: prepare,
-};
-
 fn prepare(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let (polytope, ..) = body_of(trial)?;
     Ok(Outcome::new(meter.time(|| Body::new(polytope))?.work(), 1.0))
 }
-
-pub(super) const SAMPLER: BuiltIn = BuiltIn {
-    name: "sampler",
-    about: "draws from a body, timed after tuning and warm-up, per least bulk effective sample",
-    unit: "effective sample",
-    parameters: || vec![WALK, DRAWS, THINNING, PREPARATION],
-    measures: || [&SAMPLE_MEASURES[..], &[WHOLE_JOB, REJECTED, WALK_STEPS]].concat(),
-    phases: &[],
-    run: sample,
-};
 
 fn sample(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let (polytope, density, _) = body_of(trial)?;
@@ -84,22 +110,6 @@ fn sample(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
         .with("rejected_share", rejected as f64 / flown.max(1) as f64))
 }
 
-/// The share of each side of the proposals' box that the body's bounding box takes up. A cube along
-/// the axes then accepts fillᵈ of the proposals.
-const FILL: Parameter = Parameter::number_in("fill", 0.01..=1.0).with_default(1.0);
-/// Independent draws are dealt into chains, so that they get the same checks as a walk's.
-const REJECTION_CHAINS: usize = 4;
-
-pub(super) const REJECTION: BuiltIn = BuiltIn {
-    name: "rejection",
-    about: "draws uniformly from a body by rejection from a box around it: a near miss for poly(d)",
-    unit: "effective sample",
-    parameters: || vec![DRAWS, FILL],
-    measures: || [&SAMPLE_MEASURES[..], &[WALK_STEPS]].concat(),
-    phases: &[],
-    run: reject,
-};
-
 fn reject(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let (polytope, density, _) = body_of(trial)?;
     let body = Body::solid(polytope)?;
@@ -116,16 +126,6 @@ fn reject(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     // The draws are independent, so their number needs no estimate.
     Ok(Outcome { units: count as f64, ..outcome }.with_steps_and_integrals())
 }
-
-pub(super) const INTEGRATOR: BuiltIn = BuiltIn {
-    name: "integrator",
-    about: "integrates over a body to a given error, checked against the closed form",
-    unit: "integral",
-    parameters: || vec![WALK, ERROR, PREPARATION],
-    measures: || [&INTEGRAL_MEASURES[..], &[WALK_STEPS, INTEGRALS]].concat(),
-    phases: &[PREPARING, STARTING, ANNEALING, WALKING],
-    run: integrate_body,
-};
 
 fn integrate_body(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let (polytope, density, exact) = body_of(trial)?;

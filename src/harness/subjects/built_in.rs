@@ -1,4 +1,4 @@
-//! The built-in subjects that have no state, and so can be written as constants.
+//! The form in which every built-in subject is written.
 
 use shiftbench_base::{Parameter, Phase, Result};
 
@@ -9,11 +9,13 @@ pub(super) struct BuiltIn {
     pub name: &'static str,
     pub about: &'static str,
     pub unit: &'static str,
-    pub parameters: fn() -> Vec<Parameter<'static>>,
-    pub measures: fn() -> Vec<Measure<'static>>,
+    pub parameters: Vec<Parameter<'static>>,
+    pub measures: Vec<Measure<'static>>,
     pub phases: &'static [Phase],
-    pub run: fn(&Trial<'_>, &mut Meter) -> Result<Outcome>,
+    pub run: Box<Run>,
 }
+
+type Run = dyn Fn(&Trial<'_>, &mut Meter) -> Result<Outcome> + Send + Sync;
 
 impl Subject for BuiltIn {
     fn name(&self) -> &str {
@@ -29,11 +31,11 @@ impl Subject for BuiltIn {
     }
 
     fn declared_parameters(&self) -> Vec<Parameter<'_>> {
-        (self.parameters)()
+        self.parameters.clone()
     }
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
-        (self.measures)()
+        self.measures.clone()
     }
 
     fn phases(&self) -> &[Phase] {

@@ -1,15 +1,17 @@
 //! Whether an answer is right. Ours and everyone else's go through the same checks.
 
+use itertools::izip;
 use shiftbench_base::{Result, Seed, Work, invalid};
-use shiftbench_learn::internal::exact_totals;
+use shiftbench_learn::internal::{Score, exact_totals};
 use shiftbench_learn::learners::Tree;
 use shiftbench_learn::tuner::Totals;
-use shiftbench_learn::{Engine, Round, Rule, Stream};
+use shiftbench_learn::{Engine, Round, Rule};
 use shiftbench_polytope::internal::GoodnessOfFit;
 use shiftbench_polytope::sampling::Diagnostics;
 use shiftbench_polytope::{Body, Density};
 
-use super::{Better, Measure, Outcome};
+use super::measure::gain;
+use super::{Measure, Outcome};
 
 /// Chance passes this many standard errors in under one test in ten million.
 const SIGMAS: f64 = 6.0;
@@ -20,56 +22,37 @@ pub(super) const HALF_WIDTH: Measure =
     Measure::cost("half_width", "").labelled("half-width of the interval");
 pub(super) const LOG_ERROR: Measure =
     Measure::signed("log_error", "").labelled("error in the logarithm");
-pub(super) const COVERED: Measure =
-    Measure::signed("covered", "").better(Better::Higher).labelled("share of intervals that cover");
+pub(super) const COVERED: Measure = gain("covered").labelled("share of intervals that cover");
 
 impl Outcome {
     /// Notes whether an exact answer was known, and the first fault found.
     fn judged(self, is_checked: bool, fault: Option<String>) -> Self {
-        Self { fault: self.fault.clone().or(fault), ..self.with("checked", is_checked.into()) }
+        Self { fault, ..self.with(CHECKED.name, f64::from(is_checked)) }
     }
-}
 
-/// The fault of a game in which a point lies outside the domain.
-pub(super) fn outside_domain(stream: &Stream, points: &[Vec<f64>]) -> Option<String> {
-    let is_outside = |point: &Vec<f64>| {
-        let size = point.iter().fold(stream.radius(), |size, x| x.abs().max(size));
-        stream.domain().violation(point) > 1e-9 * size
-    };
-    let round = points.iter().position(is_outside)?;
-    Some(format!("the point of round {} lies outside the domain", round + 1))
-}
-
-/// A game as its player reports it.
-pub(super) struct ReportedGame<'a> {
-    pub totals: Totals,
-    /// Every point played, or none if they were not kept.
-    pub points: &'a [Vec<f64>],
-    /// How far its totals may be off, as a share of the most that they could be.
-    pub tolerance: f64,
-}
-
-impl ReportedGame<'_> {
-    pub fn check(
-        &self,
-        outcome: Outcome,
-        stream: &Stream,
+    /// Judges a game that claims to follow a rule. `tolerance` is how far its totals may be off, as a
+    /// share of the most that they could be.
+    pub(super) fn checked_against(
+        self,
         rule: Rule,
+        game: &Score,
+        tolerance: f64,
         seed: Seed,
-    ) -> Result<Outcome> {
-        if let Some(fault) = outside_domain(stream, self.points) {
-            return Ok(outcome.judged(true, Some(fault)));
+    ) -> Result<Self> {
+        if let Some(fault) = outside_domain(game) {
+            return Ok(self.judged(true, Some(fault)));
         }
+        let stream = game.stream;
         let exact = match stream.interval() {
-            Some(domain) => Some(self.replay(Tree::new(domain, rule)?, stream, seed)?),
+            Some(domain) => Some(replay(Tree::new(domain, rule)?, game, seed)?),
             None => stream.as_separable().and_then(|all| Some((exact_totals(&all, rule)?, 0.0))),
         };
-        let Some((exact, score)) = exact else { return Ok(outcome.judged(false, None)) };
-        let Totals { rounds, payoff, expected_payoff, log_weight } = self.totals;
+        let Some((exact, score)) = exact else { return Ok(self.judged(false, None)) };
+        let Totals { rounds, payoff, expected_payoff, log_weight } = game.totals;
         let horizon = rounds as f64;
         let range = stream.range()?;
         let differs = |name: &str, given: f64, exact: f64, most: f64| {
-            let allowed = self.tolerance * most + 1e-11 * (exact.abs() + horizon);
+            let allowed = tolerance * most + 1e-11 * (exact.abs() + horizon);
             ((given - exact).abs() > allowed).then(|| {
                 format!("`{name}` is {given} where the rule gives {exact}, past the `tolerance`")
             })
@@ -85,35 +68,44 @@ impl ReportedGame<'_> {
                 (is_lucky || score > SIGMAS)
                     .then(|| "the points played are not drawn from the rule's density".into())
             });
-        Ok(outcome.judged(true, fault))
+        Ok(self.judged(true, fault))
     }
+}
 
-    /// The exact totals, and by how many standard errors the points differ from exact draws.
-    ///
-    /// A true draw and the tree's are exchangeable, so any difference between them is symmetric,
-    /// and a sum of such differences over its own norm has a Gaussian tail or a lighter one.
-    fn replay(&self, mut tree: Tree, stream: &Stream, seed: Seed) -> Result<(Round, f64)> {
-        let mut totals = Round::default();
-        let mut sums = [(0.0, 0.0); 3];
-        let mut rng = seed.child("check").rng();
-        for (round, payoff) in stream.payoffs().enumerate() {
-            if let Some(point) = self.points.get(round) {
-                let mut twin = [0.0];
-                let mut witness = [0.0];
-                tree.draw(&mut rng, &mut twin);
-                tree.draw(&mut rng, &mut witness);
-                let traits = |x: f64| [payoff.at(&[x]), x, (x - witness[0]).abs()];
-                for (sum, (a, b)) in
-                    sums.iter_mut().zip(traits(point[0]).iter().zip(traits(twin[0])))
-                {
-                    *sum = (sum.0 + (a - b), sum.1 + (a - b).powi(2));
-                }
+/// The fault of a game in which a point lies outside the domain.
+pub(super) fn outside_domain(Score { stream, points, .. }: &Score) -> Option<String> {
+    let is_outside = |point: &[f64]| {
+        let size = point.iter().fold(stream.radius(), |size, x| x.abs().max(size));
+        stream.domain().violation(point) > 1e-9 * size
+    };
+    let round = points.chunks(stream.domain().dimension()).position(is_outside)?;
+    Some(format!("the point of round {} lies outside the domain", round + 1))
+}
+
+/// The exact totals of a game on steps, and by how many standard errors its points differ from
+/// exact draws.
+///
+/// A true draw and the tree's are exchangeable, so any difference between them is symmetric,
+/// and a sum of such differences over its own norm has a Gaussian tail or a lighter one.
+fn replay(mut tree: Tree, game: &Score, seed: Seed) -> Result<(Round, f64)> {
+    let mut totals = Round::default();
+    let mut sums = [(0.0, 0.0); 3];
+    let mut rng = seed.child("check").rng();
+    for (round, payoff) in game.stream.payoffs().enumerate() {
+        if let Some(&point) = game.points.get(round) {
+            let mut twin = [0.0];
+            let mut witness = [0.0];
+            tree.draw(&mut rng, &mut twin);
+            tree.draw(&mut rng, &mut witness);
+            let traits = |x: f64| [payoff.at(&[x]), x, (x - witness[0]).abs()];
+            for (sum, a, b) in izip!(&mut sums, traits(point), traits(twin[0])) {
+                *sum = (sum.0 + (a - b), sum.1 + (a - b).powi(2));
             }
-            totals += tree.update(payoff)?;
         }
-        let scores = sums.map(|(sum, squares): (f64, f64)| sum.abs() / squares.sqrt());
-        Ok((totals, scores.into_iter().fold(0.0, f64::max)))
+        totals += tree.update(payoff)?;
     }
+    let scores = sums.map(|(sum, squares): (f64, f64)| sum.abs() / squares.sqrt());
+    Ok((totals, scores.into_iter().fold(0.0, f64::max)))
 }
 
 pub(super) const SAMPLE_MEASURES: [Measure; 4] = [
@@ -167,11 +159,11 @@ impl Quadrature {
     pub fn score(&self, exact: Option<f64>, asked: f64, tolerance: Option<f64>) -> Outcome {
         let miss = exact.map(|exact| self.log_integral - exact);
         let covered = miss.zip(self.half_width).map(|(miss, width)| f64::from(miss.abs() <= width));
-        let figures = [("half_width", self.half_width), ("log_error", miss), ("covered", covered)];
-        let mut outcome = Outcome::new(self.work, 1.0).with("log_integral", self.log_integral);
-        outcome
-            .measures
-            .extend(figures.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        let outcome = Outcome::new(self.work, 1.0)
+            .with("log_integral", self.log_integral)
+            .with(HALF_WIDTH.name, self.half_width)
+            .with(LOG_ERROR.name, miss)
+            .with(COVERED.name, covered);
         let too_wide = self.half_width.filter(|&width| width > asked);
         let too_far = miss.filter(|miss| miss.abs() > tolerance.unwrap_or(3.0 * asked));
         let fault = too_wide
@@ -185,7 +177,8 @@ impl Quadrature {
 mod tests {
     use super::*;
     use shiftbench_base::Params;
-    use shiftbench_learn::{Input, Tuner, Workload};
+    use shiftbench_learn::internal::Replay;
+    use shiftbench_learn::{Input, Workload};
 
     /// The fault found in an account of Fixed Share that was in fact played at these two rates.
     fn fault(of_totals: f64, of_points: f64) -> Option<String> {
@@ -195,16 +188,16 @@ mod tests {
         };
         let rule = |rate| Rule::fixed_share(rate, 0.001).unwrap();
         let play = |rate| {
-            let mut game =
-                Tuner::with_engine(Box::new(Tree::new(0.0..1.0, rule(rate)).unwrap()), 1, Seed(1));
-            let points: Vec<_> =
-                stream.payoffs().map(|p| game.play(p).unwrap().0.to_vec()).collect();
-            (game.totals(), points)
+            let tree = Box::new(Tree::new(0.0..1.0, rule(rate)).unwrap());
+            let mut game = Replay::on_engine(&stream, tree, Seed(1));
+            game.keeps_rounds = true;
+            game.play(0..stream.rounds()).unwrap();
+            game
         };
-        let account =
-            ReportedGame { totals: play(of_totals).0, points: &play(of_points).1, tolerance: 1e-9 };
+        let games = [of_totals, of_points].map(play);
+        let account = Score { totals: games[0].score().totals, ..games[1].score() };
         let outcome = Outcome::new(Work::default(), 1.0);
-        account.check(outcome, &stream, rule(0.1), Seed(1)).unwrap().fault
+        outcome.checked_against(rule(0.1), &account, 1e-9, Seed(1)).unwrap().fault
     }
 
     #[test]

@@ -1,13 +1,16 @@
 //! Ordinary commands as subjects. They know nothing of the protocol.
 
 use std::collections::BTreeSet;
+use std::path::{Path, absolute};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use shiftbench_base::{Locate, Parameter, Params, Result, Work};
+use shiftbench_base::{Locate, Parameter, Params, Result, Value, Work};
 
-use super::measure::MeasureKind;
+use super::checks::CHECKED;
+use super::measure::{MeasureKind, loss};
 use super::own_parameter::OwnParameter;
 use super::program::{DEFAULT_TIME_LIMIT, folder_of};
 use super::{Better, Measure, Meter, Outcome, Subject, Trial};
@@ -93,7 +96,7 @@ impl Subject for TimedCommand {
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
         let own = self.measures.iter().map(OwnMeasure::declaration);
-        [PEAK_BYTES, Self::LEFT_RUNNING, super::checks::CHECKED].into_iter().chain(own).collect()
+        [PEAK_BYTES, Self::LEFT_RUNNING, CHECKED].into_iter().chain(own).collect()
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
@@ -117,9 +120,9 @@ impl Subject for TimedCommand {
         let Timing { wall, cpu, left_running, peak_bytes, output, printed } = prepare_and_run()?;
         meter.wall = wall;
         meter.cpu = cpu.max(Duration::from_micros(1));
-        let mut outcome =
-            Outcome::new(Work::default(), 1.0).with(PEAK_BYTES.name, peak_bytes as f64);
-        outcome.measures.extend(left_running.then_some((Self::LEFT_RUNNING.name, 1.0)));
+        let mut outcome = Outcome::new(Work::default(), 1.0)
+            .with(PEAK_BYTES.name, peak_bytes as f64)
+            .with(Self::LEFT_RUNNING.name, left_running.then_some(1.0));
         outcome.printed = printed
             .iter()
             .filter_map(|(name, value)| Some((name.clone(), value.as_f64()?)))
@@ -137,43 +140,34 @@ impl Subject for TimedCommand {
                 self.same_output_as.join(" ")
             )
         });
-        Ok(outcome.with("checked", 1.0))
+        Ok(outcome.with(CHECKED.name, 1.0))
     }
 }
 
 impl TimedCommand {
     /// Recorded, as 1, only by a trial whose command left processes that had to be killed.
-    pub const LEFT_RUNNING: Measure<'static> =
-        Measure::signed("left_running", "").better(Better::Lower);
+    pub const LEFT_RUNNING: Measure<'static> = loss("left_running");
 
     /// The words of the command and of its preparation, with some parameters' values filled in.
     pub fn words_for(&self, params: &Params) -> Vec<String> {
-        let given = params.iter().map(|(name, value)| (name, value.clone()));
-        let declared = self.declared_parameters();
-        let defaults = declared.iter().filter_map(|own| Some((own.name, own.default()?)));
-        let values =
-            given.chain(defaults).map(|(name, value)| (format!("{{{name}}}"), value.to_string()));
-        filled(&[&self.command[..], &self.prepare].concat(), &Vec::from_iter(values))
+        let values = OwnParameter::complete(&self.parameters, params);
+        filled(&[&self.command[..], &self.prepare].concat(), values.as_ref().unwrap_or(params))
     }
 
-    /// Each placeholder, braces included, with its value.
-    fn placeholders(&self, trial: &Trial<'_>) -> Result<Vec<(String, String)>> {
-        let mut values =
-            Vec::from_iter(trial.params.iter().map(|(name, value)| (name, value.to_string())));
-        for parameter in self.declared_parameters() {
-            values.extend(
-                parameter.value(trial.params)?.map(|value| (parameter.name, value.to_string())),
-            );
-        }
+    /// The value of each placeholder.
+    fn placeholders(&self, trial: &Trial<'_>) -> Result<Params> {
+        let text = |path: &Path| Value::Text(path.to_string_lossy().into_owned());
+        let mut values = OwnParameter::complete(&self.parameters, trial.params)?;
         // The command runs in the study's folder, and the trial's paths start from the harness's.
-        for (_, path) in
-            values.iter_mut().filter(|(name, _)| trial.paths.iter().any(|own| own == name))
-        {
-            *path = std::path::absolute(&*path)?.to_string_lossy().into_owned();
+        for name in trial.paths {
+            if let Some(path) = values.text(name) {
+                values.set(name, text(&absolute(path)?));
+            }
         }
-        values.extend(trial.build.map(|path| ("build", path.to_string_lossy().into_owned())));
-        values.push(("seed", trial.input_seed.0.rotate_left(31).rem_euclid(1 << 31).to_string()));
-        Ok(values.into_iter().map(|(name, value)| (format!("{{{name}}}"), value)).collect())
+        if let Some(build) = trial.build {
+            values.set("build", text(build));
+        }
+        Ok(values.with("seed", trial.input_seed.0.rotate_left(31).rem_euclid(1 << 31) as f64))
     }
 
     /// Whether any of its words holds `{name}`.
@@ -184,18 +178,14 @@ impl TimedCommand {
 }
 
 /// Fills in the placeholders in one pass, so that a value is never itself read for placeholders.
-fn filled(words: &[String], values: &[(String, String)]) -> Vec<String> {
-    let fill = |word: &String| {
-        let mut text = String::new();
-        let mut rest = word.as_str();
-        while let Some(next) = rest.chars().next() {
-            let found = values.iter().find(|(placeholder, _)| rest.starts_with(placeholder));
-            let (taken, value) =
-                found.map_or((next.len_utf8(), None), |(own, value)| (own.len(), Some(value)));
-            text += value.map_or(&rest[..taken], String::as_str);
-            rest = &rest[taken..];
-        }
-        text
+fn filled(words: &[String], values: &Params) -> Vec<String> {
+    let after_brace = |text: &str| {
+        let known = text.split_once('}').and_then(|(name, rest)| Some(values.text(name)? + rest));
+        known.unwrap_or_else(|| format!("{{{text}"))
+    };
+    let fill = |word: &String| match word.split_once('{') {
+        Some((start, rest)) => start.to_owned() + &rest.split('{').map(after_brace).join(""),
+        None => word.clone(),
     };
     words.iter().map(fill).collect()
 }

@@ -42,11 +42,10 @@ pub(super) fn restart_the_count() {
 #[cfg(target_os = "linux")]
 mod hardware {
     use std::path::Path;
-    use std::time::Duration;
     use std::{fs, io};
 
     use perf_event::events::Hardware;
-    use perf_event::{Builder, Counter};
+    use perf_event::{Builder, CountAndTime, Counter};
 
     /// Where Linux lists its performance monitoring units (PMUs).
     const PMU_FOLDER: &str = "/sys/bus/event_source/devices";
@@ -61,12 +60,6 @@ mod hardware {
     /// for each kind of core.
     pub(crate) struct HardwareCounter(Vec<Counter>);
 
-    struct Reading {
-        count: u64,
-        enabled: Duration,
-        running: Duration,
-    }
-
     impl HardwareCounter {
         pub fn open() -> io::Result<Self> {
             let open = |event| Builder::new(Hardware(event)).enabled(true).build();
@@ -76,14 +69,9 @@ mod hardware {
 
         /// The count so far.
         pub fn read(&mut self) -> io::Result<u64> {
-            let read = |counter: &mut Counter| {
-                let reading = counter.read_count_and_time()?;
-                let enabled = Duration::from_nanos(reading.time_enabled);
-                let running = Duration::from_nanos(reading.time_running);
-                Ok(Reading { count: reading.count, enabled, running })
-            };
             // In reverse, so that every counter spans the whole life of the last one opened.
-            total(&self.0.iter_mut().rev().map(read).collect::<io::Result<Vec<_>>>()?)
+            let readings = self.0.iter_mut().rev().map(Counter::read_count_and_time);
+            total(&readings.collect::<io::Result<Vec<_>>>()?)
         }
     }
 
@@ -97,9 +85,9 @@ mod hardware {
     }
 
     /// The sum of the counts. It is refused if there was a time at which no counter was running.
-    fn total(readings: &[Reading]) -> io::Result<u64> {
-        let running: Duration = readings.iter().map(|reading| reading.running).sum();
-        if readings.iter().all(|reading| running < reading.enabled) {
+    fn total(readings: &[CountAndTime]) -> io::Result<u64> {
+        let running: u64 = readings.iter().map(|reading| reading.time_running).sum();
+        if readings.iter().all(|reading| running < reading.time_enabled) {
             return Err(io::Error::other(
                 "the hardware counter was lent to another task, or does not cover every core",
             ));
@@ -121,11 +109,8 @@ mod hardware {
             }
             assert_eq!(instruction_events(folder.path()), [0x4_0000_0001, 0x8_0000_0001]);
 
-            let reading = |count, running| Reading {
-                count,
-                enabled: Duration::from_millis(10),
-                running: Duration::from_millis(running),
-            };
+            let reading =
+                |count, time_running| CountAndTime { count, time_enabled: 10, time_running };
             assert_eq!(total(&[reading(700, 7), reading(200, 3)]).unwrap(), 900);
             assert!(total(&[reading(700, 7), reading(100, 2)]).is_err());
         }

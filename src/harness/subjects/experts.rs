@@ -5,14 +5,67 @@ use rand_distr::Exp1;
 use shiftbench_base::{Parameter, Result, Work, ensure, invalid};
 use shiftbench_learn::experts::Regulariser;
 use shiftbench_learn::internal::{
-    ETA, ExactProbabilities, Expectation, ExpertGame, STRATEGY_PARAMETERS, SubsetSums, Totals,
-    epsilon_from, first_least, rate_from, strategy_from,
+    Contest, ETA, Expectation, ExpertGame, REPLICAS, STRATEGY_PARAMETERS, SubsetSums, Totals,
+    first_least, rate_from, total_variation,
 };
 use shiftbench_learn::payoff::Losses;
-use shiftbench_learn::{Input, Noise, Rule, Strategy};
+use shiftbench_learn::{Input, Noise};
 
 use super::checks::HALF_WIDTH;
-use super::{Better, BuiltIn, Measure, Meter, Outcome, Trial};
+use super::measure::loss;
+use super::{BuiltIn, Measure, Meter, Outcome, Trial};
+
+const AGAINST: Parameter = Parameter::word("against", &["none", "ewa"]);
+const FORM: Parameter = Parameter::word("form", &["max", "min"]);
+const GUMBEL: Parameter = Parameter::word("gumbel", &["matched", "swapped"]);
+const DRAWS: Parameter = Parameter::count("draws", 1..=1 << 32).with_default(1e5).size();
+const RADIUS: Parameter = Parameter::number("radius").with_default(1.0);
+const SCALE: Parameter = Parameter::number("scale").with_default(1.0);
+
+const DISTANCE: Measure = Measure::cost("distance", "").labelled("total variation distance");
+
+pub(super) fn subjects() -> Vec<BuiltIn> {
+    vec![
+        BuiltIn {
+            name: "experts",
+            about: "a finite-expert learner, as in the command of that name",
+            unit: "round",
+            parameters: [&STRATEGY_PARAMETERS[..], &[REPLICAS, AGAINST]].concat(),
+            measures: vec![
+                loss("loss"),
+                Measure::cost("changes", "").labelled("changes of expert"),
+                loss("expected_loss").labelled("expected loss"),
+                HALF_WIDTH,
+                Measure::signed("optimum", ""),
+                loss("regret"),
+                Measure::cost("pure_epsilon", "").labelled("ε at δ = 0"),
+                Measure::cost("delta", "").labelled("δ"),
+                loss("regret_bound").labelled("bound on the regret"),
+                DISTANCE,
+            ],
+            phases: &[],
+            run: Box::new(play),
+        },
+        BuiltIn {
+            name: "gumbel-lemma",
+            about: "perturbs eta times a table's totals, and compares the winners' frequencies with the lemma's",
+            unit: "draw",
+            parameters: vec![FORM, GUMBEL, DRAWS, ETA],
+            measures: vec![DISTANCE],
+            phases: &[],
+            run: Box::new(perturb_totals),
+        },
+        BuiltIn {
+            name: "small-ball",
+            about: "the exact greatest chance that Σ ±x is within `radius` of a point, for x = scale × (ℓ₁ − ℓ₂)",
+            unit: "round",
+            parameters: vec![RADIUS, SCALE],
+            measures: vec![Measure::cost("probability", ""), Measure::cost("constant", "")],
+            phases: &[],
+            run: Box::new(find_heaviest_ball),
+        },
+    ]
+}
 
 fn losses_of<'a>(trial: &Trial<'a>) -> Result<&'a Losses> {
     match trial.input {
@@ -21,96 +74,27 @@ fn losses_of<'a>(trial: &Trial<'a>) -> Result<&'a Losses> {
     }
 }
 
-fn total_variation(p: &[f64], q: &[f64]) -> f64 {
-    0.5 * p.iter().zip(q).map(|(p, q)| (p - q).abs()).sum::<f64>()
-}
-
-const DISTANCE: Measure = Measure::cost("distance", "").labelled("total variation distance");
-
-const REPLICAS: Parameter = Parameter::count("replicas", 2..=1_000_000);
-const AGAINST: Parameter = Parameter::word("against", &["none", "ewa"]);
-
-pub(super) const EXPERTS: BuiltIn = BuiltIn {
-    name: "experts",
-    about: "a finite-expert learner, as in the command of that name",
-    unit: "round",
-    parameters: || [&STRATEGY_PARAMETERS[..], &[REPLICAS, AGAINST]].concat(),
-    measures: || {
-        let lower = |name| Measure::signed(name, "").better(Better::Lower);
-        vec![
-            lower("loss"),
-            Measure::cost("changes", "").labelled("changes of expert"),
-            lower("expected_loss").labelled("expected loss"),
-            HALF_WIDTH,
-            Measure::signed("optimum", ""),
-            lower("regret"),
-            Measure::cost("pure_epsilon", "").labelled("ε at δ = 0"),
-            Measure::cost("delta", "").labelled("δ"),
-            lower("regret_bound").labelled("bound on the regret"),
-            DISTANCE,
-        ]
-    },
-    phases: &[],
-    run: play,
-};
-
 fn play(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let losses = losses_of(trial)?;
-    let params = trial.params;
-    let strategy = strategy_from(params, losses)?;
-    let replicas = params.optional_count(REPLICAS)?;
-    let start = || ExpertGame::new(strategy, losses, trial.seed);
-    let game = meter.time_rounds(start, || losses.rounds(), ExpertGame::play)?;
-    let Expectation { optimum, regret, half_width, stability, .. } =
-        Expectation::of(strategy, losses, epsilon_from(params, losses)?, replicas, trial.seed)?;
-    let mut outcome = (Outcome::new(game.forecaster.work(), losses.rounds().len() as f64))
+    let rounds = losses.rounds().len();
+    let contest = Contest::new(trial.params, losses, trial.seed)?;
+    let game = meter.time_rounds(rounds, || contest.start(), ExpertGame::play)?;
+    let Expectation { optimum, regret, half_width, stability, .. } = contest.expectation()?;
+    let stability = stability.as_ref();
+    let finite = |figure: Option<f64>| figure.filter(|figure| figure.is_finite());
+    let is_compared = trial.params.text_of(AGAINST)? == "ewa";
+    Ok(Outcome::new(game.forecaster.work(), rounds as f64)
         .with("loss", game.loss())
         .with("changes", game.changes as f64)
         .with("expected_loss", optimum + regret)
         .with("optimum", optimum)
-        .with("regret", regret);
-    outcome.measures.extend(half_width.map(|width| ("half_width", width)));
-    let figures = stability.iter().flat_map(|found| {
-        [
-            ("pure_epsilon", found.pure_epsilon),
-            ("delta", found.delta),
-            ("regret_bound", found.regret_bound()),
-        ]
-    });
-    outcome.measures.extend(figures.filter(|(_, value)| value.is_finite()));
-    if params.text_of(AGAINST)? == "ewa" {
-        let weights = Strategy::Weights(Rule::exponential(rate_from(params, losses)?)?);
-        outcome = outcome.with("distance", greatest_distance([strategy, weights], losses)?);
-    }
-    Ok(outcome)
+        .with("regret", regret)
+        .with(HALF_WIDTH.name, half_width)
+        .with("pure_epsilon", finite(stability.map(|found| found.pure_epsilon)))
+        .with("delta", finite(stability.map(|found| found.delta)))
+        .with("regret_bound", finite(stability.map(|found| found.regret_bound())))
+        .with(DISTANCE.name, is_compared.then(|| contest.distance_from_weights()).transpose()?))
 }
-
-/// The most that two strategies' distributions differ in any round.
-fn greatest_distance(strategies: [Strategy; 2], losses: &Losses) -> Result<f64> {
-    let mut ours = ExactProbabilities::new(strategies[0], losses)?;
-    let mut theirs = ExactProbabilities::new(strategies[1], losses)?;
-    losses.rounds().try_fold(0.0f64, |most, round| {
-        ours.update(round).and_then(|()| theirs.update(round))?;
-        let both = ours.now().zip(theirs.now());
-        let (p, q) =
-            both.ok_or_else(|| invalid!("the table is too large for exact probabilities"))?;
-        Ok(most.max(total_variation(&p, &q)))
-    })
-}
-
-const FORM: Parameter = Parameter::word("form", &["max", "min"]);
-const GUMBEL: Parameter = Parameter::word("gumbel", &["matched", "swapped"]);
-const DRAWS: Parameter = Parameter::count("draws", 1..=1 << 32).with_default(1e5).size();
-
-pub(super) const GUMBEL_LEMMA: BuiltIn = BuiltIn {
-    name: "gumbel-lemma",
-    about: "perturbs eta times a table's totals, and compares the winners' frequencies with the lemma's",
-    unit: "draw",
-    parameters: || vec![FORM, GUMBEL, DRAWS, ETA],
-    measures: || vec![DISTANCE],
-    phases: &[],
-    run: perturb_totals,
-};
 
 fn perturb_totals(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let losses = losses_of(trial)?;
@@ -137,19 +121,6 @@ fn perturb_totals(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let distance = total_variation(&frequencies, &Regulariser::Entropy.probabilities(&gains)?);
     Ok(Outcome::new(Work::terms(draws * thetas.len()), draws as f64).with("distance", distance))
 }
-
-const RADIUS: Parameter = Parameter::number("radius").with_default(1.0);
-const SCALE: Parameter = Parameter::number("scale").with_default(1.0);
-
-pub(super) const SMALL_BALL: BuiltIn = BuiltIn {
-    name: "small-ball",
-    about: "the exact greatest chance that Σ ±x is within `radius` of a point, for x = scale × (ℓ₁ − ℓ₂)",
-    unit: "round",
-    parameters: || vec![RADIUS, SCALE],
-    measures: || vec![Measure::cost("probability", ""), Measure::cost("constant", "")],
-    phases: &[],
-    run: find_heaviest_ball,
-};
 
 fn find_heaviest_ball(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let losses = losses_of(trial)?;

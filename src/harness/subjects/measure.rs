@@ -93,6 +93,16 @@ impl<'a> Measure<'a> {
     }
 }
 
+/// A signed measure with no unit, of which more is better.
+pub(super) const fn gain(name: &str) -> Measure<'_> {
+    Measure::signed(name, "").better(Better::Higher)
+}
+
+/// A signed measure with no unit, of which less is better.
+pub(super) const fn loss(name: &str) -> Measure<'_> {
+    Measure::signed(name, "").better(Better::Lower)
+}
+
 /// What every subject's trials record, in the order of the columns of `trials.csv`.
 pub(crate) const COMMON: [Measure; 12] = [
     Measure::cost("work", "").per_unit().labelled("operations"),

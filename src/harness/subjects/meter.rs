@@ -1,5 +1,6 @@
 //! Clocks that stay out of what they measure.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
@@ -35,36 +36,54 @@ fn histogram() -> Histogram<u64> {
     Histogram::new_with_max(1 << 46, 2).expect("the bounds are valid")
 }
 
+/// Plays and clocks rounds one by one, until their mean is under `floor`. Returns how many it played.
+fn clock(
+    rounds: usize,
+    floor: Duration,
+    latencies: &mut Histogram<u64>,
+    mut play: impl FnMut(Range<usize>) -> Result<()>,
+) -> Result<usize> {
+    let began = Instant::now();
+    let mut last = began;
+    for played in 1..=rounds {
+        play(played - 1..played)?;
+        let now = Instant::now();
+        latencies.saturating_record((now - last).as_nanos() as u64);
+        if now - began < floor * played as u32 {
+            return Ok(played);
+        }
+        last = now;
+    }
+    Ok(rounds)
+}
+
 impl Meter {
     /// Runs a task, and adds its wall time and this thread's CPU time to the totals.
     pub fn time<T>(&mut self, task: impl FnOnce() -> T) -> T {
-        let cpu = cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID);
-        let wall = Instant::now();
-        let result = match &mut self.profile {
-            Some(profile) => profile.record(|| cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID), task),
-            None if self.counting.is_some() => self.count(task),
-            None => task(),
-        };
-        self.wall += wall.elapsed();
-        self.cpu += cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID) - cpu;
-        result
-    }
-
-    fn count<T>(&mut self, task: impl FnOnce() -> T) -> T {
         let mut task = Some(task);
         let mut result = None;
-        let mut run = || run_counted_region(&mut || result = task.take().map(|task| task()));
-        if self.counting == Some(Counting::Hardware) {
+        self.measure(&mut || result = task.take().map(|task| task()));
+        result.expect("the task has run")
+    }
+
+    fn measure(&mut self, task: &mut dyn FnMut()) {
+        let thread_time = || cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID);
+        let cpu = thread_time();
+        let wall = Instant::now();
+        if let Some(profile) = &mut self.profile {
+            profile.record(thread_time, task);
+        } else if self.counting == Some(Counting::Hardware) {
             let counter = HardwareCounter::open();
-            run();
+            run_counted_region(task);
             let count =
                 counter.and_then(|mut counter| counter.read()).map_err(|why| why.to_string());
             let before = self.instructions.take().unwrap_or(Ok(0));
             self.instructions = Some(before.and_then(|before| Ok(before + count?)));
         } else {
-            run();
+            run_counted_region(task);
         }
-        result.expect("the task has run")
+        self.wall += wall.elapsed();
+        self.cpu += thread_time() - cpu;
     }
 
     /// Forgets all that has been measured.
@@ -78,56 +97,40 @@ impl Meter {
         };
     }
 
-    /// Times a game from `start`, one `play` for each of `rounds`, and records each one's latency.
+    /// Times a game of so many rounds, and records each one's latency. `start` makes the game, and
+    /// `play` plays some of its rounds, counted from 0.
     ///
     /// Reading the clock would add a tenth to a round of 300 ns. So if the rounds prove quick, the
     /// timed pass stops reading it, and the latencies come from a second game, which must repeat
     /// the first.
-    pub fn time_rounds<S, R: Iterator>(
+    pub fn time_rounds<S>(
         &mut self,
+        rounds: usize,
         start: impl Fn() -> Result<S>,
-        rounds: impl Fn() -> R,
-        play: impl Fn(&mut S, R::Item) -> Result<()>,
+        play: impl Fn(&mut S, Range<usize>) -> Result<()>,
     ) -> Result<S> {
+        let mut game = start()?;
         if self.counting.is_some() || self.profile.is_some() {
             // A process's first rounds also load symbols and detect the CPU, which no round costs.
-            let mut spare = start()?;
-            rounds().take(2).try_for_each(|round| play(&mut spare, round))?;
-            let mut state = start()?;
-            return self
-                .time(|| rounds().try_for_each(|round| play(&mut state, round)))
-                .map(|()| state);
+            play(&mut game, 0..rounds.min(2))?;
+            let mut counted = start()?;
+            return self.time(|| play(&mut counted, 0..rounds)).map(|()| counted);
         }
-        let mut histogram = histogram();
-        let clocked = |state: &mut S, rounds: &mut R, histogram: &mut Histogram<u64>, floor| {
-            let began = Instant::now();
-            let mut last = began;
-            for (count, round) in (1..).zip(rounds) {
-                play(state, round)?;
-                let now = Instant::now();
-                histogram.saturating_record((now - last).as_nanos() as u64);
-                if now - began < floor * count {
-                    return Ok(false);
-                }
-                last = now;
-            }
-            Result::<_>::Ok(true)
-        };
-        let mut state = start()?;
-        let mut remaining = rounds();
-        let is_complete = self.time(|| {
-            let is_complete = clocked(&mut state, &mut remaining, &mut histogram, SLOW_ROUND)?;
-            remaining.try_for_each(|round| play(&mut state, round)).map(|()| is_complete)
+        let mut latencies = histogram();
+        let clocked = self.time(|| {
+            let clocked = clock(rounds, SLOW_ROUND, &mut latencies, |one| play(&mut game, one))?;
+            play(&mut game, clocked..rounds).map(|()| clocked)
         })?;
         if self.skips_latencies {
-            return Ok(state);
+            return Ok(game);
         }
-        if !is_complete {
-            histogram.reset();
-            clocked(&mut start()?, &mut rounds(), &mut histogram, Duration::ZERO)?;
+        if clocked < rounds {
+            let mut second = start()?;
+            latencies.reset();
+            clock(rounds, Duration::ZERO, &mut latencies, |one| play(&mut second, one))?;
         }
-        self.latencies = Some(histogram);
-        Ok(state)
+        self.latencies = Some(latencies);
+        Ok(game)
     }
 
     /// Takes the timings that an outside program made of itself.
@@ -153,13 +156,16 @@ mod tests {
     fn every_round_is_played_once_and_has_one_latency() {
         for (rounds, pause) in [(100_000, Duration::ZERO), (20, 4 * SLOW_ROUND)] {
             let mut meter = Meter::default();
-            let play = |sum: &mut u64, round| {
-                *sum += round;
-                std::thread::sleep(pause);
+            let play = |sum: &mut usize, rounds: Range<usize>| {
+                for round in rounds {
+                    *sum += round + 1;
+                    std::thread::sleep(pause);
+                }
                 Ok(())
             };
-            let sum = meter.time_rounds(|| Ok(0), || 1..=rounds, play).unwrap();
-            assert_eq!((sum, meter.latencies.unwrap().len()), (rounds * (rounds + 1) / 2, rounds));
+            let sum = meter.time_rounds(rounds, || Ok(0), play).unwrap();
+            let latencies = meter.latencies.unwrap().len() as usize;
+            assert_eq!((sum, latencies), (rounds * (rounds + 1) / 2, rounds));
         }
     }
 }

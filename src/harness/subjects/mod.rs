@@ -6,19 +6,17 @@ mod checks;
 mod command;
 pub(crate) mod counter;
 mod experts;
-mod fixed;
 pub(crate) mod function;
 mod learning;
 pub(crate) mod measure;
 mod meter;
-mod new_algorithm;
 mod own_parameter;
 mod program;
 mod protocol;
 mod reference;
 mod registry;
-mod tuner;
-mod yardsticks;
+mod scoring;
+mod steps;
 
 use std::ops::Range;
 use std::path::Path;
@@ -127,18 +125,17 @@ impl Outcome {
         Self { work, units, measures: Vec::new(), fault: None, printed: Vec::new() }
     }
 
-    /// The outcome with one more figure.
-    pub fn with(mut self, name: &'static str, value: f64) -> Self {
-        self.measures.push((name, value));
+    /// The outcome with one more figure, unless that is `None`.
+    pub fn with(mut self, name: &'static str, value: impl Into<Option<f64>>) -> Self {
+        self.measures.extend(value.into().map(|value| (name, value)));
         self
     }
 
     /// Adds the steps and the integrals in its work, if there are any, for each unit.
-    fn with_steps_and_integrals(mut self) -> Self {
-        let counts = [(WALK_STEPS, self.work.walk_steps), (INTEGRALS, self.work.integrals)];
-        for (measure, count) in counts.into_iter().filter(|&(_, count)| count > 0) {
-            self.measures.push((measure.name, count as f64 / self.units));
-        }
-        self
+    fn with_steps_and_integrals(self) -> Self {
+        let Self { work, units, .. } = self;
+        let per_unit = |count: u64| (count > 0).then_some(count as f64 / units);
+        self.with(WALK_STEPS.name, per_unit(work.walk_steps))
+            .with(INTEGRALS.name, per_unit(work.integrals))
     }
 }

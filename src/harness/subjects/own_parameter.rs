@@ -1,7 +1,7 @@
 //! The parameters that a study declares for an outside program.
 
 use serde::{Deserialize, Serialize};
-use shiftbench_base::{Parameter, Value};
+use shiftbench_base::{Parameter, Params, Result, Value};
 
 /// A name alone, or a table such as `{ name = "n", type = "count", size = true }`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,17 @@ impl OwnParameter {
             "d" => Parameter::any(name).size_with_power(2.0),
             _ => Parameter::any(name),
         }
+    }
+
+    /// A trial's parameters, with each of a program's own checked, or else set to its default.
+    pub fn complete(own: &[Self], given: &Params) -> Result<Params> {
+        let mut params = given.clone();
+        for parameter in own.iter().map(Self::declaration) {
+            if let Some(value) = parameter.value(given)? {
+                params.set(parameter.name, value);
+            }
+        }
+        Ok(params)
     }
 
     pub fn declaration(&self) -> Parameter<'_> {

@@ -6,21 +6,24 @@ use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use shiftbench_base::{Parameter, Result, ensure, invalid};
+use shiftbench_base::{Parameter, Params, Result, ensure, invalid};
 use shiftbench_learn::Input;
-use shiftbench_learn::internal::{ERROR, TUNING_PARAMETERS, tuning_from};
+use shiftbench_learn::internal::{ERROR, Score, TUNING_PARAMETERS, tuning_from};
+use shiftbench_learn::learners::ErrorBars;
 use shiftbench_learn::tuner::Totals;
 use shiftbench_polytope::Body;
 use shiftbench_polytope::sampling::Diagnostics;
 
 use super::bodies::{DRAWS, body_of};
-use super::checks::{INTEGRAL_MEASURES, Quadrature, ReportedGame, SAMPLE_MEASURES, score_chains};
+use super::checks::{INTEGRAL_MEASURES, Quadrature, SAMPLE_MEASURES, outside_domain, score_chains};
 use super::own_parameter::OwnParameter;
-use super::protocol::{IN_TURNS, Reply, WHOLE, check_points, request, required};
-use super::reference::Reference;
-use super::{Measure, Meter, Outcome, Subject, Trial, learning, new_algorithm};
+use super::protocol::{IN_TURNS, Reply, WHOLE, flatten_points, request, required};
+use super::reference::{REFERENCE, Reference};
+use super::scoring::{COMPARATOR, GAME_MEASURES, score_game};
+use super::{Measure, Meter, Outcome, Subject, Trial};
 use crate::harness::process::{Exchange, Limits, Script, converse};
 
 /// So that a program that hangs cannot hold up a study that sets no limit.
@@ -82,7 +85,7 @@ impl Subject for Program {
 
     fn declared_parameters(&self) -> Vec<Parameter<'_>> {
         let mut parameters = match self.task {
-            Task::Learn => [&TUNING_PARAMETERS[..], &learning::REQUESTS].concat(),
+            Task::Learn => [&TUNING_PARAMETERS[..], &[REFERENCE, COMPARATOR]].concat(),
             Task::Sample => vec![DRAWS],
             Task::Integrate => vec![ERROR],
         };
@@ -92,20 +95,15 @@ impl Subject for Program {
 
     fn declared_measures(&self) -> Vec<Measure<'_>> {
         match self.task {
-            Task::Learn => learning::MEASURES.to_vec(),
+            Task::Learn => GAME_MEASURES.to_vec(),
             Task::Sample => SAMPLE_MEASURES.to_vec(),
             Task::Integrate => INTEGRAL_MEASURES.to_vec(),
         }
     }
 
     fn run(&self, trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-        let mut params = trial.params.clone();
-        for parameter in self.parameters.iter().map(OwnParameter::declaration) {
-            if let Some(value) = parameter.value(trial.params)? {
-                params.set(parameter.name, value);
-            }
-        }
-        let trial = &Trial { params: &params, ..*trial };
+        let params = &OwnParameter::complete(&self.parameters, trial.params)?;
+        let trial = &Trial { params, ..*trial };
         match self.task {
             Task::Learn => self.learn(trial, meter),
             Task::Sample => self.sample(trial, meter),
@@ -133,9 +131,8 @@ impl Program {
             Input::Keyed { stream, widths } => Cow::Owned(widths.flatten(stream)?),
             _ => return Err(invalid!("a learner needs a workload that makes a stream")),
         };
-        let tuning = tuning_from(trial.params)?;
         let rounds = stream.rounds();
-        let rule = tuning.rule(stream)?;
+        let rule = tuning_from(trial.params)?.rule(stream)?;
         let dimension = stream.domain().dimension();
         let details = json!({
             "task": self.task,
@@ -150,28 +147,21 @@ impl Program {
             let work = reply.work();
             let points = required(reply.points, "points")?;
             ensure!(points.len() == rounds, "it played {} points in {rounds} rounds", points.len());
-            check_points(&points, dimension)?;
-            let payoff = stream.payoffs().zip(&points).map(|(payoff, at)| payoff.at(at)).sum();
+            let points = &flatten_points(&points, dimension)?;
+            let played = stream.payoffs().zip(points.chunks(dimension));
+            let payoff = played.map(|(payoff, point)| payoff.at(point)).sum();
+            let Reply { log_weight, half_width, .. } = reply;
+            let totals = Totals { rounds, payoff, expected_payoff: payoff, log_weight };
+            let bars = |expected_payoff| ErrorBars { expected_payoff, ..ErrorBars::default() };
+            let mut game = Score { stream, totals, error_bars: half_width.map(bars), work, points };
             if !self.follows_rule {
-                return new_algorithm::score(trial, stream, &points, payoff, work);
+                return score_new_algorithm(&game, trial.params);
             }
-            let totals = Totals {
-                rounds,
-                payoff,
-                expected_payoff: reply.expected_payoff.ok_or_else(|| {
-                    invalid!("its reply has no `expected_payoff`; a new algorithm needs `follows_rule = false`")
-                })?,
-                log_weight: reply.log_weight,
-            };
-            let reference = Reference::of(trial, &[rule])?;
-            let mut outcome = learning::outcome(totals, reply.half_width, work, reference.as_ref());
-            outcome.measures.extend(learning::tuning_used(rule));
-            if let Some(comparator) = learning::comparator(trial.params, &tuning)? {
-                let optimum = new_algorithm::optimum(comparator, stream, &points)?;
-                outcome.measures.extend(learning::regrets(&optimum, totals));
-            }
-            let tolerance = self.tolerance.unwrap_or(1e-9);
-            ReportedGame { totals, points: &points, tolerance }.check(outcome, stream, rule, trial.seed)
+            let hint = |lack| invalid!("{lack}; a new algorithm needs `follows_rule = false`");
+            game.totals.expected_payoff =
+                required(reply.expected_payoff, "expected_payoff").map_err(hint)?;
+            let outcome = score_game(&game, Reference::of(trial)?, trial.params)?.with_rates(rule);
+            outcome.checked_against(rule, &game, self.tolerance.unwrap_or(1e-9), trial.seed)
         })
     }
 
@@ -191,9 +181,8 @@ impl Program {
                 length >= least && chains.iter().all(|chain| chain.len() == length),
                 "its chains must be of one length, and of at least {least} draws"
             );
-            chains.iter().try_for_each(|chain| check_points(chain, dimension))?;
-            let chains = distinct_chains(chains);
-            score_chains(&chains, &body, density, cost)
+            let chains = chains.iter().map(|chain| flatten_points(chain, dimension));
+            score_chains(&distinct_chains(chains.try_collect()?, dimension), &body, density, cost)
         })
     }
 
@@ -256,19 +245,28 @@ pub(crate) fn folder_of(base: &Path) -> Result<PathBuf> {
 
 /// The chains less those that mostly repeat an earlier one's draws, in whatever order. Copies would
 /// pass for independent chains that agree perfectly.
-fn distinct_chains(chains: Vec<Vec<Vec<f64>>>) -> Vec<Vec<f64>> {
-    let bits = |draw: &Vec<f64>| Vec::from_iter(draw.iter().map(|x| x.to_bits()));
+fn distinct_chains(mut chains: Vec<Vec<f64>>, dimension: usize) -> Vec<Vec<f64>> {
+    let bits = |draw: &[f64]| Vec::from_iter(draw.iter().map(|x| x.to_bits()));
     let mut seen = HashSet::new();
-    let mut kept = Vec::new();
-    for chain in chains {
-        let own: HashSet<_> = chain.iter().map(bits).collect();
+    chains.retain(|chain| {
+        let own: HashSet<_> = chain.chunks(dimension).map(bits).collect();
         // Chains may start from one point, and so may share a few draws honestly.
-        if 10 * own.intersection(&seen).count() <= own.len().max(10) {
-            kept.push(chain.concat());
-        }
+        let is_distinct = 10 * own.intersection(&seen).count() <= own.len().max(10);
         seen.extend(own);
+        is_distinct
+    });
+    chains
+}
+
+/// Scores a learner that follows a rule of its own. With no density to take an expectation over, the
+/// regret is that of its points. It is against the shifted optimum unless the study sets `comparator`.
+fn score_new_algorithm(game: &Score, params: &Params) -> Result<Outcome> {
+    let Totals { rounds, payoff, .. } = game.totals;
+    let outcome = Outcome::new(game.work, rounds as f64).with("payoff", payoff);
+    if let fault @ Some(_) = outside_domain(game) {
+        return Ok(Outcome { fault, ..outcome });
     }
-    kept
+    outcome.with_regrets(game, &params.text_of(COMPARATOR.with_default_text("shifted"))?, params)
 }
 
 fn slope(trial: &Trial<'_>) -> Result<Vec<f64>> {

@@ -112,9 +112,8 @@ impl Reply {
         }
         let text = String::from_utf8_lossy(output);
         let line = text.trim();
-        let start = excerpt(text.trim());
         ensure!(!line.is_empty(), "it wrote no reply");
-        let malformed = |error| invalid!("its reply `{start}` cannot be read: {error}");
+        let malformed = |error| invalid!("its reply `{}` cannot be read: {error}", excerpt(line));
         // The version first, so that a newer program is not blamed for its newer keys.
         let version = decode::<Version>(line).map_err(malformed)?.protocol;
         ensure!(
@@ -139,12 +138,12 @@ pub(super) fn required<T>(value: Option<T>, name: &str) -> Result<T> {
     value.ok_or_else(|| invalid!("its reply has no `{name}`"))
 }
 
-/// Fails unless each point has this many coordinates, none too large to compute with.
-pub(super) fn check_points(points: &[Vec<f64>], dimension: usize) -> Result<()> {
+/// One point after another. Each must have this many coordinates, none too large to compute with.
+pub(super) fn flatten_points(points: &[Vec<f64>], dimension: usize) -> Result<Vec<f64>> {
     for (number, point) in (1..).zip(points) {
         let size = point.len();
         ensure!(size == dimension, "point {number} has {size} coordinates and not {dimension}");
         ensure!(point.iter().all(|x| x.abs() < 1e150), "point {number} is past 1e150");
     }
-    Ok(())
+    Ok(points.concat())
 }

@@ -1,9 +1,9 @@
 //! The answers that approximate engines are checked against.
 
 use shiftbench_base::{Locate, Parameter, Result, Seed, invalid};
-use shiftbench_learn::internal::{Cache, exact_totals, separable_optimum, tuning_from};
+use shiftbench_learn::internal::{Cache, SHIFTS, exact_totals, separable_optimum, tuning_from};
 use shiftbench_learn::learners::{Cells, CellsOptions, Lattice};
-use shiftbench_learn::{Engine, Input, Round, Rule, Stream, Tuning};
+use shiftbench_learn::{Engine, Input, Round, Rule, Stream};
 
 use super::Trial;
 
@@ -21,12 +21,13 @@ pub(super) struct Reference {
 
 impl Reference {
     /// The one that the trial's `reference` names, if any.
-    pub fn of(trial: &Trial<'_>, rules: &[Rule]) -> Result<Option<Self>> {
+    pub fn of(trial: &Trial<'_>) -> Result<Option<Self>> {
         let Some(name) = trial.params.text(REFERENCE.name) else { return Ok(None) };
-        let (&[rule], Input::Stream(stream)) = (rules, trial.input) else {
-            return Err(invalid!("there is no `reference` for tuning-free or for an adversary"));
-        };
-        let shifts = tuning_from(trial.params)?.shifts.unwrap_or(Tuning::DEFAULT_SHIFTS);
+        let unknown = || invalid!("there is no `reference` for tuning-free or for an adversary");
+        let Input::Stream(stream) = trial.input else { return Err(unknown()) };
+        let rules = tuning_from(trial.params)?.rules(stream, stream.radius())?;
+        let [rule] = rules[..] else { return Err(unknown()) };
+        let shifts = trial.params.count_of(SHIFTS)?;
         let files = Vec::from_iter(trial.paths.iter().map(|name| trial.params.get(name)));
         let key = format!("{:?}", (trial.input_seed, files, &name, rule, shifts));
         let find = |_| match name.as_str() {

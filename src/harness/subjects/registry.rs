@@ -4,14 +4,9 @@ use std::fmt;
 
 use shiftbench_base::{Result, invalid};
 use shiftbench_learn::play::ProfiledEngine;
-use shiftbench_learn::{EngineKind, Feedback, Workload};
+use shiftbench_learn::{EngineKind, Workload};
 
-use super::Subject;
-use super::bodies::{INTEGRATOR, PREPARE, REJECTION, SAMPLER};
-use super::experts::{EXPERTS, GUMBEL_LEMMA, SMALL_BALL};
-use super::fixed::FIXED;
-use super::tuner::TunerSubject;
-use super::yardsticks::{ORDERED_MAP, SQUARE_ROOT_BLOCKS};
+use super::{Subject, bodies, experts, learning, steps};
 
 /// The engines, subjects and workloads on offer. The default holds the built-in ones.
 ///
@@ -36,20 +31,9 @@ impl Default for Registry {
         let workloads = Workload::BUILT_IN.to_vec();
         let empty = Self { engines: Vec::new(), subjects: Vec::new(), workloads };
         let with_engines = EngineKind::BUILT_IN.into_iter().fold(empty, Self::with_engine);
-        with_engines
-            .with_subject(TunerSubject(Feedback::Full))
-            .with_subject(TunerSubject(Feedback::SemiBandit))
-            .with_subject(TunerSubject(Feedback::Bandit))
-            .with_subject(ORDERED_MAP)
-            .with_subject(SQUARE_ROOT_BLOCKS)
-            .with_subject(FIXED)
-            .with_subject(PREPARE)
-            .with_subject(SAMPLER)
-            .with_subject(REJECTION)
-            .with_subject(INTEGRATOR)
-            .with_subject(EXPERTS)
-            .with_subject(GUMBEL_LEMMA)
-            .with_subject(SMALL_BALL)
+        let others =
+            [learning::tuners(), steps::subjects(), bodies::subjects(), experts::subjects()];
+        others.into_iter().flatten().fold(with_engines, Self::with_subject)
     }
 }
 
@@ -60,7 +44,7 @@ impl Registry {
         let engine = engine.into();
         self.engines.retain(|known| known.name != engine.kind.name);
         self.engines.push(engine.kind);
-        self.with_subject(engine)
+        self.with_subject(learning::engine(engine))
     }
 
     /// Adds a subject.

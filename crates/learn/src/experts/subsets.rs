@@ -33,14 +33,14 @@ impl SubsetSums {
     }
 
     /// `None` once there are too many sums, or one that two `f64` cannot hold exactly.
-    pub fn with(self, step: &[Exact]) -> Option<Self> {
+    pub fn with(&self, step: &[Exact]) -> Option<Self> {
         let mut moved = self.rows.clone();
         for row in moved.chunks_mut(self.width + 1) {
             for (sum, &step) in row.iter_mut().zip(step) {
                 *sum = add(*sum, step)?;
             }
         }
-        let moved = Self { rows: moved, ..self };
+        let moved = Self { rows: moved, ..*self };
         let mut rows = Vec::with_capacity(self.rows.len());
         let order = |a: &(&[Exact], f64), b: &(&[Exact], f64)| {
             a.0.partial_cmp(b.0).unwrap_or(std::cmp::Ordering::Equal)
@@ -54,7 +54,7 @@ impl SubsetSums {
             }
         }
         let spent = self.spent + rows.len();
-        (spent <= BUDGET && rows.len() <= MOST_HELD).then_some(Self { rows, spent, ..self })
+        (spent <= BUDGET && rows.len() <= MOST_HELD).then_some(Self { rows, spent, ..*self })
     }
 }
 

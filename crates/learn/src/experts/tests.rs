@@ -5,7 +5,7 @@ use rand::RngExt;
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::testing::{assert_close, assert_follows};
 
-use super::exact_probabilities::ExactProbabilities;
+use super::exact_probabilities::exact_probabilities;
 use super::*;
 use crate::payoff::Losses;
 
@@ -63,9 +63,7 @@ fn every_strategy_draws_from_its_exact_probabilities() {
         [[1.0, 0.0, 0.5, 2.0], [0.0, 1.0, 0.25, -1.0], [0.5, 0.0, 1.0, 0.0], [-1.0, 0.0, 0.0, 0.5]];
     let table = Losses::numbered(4, rounds.concat()).unwrap();
     for strategy in strategies(0.7) {
-        let mut exact_probabilities = ExactProbabilities::new(strategy, &table).unwrap();
-        rounds.iter().for_each(|losses| exact_probabilities.update(losses).unwrap());
-        let chances = exact_probabilities.now().unwrap();
+        let chances = exact_probabilities(strategy, &table).unwrap().nth(rounds.len()).unwrap();
         let fresh = |seed| after(strategy, &rounds, Seed(1).index(seed));
         assert_close(chances.iter().sum(), 1.0, 1e-10);
         assert_drawn_from(&chances, |seed| fresh(seed).draw());

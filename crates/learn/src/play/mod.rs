@@ -17,5 +17,6 @@ pub(crate) mod recording;
 pub(crate) mod replay;
 mod stability;
 pub(crate) mod strategies;
+pub(crate) mod yardsticks;
 
 pub use engines::{EngineKind, ProfiledEngine};

@@ -1,6 +1,10 @@
 //! What `learn --trace` and `--plot` keep of a game.
 
-use shiftbench_base::{Rng, Seed};
+use std::io::Write;
+
+use itertools::Itertools;
+use shiftbench_base::{Result, Rng, Seed};
+use shiftbench_polytope::internal::numbered_name;
 
 use super::replay::Replay;
 use crate::hindsight::Optimum;
@@ -35,52 +39,51 @@ impl DensityTrace {
         Self { rounds, extent, histograms: Vec::new(), played: Vec::new(), rng }
     }
 
-    /// To be called before every round. It takes a histogram at the middle of each run.
-    pub fn record_density(&mut self, game: &mut Replay<impl Learner>) {
+    /// Plays a round of a game that keeps its rounds, and notes what the figure shows of it. A
+    /// histogram is taken at the middle of each run.
+    pub fn play(&mut self, game: &mut Replay<impl Learner>, round: usize) -> Result<()> {
         let due = (2 * self.histograms.len() + 1) * self.rounds / (2 * HISTOGRAMS.min(self.rounds));
-        if game.tuner.totals().rounds != due {
-            return;
+        if round == due {
+            let (low, high) = self.extent;
+            let mut histogram = vec![0.0; BINS];
+            for _ in 0..DRAWS {
+                let bin = (game.peek(&mut self.rng)[0] - low) / (high - low) * BINS as f64;
+                histogram[(bin as usize).min(BINS - 1)] += BINS as f64 / DRAWS as f64;
+            }
+            self.histograms.push(histogram);
         }
-        let (low, high) = self.extent;
-        let mut histogram = vec![0.0; BINS];
-        for _ in 0..DRAWS {
-            let bin = (game.peek(&mut self.rng)[0] - low) / (high - low) * BINS as f64;
-            histogram[(bin as usize).min(BINS - 1)] += BINS as f64 / DRAWS as f64;
-        }
-        self.histograms.push(histogram);
-    }
-
-    /// Keeps the point if its round is one of those that the figure shows.
-    pub fn record_play(&mut self, round: usize, point: &[f64]) {
+        game.play(round..round + 1)?;
         if round.is_multiple_of(self.rounds.div_ceil(DOTS)) {
-            self.played.push((round, point[0]));
+            self.played.push((round, game.points[round * game.stream.domain().dimension()]));
         }
+        Ok(())
     }
 }
 
-/// The record of a game, round by round.
-#[derive(Debug, Default)]
-pub struct Transcript {
-    /// The number of coordinates in a point.
-    pub dimension: usize,
-    /// One point after another.
-    pub points: Vec<f64>,
-    /// What each point earned.
-    pub payoffs: Vec<f64>,
-    /// The expected payoff summed up to and including each round.
-    pub expected_totals: Vec<f64>,
-}
-
-impl Transcript {
-    /// After each round, how far the learner is behind the path that is best over the whole game.
-    /// The last entry is the regret. There is no answer unless the optimum is exact.
-    pub fn regrets(&self, stream: &Stream, optimum: &Optimum) -> Option<Vec<f64>> {
+impl<L> Replay<'_, L> {
+    /// After each round that was kept, how far the learner is behind the path that is best over the
+    /// whole game. The last entry is the regret. There is no answer unless the optimum is exact.
+    pub fn regrets(&self, optimum: &Optimum) -> Option<Vec<f64>> {
         optimum.exact()?;
         let mut best_total = 0.0;
-        let behind = |(best, expected_total): (f64, &f64)| {
+        let behind = |(best, (_, expected_total)): (f64, &(f64, f64))| {
             best_total += best;
             best_total - expected_total
         };
-        Some(optimum.payoffs(stream).zip(&self.expected_totals).map(behind).collect())
+        Some(optimum.payoffs(self.stream).zip(&self.earnings).map(behind).collect())
+    }
+
+    /// Writes the rounds that were kept as CSV, with their regrets if those are known.
+    pub fn write_trace(&self, regrets: Option<&[f64]>, out: &mut impl Write) -> Result<()> {
+        let dimension = self.stream.domain().dimension();
+        let names = (0..dimension).map(numbered_name).join(",");
+        let regret_name = if regrets.is_some() { ",cumulative_regret" } else { "" };
+        writeln!(out, "round,{names},payoff{regret_name}")?;
+        let rounds = self.points.chunks(dimension).zip(&self.earnings);
+        for (round, (point, (payoff, _))) in rounds.enumerate() {
+            let fields = point.iter().chain([payoff]).chain(regrets.map(|regrets| &regrets[round]));
+            writeln!(out, "{},{}", round + 1, fields.format(","))?;
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! How far one round moves a learner's distribution, and the regret that this allows.
 
-use shiftbench_base::lanes::largest;
+use shiftbench_base::lanes::{largest, smallest};
 use shiftbench_base::simd::dot;
 
 /// Quadrature gives smaller probabilities too roughly for their ratios to mean anything.
@@ -25,11 +25,11 @@ pub struct Stability {
 }
 
 impl Stability {
-    pub(crate) fn at(epsilon: f64) -> Self {
+    pub(super) fn at(epsilon: f64) -> Self {
         Self { pure_epsilon: 0.0, epsilon, delta: 0.0, best: 0.0, ahead: 0.0, worst: 0.0 }
     }
 
-    pub(crate) fn observe(&mut self, before: &[f64], after: &[f64], excess: &[f64], best: usize) {
+    pub(super) fn observe(&mut self, before: &[f64], after: &[f64], losses: &[f64], best: usize) {
         let factor = self.epsilon.exp().min(f64::MAX);
         for (from, to) in [(before, after), (after, before)] {
             let pairs = || from.iter().zip(to);
@@ -37,6 +37,8 @@ impl Stability {
             let ratios = pairs().filter(|(p, _)| **p > FLOOR).map(|(p, q)| p / q);
             self.pure_epsilon = self.pure_epsilon.max(ratios.fold(1.0, f64::max).ln());
         }
+        let least = smallest(losses);
+        let excess = &Vec::from_iter(losses.iter().map(|loss| loss - least));
         self.best += excess[best];
         self.ahead += dot(after, excess);
         self.worst += largest(excess);

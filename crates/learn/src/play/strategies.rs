@@ -35,9 +35,11 @@ const NOISE: Parameter = Parameter::word(
 );
 const SHAPE: Parameter = Parameter::number("shape");
 const COINS: Parameter = Parameter::word("coins", &["once", "fresh"]);
-const EPSILON: Parameter = Parameter::number("epsilon");
+pub(super) const EPSILON: Parameter = Parameter::number("epsilon");
+/// Asks for the expected loss to be estimated, from this many games.
+pub const REPLICAS: Parameter = Parameter::count("replicas", 2..=1_000_000);
 
-/// The parameters that [`strategy_from`] and [`epsilon_from`] read.
+/// The parameters that choose a strategy, and the ε at which its stability is measured.
 pub const STRATEGY_PARAMETERS: [Parameter; 11] =
     [LEARNER, ETA, REGULARIZER, NOISE, SHAPE, COINS, ALPHA, GAMMA, SHIFTS, SPARSITY, EPSILON];
 
@@ -54,18 +56,8 @@ pub fn rate_from(params: &Params, losses: &Losses) -> Result<f64> {
     Ok(rate)
 }
 
-/// The ε at which stability's δ is measured: by default ηH, which Gumbel and Laplace noise meet.
-pub fn epsilon_from(params: &Params, losses: &Losses) -> Result<f64> {
-    let epsilon = params
-        .optional_number(EPSILON)?
-        .unwrap_or(rate_from(params, losses)? * losses.half_range() * 2.0);
-    ensure!(epsilon >= 0.0, "epsilon must not be negative, and is {epsilon}");
-    Ok(epsilon)
-}
-
-/// The strategy that a trial's parameters ask for.
-pub fn strategy_from(params: &Params, losses: &Losses) -> Result<Strategy> {
-    let rate = rate_from(params, losses)?;
+/// The strategy that a trial's parameters ask for, at this rate and for this many rounds.
+pub(super) fn strategy_from(params: &Params, rate: f64, rounds: usize) -> Result<Strategy> {
     let shape = params.optional_number(SHAPE)?;
     Ok(match params.text_of(LEARNER)?.as_str() {
         "ewa" => Strategy::Weights(Rule::exponential(rate)?),
@@ -74,7 +66,7 @@ pub fn strategy_from(params: &Params, losses: &Losses) -> Result<Strategy> {
         "ftpl" => Strategy::Perturbed(noise(params, shape)?, rate),
         "ftsl" if params.text_of(COINS)? == "once" => Strategy::Sampled,
         "ftsl" => Strategy::Resampled,
-        _ => Strategy::Weights(tuning_from(params)?.rule_at(rate, losses.rounds().len())?),
+        _ => Strategy::Weights(tuning_from(params)?.rule_at(rate, rounds)?),
     })
 }
 

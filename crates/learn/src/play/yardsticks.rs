@@ -1,22 +1,11 @@
-//! Ordered containers of known growth, which take the breakpoints of a step stream.
+//! Ordered containers of known growth, which take the breakpoints of a step stream. Studies hold
+//! the tree against them.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::ops::Range;
 
-use shiftbench_base::{Result, Work, invalid};
-use shiftbench_learn::{Input, Piece, Stream};
-
-use super::{BuiltIn, Measure, Meter, Outcome, Trial};
-
-fn step_stream<'a>(trial: &Trial<'a>) -> Result<&'a Stream> {
-    match trial.input {
-        Input::Stream(stream) | Input::Keyed { stream, .. } if stream.interval().is_some() => {
-            Ok(stream)
-        }
-        _ => Err(invalid!("this subject needs a workload that makes a step stream")),
-    }
-}
+use crate::payoff::{Piece, Stream};
 
 /// The pieces that start at a breakpoint. A round's first piece starts at the domain's edge.
 fn breakpoints(stream: &Stream, rounds: Range<usize>) -> impl Iterator<Item = &Piece> {
@@ -29,69 +18,25 @@ fn ordered(number: f64) -> i64 {
     if bits < 0 { bits ^ i64::MAX } else { bits }
 }
 
-pub(super) const ORDERED_MAP: BuiltIn = BuiltIn {
-    name: "btree-insert",
-    about: "puts each breakpoint of a step stream into the standard BTreeMap: the yardstick for time",
-    unit: "round",
-    parameters: || vec![Trial::LAST_ROUNDS],
-    measures: Vec::new,
-    phases: &[],
-    run: fill_map,
-};
-
-fn fill_map(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-    let stream = step_stream(trial)?;
-    let measured = trial.measured_rounds(stream.rounds())?;
-    let mut map = BTreeMap::new();
-    let mut insert = |rounds| {
-        for piece in breakpoints(stream, rounds) {
-            map.insert(ordered(piece.start), piece.payoff);
-        }
-    };
-    insert(0..measured.start);
-    meter.time(|| insert(measured.clone()));
-    black_box(&map);
-    Ok(Outcome::new(Work::default(), measured.len() as f64))
-}
-
-pub(super) const SQUARE_ROOT_BLOCKS: BuiltIn = BuiltIn {
-    name: "square-root-blocks",
-    about: "sums the mass below each breakpoint of a step stream, in √T sorted blocks: a near miss for O(log T)",
-    unit: "round",
-    parameters: || vec![Trial::LAST_ROUNDS],
-    measures: || {
-        vec![Measure::cost("search_steps", "").per_unit().labelled("steps of binary search")]
-    },
-    phases: &[],
-    run: fill_blocks,
-};
-
-fn fill_blocks(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
-    let stream = step_stream(trial)?;
-    let measured = trial.measured_rounds(stream.rounds())?;
-    let insert = |blocks: &mut Blocks, rounds| {
-        for piece in breakpoints(stream, rounds) {
-            black_box(blocks.insert(*piece));
-        }
-    };
-    let mut built = Blocks::default();
-    insert(&mut built, 0..measured.start);
-    let mut blocks = Blocks { blocks: built.blocks, ..Blocks::default() };
-    meter.time(|| insert(&mut blocks, measured.clone()));
-    let rounds = measured.len() as f64;
-    let work = Work::nodes(blocks.entries_touched + blocks.search_steps);
-    Ok(Outcome::new(work, rounds).with("search_steps", blocks.search_steps as f64 / rounds))
+/// Puts the breakpoints of some rounds into a map.
+pub fn fill_map(map: &mut BTreeMap<i64, f64>, stream: &Stream, rounds: Range<usize>) {
+    for piece in breakpoints(stream, rounds) {
+        map.insert(ordered(piece.start), piece.payoff);
+    }
 }
 
 /// Masses in order of their keys, in blocks that split when they hold more than twice as many
 /// entries as there are blocks. A learner needs the mass below a key in order to draw.
-#[derive(Default)]
-struct Blocks {
+#[derive(Debug, Default)]
+pub struct Blocks {
     blocks: Vec<Block>,
-    entries_touched: usize,
-    search_steps: usize,
+    /// The entries that the last [`fill`](Self::fill) summed or moved.
+    pub entries_touched: usize,
+    /// The steps of its binary searches.
+    pub search_steps: usize,
 }
 
+#[derive(Debug)]
 struct Block {
     entries: Vec<Piece>,
     mass: f64,
@@ -108,6 +53,15 @@ fn mass_of(entries: &[Piece]) -> f64 {
 }
 
 impl Blocks {
+    /// Inserts the breakpoints of some rounds.
+    pub fn fill(&mut self, stream: &Stream, rounds: Range<usize>) {
+        self.entries_touched = 0;
+        self.search_steps = 0;
+        for piece in breakpoints(stream, rounds) {
+            black_box(self.insert(*piece));
+        }
+    }
+
     /// Adds a piece, with its payoff for its mass, and returns the mass of those that start before
     /// it.
     fn insert(&mut self, piece: Piece) -> f64 {
