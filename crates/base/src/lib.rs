@@ -26,7 +26,6 @@ mod student;
 pub mod table;
 pub mod testing;
 pub mod text;
-mod utf8;
 mod work;
 
 pub use error::{Culprit, Error, Limit, Locate, Resource, Result};

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::utf8::as_utf8;
-use crate::{Locate, Result, limit};
+use crate::{Locate, Resource, Result, limit};
 
 const MAX_BYTES: u64 = 1_000_000_000;
 /// Less, because a file's size is known at once and its unpacked size only by unpacking it.
@@ -48,13 +47,6 @@ struct Capped {
     complaint: &'static str,
 }
 
-impl Capped {
-    fn check_size(&self) -> Result<()> {
-        limit!(InputBytes, self.taken, self.allowed, "{}", self.complaint);
-        Ok(())
-    }
-}
-
 impl Read for Capped {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer).map_err(|error| match error.kind() {
@@ -64,18 +56,38 @@ impl Read for Capped {
             _ => error,
         })?;
         self.taken += count as u64;
-        self.check_size().map_err(io::Error::other)?;
+        if self.taken > self.allowed {
+            let (taken, allowed) = (self.taken as f64, self.allowed as f64);
+            let error = Resource::InputBytes.exceeded(taken, allowed, self.complaint.into());
+            return Err(io::Error::other(error));
+        }
         Ok(count)
     }
 }
 
-/// The text of a source, in UTF-8 or in the encoding that its byte-order mark names.
-pub fn decode(source: impl Read) -> Result<String> {
-    let mut source = as_utf8(source)?;
+/// The text of a source, in UTF-8 or in the encoding that its byte-order mark names. Excel and
+/// PowerShell write UTF-16. Whatever is not valid becomes U+FFFD.
+pub fn decode(mut source: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    source.by_ref().take(3).read_to_end(&mut bytes)?;
+    let unit_from: fn([u8; 2]) -> u16 = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        [0xef, 0xbb, 0xbf] => return read_utf8(&mut source),
+        _ => return read_utf8(&mut bytes.chain(source)),
+    };
+    source.read_to_end(&mut bytes)?;
+    let (pairs, odd_byte) = bytes[2..].as_chunks();
+    let mut text = String::from_utf16_lossy(&Vec::from_iter(pairs.iter().copied().map(unit_from)));
+    text.extend(odd_byte.iter().map(|_| char::REPLACEMENT_CHARACTER));
+    read_utf8(&mut text.as_bytes())
+}
+
+fn read_utf8(source: &mut dyn Read) -> Result<String> {
     let mut bytes = Vec::new();
     let mut line_start = 0;
     // In parts, so that an endless line is refused early.
-    while let count @ 1.. = source.by_ref().take(1 << 16).read_to_end(&mut bytes)? {
+    while let count @ 1.. = source.take(1 << 16).read_to_end(&mut bytes)? {
         let start = bytes.len() - count;
         let last_end = bytes[start..].iter().rposition(|byte| matches!(byte, b'\n' | b'\r'));
         line_start = last_end.map_or(line_start, |end| start + end + 1);
@@ -115,5 +127,35 @@ pub fn some_of(names: &[impl AsRef<str>]) -> String {
     match names.len().saturating_sub(SHOWN) {
         0 => shown,
         more => format!("{shown} and {more} more"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decoded(bytes: &[u8]) -> String {
+        decode(bytes).unwrap()
+    }
+
+    #[test]
+    fn every_marked_encoding_gives_the_same_text() {
+        for text in [String::new(), "a".into(), format!("é{}\n", "𝛌".repeat(1 << 16))] {
+            let marked = format!("\u{feff}{text}");
+            assert_eq!(decoded(text.as_bytes()), text);
+            assert_eq!(decoded(marked.as_bytes()), text);
+            for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+                assert_eq!(
+                    decoded(&Vec::from_iter(marked.encode_utf16().flat_map(bytes_of))),
+                    text
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn utf16_that_stops_inside_a_character_does_not_look_whole() {
+        assert_eq!(decoded(b"\xff\xfe1\x002"), "1\u{fffd}");
+        assert_eq!(decoded(b"\xff\xfe1\x00\x35\xd8"), "1\u{fffd}");
     }
 }

@@ -7,7 +7,7 @@ mod writing;
 use std::cell::OnceCell;
 use std::io;
 
-use csv::{Reader, ReaderBuilder, StringRecord};
+use csv::{ReaderBuilder, StringRecord};
 
 pub use self::numeric::{Expected, NumericTable};
 pub use self::summaries::without_summaries;
@@ -54,7 +54,6 @@ impl<'a> Table<'a> {
     /// Takes the delimiter that splits the most rows alike. A tie does not go to the comma,
     /// which may be a decimal mark. Spaces split only rows of numbers that have no other delimiter.
     pub fn new(text: &'a str) -> Self {
-        let with = |delimiter| Self { text, delimiter, has_decimal_commas: OnceCell::new() };
         let start = &text[..text.floor_char_boundary(1 << 20)];
         let agreement = |&delimiter: &u8| {
             let is_split = |record: &StringRecord| match delimiter {
@@ -64,7 +63,7 @@ impl<'a> Table<'a> {
                 }
                 _ => record.len() > 1,
             };
-            let records = Self { text: start, ..with(delimiter) }.reader().into_records().flatten();
+            let records = records(start, delimiter).flatten();
             let records = records.filter(|record| !record.as_slice().starts_with("# "));
             let width = |record: StringRecord| match delimiter {
                 b' ' => record.iter().filter(|field| !field.is_empty()).count(),
@@ -75,22 +74,14 @@ impl<'a> Table<'a> {
             widths.chunk_by(usize::eq).map(<[_]>::len).max()
         };
         let delimiters = [b' '].into_iter().chain(PUNCTUATION.map(|mark| mark as u8));
-        with(delimiters.max_by_key(agreement).unwrap_or(b','))
-    }
-
-    fn reader(&self) -> Reader<&'a [u8]> {
-        let mut builder = ReaderBuilder::new();
-        builder.delimiter(self.delimiter).has_headers(false).flexible(true);
-        builder.from_reader(self.text.as_bytes())
+        let delimiter = delimiters.max_by_key(agreement).unwrap_or(b',');
+        Self { text, delimiter, has_decimal_commas: OnceCell::new() }
     }
 
     /// The text, less a last line that has no end and fewer fields than the line before it.
     pub fn untorn(&self) -> &'a str {
         let Some((whole, last)) = self.text.rsplit_once('\n') else { return self.text };
-        let fields = |line: &str| {
-            let line = Table { text: line, has_decimal_commas: OnceCell::new(), ..*self };
-            line.reader().into_records().flatten().map(|record| record.len()).sum::<usize>()
-        };
+        let fields = |line| records(line, self.delimiter).flatten().map(|r| r.len()).sum::<usize>();
         let is_torn = fields(last) < fields(whole.lines().last().unwrap_or_default());
         if is_torn { whole } else { self.text }
     }
@@ -101,7 +92,7 @@ impl<'a> Table<'a> {
     }
 
     fn rows_and_comments(&self) -> impl Iterator<Item = Result<Row<'_>>> {
-        let rows = self.reader().into_records().map(|record| {
+        let rows = records(self.text, self.delimiter).map(|record| {
             let mut record = record.map_err(io::Error::from)?;
             let offset = record.position().map_or(0, |position| position.byte() as usize);
             let filled = (0..record.len()).rfind(|&index| !record[index].trim().is_empty());
@@ -154,33 +145,8 @@ impl<'a> Table<'a> {
     }
 
     /// The rows after the one that starts at an offset, or all of them.
-    fn rows_after(
-        &'a self,
-        offset: Option<usize>,
-    ) -> impl Iterator<Item = Result<Row<'a>>> + use<'a> {
+    fn rows_after(&self, offset: Option<usize>) -> impl Iterator<Item = Result<Row<'_>>> {
         self.rows().skip_while(move |row| row.as_ref().is_ok_and(|row| Some(row.offset) <= offset))
-    }
-
-    /// The same, where no row may have more fields than `width`. Where spaces separate the fields,
-    /// none may have fewer, since any of them could be the missing one.
-    fn rows_below(
-        &'a self,
-        offset: Option<usize>,
-        width: usize,
-    ) -> impl Iterator<Item = Result<Row<'a>>> + use<'a> {
-        self.rows_after(offset).map(move |row| {
-            let row = row?;
-            let count = row.width();
-            if count > width {
-                let cause = invalid!("{count} fields, so field {} is in no column", width + 1);
-                return Err(row.locate(cause));
-            } else if count < width && self.delimiter == b' ' {
-                return Err(
-                    row.locate(invalid!("{count} fields where the table has {width} columns"))
-                );
-            }
-            Ok(row)
-        })
     }
 
     /// Finds the header by the names that it must hold, and returns it with the rows below it.
@@ -189,8 +155,9 @@ impl<'a> Table<'a> {
         names: &[&str],
     ) -> Result<(Row<'_>, impl Iterator<Item = Result<Row<'_>>>)> {
         let header = self.header_with(names)?;
-        let rows = self.rows_below(Some(header.offset), header.width());
-        Ok((header, rows))
+        let width = header.width();
+        let rows = self.rows_after(Some(header.offset));
+        Ok((header, rows.map(move |row| row?.within(width))))
     }
 
     /// The first row that holds all the names, or else the last such comment above the numbers.
@@ -200,12 +167,9 @@ impl<'a> Table<'a> {
         for row in self.rows().take(PREAMBLE) {
             let row = row?;
             if is_header(&row) {
-                return match above.iter().find(|row: &&Row| row.width() > 1 && row.is_numeric()) {
-                    Some(lost) => {
-                        Err(lost.locate(invalid!("a row of numbers lies above the header")))
-                    }
-                    None => Ok(row),
-                };
+                let lost = above.iter().find(|row: &&Row| row.width() > 1 && row.is_numeric());
+                let cause = || invalid!("a row of numbers lies above the header");
+                return lost.map_or(Ok(row), |lost| Err(lost.locate(cause())));
             }
             above.push(row);
         }
@@ -254,6 +218,19 @@ impl<'a> Table<'a> {
 }
 
 impl Row<'_> {
+    /// Fails if the row has more fields than `width`. Where spaces separate the fields, it may not
+    /// have fewer, since any of them could be the missing one.
+    fn within(self, width: usize) -> Result<Self> {
+        let count = self.width();
+        if count > width {
+            Err(self.locate(invalid!("{count} fields, so field {} is in no column", width + 1)))
+        } else if count < width && self.table.delimiter == b' ' {
+            Err(self.locate(invalid!("{count} fields where the table has {width} columns")))
+        } else {
+            Ok(self)
+        }
+    }
+
     /// The number of its fields.
     #[inline]
     pub fn width(&self) -> usize {
@@ -378,6 +355,12 @@ impl Row<'_> {
         );
         numbers::parse(&field.replace(',', "."))
     }
+}
+
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = csv::Result<StringRecord>> {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder.from_reader(text.as_bytes()).into_records()
 }
 
 fn same(field: &str, name: &str) -> bool {

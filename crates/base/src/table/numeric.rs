@@ -121,53 +121,39 @@ impl<'a> Row<'a> {
         if !could_be_header || !expected.may_count_from_zero {
             return Ok(could_be_header);
         }
-        let is_header = match NumberStyle::of(self.rows_after().flatten(), &numbered) {
-            NumberStyle::Floats => true,
-            NumberStyle::Mixed => false,
-            NumberStyle::Doubtful => {
-                return Err(self.locate(invalid!(
-                    "this row counts from 0, so it could be data or the header that pandas gives an \
-                     array: replace it by names if it is a header, or write its 0 as 0.0"
-                )));
-            }
-        };
+        let is_header =
+            are_from_pandas(self.rows_after().flatten(), &numbered).ok_or_else(|| {
+                self.locate(invalid!(
+                "this row counts from 0, so it could be data or the header that pandas gives an \
+                 array: replace it by names if it is a header, or write its 0 as 0.0"
+            ))
+            })?;
         let reading = if is_header { "the header that pandas writes" } else { "data" };
         warnings.push(format!("line {} counts from 0, and is taken as {reading}", self.line()));
         Ok(is_header)
     }
 }
 
-/// How the numbers below a row `0,1,2,…` are written, which can show whether pandas wrote them.
-enum NumberStyle {
-    /// None is written as a whole number, unlike those of that row.
-    Floats,
-    /// A column has both `1` and `0.5`, where pandas would write `1.0`.
-    Mixed,
-    Doubtful,
-}
-
-impl NumberStyle {
-    fn of<'a>(rows: impl Iterator<Item = Row<'a>>, columns: &[usize]) -> Self {
-        let width = columns.len();
-        let mut has_whole = vec![false; width];
-        let mut has_float = vec![false; width];
-        let mut has_point_zero = false;
-        for row in rows {
-            for (index, field) in columns.iter().map(|&index| row.field(index)).enumerate() {
-                let is_float = field.contains(['.', ',', 'e', 'E', 'i']);
-                (if is_float { &mut has_float } else { &mut has_whole })[index] = true;
-                has_point_zero |= field.ends_with(".0");
-            }
-        }
-        if has_whole.iter().zip(&has_float).any(|(&whole, &float)| whole && float) {
-            Self::Mixed
-        } else if !has_whole.contains(&true) && (has_point_zero || width > 2) {
-            // `0,1` alone is too usual a round of two experts for fractions below it to decide.
-            Self::Floats
-        } else {
-            Self::Doubtful
+/// Whether pandas wrote the numbers below a row `0,1,2,…`, if the way they are written shows that.
+///
+/// It did if none is written as a whole number, unlike those of that row. It did not if a column
+/// has both `1` and `0.5`, where it would write `1.0`.
+fn are_from_pandas<'a>(rows: impl Iterator<Item = Row<'a>>, columns: &[usize]) -> Option<bool> {
+    let width = columns.len();
+    let mut has_whole = vec![false; width];
+    let mut has_float = vec![false; width];
+    let mut has_point_zero = false;
+    for row in rows {
+        for (index, field) in columns.iter().map(|&index| row.field(index)).enumerate() {
+            let is_float = field.contains(['.', ',', 'e', 'E', 'i']);
+            (if is_float { &mut has_float } else { &mut has_whole })[index] = true;
+            has_point_zero |= field.ends_with(".0");
         }
     }
+    let is_mixed = has_whole.iter().zip(&has_float).any(|(&whole, &float)| whole && float);
+    // `0,1` alone is too usual a round of two experts for fractions below it to decide.
+    let are_floats = !has_whole.contains(&true) && (has_point_zero || width > 2);
+    (is_mixed || are_floats).then_some(are_floats)
 }
 
 /// What pandas and R write above the labels of the rows, and what pandas calls that when it reads it.
@@ -178,8 +164,8 @@ fn is_unnamed(heading: &str) -> bool {
 impl<'a> NumericTable<'a> {
     /// The rows of data. None is wider than the columns.
     pub fn rows(&self) -> impl Iterator<Item = Result<Row<'a>>> + use<'a> {
-        let table: &'a Table<'a> = self.first.table;
-        table.rows_below(self.last_above, self.columns.len())
+        let width = self.columns.len();
+        self.first.table.rows_after(self.last_above).map(move |row| row?.within(width))
     }
 
     /// Whether the columns have headings, other than the numbers that pandas gives them.

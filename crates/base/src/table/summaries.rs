@@ -32,7 +32,7 @@ pub fn without_summaries<'a, 'c>(
     warnings: &mut Vec<String>,
 ) -> impl Iterator<Item = Result<Row<'a>>> {
     let mut rows = rows.fuse();
-    let mut sorter = Sorter::new(numbers, label);
+    let mut sorter = Sorter { numbers, label, are_numbered: label.is_some(), ..Sorter::default() };
     std::iter::from_fn(move || {
         while sorter.data.is_empty() {
             match rows.next() {
@@ -48,6 +48,7 @@ pub fn without_summaries<'a, 'c>(
     })
 }
 
+#[derive(Default)]
 struct Sorter<'a, 'c> {
     numbers: &'c [Column],
     label: Option<&'c Column>,
@@ -64,20 +65,7 @@ struct Sorter<'a, 'c> {
     labels_of_data: HashSet<String>,
 }
 
-impl<'a, 'c> Sorter<'a, 'c> {
-    fn new(numbers: &'c [Column], label: Option<&'c Column>) -> Self {
-        Self {
-            numbers,
-            label,
-            data: VecDeque::new(),
-            doubtful: Vec::new(),
-            summaries: Vec::new(),
-            sums: Default::default(),
-            are_numbered: label.is_some(),
-            labels_of_data: HashSet::new(),
-        }
-    }
-
+impl<'a> Sorter<'a, '_> {
     fn add(&mut self, row: Row<'a>) {
         let label = self.label_of(&row).to_lowercase();
         let values = self.values(&row);
@@ -150,13 +138,9 @@ impl<'a, 'c> Sorter<'a, 'c> {
 
     /// Whether the label is a word below numbers or dates, in any language, or a new statistic.
     fn stands_out(&self, label: &str) -> bool {
-        let is_repeated = || {
-            self.labels_of_data.contains(label)
-                || self
-                    .doubtful
-                    .last()
-                    .is_some_and(|row| self.label_of(row).to_lowercase() == label)
-        };
+        let is_same = |row: &Row| self.label_of(row).to_lowercase() == label;
+        let is_repeated =
+            || self.labels_of_data.contains(label) || self.doubtful.last().is_some_and(is_same);
         self.sums[0].count > 0
             && !label.is_empty()
             && !has_digit(label)
@@ -207,12 +191,10 @@ impl Sums {
         let ([first, rest @ ..], [last_first, last_rest @ ..]) = (values, &self.last[..]) else {
             return false;
         };
+        let mut pairs = rest.iter().zip(last_rest);
         !rest.is_empty()
             && !agree(*first, self.count as f64 * last_first)
-            && rest
-                .iter()
-                .zip(last_rest)
-                .all(|(value, last)| agree(value * last_first, last * first))
+            && pairs.all(|(value, last)| agree(value * last_first, last * first))
     }
 }
 
