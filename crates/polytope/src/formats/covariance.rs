@@ -71,14 +71,11 @@ fn order(names: &[&str], coordinates: &[&str]) -> Result<Vec<usize>> {
     // The draws of a plain list of rows are headed `x1,x2,…`, whatever its columns are called.
     let numbered = (0..coordinates.len()).map(numbered_name).collect_vec();
     let numbered = numbered.iter().map(String::as_str).collect_vec();
-    match places(names, coordinates) {
-        Err(error) => match places(names, &numbered) {
-            // The body has no names to match.
-            Err(_) if coordinates == numbered => Ok((0..names.len()).collect()),
-            found => found.map_err(|_| error.at("the names differ from the body's")),
-        },
-        found => found,
-    }
+    places(names, coordinates).or_else(|error| match places(names, &numbered) {
+        // The body has no names to match.
+        Err(_) if coordinates == numbered => Ok((0..names.len()).collect()),
+        found => found.map_err(|_| error.at("the names differ from the body's")),
+    })
 }
 
 /// The place of each wanted name. Letter case matters only to settle a doubt.

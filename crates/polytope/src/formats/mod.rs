@@ -2,12 +2,12 @@
 //!
 //! ```
 //! use shiftbench_polytope::Polytope;
-//! use shiftbench_polytope::formats::{read_polytope, write_polytope};
+//! use shiftbench_polytope::formats::{polytope_of, read_model, write_polytope};
 //!
 //! let triangle = Polytope::simplex(2)?;
 //! let file = tempfile::NamedTempFile::new()?;
 //! write_polytope(&triangle, &file)?;
-//! assert_eq!(read_polytope(file.path())?.value, triangle);
+//! assert_eq!(polytope_of(&read_model(file.path())?.value)?, triangle);
 //! # Ok::<(), shiftbench_polytope::Error>(())
 //! ```
 
@@ -18,4 +18,4 @@ mod spool;
 pub(crate) mod stored;
 
 pub use covariance::read_covariance;
-pub use models::{read_model, read_polytope, write_polytope};
+pub use models::{polytope_of, read_model, write_polytope};

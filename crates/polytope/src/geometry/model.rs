@@ -23,8 +23,8 @@ use super::Polytope;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
-    columns: Vec<Column>,
-    rows: Vec<Row>,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) rows: Vec<Row>,
     column_numbers: HashMap<String, usize>,
     entry_count: usize,
     /// The source had digits that `f64` dropped, so a flat body may really be a thin one.
@@ -164,27 +164,6 @@ impl Model {
             }
         }
         Ok(())
-    }
-}
-
-/// The columns are `x1`, `x2`, … and have no bounds. The rows are `row 1`, `row 2`, …, with the
-/// inequalities first.
-impl From<&Polytope> for Model {
-    fn from(polytope: &Polytope) -> Self {
-        let mut model = Self { lost_digits: polytope.lost_digits, ..Self::default() };
-        let checked = "a polytope's numbers and size have been checked";
-        for number in 1..=polytope.dimension() {
-            model
-                .add_column(format!("x{number}"), f64::NEG_INFINITY, f64::INFINITY)
-                .expect(checked);
-        }
-        let inequalities = polytope.inequalities().iter().map(|row| (f64::NEG_INFINITY, row));
-        let equalities = polytope.equalities().iter().map(|row| (row.offset, row));
-        for (index, (lower, row)) in inequalities.chain(equalities).enumerate() {
-            let entries = row.normal.iter().copied().enumerate();
-            model.add_row(format!("row {}", index + 1), lower, row.offset, entries).expect(checked);
-        }
-        model
     }
 }
 

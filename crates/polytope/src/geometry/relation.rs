@@ -39,12 +39,14 @@ impl Relation {
         }
     }
 
-    /// The lower and the upper bound of whatever has this relation to the value.
+    /// The lower and the upper bound that this relation to the value sets.
+    pub(crate) fn sides(self, value: f64) -> [Option<f64>; 2] {
+        [(self != Self::AtMost).then_some(value), (self != Self::AtLeast).then_some(value)]
+    }
+
+    /// The same, with an infinity for no bound.
     pub(crate) fn bounds(self, value: f64) -> (f64, f64) {
-        match self {
-            Self::AtMost => (f64::NEG_INFINITY, value),
-            Self::AtLeast => (value, f64::INFINITY),
-            Self::Equal => (value, value),
-        }
+        let [lower, upper] = self.sides(value);
+        (lower.unwrap_or(f64::NEG_INFINITY), upper.unwrap_or(f64::INFINITY))
     }
 }

@@ -43,16 +43,15 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
     ensure!(!reactions.is_empty(), "the file has no reactions");
     let mut draft = Draft::default();
     for metabolite in &metabolites {
-        draft.add_row(&metabolite.id).at(|| "`metabolites`")?;
+        draft.declare_row(&metabolite.id).at(|| "`metabolites`")?;
     }
+    let mut defaulted = Vec::new();
     for reaction in &reactions {
         reaction.add_to(&mut draft).at(|| format!("reaction `{}`", excerpt(&reaction.id)))?;
+        if reaction.lower_bound.is_none() || reaction.upper_bound.is_none() {
+            defaulted.push(&reaction.id);
+        }
     }
-    let defaulted: Vec<&str> = reactions
-        .iter()
-        .filter(|reaction| reaction.lower_bound.is_none() || reaction.upper_bound.is_none())
-        .map(|reaction| reaction.id.as_str())
-        .collect();
     if !defaulted.is_empty() {
         warnings.push(format!(
             "a bound is missing for {}; as in cobrapy, it is taken as 0 below and {COBRA_BOUND} above",
@@ -74,7 +73,7 @@ impl Reaction {
             let name = || format!("`{}`", excerpt(metabolite));
             let row = draft.row(metabolite);
             let row = row.ok_or_else(|| invalid!("there is no metabolite {}", name()))?;
-            draft.add_entry(row, column, numbers::parse(&spelling(amount)).at(name)?);
+            draft.rows[row].entries.push((column, numbers::parse(&spelling(amount)).at(name)?));
         }
         Ok(())
     }

@@ -14,7 +14,8 @@ pub(super) fn numbered_row(row: usize) -> String {
     format!("row {}", row + 1)
 }
 
-/// The model's rows in their order, and then a row for each finite bound of a column.
+/// A model written out in full: its rows in their order, and then a row for each finite bound of a
+/// column.
 pub fn polytope_of(model: &Model) -> Result<Polytope> {
     let dimension = model.columns().len();
     let units: Vec<[(usize, f64); 1]> = (0..dimension).map(|column| [(column, 1.0)]).collect();

@@ -1,15 +1,12 @@
 //! The H-representation of cdd and lrs, in which the row `b a₁ … a_d` means b + a·x ≥ 0.
 
-use std::collections::BTreeSet;
-use std::io::Write;
-
 use itertools::Itertools;
 use shiftbench_base::text::{excerpt, lines};
 use shiftbench_base::{Locate, Result, ensure, invalid, numbers};
 
 use super::dense::{numbered_name, numbered_row};
 use super::digits::loses_digits;
-use crate::geometry::{HalfSpace, Model, Polytope};
+use crate::geometry::{Model, Polytope};
 
 const COMMENT: [char; 3] = ['*', '%', '#'];
 
@@ -106,37 +103,30 @@ pub(super) fn has_begin(text: &str) -> bool {
 
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
     let mut words = words(text);
-    let mut options = Options::default();
     let mut before = Vec::new();
     take_options(&mut words, |word| before.push(word))
         .ok_or_else(|| invalid!("no `begin` line, so this is not an .ine file"))?;
-    options.read(&before, warnings)?;
-    let was_nonnegative = options.is_nonnegative;
-    let matrix = Matrix::read(words.by_ref().filter(|word| !word.is_in_comment), warnings)?;
+    let before = Options::read(&before, warnings)?;
+    let mut model = read_matrix(words.by_ref().filter(|word| !word.is_in_comment), warnings)?;
     let mut after = Vec::new();
     if let Some(Word { line, .. }) = take_options(&mut words, |word| after.push(word)) {
         return Err(invalid!("line {line}: a second `begin`; a file holds one polytope"));
     }
-    options.read(&after, warnings)?;
-    if options.is_nonnegative && !was_nonnegative {
+    let after = Options::read(&after, warnings)?;
+
+    if after.is_nonnegative && !before.is_nonnegative {
         warnings.push("`nonnegative` comes after `end`; it is applied all the same".into());
     }
-
-    let rows = matrix.rows.len();
-    if let Some((row, line)) = options.equalities.iter().find(|(row, _)| !(1..=rows).contains(row))
-    {
-        return Err(invalid!("line {line}: `linearity` names row {row}, but there are {rows}"));
+    if before.is_nonnegative || after.is_nonnegative {
+        model.columns.iter_mut().for_each(|column| column.lower = 0.0);
     }
-    let declared: BTreeSet<usize> = options.equalities.iter().map(|&(row, _)| row).collect();
-    let mut model = Model::new();
-    model.lost_digits = matrix.lost_digits;
-    let floor = if options.is_nonnegative { 0.0 } else { f64::NEG_INFINITY };
-    for column in 0..matrix.dimension {
-        model.add_column(numbered_name(column), floor, f64::INFINITY)?;
-    }
-    for (index, HalfSpace { normal, offset }) in matrix.rows.into_iter().enumerate() {
-        let lower = if declared.contains(&(index + 1)) { offset } else { f64::NEG_INFINITY };
-        model.add_row(numbered_row(index), lower, offset, normal.into_iter().enumerate())?;
+    let rows = model.rows.len();
+    for (row, line) in before.equalities.into_iter().chain(after.equalities) {
+        ensure!(
+            (1..=rows).contains(&row),
+            "line {line}: `linearity` names row {row}, but there are {rows}"
+        );
+        model.rows[row - 1].lower = model.rows[row - 1].upper;
     }
     Ok(model)
 }
@@ -151,11 +141,12 @@ struct Options {
 }
 
 impl Options {
-    fn read(&mut self, words: &[Word], warnings: &mut Vec<String>) -> Result<()> {
+    fn read(words: &[Word], warnings: &mut Vec<String>) -> Result<Self> {
         let (comments, words): (Vec<Word>, Vec<Word>) =
             words.iter().partition(|word| word.is_in_comment);
-        check_representation(&words, &comments, warnings)?;
+        warnings.extend(check_representation(&words, &comments)?);
         warnings.extend(commented_linearity(&comments));
+        let mut options = Self::default();
         for (index, word) in words.iter().enumerate() {
             let Word { line, text, .. } = *word;
             let rest = &words[index + 1..];
@@ -167,26 +158,23 @@ impl Options {
                     "line {line}: `nonnegative` is taken as part of a title; give it a line of \
                      its own to add x ≥ 0"
                 )),
-                Some(Keyword::Nonnegative) => self.is_nonnegative = true,
+                Some(Keyword::Nonnegative) => options.is_nonnegative = true,
                 Some(Keyword::Projection) if has_numbers => warnings
                     .push(format!("line {line}: `{text}` is ignored; the whole body is used")),
                 Some(Keyword::Linearity) if has_numbers || word.starts_line && !is_in_sentence => {
                     let rows = linearity(rest).at(|| format!("line {line}"))?;
-                    self.equalities.extend(rows.into_iter().map(|row| (row, line)));
+                    options.equalities.extend(rows.into_iter().map(|row| (row, line)));
                 }
                 _ => {}
             }
         }
-        Ok(())
+        Ok(options)
     }
 }
 
-/// Refuses a list of vertices. As in cddlib, the last word that names a representation holds.
-fn check_representation(
-    words: &[Word],
-    comments: &[Word],
-    warnings: &mut Vec<String>,
-) -> Result<()> {
+/// Refuses a list of vertices, and returns a warning if only a comment says that this is one. As in
+/// cddlib, the last word that names a representation holds.
+fn check_representation(words: &[Word], comments: &[Word]) -> Result<Option<String>> {
     let last = |words: &[Word]| {
         words.iter().rev().find_map(|word| match word.keyword()? {
             kind @ (Keyword::Inequalities | Keyword::Vertices) => Some((kind, word.line)),
@@ -197,14 +185,10 @@ fn check_representation(
         (Some((Keyword::Vertices, line)), _) => Err(invalid!(
             "line {line}: this is a V-representation; convert it to inequalities with cdd or lrs"
         )),
-        (None, Some((Keyword::Vertices, line))) => {
-            warnings.push(format!(
-                "line {line}: a comment says `V-representation`, but the rows are read as \
-                 inequalities"
-            ));
-            Ok(())
-        }
-        _ => Ok(()),
+        (None, Some((Keyword::Vertices, line))) => Ok(Some(format!(
+            "line {line}: a comment says `V-representation`, but the rows are read as inequalities"
+        ))),
+        _ => Ok(None),
     }
 }
 
@@ -235,62 +219,46 @@ fn linearity(words: &[Word]) -> Result<Vec<usize>> {
     Ok(rows.to_vec())
 }
 
-/// What lies between `begin` and `end`.
-struct Matrix {
-    rows: Vec<HalfSpace>,
-    dimension: usize,
-    lost_digits: bool,
-}
+/// Reads the words after `begin`, up to and including `end`. Rows need not be one to a line.
+fn read_matrix<'a>(
+    mut words: impl Iterator<Item = Word<'a>>,
+    warnings: &mut Vec<String>,
+) -> Result<Model> {
+    let mut next = || words.next().ok_or_else(|| invalid!("the file stops before `end`"));
+    let [rows, columns, kind] = [next()?, next()?, next()?];
+    let header = rows.line;
+    let (promised, columns) =
+        sizes(rows.text, columns.text, kind.text).at(|| format!("line {header}"))?;
 
-impl Matrix {
-    /// Reads the words after `begin`, up to and including `end`. Rows need not be one to a line.
-    fn read<'a>(
-        mut words: impl Iterator<Item = Word<'a>>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Self> {
-        let mut next = || match words.next() {
-            Some(word) => Ok((word.line, word.text)),
-            None => Err(invalid!("the file stops before `end`")),
-        };
-        let (header, promised) = next()?;
-        let (_, columns) = next()?;
-        let (_, kind) = next()?;
-        let (promised, columns) = sizes(promised, columns, kind).at(|| format!("line {header}"))?;
-
-        let mut rows = Vec::new();
-        let mut row = Vec::new();
-        let mut lost_digits = false;
-        let end_line = loop {
-            let (line, token) = next()?;
-            if token.eq_ignore_ascii_case("end") {
-                break line;
-            }
-            row.push(numbers::parse(token).at(|| format!("line {line}"))?);
-            lost_digits = lost_digits || loses_digits(token);
-            if row.len() == columns {
-                Polytope::check_size(rows.len() + 1, columns - 1)?;
-                rows.push(HalfSpace {
-                    normal: row[1..].iter().map(|a| -a).collect(),
-                    offset: row[0],
-                });
-                row.clear();
-            }
-        };
-        let found = rows.len();
-        let extra = row.len();
-        ensure!(
-            extra == 0,
-            "line {end_line}: {found} rows of {columns} numbers leave {extra} over"
-        );
-        let promised = promised.unwrap_or(found);
+    let mut model = Model::new();
+    for column in 0..columns - 1 {
+        model.add_column(numbered_name(column), f64::NEG_INFINITY, f64::INFINITY)?;
+    }
+    let mut row = Vec::new();
+    let end = loop {
+        let Word { line, text, .. } = next()?;
+        if text.eq_ignore_ascii_case("end") {
+            break line;
+        }
+        row.push(numbers::parse(text).at(|| format!("line {line}"))?);
+        model.lost_digits = model.lost_digits || loses_digits(text);
+        if row.len() == columns {
+            Polytope::check_size(model.rows.len() + 1, columns - 1)?;
+            let entries = row[1..].iter().map(|a| -a).enumerate();
+            model.add_row(numbered_row(model.rows.len()), f64::NEG_INFINITY, row[0], entries)?;
+            row.clear();
+        }
+    };
+    let found = model.rows.len();
+    let extra = row.len();
+    ensure!(extra == 0, "line {end}: {found} rows of {columns} numbers leave {extra} over");
+    if let Some(promised) = promised.filter(|&promised| promised != found) {
         let mismatch =
             format!("line {header}: the header promises {promised} rows, but there are {found}");
-        ensure!(found >= promised, "{mismatch}");
-        if found > promised {
-            warnings.push(format!("{mismatch}; all of them are used"));
-        }
-        Ok(Self { rows, dimension: columns - 1, lost_digits })
+        ensure!(found > promised, "{mismatch}");
+        warnings.push(format!("{mismatch}; all of them are used"));
     }
+    Ok(model)
 }
 
 fn sizes(rows: &str, columns: &str, kind: &str) -> Result<(Option<usize>, usize)> {
@@ -306,24 +274,4 @@ fn sizes(rows: &str, columns: &str, kind: &str) -> Result<(Option<usize>, usize)
     }
     Polytope::check_size(rows.unwrap_or(0), columns - 1)?;
     Ok((rows, columns))
-}
-
-/// Writes a polytope as an `.ine` file.
-pub fn write_polytope(polytope: &Polytope, mut out: impl Write) -> Result<()> {
-    let equalities = polytope.equalities();
-    let inequalities = polytope.inequalities();
-    writeln!(out, "H-representation")?;
-    if !equalities.is_empty() {
-        let rows: Vec<String> = (1..=equalities.len()).map(|row| row.to_string()).collect();
-        writeln!(out, "linearity {} {}", rows.len(), rows.join(" "))?;
-    }
-    let rows = equalities.len() + inequalities.len();
-    let columns = polytope.dimension() + 1;
-    writeln!(out, "begin\n{rows} {columns} real")?;
-    for row in equalities.iter().chain(inequalities) {
-        write!(out, "{}", row.offset)?;
-        row.normal.iter().try_for_each(|a| write!(out, " {}", 0.0 - a))?;
-        writeln!(out)?;
-    }
-    Ok(writeln!(out, "end")?)
 }

@@ -9,11 +9,11 @@ mod ine;
 mod lp;
 mod mps;
 mod program;
-mod reduced;
 mod rows;
 mod sbml;
 #[cfg(test)]
 mod tests;
+mod writing;
 mod xml;
 
 use std::path::Path;
@@ -21,9 +21,8 @@ use std::path::Path;
 use shiftbench_base::{Loaded, Result, ensure, has_extension, invalid, json, load};
 
 pub use self::dense::{numbered_name, polytope_of};
-pub use self::ine::write_polytope;
-pub use self::reduced::{write_map, write_polytope_as};
-use crate::geometry::{Model, Polytope};
+pub use self::writing::{write_map, write_polytope, write_polytope_as};
+use crate::geometry::Model;
 
 /// Reads SBML, COBRA JSON, MPS, LP, a cdd or lrs `.ine` file, or CSV rows `a₁,…,a_d,b` that mean
 /// a·x ≤ b. The format is known by the file's extension, or else by its contents.
@@ -31,12 +30,6 @@ use crate::geometry::{Model, Polytope};
 /// The columns have the file's names for them, or `x1`, `x2`, … if it has none.
 pub fn read_model(path: impl AsRef<Path>) -> Result<Loaded<Model>> {
     Ok(read_model_and_format(path.as_ref())?.map(|(model, _)| model))
-}
-
-/// Reads any file that [`read_model`] reads, with each row and each bound written out in full.
-pub fn read_polytope(path: impl AsRef<Path>) -> Result<Loaded<Polytope>> {
-    let path = path.as_ref();
-    load(path, |text, warnings| polytope_of(&Format::of(path, text)?.parse(text, warnings)?))
 }
 
 /// As [`read_model`], with the format that the file was found to have.

@@ -28,7 +28,10 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
     let table = Table::new(text);
     let names = [&BOUNDS[..], SIDES[0], SIDES[1], &["sense"]].concat();
     let table = table.numeric(&Expected { names: &names, may_count_from_zero: true }, warnings)?;
-    let Layout { coordinates, bounds } = Layout::of(&table, warnings)?;
+    let (mut coordinates, relation) = sort_columns(&table, warnings)?;
+    let bounds = Bounds::find(&table, &coordinates, relation)?;
+    coordinates.retain(|column| !bounds.are_in(column));
+    ensure!(!coordinates.is_empty(), "the table has bounds and no coefficients");
     let dimension = coordinates.len();
     Polytope::check_size(1, dimension)?;
 
@@ -59,12 +62,7 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
     Ok(model)
 }
 
-/// What each column of the table is for.
-struct Layout<'a> {
-    coordinates: Vec<&'a Column>,
-    bounds: Bounds<'a>,
-}
-
+/// The columns that bound a row.
 enum Bounds<'a> {
     /// A bound, and its relation if that is not always ≤.
     Single { bound: &'a Column, relation: Option<&'a Column> },
@@ -72,46 +70,36 @@ enum Bounds<'a> {
     Range([Option<&'a Column>; 2]),
 }
 
-impl<'a> Layout<'a> {
-    fn of(table: &'a NumericTable, warnings: &mut Vec<String>) -> Result<Self> {
-        let examined = table.rows().take(ROWS_EXAMINED).flatten().collect_vec();
-        let mut coordinates = Vec::new();
-        let mut relations = Vec::new();
-        for column in &table.columns {
-            let number = column.index + 1;
-            if holds_relations(&examined, column) {
-                relations.push(column);
-            } else if is_label(table, &examined, column) {
-                let name = excerpt(&column.name);
-                warnings.push(format!(
-                    "column {number} (`{name}`) is taken as a label, and is left out"
-                ));
-            } else {
-                ensure!(
-                    !column.name.is_empty() || number > 1,
-                    "the first column has no name: name it, or drop it if it is a row index"
-                );
-                coordinates.push(column);
-            }
+/// The columns of numbers, and the column of relations if there is one. Any others are labels.
+fn sort_columns<'a>(
+    table: &'a NumericTable,
+    warnings: &mut Vec<String>,
+) -> Result<(Vec<&'a Column>, Option<&'a Column>)> {
+    let examined = table.rows().take(ROWS_EXAMINED).flatten().collect_vec();
+    let mut numbers = Vec::new();
+    let mut relations = Vec::new();
+    for column in &table.columns {
+        let number = column.index + 1;
+        if holds_relations(&examined, column) {
+            relations.push(column);
+        } else if is_label(table, &examined, column) {
+            let name = excerpt(&column.name);
+            warnings
+                .push(format!("column {number} (`{name}`) is taken as a label, and is left out"));
+        } else {
+            ensure!(
+                !column.name.is_empty() || number > 1,
+                "the first column has no name: name it, or drop it if it is a row index"
+            );
+            numbers.push(column);
         }
-        ensure!(
-            coordinates.len() > 1,
-            "line {}: a row needs at least two numbers",
-            table.first.line()
-        );
-        ensure!(
-            relations.len() < 2,
-            "two columns hold relations: write a range as two rows, or as columns `lower` and `upper`"
-        );
-        let bounds = Bounds::find(table, &coordinates, relations.pop())?;
-        let used = match bounds {
-            Bounds::Single { bound, .. } => [Some(bound), None],
-            Bounds::Range(sides) => sides,
-        };
-        coordinates.retain(|column| used.iter().flatten().all(|used| used.index != column.index));
-        ensure!(!coordinates.is_empty(), "the table has bounds and no coefficients");
-        Ok(Self { coordinates, bounds })
     }
+    ensure!(numbers.len() > 1, "line {}: a row needs at least two numbers", table.first.line());
+    ensure!(
+        relations.len() < 2,
+        "two columns hold relations: write a range as two rows, or as columns `lower` and `upper`"
+    );
+    Ok((numbers, relations.pop()))
 }
 
 impl<'a> Bounds<'a> {
@@ -155,6 +143,13 @@ impl<'a> Bounds<'a> {
         Ok(Self::Single { bound, relation: Some(relation) })
     }
 
+    fn are_in(&self, column: &Column) -> bool {
+        match self {
+            Self::Single { bound, .. } => bound.index == column.index,
+            Self::Range(sides) => sides.iter().flatten().any(|side| side.index == column.index),
+        }
+    }
+
     fn of(&self, row: &Row) -> Result<(f64, f64)> {
         let value = |column: &Column| {
             infinity(row.field(column.index)).map_or_else(|| row.number(column), Ok)
@@ -169,12 +164,9 @@ impl<'a> Bounds<'a> {
                 Ok(relation_in(row, column).ok_or_else(unknown)?.bounds(value(bound)?))
             }
             Self::Range([lower, upper]) => {
-                let side = |column: Option<&Column>, none| {
-                    column
-                        .filter(|column| !row.field(column.index).is_empty())
-                        .map_or(Ok(none), value)
-                };
-                Ok((side(lower, f64::NEG_INFINITY)?, side(upper, f64::INFINITY)?))
+                let is_filled = |column: &&Column| !row.field(column.index).is_empty();
+                let lower = lower.filter(is_filled).map_or(Ok(f64::NEG_INFINITY), value)?;
+                Ok((lower, upper.filter(is_filled).map_or(Ok(f64::INFINITY), value)?))
             }
         }
     }

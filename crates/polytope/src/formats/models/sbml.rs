@@ -14,42 +14,43 @@ use shiftbench_base::{Locate, Result, ensure, invalid};
 
 use super::draft::{COBRA_BOUND, Draft};
 use super::xml::{Element, line, visit_elements};
-use crate::geometry::Model;
+use crate::geometry::{Model, Relation};
 
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
     let mut document = Document::default();
     visit_elements(text, |element| document.read(element))?;
     ensure!(!document.reactions.is_empty(), "the file has no reactions");
+    document.check_flux_bounds(text)?;
     document.drop_leftover_bounds(warnings);
-    document.apply_flux_bounds(text)?;
     document.balance_exchanged_species(warnings);
 
     let mut draft = Draft::default();
     let mut row_of_species = HashMap::new();
     for Species { id, is_boundary, offset } in &document.species {
         // The network may make or use any amount of a boundary species, so it has no balance.
-        let row = (!is_boundary).then(|| draft.add_row(&shown_name(id, "M_")));
+        let row = (!is_boundary).then(|| draft.declare_row(&shown_name(id, "M_")));
         row_of_species.insert(id.as_str(), row.transpose().at(|| line(text, *offset))?);
     }
+    // Version 1 of fbc lists only the bounds that exist. Elsewhere COBRA tools fill in their own.
+    let ceiling = if document.is_fbc_version_1 { f64::INFINITY } else { COBRA_BOUND };
     let mut defaulted = Vec::new();
     for reaction in &document.reactions {
         let place =
             || format!("{}, reaction `{}`", line(text, reaction.offset), excerpt(&reaction.id));
         let name = shown_name(&reaction.id, "R_");
-        let [lower, upper] = document.stated_bounds(reaction).at(place)?;
-        let [default_lower, default_upper] = document.default_bounds(reaction);
-        let column = draft
-            .add_column(&name, lower.unwrap_or(default_lower), upper.unwrap_or(default_upper))
-            .at(place)?;
+        let lower = document.stated_bound(reaction, 0).at(place)?;
+        let upper = document.stated_bound(reaction, 1).at(place)?;
+        let floor = if reaction.is_reversible { -ceiling } else { 0.0 };
+        let column =
+            draft.add_column(&name, lower.unwrap_or(floor), upper.unwrap_or(ceiling)).at(place)?;
         if lower.is_none() || upper.is_none() {
             defaulted.push(name);
         }
-        for participant in &reaction.participants {
-            let Participant { species, .. } = participant;
+        for participant @ Participant { species, .. } in &reaction.participants {
             let unknown = || invalid!("there is no species `{}`", excerpt(species));
-            let row = row_of_species.get(species.as_str()).ok_or_else(unknown).at(place)?;
-            if let Some(row) = *row {
-                draft.add_entry(row, column, document.stoichiometry(participant).at(place)?);
+            if let Some(row) = *row_of_species.get(&**species).ok_or_else(unknown).at(place)? {
+                let amount = document.stoichiometry(participant).at(place)?;
+                draft.rows[row].entries.push((column, amount));
             }
         }
     }
@@ -75,7 +76,8 @@ struct Document {
     parameters: HashMap<String, Option<String>>,
     /// The parameters and stoichiometries whose stated values a formula replaces.
     computed: HashSet<String>,
-    flux_bounds: Vec<FluxBound>,
+    /// For each reaction that has a `fluxBound`, where its first one starts, and its two bounds.
+    flux_bounds: HashMap<String, (usize, [Option<f64>; 2])>,
 }
 
 struct Species {
@@ -89,7 +91,7 @@ struct Reaction {
     is_reversible: bool,
     /// The parameters that hold the lower and the upper bound.
     bound_parameters: [Option<String>; 2],
-    /// The lower and the upper bound, where they are given as numbers.
+    /// The lower and the upper bound, where the kinetic law gives them.
     bounds: [Option<f64>; 2],
     participants: Vec<Participant>,
     offset: usize,
@@ -101,12 +103,6 @@ struct Participant {
     species: String,
     /// Negative for a reactant.
     stoichiometry: Option<f64>,
-}
-
-struct FluxBound {
-    reaction: String,
-    bounds: [Option<f64>; 2],
-    offset: usize,
 }
 
 impl Document {
@@ -150,7 +146,7 @@ impl Document {
             ["listOfRules", "assignmentRule" | "rateRule"] => {
                 self.computed.insert(element.required("variable")?);
             }
-            ["listOfFluxBounds", "fluxBound"] => self.flux_bounds.push(FluxBound::read(element)?),
+            ["listOfFluxBounds", "fluxBound"] => self.read_flux_bound(element)?,
             ["listOfReactions", "reaction"] => self.reactions.push(Reaction::read(element)?),
             ["listOfReactions", "reaction", path @ ..] => {
                 let reaction = self.reactions.last_mut().expect("its start came first");
@@ -170,18 +166,44 @@ impl Document {
         Ok(())
     }
 
+    /// Every `fluxBound` must hold, so several on one side of a reaction leave the tightest.
+    fn read_flux_bound(&mut self, element: &Element) -> Result<()> {
+        let value = parse_bound(&element.required("value")?)?;
+        // A strict inequality differs from a weak one by a set of no volume.
+        let [lower, upper] = match element.required("operation")?.as_str() {
+            "greaterEqual" | "greater" => Relation::AtLeast.sides(value),
+            "lessEqual" | "less" => Relation::AtMost.sides(value),
+            "equal" => Relation::Equal.sides(value),
+            other => return Err(invalid!("`{}` is no operation of a flux bound", excerpt(other))),
+        };
+        let known = self.flux_bounds.entry(element.required("reaction")?);
+        let (_, [low, high]) = known.or_insert((element.offset, [None; 2]));
+        *low = low.iter().copied().chain(lower).reduce(f64::max);
+        *high = high.iter().copied().chain(upper).reduce(f64::min);
+        Ok(())
+    }
+
+    fn check_flux_bounds(&self, text: &str) -> Result<()> {
+        let known: HashSet<&String> = self.reactions.iter().map(|reaction| &reaction.id).collect();
+        let strays = self.flux_bounds.iter().filter(|(id, _)| !known.contains(id));
+        let Some((offset, id)) = strays.map(|(id, (offset, _))| (*offset, id)).min() else {
+            return Ok(());
+        };
+        Err(invalid!("there is no reaction `{}` to bound", excerpt(id)).at(line(text, offset)))
+    }
+
     /// Where fbc gives bounds, those in kinetic laws are left over from before the conversion to it.
     fn drop_leftover_bounds(&mut self, warnings: &mut Vec<String>) {
         let names_parameter = |reaction: &Reaction| reaction.bound_parameters != [None, None];
         if self.flux_bounds.is_empty() && !self.reactions.iter().any(names_parameter) {
             return;
         }
-        let bounded: HashSet<&str> =
-            self.flux_bounds.iter().map(|bound| &*bound.reaction).collect();
         let mut unreplaced = Vec::new();
         for reaction in &mut self.reactions {
             let has_leftover = std::mem::take(&mut reaction.bounds) != [None; 2];
-            if has_leftover && !names_parameter(reaction) && !bounded.contains(&*reaction.id) {
+            let is_replaced =
+                names_parameter(reaction) || self.flux_bounds.contains_key(&reaction.id);
+            if has_leftover && !is_replaced {
                 unreplaced.push(shown_name(&reaction.id, "R_"));
             }
         }
@@ -222,34 +244,15 @@ impl Document {
         }
     }
 
-    /// Every `fluxBound` must hold, so several on one side of a reaction leave the tightest.
-    fn apply_flux_bounds(&mut self, text: &str) -> Result<()> {
-        let mut by_id: HashMap<&str, &mut [Option<f64>; 2]> = HashMap::new();
-        for Reaction { id, bounds, .. } in &mut self.reactions {
-            by_id.insert(id, bounds);
+    /// The lower bound for side 0 and the upper one for side 1, if the file gives it.
+    fn stated_bound(&self, reaction: &Reaction, side: usize) -> Result<Option<f64>> {
+        match (&reaction.bound_parameters[side], self.flux_bounds.get(&reaction.id)) {
+            (Some(id), _) => {
+                self.parameter(id).at(|| format!("parameter `{}`", excerpt(id))).map(Some)
+            }
+            (None, Some((_, bounds))) => Ok(bounds[side]),
+            (None, None) => Ok(reaction.bounds[side]),
         }
-        for FluxBound { reaction, bounds: [lower, upper], offset } in &self.flux_bounds {
-            let unknown = || invalid!("there is no reaction `{}` to bound", excerpt(reaction));
-            let [low, high] =
-                by_id.get_mut(reaction.as_str()).ok_or_else(unknown).at(|| line(text, *offset))?;
-            *low = low.iter().chain(lower).copied().reduce(f64::max);
-            *high = high.iter().chain(upper).copied().reduce(f64::min);
-        }
-        Ok(())
-    }
-
-    fn stated_bounds(&self, reaction: &Reaction) -> Result<[Option<f64>; 2]> {
-        let stated = |side: usize| match &reaction.bound_parameters[side] {
-            Some(id) => self.parameter(id).at(|| format!("parameter `{}`", excerpt(id))).map(Some),
-            None => Ok(reaction.bounds[side]),
-        };
-        Ok([stated(0)?, stated(1)?])
-    }
-
-    /// Version 1 of fbc lists only the bounds that exist. Elsewhere COBRA tools fill in their own.
-    fn default_bounds(&self, reaction: &Reaction) -> [f64; 2] {
-        let size = if self.is_fbc_version_1 { f64::INFINITY } else { COBRA_BOUND };
-        [if reaction.is_reversible { -size } else { 0.0 }, size]
     }
 
     fn parameter(&self, id: &str) -> Result<f64> {
@@ -310,29 +313,14 @@ impl Reaction {
             }
             ["kineticLaw", _, "parameter" | "localParameter"] => {
                 let id = element.attribute("id")?.unwrap_or_default();
-                if let Some(side) =
-                    ["LOWER_BOUND", "UPPER_BOUND"].iter().position(|&name| name == id)
-                {
+                let side = ["LOWER_BOUND", "UPPER_BOUND"].iter().position(|&name| name == id);
+                if let Some(side) = side {
                     self.bounds[side] = Some(parse_bound(&element.required("value")?).at(|| &id)?);
                 }
             }
             _ => {}
         }
         Ok(())
-    }
-}
-
-impl FluxBound {
-    fn read(element: &Element) -> Result<Self> {
-        let value = Some(parse_bound(&element.required("value")?)?);
-        // A strict inequality differs from a weak one by a set of no volume.
-        let bounds = match element.required("operation")?.as_str() {
-            "greaterEqual" | "greater" => [value, None],
-            "lessEqual" | "less" => [None, value],
-            "equal" => [value, value],
-            other => return Err(invalid!("`{}` is no operation of a flux bound", excerpt(other))),
-        };
-        Ok(Self { reaction: element.required("reaction")?, bounds, offset: element.offset })
     }
 }
 

@@ -8,15 +8,11 @@ use shiftbench_base::{Error, Locate, Result, ensure, invalid};
 
 use self::tokens::{Kind, Section, Token, Tokens, statements};
 use super::dense::numbered_row;
-use super::draft::Draft;
-use super::program::{self, widened};
-use crate::geometry::{Model, Relation};
+use super::program::{self, FREE, Program, widened};
+use crate::geometry::{Model, Relation, Row};
 
 /// What follows the name of each of several objectives, as in `Priority=2`.
 const OBJECTIVE_ATTRIBUTES: [&str; 4] = ["priority", "weight", "abstol", "reltol"];
-
-/// Columns with their coefficients.
-type Terms = Vec<(usize, f64)>;
 
 /// Whether the text starts as an LP file does, and has a second keyword.
 pub(super) fn is_lp(text: &str) -> bool {
@@ -27,16 +23,9 @@ pub(super) fn is_lp(text: &str) -> bool {
 }
 
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
-    let mut reader = Reader {
-        tokens: Tokens::new(text),
-        draft: Draft::default(),
-        row_count: 0,
-        only_in_bounds: Vec::new(),
-        integers: Vec::new(),
-    };
-    reader.read(warnings).at(|| format!("line {}", reader.tokens.line))?;
-    program::refuse_integers(&reader.integers)?;
-    let model = program::finish(reader.draft, &reader.only_in_bounds, warnings)?;
+    let mut reader = Reader { tokens: Tokens::new(text), program: Program::default() };
+    reader.read().at(|| format!("line {}", reader.tokens.line))?;
+    let model = reader.program.finish(warnings)?;
     for column in model.columns() {
         // The format allows `/` in a name, so a solver would take `x/2` as a column of its own.
         let quotient =
@@ -52,49 +41,46 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
 
 struct Reader<'a> {
     tokens: Tokens<'a>,
-    draft: Draft,
-    row_count: usize,
-    only_in_bounds: Vec<&'a str>,
-    integers: Vec<&'a str>,
+    program: Program<'a>,
 }
 
 /// One side of a relation.
 #[derive(Default)]
 struct Sum {
-    terms: Terms,
+    /// Columns with their coefficients.
+    terms: Vec<(usize, f64)>,
     constant: f64,
 }
 
 impl<'a> Reader<'a> {
-    fn read(&mut self, warnings: &mut Vec<String>) -> Result<()> {
-        let mut heading = self.tokens.peek()?;
-        ensure!(
-            matches!(heading.kind, Kind::Heading(Section::Objective | Section::Constraints)),
-            "an LP file starts with `Minimize`, `Maximize` or `Subject To`, not `{}`",
-            excerpt(heading.text)
-        );
-        loop {
+    fn read(&mut self) -> Result<()> {
+        let mut heading = self.tokens.next()?;
+        let Kind::Heading(mut section @ (Section::Objective | Section::Constraints)) = heading.kind
+        else {
+            let start = excerpt(heading.text);
+            return Err(invalid!(
+                "an LP file starts with `Minimize`, `Maximize` or `Subject To`, not `{start}`"
+            ));
+        };
+        while !matches!(section, Section::End | Section::Scenarios) {
             let token = self.tokens.peek()?;
-            match (token.kind, heading.kind) {
-                (Kind::Heading(Section::End), _) => return Ok(()),
-                (Kind::Heading(Section::Scenarios), _) => {
-                    warnings.push(program::SCENARIOS.into());
-                    return Ok(());
-                }
-                (Kind::Heading(_), _) => heading = self.tokens.next()?,
-                (_, Kind::Heading(Section::Objective)) => self.read_part_of_objective()?,
-                (_, Kind::Heading(Section::Constraints)) => self.read_constraint()?,
-                (_, Kind::Heading(Section::Cuts)) => _ = self.read_row()?,
-                (_, Kind::Heading(Section::Bounds)) => self.read_bound()?,
-                (_, Kind::Heading(Section::Integers)) => {
-                    self.integers.push(self.tokens.next()?.text)
-                }
-                (_, Kind::Heading(Section::SemiContinuous)) => {
-                    return Err(program::semi_continuous(token.text));
-                }
+            if let Kind::Heading(next) = token.kind {
+                heading = self.tokens.next()?;
+                section = next;
+                continue;
+            }
+            match section {
+                Section::Objective => self.read_part_of_objective()?,
+                Section::Constraints => self.read_constraint()?,
+                Section::Cuts => _ = self.read_row()?,
+                Section::Bounds => self.read_bound()?,
+                Section::Integers => self.program.integers.push(self.tokens.next()?.text),
+                Section::SemiContinuous => return Err(program::semi_continuous(token.text)),
                 _ => return Err(program::nonlinear(heading.text)),
             }
         }
+        self.program.has_scenarios = section == Section::Scenarios;
+        Ok(())
     }
 
     /// The objective matters only for the columns that it names.
@@ -115,7 +101,7 @@ impl<'a> Reader<'a> {
                     "`{}` is no keyword, and has no sign after it",
                     excerpt(token.text)
                 );
-                self.draft.mention_column(token.text)?;
+                self.program.column(token.text)?;
             }
             Kind::Relation(_) => {
                 return Err(invalid!(
@@ -130,25 +116,21 @@ impl<'a> Reader<'a> {
     }
 
     fn read_constraint(&mut self) -> Result<()> {
-        let name = match self.tokens.peek()? {
-            Token { kind: Kind::Label, text, .. } => text.to_owned(),
-            _ => numbered_row(self.row_count),
-        };
-        self.row_count += 1;
-        let (terms, (lower, upper)) = self.read_row()?;
+        let row = self.read_row()?;
         ensure!(
-            lower < f64::INFINITY && upper > f64::NEG_INFINITY,
+            row.lower < f64::INFINITY && row.upper > f64::NEG_INFINITY,
             "no point satisfies `{}`, because of its infinite side",
-            excerpt(&name)
+            excerpt(&row.name)
         );
-        self.draft.add_whole_row(&name, lower, upper, terms)
+        self.program.draft.add_row(row)
     }
 
-    /// `SUM RELATION SUM` or `NUMBER RELATION SUM RELATION NUMBER`, as terms and their bounds.
-    fn read_row(&mut self) -> Result<(Terms, (f64, f64))> {
-        if self.tokens.peek()?.kind == Kind::Label {
-            self.tokens.next()?;
-        }
+    /// Any label, and then `SUM RELATION SUM` or `NUMBER RELATION SUM RELATION NUMBER`.
+    fn read_row(&mut self) -> Result<Row> {
+        let name = match self.tokens.peek()?.kind {
+            Kind::Label => self.tokens.next()?.text.to_owned(),
+            _ => numbered_row(self.program.draft.rows.len()),
+        };
         let mut left = match self.tokens.peek()?.kind {
             // Solvers write a row with no terms as `name: <= 1`.
             Kind::Relation(_) => Sum::default(),
@@ -156,28 +138,24 @@ impl<'a> Reader<'a> {
         };
         let relation = self.read_relation()?;
         let right = self.read_sum(true)?;
-        let (terms, (lower, upper)) = match self.tokens.peek_on_line().map(|token| token.kind) {
-            Some(Kind::Relation(second)) => {
-                self.tokens.next()?;
-                let last = self.read_sum(true)?;
-                ensure!(
-                    left.terms.is_empty() && last.terms.is_empty(),
-                    "a range must have a number at each end"
-                );
-                let ends = [left.constant, last.constant].map(|end| end - right.constant);
-                (right.terms, range([relation, second], ends)?)
-            }
-            _ if left.terms.is_empty() && !right.terms.is_empty() => {
-                (right.terms, relation.reversed().bounds(left.constant - right.constant))
-            }
-            _ => {
-                left.terms.extend(right.terms.iter().map(|&(column, value)| (column, -value)));
-                (left.terms, relation.bounds(right.constant - left.constant))
-            }
+        let (entries, (lower, upper)) = if let Some(Kind::Relation(_)) = self.next_kind(true)? {
+            let second = self.read_relation()?;
+            let last = self.read_sum(true)?;
+            ensure!(
+                left.terms.is_empty() && last.terms.is_empty(),
+                "a range must have a number at each end"
+            );
+            let ends = [left.constant, last.constant].map(|end| end - right.constant);
+            (right.terms, range([relation, second], ends)?)
+        } else if left.terms.is_empty() && !right.terms.is_empty() {
+            (right.terms, relation.reversed().bounds(left.constant - right.constant))
+        } else {
+            left.terms.extend(right.terms.iter().map(|&(column, value)| (column, -value)));
+            (left.terms, relation.bounds(right.constant - left.constant))
         };
         match self.tokens.peek_on_line() {
             Some(token) if token.kind != Kind::Label => Err(unexpected(token, "a new line")),
-            _ => Ok((terms, (widened(lower), widened(upper)))),
+            _ => Ok(Row { name, lower: widened(lower), upper: widened(upper), entries }),
         }
     }
 
@@ -213,50 +191,31 @@ impl<'a> Reader<'a> {
             }
         }
         let name = self.read_name()?;
-        sum.terms.push((self.draft.mention_column(name)?, coefficient));
+        sum.terms.push((self.program.column(name)?, coefficient));
         Ok(())
     }
 
     /// `NAME free`, `NAME RELATION NUMBER` or `NUMBER RELATION NAME [RELATION NUMBER]`.
     /// A later bound replaces an earlier one on the same side.
     fn read_bound(&mut self) -> Result<()> {
-        let (name, sides) = if self.tokens.peek()?.kind == Kind::Name {
+        if self.tokens.peek()?.kind == Kind::Name {
             let name = self.read_name()?;
-            if self.tokens.peek()?.text.eq_ignore_ascii_case("free") {
-                self.tokens.next()?;
-                (
-                    name,
-                    vec![(Relation::AtLeast, f64::NEG_INFINITY), (Relation::AtMost, f64::INFINITY)],
-                )
-            } else {
-                (name, vec![(self.read_relation()?, self.read_number()?)])
-            }
-        } else {
-            let value = self.read_number()?;
-            let relation = self.read_relation()?;
-            let name = self.read_name()?;
-            let mut sides = vec![(relation.reversed(), value)];
-            if let Kind::Relation(second) = self.tokens.peek()?.kind {
-                self.tokens.next()?;
-                let last = self.read_number()?;
-                range([relation, second], [value, last])?;
-                sides.push((second, last));
-            }
-            (name, sides)
-        };
-        if self.draft.column(name).is_none() {
-            self.only_in_bounds.push(name);
+            let sides = match self.tokens.peek()?.text.eq_ignore_ascii_case("free") {
+                true => self.tokens.next().map(|_| FREE)?,
+                false => self.read_relation()?.sides(self.read_number()?),
+            };
+            return self.program.bound(name, sides).map(drop);
         }
-        let column = self.draft.mention_column(name)?;
-        let (mut lower, mut upper) = self.draft.column_bounds(column);
-        for (relation, value) in sides {
-            match relation {
-                Relation::AtLeast => lower = value,
-                Relation::AtMost => upper = value,
-                Relation::Equal => (lower, upper) = (value, value),
-            }
+        let first = self.read_number()?;
+        let relation = self.read_relation()?;
+        let name = self.read_name()?;
+        self.program.bound(name, relation.reversed().sides(first))?;
+        if let Kind::Relation(second) = self.tokens.peek()?.kind {
+            self.tokens.next()?;
+            let (lower, upper) = range([relation, second], [first, self.read_number()?])?;
+            self.program.bound(name, [Some(lower), Some(upper)])?;
         }
-        self.draft.bound_column(column, lower, upper)
+        Ok(())
     }
 
     /// The product of any signs that come next.

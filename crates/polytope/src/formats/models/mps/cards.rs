@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use shiftbench_base::text::excerpt;
 use shiftbench_base::{Result, ensure, invalid};
 
@@ -60,7 +61,6 @@ impl Section {
 }
 
 /// The fields of a card. Those that are left out are empty.
-#[derive(Default)]
 pub(super) struct Card<'a> {
     /// The type of a row or of a bound.
     pub code: &'a str,
@@ -74,7 +74,30 @@ pub(super) struct Card<'a> {
 const FIELDS: [Range<usize>; 6] = [1..3, 4..12, 14..22, 24..36, 39..47, 49..61];
 
 impl<'a> Card<'a> {
-    pub fn fixed(line: &'a str) -> Result<Self> {
+    /// `is_known` says whether a word names a row or a column.
+    pub fn read(
+        line: &'a str,
+        section: Section,
+        layout: Layout,
+        is_known: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let card = match layout {
+            Layout::Free => Self::free(line, section, is_known),
+            Layout::Fixed => Some(Self::fixed(line)?),
+        };
+        let (form, has_code, pairs) = match section {
+            Section::Rows | Section::Cuts => ("TYPE ROW", true, 0..=0),
+            Section::Columns => ("COLUMN ROW VALUE [ROW VALUE]", false, 1..=2),
+            Section::Bounds => ("TYPE VECTOR COLUMN [VALUE]", true, 1..=1),
+            _ => ("VECTOR ROW VALUE [ROW VALUE]", false, 1..=2),
+        };
+        let fits =
+            |card: &Self| (has_code || card.code.is_empty()) && pairs.contains(&card.pairs.len());
+        card.filter(fits)
+            .ok_or_else(|| invalid!("expected `{form}`, not `{}`", excerpt(line.trim())))
+    }
+
+    fn fixed(line: &'a str) -> Result<Self> {
         let part = |range: Range<usize>| {
             let part = line.get(range.start.min(line.len())..range.end.min(line.len()));
             part.map(str::trim).ok_or_else(|| invalid!("fixed MPS must be ASCII"))
@@ -100,66 +123,36 @@ impl<'a> Card<'a> {
         Ok(Self { code, name, pairs })
     }
 
-    /// `is_known` says whether a word names a row or a column.
-    pub fn free(line: &'a str, section: Section, is_known: impl Fn(&str) -> bool) -> Result<Self> {
+    fn free(line: &'a str, section: Section, is_known: impl Fn(&str) -> bool) -> Option<Self> {
         let is_data =
             |&(index, word): &(usize, &str)| index < 2 || !word.starts_with('$') || is_known(word);
         let words = line.split_whitespace().enumerate().take_while(is_data);
         let words: Vec<&str> = words.map(|(_, word)| word).take(7).collect();
-        let card =
-            |code, name, pairs: &[(&'a str, &'a str)]| Self { code, name, pairs: pairs.into() };
-        let is_vector = matches!(section, Section::RightHandSides | Section::Ranges);
-        let has_pairs = is_vector || section == Section::Columns;
-        Ok(match (section, &words[..]) {
-            (Section::Rows | Section::Cuts, &[code, name]) => card(code, name, &[]),
+        let is_number = |word: &&str| super::limit(word).is_ok();
+        let (code, name, pairs): (_, _, &[&str]) = match (section, &words[..]) {
+            (Section::Rows | Section::Cuts, &[code, name]) => (code, name, &[]),
             // Each of several objectives has a priority, a weight and two tolerances.
             (Section::Rows, &[code @ ("N" | "n"), name, ref numbers @ ..])
-                if numbers.len() == 4 && numbers.iter().all(|word| is_number(word)) =>
+                if numbers.len() == 4 && numbers.iter().all(is_number) =>
             {
-                card(code, name, &[])
+                (code, name, &[])
             }
-            (_, &[name, row, value]) if has_pairs => card("", name, &[(row, value)]),
-            (_, &[name, row, value, other, other_value]) if has_pairs => {
-                card("", name, &[(row, value), (other, other_value)])
-            }
-            // Many programs leave out the name of the only vector.
-            (_, &[row, value]) if is_vector => card("", "", &[(row, value)]),
-            (_, &[row, value, other, other_value]) if is_vector => {
-                card("", "", &[(row, value), (other, other_value)])
-            }
-            (Section::Bounds, &[code, name, column, value]) => card(code, name, &[(column, value)]),
-            (Section::Bounds, &[code, column]) => card(code, "", &[(column, "")]),
+            (Section::Bounds, &[code, name, column, value]) => (code, name, &[column, value]),
+            (Section::Bounds, &[code, column]) => (code, "", &[column, ""]),
             (Section::Bounds, &[code, first, second]) => {
                 let needs_value = !["FR", "MI", "PL", "BV"].contains(&&*code.to_uppercase());
-                if is_number(second) && (needs_value || is_known(first) && !is_known(second)) {
-                    card(code, "", &[(first, second)])
+                if is_number(&second) && (needs_value || is_known(first) && !is_known(second)) {
+                    (code, "", &[first, second])
                 } else {
-                    card(code, first, &[(second, "")])
+                    (code, first, &[second, ""])
                 }
             }
-            _ => {
-                return Err(invalid!(
-                    "expected {}, not `{}`",
-                    section.form(),
-                    excerpt(line.trim())
-                ));
-            }
-        })
-    }
-}
-
-fn is_number(word: &str) -> bool {
-    super::limit(word).is_ok()
-}
-
-impl Section {
-    /// What a card of the section holds, for a message.
-    pub fn form(self) -> &'static str {
-        match self {
-            Self::Rows | Self::Cuts => "`TYPE ROW`",
-            Self::Columns => "`COLUMN ROW VALUE [ROW VALUE]`",
-            Self::Bounds => "`TYPE VECTOR COLUMN [VALUE]`",
-            _ => "`VECTOR ROW VALUE [ROW VALUE]`",
-        }
+            (Section::Rows | Section::Cuts | Section::Bounds, _) => return None,
+            (_, &[name, ref pairs @ ..]) if pairs.len() % 2 == 0 => ("", name, pairs),
+            // Many programs leave out the name of the only vector.
+            (Section::RightHandSides | Section::Ranges, pairs) => ("", "", pairs),
+            _ => return None,
+        };
+        Some(Self { code, name, pairs: pairs.iter().copied().tuples().collect() })
     }
 }

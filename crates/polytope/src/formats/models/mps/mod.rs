@@ -9,8 +9,7 @@ use shiftbench_base::text::{excerpt, lines, some_of};
 use shiftbench_base::{Error, Result, ensure, invalid, numbers};
 
 use self::cards::{Card, Layout, Section};
-use super::draft::Draft;
-use super::program::{self, widened};
+use super::program::{self, FREE, Program, widened};
 use crate::geometry::{Model, Relation};
 
 /// Whether the text starts as an MPS file does.
@@ -23,12 +22,12 @@ pub(super) fn is_mps(text: &str) -> bool {
 /// Nothing in a file says which layout it has. Most fixed files can also be read as free ones, and
 /// the others cannot be mistaken for them, because a card then has too many words or too few.
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Model> {
-    let program = Program::read(text, Layout::Free).or_else(|free| {
+    let reader = Reader::read(text, Layout::Free).or_else(|free| {
         // The layout that gets further is the one that the author meant.
-        Program::read(text, Layout::Fixed)
+        Reader::read(text, Layout::Fixed)
             .map_err(|fixed| if fixed.0 > free.0 { fixed } else { free })
     });
-    program.map_err(|(line, cause)| cause.at(format!("line {line}")))?.finish(warnings)
+    reader.map_err(|(line, cause)| cause.at(format!("line {line}")))?.finish(warnings)
 }
 
 /// The lines that are neither blank nor comments.
@@ -58,11 +57,11 @@ impl Row {
 
 /// What has been read so far.
 #[derive(Default)]
-struct Program<'a> {
-    draft: Draft,
+struct Reader<'a> {
+    program: Program<'a>,
     rows: Vec<Row>,
-    /// The lower and the upper bound of each column, where a card gives them.
-    bounds: Vec<[Option<f64>; 2]>,
+    /// The columns to which a card gives a lower bound.
+    bounded_below: HashSet<usize>,
     /// The rows and columns of the coefficients.
     entries: HashSet<(usize, usize)>,
     /// The name on the section's latest card that had one.
@@ -71,27 +70,23 @@ struct Program<'a> {
     first_vector: Option<&'a str>,
     ignored_vectors: BTreeSet<&'a str>,
     is_between_integer_markers: bool,
-    integers: BTreeSet<usize>,
-    only_in_bounds: Vec<&'a str>,
-    has_scenarios: bool,
 }
 
-impl<'a> Program<'a> {
+impl<'a> Reader<'a> {
     /// An error comes with the number of its line.
     fn read(text: &'a str, layout: Layout) -> Result<Self, (usize, Error)> {
-        let mut program = Self::default();
+        let mut reader = Self::default();
         let mut section = None;
         let mut last_line = 1;
         for (number, line) in cards(text) {
             last_line = number;
-            let is_first = program.rows.is_empty();
-            let outcome = match (Section::started_by(line, is_first), section) {
-                (Some(Section::End), _) => return Ok(program),
-                (Some(Section::Scenarios), _) => {
-                    return Ok(Self { has_scenarios: true, ..program });
+            let outcome = match (Section::started_by(line, reader.rows.is_empty()), section) {
+                (Some(last @ (Section::End | Section::Scenarios)), _) => {
+                    reader.program.has_scenarios = last == Section::Scenarios;
+                    return Ok(reader);
                 }
-                (Some(next), _) => program.start(next, line).map(|next| section = Some(next)),
-                (None, Some(section)) => program.read_line(line, section, layout),
+                (Some(next), _) => reader.start(next, line).map(|next| section = Some(next)),
+                (None, Some(section)) => reader.read_line(line, section, layout),
                 (None, None) => Err(invalid!("an MPS file starts with `NAME` or `ROWS`")),
             };
             outcome.map_err(|cause| (number, cause))?;
@@ -102,7 +97,7 @@ impl<'a> Program<'a> {
     fn start(&mut self, section: Section, heading: &str) -> Result<Section> {
         self.last_name = "";
         self.first_vector = None;
-        let row = heading.split_whitespace().nth(1).and_then(|name| self.draft.row(name));
+        let row = heading.split_whitespace().nth(1).and_then(|name| self.program.draft.row(name));
         match section {
             Section::Quadratic if row.is_some_and(|row| self.rows[row].relation.is_none()) => {
                 Ok(Section::Ignored)
@@ -123,23 +118,18 @@ impl<'a> Program<'a> {
                 excerpt(line.trim())
             );
         }
-        if section == Section::Ignored || self.read_marker(line, section)? {
+        if section == Section::Ignored {
             return Ok(());
         }
+        // Few files keep a marker's fields in the columns meant for them.
+        if section == Section::Columns && line.contains("'MARKER'") {
+            return self.read_marker(line);
+        }
         let is_known = |name: &str| match section {
-            Section::Bounds => self.draft.column(name).is_some(),
-            _ => self.draft.row(name).is_some(),
+            Section::Bounds => self.program.draft.model.find_column(name).is_some(),
+            _ => self.program.draft.row(name).is_some(),
         };
-        let card = match layout {
-            Layout::Free => Card::free(line, section, is_known)?,
-            Layout::Fixed => Card::fixed(line)?,
-        };
-        let is_complete = match section {
-            Section::Rows | Section::Cuts => card.pairs.is_empty(),
-            Section::Bounds => card.pairs.len() == 1,
-            _ => card.code.is_empty() && !card.pairs.is_empty(),
-        };
-        ensure!(is_complete, "expected {}, not `{}`", section.form(), excerpt(line.trim()));
+        let card = Card::read(line, section, layout, is_known)?;
         if !card.name.is_empty() {
             self.last_name = card.name;
         }
@@ -153,18 +143,13 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// Whether the line is a marker. Few files keep a marker's fields in the columns meant for
-    /// them.
-    fn read_marker(&mut self, line: &str, section: Section) -> Result<bool> {
-        if section != Section::Columns || !line.contains("'MARKER'") {
-            return Ok(false);
-        }
+    fn read_marker(&mut self, line: &str) -> Result<()> {
         self.is_between_integer_markers = match line.split_whitespace().last() {
             Some("'INTORG'") => true,
             Some("'INTEND'") => false,
             _ => return Err(invalid!("only the markers 'INTORG' and 'INTEND' are read")),
         };
-        Ok(true)
+        Ok(())
     }
 
     fn is_in_first_vector(&mut self) -> bool {
@@ -188,16 +173,16 @@ impl<'a> Program<'a> {
                 return Err(invalid!("a row's type is N, L, G or E, not `{}`", excerpt(card.code)));
             }
         };
-        self.draft.add_row(card.name)?;
+        self.program.draft.declare_row(card.name)?;
         self.rows.push(Row { relation, right_hand_side: None, range: None });
         Ok(())
     }
 
     fn read_coefficients(&mut self, card: &Card) -> Result<()> {
         let name = self.last_name;
-        let column = self.column(name)?;
+        let column = self.program.column(name)?;
         if self.is_between_integer_markers {
-            self.integers.insert(column);
+            self.program.integers.push(name);
         }
         for &(row_name, value) in &card.pairs {
             let row = self.row(row_name)?;
@@ -207,7 +192,7 @@ impl<'a> Program<'a> {
                 excerpt(name),
                 excerpt(row_name)
             );
-            self.draft.add_entry(row, column, numbers::parse(&decimal(value)?)?);
+            self.program.draft.rows[row].entries.push((column, numbers::parse(&decimal(value)?)?));
         }
         Ok(())
     }
@@ -228,52 +213,40 @@ impl<'a> Program<'a> {
 
     fn read_bound(&mut self, card: &Card<'a>) -> Result<()> {
         let (name, value) = card.pairs[0];
-        if self.draft.column(name).is_none() {
-            self.only_in_bounds.push(name);
-        }
-        let column = self.column(name)?;
-        let [lower, upper] = &mut self.bounds[column];
-        match card.code.to_uppercase().as_str() {
-            "LO" => *lower = Some(limit(value)?),
-            "UP" => *upper = Some(limit(value)?),
-            "FX" => self.bounds[column] = [Some(limit(value)?); 2],
-            "FR" => self.bounds[column] = [Some(f64::NEG_INFINITY), Some(f64::INFINITY)],
-            "MI" => *lower = Some(f64::NEG_INFINITY),
-            "PL" => *upper = Some(f64::INFINITY),
-            "BV" | "LI" | "UI" | "SI" => _ = self.integers.insert(column),
+        let sides = match card.code.to_uppercase().as_str() {
+            "LO" => Relation::AtLeast.sides(limit(value)?),
+            "UP" => Relation::AtMost.sides(limit(value)?),
+            "FX" => Relation::Equal.sides(limit(value)?),
+            "FR" => FREE,
+            "MI" => Relation::AtLeast.sides(f64::NEG_INFINITY),
+            "PL" => Relation::AtMost.sides(f64::INFINITY),
+            "BV" | "LI" | "UI" | "SI" => {
+                self.program.integers.push(name);
+                return Ok(());
+            }
             "SC" => return Err(program::semi_continuous(name)),
             _ => return Err(invalid!("`{}` is no type of bound", excerpt(card.code))),
-        }
+        };
+        let column = self.program.bound(name, sides)?;
+        self.bounded_below.extend(sides[0].map(|_| column));
         Ok(())
     }
 
-    fn column(&mut self, name: &str) -> Result<usize> {
-        let column = self.draft.mention_column(name)?;
-        self.bounds.resize(self.bounds.len().max(column + 1), [None; 2]);
-        Ok(column)
-    }
-
     fn row(&self, name: &str) -> Result<usize> {
-        self.draft.row(name).ok_or_else(|| invalid!("ROWS has no row `{}`", excerpt(name)))
+        self.program.draft.row(name).ok_or_else(|| invalid!("ROWS has no row `{}`", excerpt(name)))
     }
 
     fn finish(mut self, warnings: &mut Vec<String>) -> Result<Model> {
-        let integers: Vec<&str> =
-            self.integers.iter().map(|&column| self.draft.column_name(column)).collect();
-        program::refuse_integers(&integers)?;
-        for (index, row) in self.rows.iter().enumerate() {
-            let (lower, upper) = row.bounds();
-            self.draft.bound_row(index, lower, upper);
+        for (row, stated) in self.program.draft.rows.iter_mut().zip(&self.rows) {
+            (row.lower, row.upper) = stated.bounds();
         }
         let mut freed = Vec::new();
-        for (column, [lower, upper]) in self.bounds.into_iter().enumerate() {
-            let upper = upper.unwrap_or(f64::INFINITY);
+        for (number, column) in self.program.draft.model.columns.iter_mut().enumerate() {
             // The default lower bound of 0 would leave no feasible value.
-            let default_lower = if upper < 0.0 { f64::NEG_INFINITY } else { 0.0 };
-            if upper < 0.0 && lower.is_none() {
-                freed.push(self.draft.column_name(column).to_owned());
+            if column.upper < 0.0 && !self.bounded_below.contains(&number) {
+                column.lower = f64::NEG_INFINITY;
+                freed.push(&column.name);
             }
-            self.draft.bound_column(column, lower.unwrap_or(default_lower), upper)?;
         }
         if !freed.is_empty() {
             warnings.push(format!(
@@ -289,8 +262,7 @@ impl<'a> Program<'a> {
                 some_of(&names)
             ));
         }
-        warnings.extend(self.has_scenarios.then(|| program::SCENARIOS.into()));
-        program::finish(self.draft, &self.only_in_bounds, warnings)
+        self.program.finish(warnings)
     }
 }
 

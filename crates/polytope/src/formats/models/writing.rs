@@ -1,13 +1,31 @@
-//! A reduced polytope and its map back, as files for other samplers.
+//! Polytopes as files for other samplers, and the map from a reduced one back to its model.
 
 use std::io::Write;
+use std::iter::once;
 use std::path::Path;
 
+use itertools::Itertools;
 use shiftbench_base::table::write_row;
 use shiftbench_base::{Result, has_extension};
 
-use super::write_polytope;
 use crate::geometry::{Model, Polytope, Reduced};
+
+/// Writes a polytope as an `.ine` file.
+pub fn write_polytope(polytope: &Polytope, mut out: impl Write) -> Result<()> {
+    let equalities = polytope.equalities();
+    let inequalities = polytope.inequalities();
+    writeln!(out, "H-representation")?;
+    if !equalities.is_empty() {
+        writeln!(out, "linearity {} {}", equalities.len(), (1..=equalities.len()).join(" "))?;
+    }
+    let rows = equalities.len() + inequalities.len();
+    let columns = polytope.dimension() + 1;
+    writeln!(out, "begin\n{rows} {columns} real")?;
+    for row in equalities.iter().chain(inequalities) {
+        writeln!(out, "{} {}", row.offset, row.normal.iter().map(|a| 0.0 - a).format(" "))?;
+    }
+    Ok(writeln!(out, "end")?)
+}
 
 /// Writes a polytope without equalities in the format that the file's name calls for.
 pub fn write_polytope_as(path: &Path, polytope: &Polytope, out: impl Write) -> Result<()> {
@@ -28,11 +46,9 @@ pub fn write_map(model: &Model, reduced: &Reduced, out: impl Write) -> Result<()
     let mut writer = csv::Writer::from_writer(out);
     let header = ["column", "origin"].map(String::from);
     write_row(&mut writer, header.into_iter().chain(axis_names(&reduced.polytope)))?;
-    for ((column, origin), coefficients) in
-        model.columns().iter().zip(&reduced.origin).zip(&reduced.basis)
-    {
-        let numbers = [origin].into_iter().chain(coefficients).map(in_full);
-        write_row(&mut writer, [column.name.clone()].into_iter().chain(numbers))?;
+    for (index, column) in model.columns().iter().enumerate() {
+        let numbers = once(&reduced.origin[index]).chain(&reduced.basis[index]);
+        write_row(&mut writer, once(column.name.clone()).chain(numbers.map(in_full)))?;
     }
     Ok(writer.flush()?)
 }
