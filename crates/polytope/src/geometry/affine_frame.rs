@@ -1,24 +1,45 @@
 //! A polytope in coordinates of our choosing, with the way back to the user's.
 
-use nalgebra::{DMatrix, DVector};
-use shiftbench_base::Result;
+use std::sync::Arc;
 
-use super::dense::multiply;
+use nalgebra::{DMatrix, DVector};
+use shiftbench_base::{Result, Work};
+
+use super::dense::{Strided, multiply};
+use super::sparse::SparseRows;
 use super::{HalfSpace, Polytope};
 
 /// The polytope `normals`·y ≤ `offsets`, where the user's point is x = `origin` + `basis`·y.
 #[derive(Clone, Debug)]
-pub struct AffineFrame {
+pub struct AffineFrame<Matrix = DMatrix<f64>> {
     /// A row for each inequality.
-    pub normals: DMatrix<f64>,
+    pub normals: Matrix,
     /// Also each row's slack at y = 0.
     pub offsets: DVector<f64>,
     /// The user's point at y = 0.
     pub origin: DVector<f64>,
     /// A column for each coordinate of y.
-    pub basis: DMatrix<f64>,
+    pub basis: Matrix,
     /// The logarithm of the volume in x of a unit of volume in y.
     pub(crate) log_scale: f64,
+}
+
+/// A frame's matrices are sparse until its body is rounded.
+pub(crate) type SparseFrame = AffineFrame<Arc<SparseRows>>;
+
+impl<Matrix> AffineFrame<Matrix> {
+    /// The same frame but for its matrices.
+    pub(super) fn with<Other>(&self, normals: Other, basis: Other) -> AffineFrame<Other> {
+        let offsets = self.offsets.clone();
+        let origin = self.origin.clone();
+        AffineFrame { normals, offsets, origin, basis, log_scale: self.log_scale }
+    }
+
+    /// The number of inequalities.
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.offsets.len()
+    }
 }
 
 impl AffineFrame {
@@ -48,12 +69,6 @@ impl AffineFrame {
     #[inline]
     pub fn dimension(&self) -> usize {
         self.normals.ncols()
-    }
-
-    /// The number of inequalities.
-    #[inline]
-    pub fn rows(&self) -> usize {
-        self.normals.nrows()
     }
 
     /// Moves the origin to the point now at `shift`.
@@ -103,5 +118,41 @@ impl AffineFrame {
         }
         // Added last, so that a far origin costs one rounding and not one for each axis.
         point.iter_mut().zip(&self.origin).for_each(|(x, origin)| *x += origin);
+    }
+}
+
+impl SparseFrame {
+    /// The same rows, in a frame whose user coordinates are this one's y.
+    pub(crate) fn inner(&self) -> Self {
+        let dimension = self.dimension();
+        let identity = SparseRows::new(dimension, (0..dimension).map(|axis| [(axis, 1.0)]));
+        let frame = self.with(self.normals.clone(), identity.into());
+        Self { origin: DVector::zeros(dimension), log_scale: 0.0, ..frame }
+    }
+
+    pub(crate) fn dimension(&self) -> usize {
+        self.normals.columns()
+    }
+
+    pub(crate) fn to_dense(&self) -> AffineFrame {
+        self.with(self.normals.to_dense(), self.basis.to_dense())
+    }
+
+    /// The frame whose axes are the columns of the upper-triangular `axes`.
+    pub(crate) fn transformed(&self, axes: Strided, work: &mut Work) -> AffineFrame {
+        let normals = self.normals.times_upper(axes, work);
+        let mut frame = self.with(normals, self.basis.times_upper(axes, work));
+        frame.log_scale += (0..axes.ncols()).map(|axis| axes[(axis, axis)].ln()).sum::<f64>();
+        frame
+    }
+
+    /// Takes the coordinates of `inner`, a frame of this one's y whose basis is upper-triangular.
+    pub(crate) fn compose(&self, inner: AffineFrame, work: &mut Work) -> AffineFrame {
+        AffineFrame {
+            origin: &self.origin + self.basis.times(&inner.origin),
+            basis: self.basis.times_upper(inner.basis.as_view(), work),
+            log_scale: self.log_scale + inner.log_scale,
+            ..inner
+        }
     }
 }

@@ -3,9 +3,9 @@
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::{Culprit, Error, Result, Work, ensure, progress};
 
-use super::linear_program::Dictionary;
-use super::presolve::{PresolveOptions, Sparse, presolve};
-use super::redundancy::needed_rows;
+use super::linear_program::{Dictionary, drop_redundant_rows};
+use super::presolve::{PresolveOptions, presolve};
+use super::sparse::SparseRows;
 use super::{AffineFrame, HalfSpace, Model, Paraboloid, Polytope, SparseFrame};
 
 /// A non-empty polytope, within its affine hull, centred and rid of most redundant rows.
@@ -30,7 +30,7 @@ pub struct Body {
     /// Rounding waits until the density is known.
     pub(crate) frame: SparseFrame,
     /// Each of the frame's coordinates as a linear function of x − origin.
-    pub(super) coordinates: Vec<Sparse>,
+    pub(super) coordinates: SparseRows,
     pub(super) hidden_equalities: usize,
     pub(super) is_bounded: bool,
     pub(super) relaxation: f64,
@@ -101,11 +101,7 @@ impl Body {
 
     fn without_redundant_rows(mut self) -> Self {
         if self.is_bounded {
-            let needed = needed_rows(&self.frame, &mut self.work);
-            if needed.len() < self.rows() {
-                self.frame.normals = self.frame.normals.select(&needed).into();
-                self.frame.offsets = self.frame.offsets.select_rows(&needed);
-            }
+            drop_redundant_rows(&mut self.frame, &mut self.work);
         }
         self
     }
@@ -176,11 +172,7 @@ impl Body {
 
     /// The matrix that takes x − origin to the frame's coordinates, for x in the affine hull.
     pub(crate) fn left_inverse(&self) -> DMatrix<f64> {
-        let mut inverse = DMatrix::zeros(self.dimension(), self.centre().len());
-        for (axis, entries) in self.coordinates.iter().enumerate() {
-            entries.iter().for_each(|&(column, entry)| inverse[(axis, column)] = entry);
-        }
-        inverse
+        self.coordinates.to_dense()
     }
 
     /// Fails unless the point is in the body, to within rounding.

@@ -3,8 +3,10 @@
 use nalgebra::DVector;
 use shiftbench_base::lanes::{add_scaled, most};
 use shiftbench_base::simd::{Aligned, Simd, dispatch};
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{SimdLevel, Work};
 
+use super::SparseFrame;
 use super::sparse::SparseRows;
 
 /// Rates and gains below this are rounding error. The rows have length 1.
@@ -14,6 +16,41 @@ const NEGLIGIBLE: f64 = 1e-11;
 const TIE: f64 = 1e-12;
 /// Columns are padded with zeros to a multiple of this.
 const RUN: usize = 8;
+
+/// The most that a linear program for every row may be expected to cost, in multiply-adds.
+const MAX_COST: usize = 1 << 25;
+/// Multiply-adds that are too few to matter.
+const PETTY_COST: usize = 1 << 15;
+/// A row that cuts off less than this share of its distance from the centre is redundant.
+const GRAZING: f64 = 1e-10;
+
+/// Drops the rows of a small, centred frame that others imply, by a linear program for each.
+///
+/// A row kept in doubt costs time and never correctness. So the search goes on only while it pays:
+/// each row that it drops adds to its budget.
+pub(super) fn drop_redundant_rows(frame: &mut SparseFrame, work: &mut Work) {
+    let (rows, dimension) = (frame.rows(), frame.dimension());
+    // A linear program takes about as many pivots as there are dimensions.
+    let program_cost = rows * dimension * dimension;
+    if rows * program_cost > MAX_COST {
+        return;
+    }
+    let mut budget = PETTY_COST + 3 * program_cost;
+    let mut dictionary = Dictionary::new(&frame.normals, &frame.offsets);
+    for row in sorted_by(0..rows, |&row| -frame.offsets[row]) {
+        if dictionary.work.rows > budget as u64 {
+            break;
+        }
+        if dictionary.remove_if_redundant(row, GRAZING * frame.offsets[row]) {
+            budget += 3 * program_cost;
+        }
+    }
+    *work += dictionary.work;
+    let needed: Vec<usize> = (0..rows).filter(|&row| !dictionary.is_free[row]).collect();
+    let normals = needed.iter().map(|&row| frame.normals.row(row).iter().copied());
+    frame.normals = SparseRows::new(dimension, normals).into();
+    frame.offsets = frame.offsets.select_rows(&needed);
+}
 
 /// A point of the body, and every variable as a linear function of the nonbasic ones.
 ///
@@ -31,19 +68,11 @@ pub(super) struct Dictionary {
     falls: Vec<[f64; RUN]>,
     basic: Vec<usize>,
     nonbasic: Vec<usize>,
-    /// Whether a variable may be negative.
+    /// Whether a variable may be negative, as a coordinate and the slack of a removed row may.
     is_free: Vec<bool>,
     /// Whether a row has been the only one to end an edge, which shows that it is a facet.
     is_facet: Vec<bool>,
-    pub work: Work,
-}
-
-/// How a maximisation ended.
-enum End {
-    Optimal(f64),
-    /// The objective can pass the given ceiling.
-    Above,
-    Stalled,
+    work: Work,
 }
 
 impl Dictionary {
@@ -73,10 +102,7 @@ impl Dictionary {
     /// The greatest value of `direction`·y over a bounded body, for a direction of length 1.
     pub fn support(mut self, direction: &[f64]) -> Option<f64> {
         self.objective = direction.iter().map(|gain| -gain).chain([0.0]).collect();
-        match self.maximise(f64::INFINITY, None) {
-            End::Optimal(value) => Some(value),
-            End::Above | End::Stalled => None,
-        }
+        self.maximise(f64::INFINITY, None)
     }
 
     /// Each row's slack at a vertex, which is the farthest from `away_from` if a row is given.
@@ -88,10 +114,10 @@ impl Dictionary {
         let weights: Vec<f64> = self.values().iter().enumerate().map(weight).collect();
         let total = |column: &[f64]| weights.iter().zip(column).map(|(w, entry)| w * entry).sum();
         self.objective = self.table.chunks_exact(self.stride).map(total).collect();
-        let End::Optimal(_) = self.maximise(f64::INFINITY, None) else { return None };
+        self.maximise(f64::INFINITY, None)?;
         if let Some(row) = away_from {
             self.aim_at(row, 1.0);
-            let End::Optimal(_) = self.maximise(f64::INFINITY, None) else { return None };
+            self.maximise(f64::INFINITY, None)?;
         }
         let mut slacks = vec![0.0; self.is_facet.len()];
         self.basic.iter().zip(self.values()).for_each(|(&row, &value)| slacks[row] = value);
@@ -119,13 +145,13 @@ impl Dictionary {
     }
 
     /// Removes a row if the others keep its slack above −`tolerance`, and says whether it did.
-    pub fn remove_if_redundant(&mut self, row: usize, tolerance: f64) -> bool {
+    fn remove_if_redundant(&mut self, row: usize, tolerance: f64) -> bool {
         if self.is_facet[row] {
             return false;
         }
         self.aim_at(row, -1.0);
         self.is_free[row] = true;
-        self.is_free[row] = matches!(self.maximise(tolerance, Some(row)), End::Optimal(_));
+        self.is_free[row] = self.maximise(tolerance, Some(row)).is_some();
         if self.is_free[row]
             && let Some(place) = self.place_of(row)
         {
@@ -143,23 +169,21 @@ impl Dictionary {
         }
     }
 
-    /// No step takes the objective past `ceiling`. The row `lifted` stops no step.
-    fn maximise(&mut self, ceiling: f64, lifted: Option<usize>) -> End {
+    /// The objective's greatest value, unless that is above `ceiling` or the search stalls. No step
+    /// takes the objective past the ceiling. The row `lifted` stops no step.
+    fn maximise(&mut self, ceiling: f64, lifted: Option<usize>) -> Option<f64> {
         let dimension = self.nonbasic.len();
         let mut steps_in_place = 0;
         for _ in 0..=100 * (self.basic.len() + dimension) {
             // Bland's rule is slow but cannot cycle.
             let is_stuck = steps_in_place > 2 * dimension;
             let Some(column) = self.entering(is_stuck) else {
-                return End::Optimal(self.objective[dimension]);
+                return Some(self.objective[dimension]);
             };
             let lifted = lifted.and_then(|row| self.place_of(row));
-            let Some((place, step, is_alone)) = self.first_in_the_way(column, lifted, is_stuck)
-            else {
-                return End::Above;
-            };
+            let (place, step, is_alone) = self.first_in_the_way(column, lifted, is_stuck)?;
             if self.objective[dimension] + self.objective[column].abs() * step > ceiling {
-                return End::Above;
+                return None;
             }
             self.is_facet[self.basic[place]] |= is_alone;
             steps_in_place = if step > NEGLIGIBLE { 0 } else { steps_in_place + 1 };
@@ -169,7 +193,7 @@ impl Dictionary {
                 self.forget(place);
             }
         }
-        End::Stalled
+        None
     }
 
     /// The column of the nonbasic variable that gains most, or of the first that gains at all.

@@ -19,25 +19,23 @@
 
 pub(crate) mod affine_frame;
 mod body;
+mod conflict;
 pub(crate) mod dense;
-mod explanation;
 mod linear_program;
 mod model;
 mod parallelotope;
 mod polytope;
 mod presolve;
-mod redundancy;
 pub(crate) mod refinement;
 mod relation;
 pub(crate) mod rounding;
 mod sparse;
-mod sparse_frame;
 
-pub(crate) use affine_frame::AffineFrame;
+pub(crate) use affine_frame::{AffineFrame, SparseFrame};
 pub use body::{Body, Reduced};
+pub use conflict::{Conflict, ConflictMember, Constraint};
 pub use model::{Column, Model, Row};
 pub use polytope::{HalfSpace, Polytope};
-pub use presolve::{Conflict, ConflictMember, Constraint, PresolveOptions};
+pub use presolve::PresolveOptions;
 pub use relation::Relation;
 pub(crate) use rounding::Paraboloid;
-pub(crate) use sparse_frame::SparseFrame;

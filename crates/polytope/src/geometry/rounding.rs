@@ -8,6 +8,7 @@ use nalgebra::{DMatrix, DVector};
 use shiftbench_base::{Culprit, Error, Result, Work, progress};
 
 use super::dense::{factor_in_place, invert_lower, multiply, solve, transposed};
+use super::sparse::SparseRows;
 use super::{AffineFrame, Body, SparseFrame};
 
 /// Far more than the 60 or so that the most lopsided body within `f64` needs.
@@ -91,7 +92,8 @@ impl Body {
                 let longest = moved.basis.column(moved.basis.iamax_full().1).into_owned();
                 check_rays(&self.frame, log_density, [-&longest, longest, moved.origin.clone()])?;
                 density = log_density.in_frame(&moved);
-                frame = SparseFrame::of(moved);
+                let normals = SparseRows::of(&moved.normals);
+                frame = moved.with(normals.into(), SparseRows::of(&moved.basis).into());
                 lower.fill_with_identity();
             }
             let mut ascent = &density.slope - frame.normals.transposed_times(pushes.as_slice());
@@ -103,7 +105,8 @@ impl Body {
                 return Ok(whitened(&frame, &lower, work));
             }
             let shift = &ascent * line_search(&frame, &density, &ascent);
-            frame.translate(&shift);
+            frame.offsets -= frame.normals.times(&shift);
+            frame.origin += frame.basis.times(&shift);
             density.curvature.iter().for_each(|curvature| density.slope -= curvature * &shift);
         }
         Err(Culprit::Body.ill_conditioned("the search for the body's centre does not converge"))

@@ -4,10 +4,9 @@
 //! than rows × dimension². On dense rows they keep up with dense products.
 
 use nalgebra::{DMatrix, DVector};
-use rayon::prelude::*;
 use shiftbench_base::lanes::add_scaled;
 use shiftbench_base::simd::{Aligned, Simd, dispatch};
-use shiftbench_base::{SimdLevel, Work, progress};
+use shiftbench_base::{SimdLevel, Work, parallel, progress};
 
 use super::dense::{Strided, TASK, add_outer_products, zeros};
 
@@ -30,17 +29,19 @@ impl SparseRows {
         Self { entries: Vec::with_capacity(entries), starts, columns }
     }
 
-    pub fn identity(order: usize) -> Self {
-        let entries = (0..order).map(|column| (column, 1.0)).collect();
-        Self { entries, starts: (0..=order).collect(), columns: order }
+    pub fn new(
+        columns: usize,
+        rows: impl ExactSizeIterator<Item: IntoIterator<Item = (usize, f64)>>,
+    ) -> Self {
+        let mut sparse = Self::with_capacity(rows.len(), columns, rows.len());
+        rows.for_each(|row| sparse.push(row.into_iter()));
+        sparse
     }
 
     pub fn of(dense: &DMatrix<f64>) -> Self {
-        let mut sparse = Self::with_capacity(dense.nrows(), dense.ncols(), dense.len());
-        for row in dense.row_iter() {
-            sparse.push(row.iter().copied().enumerate().filter(|&(_, entry)| entry != 0.0));
-        }
-        sparse
+        let entries = |row| (0..dense.ncols()).map(move |column| (column, dense[(row, column)]));
+        let rows = (0..dense.nrows()).map(|row| entries(row).filter(|&(_, entry)| entry != 0.0));
+        Self::new(dense.ncols(), rows)
     }
 
     pub fn push(&mut self, row: impl Iterator<Item = (usize, f64)>) {
@@ -67,12 +68,6 @@ impl SparseRows {
 
     pub fn iter(&self) -> impl Iterator<Item = &[(usize, f64)]> {
         (0..self.rows()).map(|row| self.row(row))
-    }
-
-    pub fn select(&self, rows: &[usize]) -> Self {
-        let mut selected = Self::with_capacity(rows.len(), self.columns, self.entries.len());
-        rows.iter().for_each(|&row| selected.push(self.row(row).iter().copied()));
-        selected
     }
 
     pub fn to_dense(&self) -> DMatrix<f64> {
@@ -112,12 +107,9 @@ impl SparseRows {
 
     /// AU, for a square and upper-triangular U.
     pub fn times_upper(&self, upper: Strided, work: &mut Work) -> DMatrix<f64> {
-        let rows = self.rows();
-        let mut product = zeros(rows, self.columns);
+        let mut product = zeros(self.rows(), self.columns);
         *work += Work::rows(self.entries.len() * self.columns.div_ceil(2));
-        let bands = product.as_mut_slice().par_chunks_mut(BAND * rows.max(1));
-        let bands = bands.with_min_len(TASK / (BAND * self.entries.len() + 1));
-        bands.enumerate().for_each(|(band, product)| {
+        let multiply_band = |(band, product): (usize, &mut [f64])| {
             progress::stop_if_asked();
             let first = BAND * band;
             let mut packed = Aligned::<[f64; BAND]>::zeros(self.columns.min(first + BAND));
@@ -126,7 +118,9 @@ impl SparseRows {
                 entries.for_each(|(entry, column)| *entry = upper[(row, column)]);
             }
             dispatch!(SimdLevel::best(), |simd| self.times_band(simd, &packed, product));
-        });
+        };
+        let cost = self.columns * self.entries.len();
+        for_each_chunk(&mut product, BAND, cost >= 2 * TASK, multiply_band);
         product
     }
 
@@ -181,7 +175,7 @@ impl SparseRows {
                 }
             }
         };
-        sum.as_mut_slice().par_chunks_mut(width * order.max(1)).enumerate().for_each(add_short);
+        for_each_chunk(&mut sum, width, width < order, add_short);
         for batch in long.chunks(BATCH) {
             let mut dense = zeros(order, batch.len());
             for (dense, &row) in dense.as_mut_slice().chunks_exact_mut(order).zip(batch) {
@@ -193,6 +187,18 @@ impl SparseRows {
         }
         sum
     }
+}
+
+/// Calls `task` on each numbered group of `width` columns, in parallel if the work repays that.
+fn for_each_chunk(
+    matrix: &mut DMatrix<f64>,
+    width: usize,
+    is_large: bool,
+    task: impl Fn((usize, &mut [f64])) + Sync,
+) {
+    let size = width * matrix.nrows().max(1);
+    let chunks = matrix.as_mut_slice().chunks_mut(size).enumerate();
+    if is_large { drop(parallel::map(chunks, task)) } else { chunks.for_each(task) }
 }
 
 #[cfg(test)]

@@ -5,11 +5,11 @@
 //! If some sides are tight all over the body, their slacks fall to 0 and their multipliers grow.
 
 use nalgebra::DVector;
-use shiftbench_base::{Result, Work};
+use shiftbench_base::{Result, progress};
 
 use super::hessian::Hessian;
+use super::search::Search;
 use super::system::{Bounds, Side};
-use super::tableau::Tableau;
 use crate::geometry::rounding::CENTRED;
 
 /// A step goes at most this share of the way to the nearest zero of a slack or a multiplier.
@@ -51,94 +51,73 @@ pub(super) struct Step {
     pub wanted: Vec<f64>,
 }
 
-/// The square root of each variable's weight in the Hessian.
-pub(super) fn factors(barriers: &[Barrier], variables: usize) -> Vec<f64> {
-    let mut factors = vec![0.0f64; variables];
-    for barrier in barriers {
-        let root = (barrier.multiplier * barrier.slack).sqrt() / barrier.slack;
-        let factor = &mut factors[barrier.side.variable];
-        *factor = if *factor == 0.0 { root } else { factor.hypot(root) };
+/// The changes that a Newton step makes to a barrier, each as a share of what it changes.
+struct Rates {
+    slack: f64,
+    multiplier: f64,
+}
+
+impl Search<'_> {
+    /// The square root of each variable's weight in the Hessian.
+    pub(super) fn factors(&self) -> Vec<f64> {
+        let mut factors = vec![0.0f64; self.values.len()];
+        for barrier in &self.barriers {
+            let root = (barrier.multiplier * barrier.slack).sqrt() / barrier.slack;
+            let factor = &mut factors[barrier.side.variable];
+            *factor = if *factor == 0.0 { root } else { factor.hypot(root) };
+        }
+        factors
     }
-    factors
-}
 
-/// Takes one step, and updates the variables' values and the barriers.
-pub(super) fn step(
-    tableau: &Tableau,
-    barriers: &mut [Barrier],
-    values: &mut [f64],
-    work: &mut Work,
-) -> Result<Step> {
-    let hessian = Hessian::new(tableau, &factors(barriers, values.len()), work)?;
-    let newton = Newton { tableau, hessian: &hessian, barriers, values };
-    let direction = newton.direction();
-    *work += tableau.product_work().times(4);
-    let (primal, dual) = direction.lengths();
-    let is_centred = direction.ends_at_centre();
-    for (&variable, change) in tableau.nonbasic.iter().zip(&direction.nonbasic) {
-        values[variable] += primal * change;
+    /// Takes one step, and updates the variables' values and the barriers.
+    pub(super) fn step(&mut self) -> Result<Step> {
+        progress::advance(1);
+        let hessian = Hessian::new(&self.tableau, &self.factors(), self.work)?;
+        let (changes, rates) = self.newton_step(&hessian);
+        *self.work += self.tableau.product_work().times(4);
+        let primal = length(rates.iter().map(|rates| rates.slack));
+        let dual = length(rates.iter().map(|rates| rates.multiplier));
+        for (&variable, change) in self.tableau.nonbasic.iter().zip(&changes) {
+            self.values[variable] += primal * change;
+        }
+        self.tableau.complete(&mut self.values);
+        let wanted =
+            self.barriers.iter().zip(&rates).map(|(b, rates)| b.slack * rates.slack).collect();
+        for (barrier, rates) in self.barriers.iter_mut().zip(&rates) {
+            barrier.slack *= 1.0 + primal * rates.slack;
+            barrier.multiplier *= 1.0 + dual * rates.multiplier;
+        }
+        Ok(Step { is_centred: ends_at_centre(&rates), hessian, length: primal, wanted })
     }
-    tableau.complete(values);
-    let wanted = barriers.iter().zip(&direction.slacks).map(|(b, rate)| b.slack * rate).collect();
-    for (index, barrier) in barriers.iter_mut().enumerate() {
-        barrier.slack *= 1.0 + primal * direction.slacks[index];
-        barrier.multiplier *= 1.0 + dual * direction.multipliers[index];
-    }
-    Ok(Step { is_centred, hessian, length: primal, wanted })
-}
 
-/// The linearised equations at one iterate.
-struct Newton<'a> {
-    tableau: &'a Tableau,
-    hessian: &'a Hessian,
-    barriers: &'a [Barrier],
-    values: &'a [f64],
-}
-
-struct Direction {
-    nonbasic: DVector<f64>,
-    /// Each slack's change as a share of itself.
-    slacks: Vec<f64>,
-    /// Each multiplier's change as a share of itself.
-    multipliers: Vec<f64>,
-}
-
-impl Newton<'_> {
-    /// The step that would bring each product s·z to 1, but for terms of second order.
-    fn direction(&self) -> Direction {
-        let excess = |barrier: &Barrier| 1.0 - barrier.true_slack(self.values) / barrier.slack;
+    /// The changes to the nonbasic variables and to the barriers that would bring each product s·z
+    /// to 1, but for terms of second order.
+    fn newton_step(&self, hessian: &Hessian) -> (DVector<f64>, Vec<Rates>) {
+        let excess = |barrier: &Barrier| 1.0 - barrier.true_slack(&self.values) / barrier.slack;
         let mut pushes = vec![0.0; self.values.len()];
-        for barrier in self.barriers {
+        for barrier in &self.barriers {
             let push = 1.0 / barrier.slack + barrier.multiplier * excess(barrier) - barrier.penalty;
             pushes[barrier.side.variable] += barrier.side.sign * push;
         }
-        let nonbasic = self.hessian.solve(self.tableau.rows.transposed_times(&pushes));
-        let slack_rate = |barrier: &Barrier| {
-            let change = self.tableau.rows.dot(barrier.side.variable, nonbasic.as_slice());
-            barrier.side.sign * change / barrier.slack - excess(barrier)
+        let changes = hessian.solve(self.tableau.rows.transposed_times(&pushes));
+        let rates = |barrier: &Barrier| {
+            let change = self.tableau.rows.dot(barrier.side.variable, changes.as_slice());
+            let slack = barrier.side.sign * change / barrier.slack - excess(barrier);
+            Rates { slack, multiplier: 1.0 / (barrier.slack * barrier.multiplier) - 1.0 - slack }
         };
-        let slacks: Vec<f64> = self.barriers.iter().map(slack_rate).collect();
-        let multipliers = (self.barriers.iter().zip(&slacks))
-            .map(|(barrier, rate)| 1.0 / (barrier.slack * barrier.multiplier) - 1.0 - rate)
-            .collect();
-        Direction { nonbasic, slacks, multipliers }
+        let rates = self.barriers.iter().map(rates).collect();
+        (changes, rates)
     }
 }
 
-impl Direction {
-    /// Whether the whole step is short, and leaves the products s·z all but 1.
-    fn ends_at_centre(&self) -> bool {
-        let rates = self.slacks.iter().zip(&self.multipliers);
-        let misses = rates.clone().map(|(slack, multiplier)| (slack * multiplier).powi(2));
-        misses.sum::<f64>() < CENTRED.powi(2)
-            && rates.clone().all(|(slack, multiplier)| slack.abs().max(multiplier.abs()) < SHORT)
-    }
+/// The share of a step that keeps positive whatever it changes at these rates.
+fn length(rates: impl Iterator<Item = f64>) -> f64 {
+    TO_BOUNDARY / rates.fold(TO_BOUNDARY, |most, rate| most.max(-rate))
+}
 
-    /// The lengths of the primal and the dual step.
-    fn lengths(&self) -> (f64, f64) {
-        let length = |rates: &[f64]| {
-            TO_BOUNDARY / rates.iter().fold(TO_BOUNDARY, |most, rate| most.max(-rate))
-        };
-        (length(&self.slacks), length(&self.multipliers))
-    }
+/// Whether the whole step is short, and leaves the products s·z all but 1.
+fn ends_at_centre(rates: &[Rates]) -> bool {
+    let misses = rates.iter().map(|rates| (rates.slack * rates.multiplier).powi(2));
+    misses.sum::<f64>() < CENTRED.powi(2)
+        && rates.iter().all(|rates| rates.slack.abs().max(rates.multiplier.abs()) < SHORT)
 }

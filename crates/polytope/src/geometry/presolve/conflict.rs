@@ -1,15 +1,16 @@
 //! Finds a small set of constraints that conflict, and moves them just enough to agree.
 
 use itertools::Itertools;
+use shiftbench_base::lanes::most;
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Culprit, Error, Resource, Result, Work, progress};
 
 use super::elimination::solve;
 use super::search::Search;
 use super::system::{Bounds, Side, Sparse, System};
-use super::tableau::Tableau;
 use super::tracked::{FLAT, Tracked};
-use crate::geometry::Relation;
 use crate::geometry::linear_program::Dictionary;
+use crate::geometry::{Conflict, ConflictMember, Constraint, Relation};
 
 /// The most conflicts that a tolerance may resolve in one model.
 const MAX_CONFLICTS: usize = 1_000;
@@ -18,85 +19,50 @@ const FEW: usize = 8;
 /// The share by which bounds are tightened to bring out a conflict that is barely past rounding.
 const EXAGGERATION: f64 = 1e-9;
 
-/// Constraints that no point satisfies. Without any one of them, the rest can be met.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Conflict {
-    /// The bounds other than 0 come first, and the equalities with the bound 0 come last.
-    pub members: Vec<ConflictMember>,
-    /// How far each bound other than 0 must move for the members to agree. It is the least
-    /// tolerance that resolves this conflict. Another conflict in the same model may need more.
-    pub distance: f64,
-}
-
-/// One bound in a [`Conflict`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ConflictMember {
-    /// What is bounded.
-    pub constraint: Constraint,
-    /// From which side.
-    pub relation: Relation,
-    /// The bound.
-    pub bound: f64,
-    /// How far this bound would have to move if no other did.
-    pub shortfall: f64,
-}
-
-/// A column or a row of a model, by its number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Constraint {
-    /// The bounds of a column.
-    Column(usize),
-    /// The bounds of a row.
-    Row(usize),
-}
-
-/// A term of Farkas's proof of emptiness: over all terms, Σ multiplier × variable is 0 at every
-/// point, while Σ multiplier × bound is 1. A lower bound has a positive multiplier.
-struct Term {
-    variable: usize,
-    relation: Relation,
-    bound: f64,
-    multiplier: f64,
-}
+/// Farkas's proof of emptiness, as sides and equalities with their multipliers: Σ multiplier ×
+/// variable is 0 at every point, while Σ multiplier × bound is 1. A side's multiplier has its sign.
+type Proof = Vec<(Side, f64)>;
 
 pub(super) fn find(system: &System, work: &mut Work) -> Result<Option<Conflict>> {
     progress::begin("Finding constraints that conflict", None);
-    let Some(terms) = prove_empty(system, work)? else { return Ok(None) };
-    let member = |term: &Term| ConflictMember {
-        constraint: match term.variable.checked_sub(system.columns) {
+    let Some(proof) = prove_empty(system, work)? else { return Ok(None) };
+    let member = |&(side, multiplier): &(Side, f64)| ConflictMember {
+        constraint: match side.variable.checked_sub(system.columns) {
             Some(row) => Constraint::Row(row),
-            None => Constraint::Column(term.variable),
+            None => Constraint::Column(side.variable),
         },
-        relation: term.relation,
-        bound: term.bound,
-        shortfall: term.multiplier.abs().recip(),
+        relation: match side.sign {
+            0.0 => Relation::Equal,
+            1.0 => Relation::AtLeast,
+            _ => Relation::AtMost,
+        },
+        bound: side.bound,
+        shortfall: multiplier.abs().recip(),
     };
-    let mut members: Vec<_> = terms.iter().map(member).collect();
-    members.sort_by_key(|member| (member.bound == 0.0, member.relation == Relation::Equal));
-    Ok(Some(Conflict { members, distance: movable(terms).1 }))
+    let rank = |member: &ConflictMember| {
+        2.0 * f64::from(member.bound == 0.0) + f64::from(member.relation == Relation::Equal)
+    };
+    let members = sorted_by(proof.iter().map(member), rank);
+    Ok(Some(Conflict { members, distance: distance(&proof) }))
 }
 
 /// Resolves one conflict after another, and returns the furthest that a bound has moved.
 pub(super) fn relax(system: &mut System, tolerance: f64, work: &mut Work) -> Result<f64> {
     progress::begin("Moving bounds within the tolerance", None);
-    // How far the lower and the upper bound of each variable have moved.
     let mut moved = vec![0.0; 2 * system.bounds.len()];
     for _ in 0..=MAX_CONFLICTS {
-        let Some(terms) = prove_empty(system, work)? else {
+        let Some(proof) = prove_empty(system, work)? else {
             return Ok(moved.into_iter().fold(0.0, f64::max));
         };
-        let (terms, distance) = movable(terms);
-        for Term { variable, relation, bound, multiplier } in terms {
-            let bound = Tracked::new(bound) + Tracked::new(-distance.copysign(multiplier));
-            match relation {
-                Relation::Equal => system.bounds[variable] = Bounds::at(bound.cleaned()),
-                _ => *system.bounds[variable].side_mut(multiplier) = bound.cleaned(),
+        let distance = distance(&proof);
+        for (side, multiplier) in movable(&proof) {
+            let bound = Tracked::new(side.bound) + Tracked::new(-distance.copysign(multiplier));
+            match side.sign {
+                0.0 => system.bounds[side.variable] = Bounds::at(bound.cleaned()),
+                sign => *system.bounds[side.variable].side_mut(sign) = bound.cleaned(),
             }
-            let moved = &mut moved[2 * variable + usize::from(relation == Relation::AtMost)];
-            *moved += distance;
-            if *moved > tolerance {
+            moved[side.index()] += distance;
+            if moved[side.index()] > tolerance {
                 return Err(Error::Empty);
             }
         }
@@ -106,34 +72,28 @@ pub(super) fn relax(system: &mut System, tolerance: f64, work: &mut Work) -> Res
     Err(Resource::Work.exceeded(most + 1.0, most, message))
 }
 
-/// The terms whose bounds should move, and how far. A bound of 0 is exact, so it stays.
-fn movable(mut terms: Vec<Term>) -> (Vec<Term>, f64) {
-    terms.retain(|term| term.bound != 0.0);
-    let distance = terms.iter().map(|term| term.multiplier.abs()).sum::<f64>().recip();
-    (terms, distance)
+/// The terms whose bounds should move. A bound of 0 is exact, so it stays.
+fn movable(proof: &Proof) -> impl Iterator<Item = (Side, f64)> {
+    proof.iter().copied().filter(|(side, _)| side.bound != 0.0)
+}
+
+/// How far each of those bounds must move.
+fn distance(proof: &Proof) -> f64 {
+    movable(proof).map(|(_, multiplier)| multiplier.abs()).sum::<f64>().recip()
 }
 
 /// A proof with no needless term, if the system is empty.
-fn prove_empty(system: &System, work: &mut Work) -> Result<Option<Vec<Term>>> {
+fn prove_empty(system: &System, work: &mut Work) -> Result<Option<Proof>> {
     let is_crossed = |b: &Bounds| b.lower - b.upper > FLAT * b.lower.abs().max(b.upper.abs());
-    if let Some(variable) = system.bounds.iter().position(is_crossed) {
-        let Bounds { lower, upper } = system.bounds[variable];
-        let term = |relation, bound, sign: f64| Term {
-            variable,
-            relation,
-            bound,
-            multiplier: sign / (lower - upper),
-        };
-        return Ok(Some(vec![
-            term(Relation::AtLeast, lower, 1.0),
-            term(Relation::AtMost, upper, -1.0),
-        ]));
+    if let Some((variable, bounds)) = system.bounds.iter().find_position(|b| is_crossed(b)) {
+        let term = |side: Side| (side, side.sign / (bounds.lower - bounds.upper));
+        return Ok(Some(bounds.sides(variable).map(term).into()));
     }
     let Some(guesses) = suspects(system, work)? else { return Ok(None) };
     for (suspects, exaggeration) in guesses.iter().cartesian_product([0.0, EXAGGERATION]) {
         let sides = irreducible_subset(system, suspects, exaggeration, work);
-        if let Ok(terms) = sides.and_then(|sides| multipliers(system, &sides, work)) {
-            return Ok(Some(terms));
+        if let Ok(proof) = sides.and_then(|sides| proof_from(system, &sides, work)) {
+            return Ok(Some(proof));
         }
     }
     Err(Culprit::Body.ill_conditioned("the conflict is lost in rounding error"))
@@ -153,22 +113,52 @@ fn suspects(system: &System, work: &mut Work) -> Result<Option<Vec<Vec<Side>>>> 
     let cited = search.cited.clone();
     let is_tight = |side: &Side| search.system.bounds[side.variable].is_fixed();
     let (tight, last): (Vec<Side>, Vec<Side>) = cited.iter().copied().partition(is_tight);
-    let pressed = if last.len() <= FEW { last } else { search.pressed_sides() };
+    let pressed = if last.len() <= FEW { last } else { pressed_sides(&mut search) };
     let with_tight = [pressed.as_slice(), &tight].concat();
     Ok(Some(vec![pressed, with_tight, cited]))
 }
 
-/// The terms of the sides and then of the equalities, and the system whose columns are their
-/// multipliers and whose rows make the variables cancel.
-fn farkas_system(system: &System, sides: &[Side]) -> (Vec<Term>, System) {
-    let term = |variable, relation, bound| Term { variable, relation, bound, multiplier: 0.0 };
-    let inequality = |side: &Side| {
-        let relation = if side.sign > 0.0 { Relation::AtLeast } else { Relation::AtMost };
-        term(side.variable, relation, side.bound)
-    };
+/// Goes on with the search in an empty body, and returns the sides whose multipliers then grow.
+///
+/// The first certificate rests on most of the sides. Further steps press only on the few
+/// that stop the search from getting any closer. This is only a guess, which the caller checks,
+/// so a step that fails just ends it.
+fn pressed_sides(search: &mut Search) -> Vec<Side> {
+    /// A pressed multiplier can grow manyfold in a step, so it stands out long before these.
+    const STEPS: usize = 60;
+    const ENOUGH_GROWTH: f64 = 1e60;
+    /// A side is pressed if its multiplier has grown by this power of the greatest growth.
+    const PRESSED_POWER: f64 = 0.15;
+
+    let mut growth = vec![1.0; 2 * search.values.len()];
+    let greatest = |growth: &[f64]| growth.iter().copied().fold(1.0, most);
+    for _ in 0..STEPS {
+        let before = search.barriers.clone();
+        if search.step().is_err() {
+            break;
+        }
+        for (old, new) in before.iter().zip(&search.barriers) {
+            growth[old.side.index()] *= new.multiplier / old.multiplier;
+        }
+        if greatest(&growth) > ENOUGH_GROWTH {
+            break;
+        }
+        if search.has_drifted() && search.choose_basis().is_err() {
+            break;
+        }
+    }
+    let cutoff = greatest(&growth).powf(PRESSED_POWER);
+    let sides = search.barriers.iter().map(|barrier| barrier.side);
+    sides.filter(|&side| growth[side.index()] > cutoff).collect()
+}
+
+/// The sides followed by the equalities, and the system whose columns are their multipliers and
+/// whose rows make the variables cancel.
+fn farkas_system(system: &System, sides: &[Side]) -> (Vec<Side>, System) {
     let fixed = system.bounds.iter().enumerate().filter(|(_, bounds)| bounds.is_fixed());
-    let equalities = fixed.map(|(variable, bounds)| term(variable, Relation::Equal, bounds.lower));
-    let terms: Vec<Term> = sides.iter().map(inequality).chain(equalities).collect();
+    let equalities =
+        fixed.map(|(variable, bounds)| Side { variable, sign: 0.0, bound: bounds.lower });
+    let terms: Vec<Side> = sides.iter().copied().chain(equalities).collect();
 
     let mut balances = vec![Vec::new(); system.columns];
     for (index, term) in terms.iter().enumerate() {
@@ -182,7 +172,7 @@ fn farkas_system(system: &System, sides: &[Side]) -> (Vec<Term>, System) {
 }
 
 /// Σ multiplier × bound, as a row of Farkas's system.
-fn gap(terms: &[Term]) -> Sparse {
+fn gap(terms: &[Side]) -> Sparse {
     terms.iter().map(|term| term.bound).enumerate().filter(|&(_, bound)| bound != 0.0).collect()
 }
 
@@ -223,17 +213,16 @@ fn irreducible_subset(
     }
 
     let weight = |index: usize| values[index].abs() * magnitudes[sides[index].variable];
-    let mut kept: Vec<usize> = (0..sides.len()).filter(|&index| values[index] != 0.0).collect();
-    kept.sort_by(|&a, &b| weight(b).total_cmp(&weight(a)));
-    Ok(kept.into_iter().map(|index| sides[index]).collect())
+    let kept = (0..sides.len()).filter(|&index| values[index] != 0.0);
+    Ok(sorted_by(kept, |&index| -weight(index)).into_iter().map(|index| sides[index]).collect())
 }
 
 /// Solves for the multipliers of an irreducible set of sides and of the equalities. Fails with
 /// [`Error::Empty`] if they make no proof.
 ///
 /// The basic solution is taken, so the equalities that get a multiplier are irreducible too.
-fn multipliers(system: &System, sides: &[Side], work: &mut Work) -> Result<Vec<Term>> {
-    let (mut terms, mut farkas) = farkas_system(system, sides);
+fn proof_from(system: &System, sides: &[Side], work: &mut Work) -> Result<Proof> {
+    let (terms, mut farkas) = farkas_system(system, sides);
     // One more equation sets the scale. The gap may be nearly all rounding, so it is a last resort.
     match sides.first() {
         Some(side) => farkas.bounds[0] = Bounds::at(side.sign),
@@ -245,16 +234,11 @@ fn multipliers(system: &System, sides: &[Side], work: &mut Work) -> Result<Vec<T
         terms.iter().map(|term| magnitudes[term.variable].recip()).collect();
     weights.resize(farkas.bounds.len(), 1.0);
     let mut values = vec![0.0; farkas.bounds.len()];
-    Tableau::new(solve(&farkas, &weights, &[], work)?, |_| None).complete(&mut values);
+    solve(&farkas, &weights, &[], work)?.complete(&mut values);
 
     let gap: f64 = terms.iter().zip(&values).map(|(term, value)| term.bound * value).sum();
-    terms.iter_mut().zip(values).for_each(|(term, value)| term.multiplier = value / gap);
-    terms.retain(|term| term.multiplier != 0.0);
-    terms.sort_by_key(|term| term.variable);
-    let has_right_sign = |term: &Term| match term.relation {
-        Relation::AtLeast => term.multiplier > 0.0,
-        Relation::AtMost => term.multiplier < 0.0,
-        Relation::Equal => true,
-    };
-    if gap.is_normal() && terms.iter().all(has_right_sign) { Ok(terms) } else { Err(Error::Empty) }
+    let terms = terms.into_iter().zip(values).map(|(term, value)| (term, value / gap));
+    let proof = sorted_by(terms.filter(|term| term.1 != 0.0), |(term, _)| term.variable as f64);
+    let has_right_sign = |&(term, multiplier): &(Side, f64)| term.sign != -multiplier.signum();
+    if gap.is_normal() && proof.iter().all(has_right_sign) { Ok(proof) } else { Err(Error::Empty) }
 }

@@ -11,7 +11,8 @@ use std::collections::BinaryHeap;
 use shiftbench_base::lanes::most;
 use shiftbench_base::{Error, Result, Work, limit, progress};
 
-use super::system::System;
+use super::system::{Side, System};
+use super::tableau::{Tableau, Terms};
 use super::tracked::Tracked;
 use crate::geometry::Polytope;
 
@@ -22,23 +23,8 @@ const THRESHOLDS: [f64; 6] = [0.5, 0.1, 1.0, 0.25, 0.75, 0.02];
 /// The most that an accurate solution leaves of an equality, as a share of its largest term.
 const RESIDUAL: f64 = 1e-9;
 
-/// Terms in increasing order of their variables. The number after the last variable stands for
-/// the constant 1.
-type Terms = Vec<(usize, Tracked)>;
-
-/// The solution of a system's equations.
-pub(super) struct Solved {
-    /// The variables that are left to move independently.
-    pub nonbasic: Vec<usize>,
-    /// Every variable in terms of the nonbasic ones and the constant.
-    pub expressions: Vec<Terms>,
-    /// The rows whose equations follow from the others.
-    pub dependent: Vec<usize>,
-    /// The logarithm of the absolute determinant of the basic columns in the other rows.
-    pub log_determinant: f64,
-}
-
-/// Solves every equation but those of the `skipped` rows.
+/// Solves the equations. `anchors` has the side from which each variable is measured if it stays
+/// nonbasic, and may be empty.
 ///
 /// Fails with [`Error::Empty`] if they contradict each other.
 ///
@@ -48,16 +34,17 @@ pub(super) struct Solved {
 pub(super) fn solve(
     system: &System,
     weights: &[f64],
-    skipped: &[usize],
+    anchors: &[Option<Side>],
     work: &mut Work,
-) -> Result<Solved> {
-    let mut best = eliminate(system, weights, skipped, THRESHOLDS[0], work)?;
+) -> Result<Tableau> {
+    let mut attempt = |threshold| Elimination::new(system, weights).run(threshold, anchors, work);
+    let mut best = attempt(THRESHOLDS[0])?;
     let mut least = residual(system, &best);
     for &threshold in &THRESHOLDS[1..] {
         if least <= RESIDUAL {
             break;
         }
-        let Ok(other) = eliminate(system, weights, skipped, threshold, work) else { continue };
+        let Ok(other) = attempt(threshold) else { continue };
         let error = residual(system, &other);
         if error < least {
             best = other;
@@ -69,75 +56,25 @@ pub(super) fn solve(
 
 /// The most that is left of any equality for any nonbasic variable, as a share of the largest
 /// term in that equality.
-fn residual(system: &System, solved: &Solved) -> f64 {
-    let constant = system.bounds.len();
-    let variable_terms = |column: usize| match solved.expressions[column].as_slice() {
-        [terms @ .., (last, _)] if *last == constant => terms,
-        terms => terms,
-    };
-    let mut sums = vec![0.0f64; constant];
+fn residual(system: &System, tableau: &Tableau) -> f64 {
+    let mut sums = vec![0.0f64; tableau.dimension()];
     let mut worst = 0.0;
     for row in (0..system.rows.len()).filter(|row| system.bounds[system.columns + row].is_fixed()) {
         let mut largest = 0.0;
         for &(column, coefficient) in &system.rows[row] {
             let mut own_largest = 0.0;
-            for &(target, entry) in variable_terms(column) {
-                sums[target] += coefficient * entry.value;
-                own_largest = most(own_largest, entry.value.abs());
+            for &(place, entry) in tableau.row(column) {
+                sums[place] += coefficient * entry;
+                own_largest = most(own_largest, entry.abs());
             }
             largest = most(largest, coefficient.abs() * own_largest);
         }
-        let mut left = 0.0;
-        for &(column, _) in &system.rows[row] {
-            for &(target, _) in variable_terms(column) {
-                left = most(left, std::mem::take(&mut sums[target]).abs());
-            }
-        }
+        let touched = system.rows[row].iter().flat_map(|&(column, _)| tableau.row(column));
+        let left =
+            touched.map(|&(place, _)| std::mem::take(&mut sums[place]).abs()).fold(0.0, most);
         worst = f64::max(worst, left / largest);
     }
     worst
-}
-
-fn eliminate(
-    system: &System,
-    weights: &[f64],
-    skipped: &[usize],
-    threshold: f64,
-    work: &mut Work,
-) -> Result<Solved> {
-    let mut rows: Vec<_> = (0..system.rows.len()).map(|row| Some(equation(system, row))).collect();
-    skipped.iter().for_each(|&row| rows[row] = None);
-    // A row's value of infinite weight is its pivot, and no other row holds it.
-    let mut pivots = Vec::with_capacity(system.rows.len());
-    for (variable, terms) in (system.columns..).zip(&mut rows) {
-        let is_pivot = weights[variable] == f64::INFINITY && !system.bounds[variable].is_fixed();
-        if let Some(mut terms) = terms.take_if(|_| is_pivot) {
-            terms.remove(terms.partition_point(|term| term.0 < variable));
-            pivots.push((variable, terms));
-        }
-    }
-    let mut elimination = Elimination::new(system, weights, rows);
-    elimination.entry_count += pivots.iter().map(|(_, terms)| terms.len()).sum::<usize>();
-    elimination.operations = elimination.entry_count;
-    let mut dependent = Vec::new();
-    let mut log_determinant = 0.0;
-    while let Some((row, mut terms)) = elimination.take_next_row() {
-        progress::stop_if_asked();
-        match elimination.choose_pivot(&terms, threshold) {
-            Some(place) => {
-                let (variable, pivot) = terms.remove(place);
-                log_determinant += pivot.value.abs().ln();
-                terms.iter_mut().for_each(|(_, entry)| *entry = -*entry / pivot);
-                elimination.substitute(variable, &terms)?;
-                pivots.push((variable, terms));
-            }
-            None if terms.is_empty() => dependent.push(row),
-            None => return Err(Error::Empty),
-        }
-    }
-    let (nonbasic, expressions) = elimination.back_substitute(system, pivots)?;
-    *work += Work::rows(elimination.operations);
-    Ok(Solved { nonbasic, expressions, dependent, log_determinant })
 }
 
 /// A row's equation, with the fixed variables gathered into its constant.
@@ -169,7 +106,10 @@ fn insert_all(terms: &mut Terms, added: &mut Vec<(usize, (usize, Tracked))>) {
 }
 
 struct Elimination<'a> {
+    system: &'a System,
     weights: &'a [f64],
+    /// The variables that have been solved for, each in terms of those that had not been.
+    pivots: Vec<(usize, Terms)>,
     /// The equations that have not been used yet.
     rows: Vec<Option<Terms>>,
     /// For each variable, the rows that hold it, and some that no longer do.
@@ -185,27 +125,65 @@ struct Elimination<'a> {
 }
 
 impl<'a> Elimination<'a> {
-    fn new(system: &System, weights: &'a [f64], rows: Vec<Option<Terms>>) -> Self {
-        let constant = system.bounds.len();
-        let looseness = |row: usize| {
-            let variable = system.columns + row;
-            rows[row].as_ref()?;
-            let weight = if system.bounds[variable].is_fixed() { 0.0 } else { weights[variable] };
-            Some(weight / system.rows[row].iter().map(|(_, a)| a.abs()).sum::<f64>())
-        };
-        let looseness: Vec<u64> =
-            (0..rows.len()).map(|row| looseness(row).map_or(0, f64::to_bits)).collect();
-        let mut rows_of = vec![Vec::new(); constant + 1];
+    fn new(system: &'a System, weights: &'a [f64]) -> Self {
+        let mut pivots = Vec::with_capacity(system.rows.len());
+        let mut rows = vec![None; system.rows.len()];
+        let mut rows_of = vec![Vec::new(); system.bounds.len() + 1];
+        let mut looseness = vec![0; rows.len()];
         let mut queue = Vec::with_capacity(rows.len());
-        for (row, terms) in rows.iter().enumerate() {
-            let Some(terms) = terms else { continue };
+        let mut entry_count = 0;
+        for (row, entries) in system.rows.iter().enumerate() {
+            let value = system.columns + row;
+            let weight = if system.bounds[value].is_fixed() { 0.0 } else { weights[value] };
+            let mut terms = equation(system, row);
+            if weight == f64::INFINITY {
+                // Then the row's value is its pivot, and no other row holds it.
+                terms.remove(terms.partition_point(|term| term.0 < value));
+                entry_count += terms.len();
+                pivots.push((value, terms));
+                continue;
+            }
+            entry_count += terms.len();
             terms.iter().for_each(|&(variable, _)| rows_of[variable].push(row));
+            looseness[row] = (weight / entries.iter().map(|(_, a)| a.abs()).sum::<f64>()).to_bits();
             queue.push(Reverse((terms.len(), looseness[row], row)));
+            rows[row] = Some(terms);
         }
-        let counts: Vec<usize> = rows_of.iter().map(Vec::len).collect();
-        let entry_count = counts.iter().sum();
-        let queue = queue.into();
-        Self { weights, rows, rows_of, counts, queue, looseness, entry_count, operations: 0 }
+        Self {
+            system,
+            weights,
+            pivots,
+            rows,
+            counts: rows_of.iter().map(Vec::len).collect(),
+            rows_of,
+            queue: queue.into(),
+            looseness,
+            entry_count,
+            operations: entry_count,
+        }
+    }
+
+    /// Each pivot is at least `threshold` of the largest weighted entry in its row.
+    fn run(mut self, threshold: f64, anchors: &[Option<Side>], work: &mut Work) -> Result<Tableau> {
+        let mut dependent = Vec::new();
+        let mut log_determinant = 0.0;
+        while let Some((row, mut terms)) = self.take_next_row() {
+            progress::stop_if_asked();
+            match self.choose_pivot(&terms, threshold) {
+                Some(place) => {
+                    let (variable, pivot) = terms.remove(place);
+                    log_determinant += pivot.value.abs().ln();
+                    terms.iter_mut().for_each(|(_, entry)| *entry = -*entry / pivot);
+                    self.substitute(variable, &terms)?;
+                    self.pivots.push((variable, terms));
+                }
+                None if terms.is_empty() => dependent.push(row),
+                None => return Err(Error::Empty),
+            }
+        }
+        let (nonbasic, expressions) = self.back_substitute()?;
+        *work += Work::rows(self.operations);
+        Ok(Tableau::new(nonbasic, expressions, anchors, dependent, log_determinant))
     }
 
     fn take_next_row(&mut self) -> Option<(usize, Terms)> {
@@ -263,19 +241,17 @@ impl<'a> Elimination<'a> {
         self.check_fill()
     }
 
-    /// Expresses each pivot, last first, in the variables that were never pivots.
-    fn back_substitute(
-        &mut self,
-        system: &System,
-        pivots: Vec<(usize, Terms)>,
-    ) -> Result<(Vec<usize>, Vec<Terms>)> {
-        let constant = system.bounds.len();
+    /// The variables that were never pivots, and every variable in terms of them. The last pivot is
+    /// expressed first.
+    fn back_substitute(&mut self) -> Result<(Vec<usize>, Vec<Terms>)> {
+        let pivots = std::mem::take(&mut self.pivots);
+        let constant = self.system.bounds.len();
         let mut is_basic = vec![false; constant + 1];
         pivots.iter().for_each(|&(variable, _)| is_basic[variable] = true);
         let mut nonbasic = Vec::new();
         let mut expressions = vec![Vec::new(); constant + 1];
         expressions[constant].push((constant, Tracked::new(1.0)));
-        for (variable, bounds) in system.bounds.iter().enumerate() {
+        for (variable, bounds) in self.system.bounds.iter().enumerate() {
             if bounds.is_fixed() {
                 expressions[variable].push((constant, Tracked::new(bounds.lower)));
             } else if !is_basic[variable] {

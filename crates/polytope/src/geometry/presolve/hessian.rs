@@ -1,7 +1,6 @@
 //! The Hessian of a weighted sum of squares of the variables, factored.
 
 use nalgebra::{DMatrix, DVector};
-use shiftbench_base::lanes::most;
 use shiftbench_base::{Culprit, Error, Result, Work};
 
 use super::tableau::Tableau;
@@ -18,7 +17,7 @@ pub(super) struct Hessian {
 impl Hessian {
     pub fn new(tableau: &Tableau, factors: &[f64], work: &mut Work) -> Result<Self> {
         let dimension = tableau.dimension();
-        let mut units = units(tableau, factors);
+        let mut units = tableau.units(factors);
         let mut matrix = tableau.rows.gram(factors, units.as_slice(), work);
         let shrink = matrix.diagonal().map(|entry| entry.max(1.0).sqrt().recip());
         for (place, &factor) in shrink.iter().enumerate() {
@@ -65,15 +64,4 @@ pub(super) fn out_of_range() -> Error {
 /// What is added to the diagonal, so that the Hessian of a body that holds a line can be factored.
 fn ridge(dimension: usize) -> f64 {
     1e-15 * (dimension + 10) as f64
-}
-
-/// The inverse of the largest weighted entry in each column of the tableau, or 1 if it has none.
-pub(super) fn units(tableau: &Tableau, factors: &[f64]) -> DVector<f64> {
-    let mut largest = vec![0.0; tableau.dimension()];
-    for (variable, factor) in factors.iter().enumerate() {
-        for &(place, entry) in tableau.row(variable) {
-            largest[place] = most(largest[place], entry.abs() * factor);
-        }
-    }
-    DVector::from_vec(largest).map(|entry| if entry > 0.0 { entry.recip() } else { 1.0 })
 }

@@ -21,12 +21,11 @@ mod tracked;
 
 use shiftbench_base::{Culprit, Error, Result, Work, ensure, progress};
 
-pub use conflict::{Conflict, ConflictMember, Constraint};
-use search::{Found, Search};
-pub(crate) use system::{Sparse, System};
+use search::Search;
+use system::{Side, System};
 use tracked::FLAT;
 
-use super::{Body, Model};
+use super::{Body, Conflict, Model};
 
 /// Choices for [`Body::from_model`].
 #[derive(Clone, Debug, Default)]
@@ -58,7 +57,7 @@ pub(super) fn presolve(mut system: System, options: &PresolveOptions) -> Result<
     progress::begin("Eliminating the equalities", None);
     let declared_dimension = declared_dimension(&system, work)?;
     let lost_digits = system.lost_digits;
-    let mut search = Search::new(tidied(system)?, work)?;
+    let mut search = Search::new(system.tidied()?, work)?;
     let is_bounded = loop {
         progress::begin("Finding a point inside", None);
         search.find_interior()?;
@@ -76,13 +75,13 @@ pub(super) fn presolve(mut system: System, options: &PresolveOptions) -> Result<
         search.drop_implied_sides();
         search.drop_parallel_sides();
         let Some(hessian) = search.find_centre()? else { break false };
-        let unresolved = unresolved_variables(&search, hessian.units.as_slice());
+        let unresolved = unresolved_sides(&search, hessian.units.as_slice());
         if unresolved.is_empty() {
             search.drop_distant_sides(&hessian);
             break true;
         }
         search.barriers = all_sides;
-        search.fix(unresolved.into_iter())?;
+        search.fix(&unresolved)?;
     };
     if !is_bounded && !options.allow_unbounded {
         return Err(Error::Unbounded);
@@ -90,7 +89,7 @@ pub(super) fn presolve(mut system: System, options: &PresolveOptions) -> Result<
     let dimension = search.tableau.dimension();
     memory::check(search.barriers.len(), search.system.columns, dimension, search.system.memory)?;
     progress::begin("Building the reduced polytope", None);
-    let (frame, coordinates) = search.frame()?;
+    let (frame, coordinates) = search.into_frame()?;
     let hidden_equalities = declared_dimension.saturating_sub(frame.dimension());
     Ok(Body { frame, coordinates, hidden_equalities, is_bounded, relaxation, work: *work })
 }
@@ -99,9 +98,8 @@ pub(super) fn presolve(mut system: System, options: &PresolveOptions) -> Result<
 pub(super) fn inner_point(system: System, work: &mut Work) -> Result<Option<Vec<f64>>> {
     let columns = system.columns;
     let find = || {
-        let mut search = Search::new(tidied(system)?, work)?;
-        let is_solid =
-            search.advance()? == Found::Interior && search.tableau.dimension() == columns;
+        let mut search = Search::new(system.tidied()?, work)?;
+        let is_solid = search.advance()? && search.tableau.dimension() == columns;
         Ok(is_solid.then(|| search.values[..columns].to_vec()))
     };
     match find() {
@@ -132,14 +130,8 @@ impl Model {
     /// The numbers of the columns that can grow without limit, in a model that is not empty.
     pub fn unbounded_columns(&self) -> Result<Vec<usize>> {
         progress::begin("Finding the unbounded columns", None);
-        search::unbounded_columns(&tidied(self.into())?, &mut Work::default())
+        search::unbounded_columns(&System::from(self).tidied()?, &mut Work::default())
     }
-}
-
-fn tidied(mut system: System) -> Result<System> {
-    system.tidy()?;
-    system.scale_rows();
-    Ok(system)
 }
 
 /// The dimension that the declared equalities leave.
@@ -148,12 +140,12 @@ fn declared_dimension(system: &System, work: &mut Work) -> Result<usize> {
         return Ok(system.columns);
     }
     let weights = system.magnitudes();
-    Ok(elimination::solve(&system.equalities(), &weights, &[], work)?.nonbasic.len())
+    Ok(elimination::solve(&system.equalities(), &weights, &[], work)?.dimension())
 }
 
-/// The variables whose slack at the centre is lost in the rounding of the columns that they are
-/// made of, each with its value. Only at the centre is the size of the columns known.
-fn unresolved_variables(search: &Search, widths: &[f64]) -> Vec<(usize, f64)> {
+/// The sides whose slack at the centre is lost in the rounding of the columns that they are made
+/// of, moved to the centre. Only there is the size of the columns known.
+fn unresolved_sides(search: &Search, widths: &[f64]) -> Vec<Side> {
     let Search { system, tableau, values, .. } = search;
     let extent = |column: usize| values[column].abs() + tableau.reach(column, widths);
     let extents: Vec<f64> = (0..system.columns).map(extent).collect();
@@ -164,9 +156,6 @@ fn unresolved_variables(search: &Search, widths: &[f64]) -> Vec<(usize, f64)> {
             .fold(0.0, f64::max),
         None => values[variable].abs(),
     };
-    let thin = search
-        .barriers
-        .iter()
-        .filter(|barrier| barrier.slack <= 0.1 * FLAT * size(barrier.side.variable));
-    thin.map(|barrier| (barrier.side.variable, values[barrier.side.variable])).collect()
+    let thin = search.barriers.iter().filter(|b| b.slack <= 0.1 * FLAT * size(b.side.variable));
+    thin.map(|barrier| Side { bound: values[barrier.side.variable], ..barrier.side }).collect()
 }

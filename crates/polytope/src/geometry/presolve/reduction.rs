@@ -4,19 +4,17 @@ use nalgebra::DVector;
 use shiftbench_base::lanes::most;
 use shiftbench_base::{Culprit, Result};
 
-use super::barrier::factors;
 use super::elimination::solve;
-use super::hessian::{Hessian, out_of_range, units};
+use super::hessian::{Hessian, out_of_range};
 use super::search::Search;
-use super::system::Sparse;
-use super::tableau::Tableau;
+use super::system::Bounds;
 use crate::geometry::SparseFrame;
 use crate::geometry::sparse::SparseRows;
 
 impl Search<'_> {
     /// About how far each nonbasic variable can move while the others stay.
     pub(super) fn widths(&self) -> DVector<f64> {
-        units(&self.tableau, &factors(&self.barriers, self.values.len()))
+        self.tableau.units(&self.factors())
     }
 
     /// The sides as rows of length 1 around the current point, in the nonbasic variables divided
@@ -47,22 +45,19 @@ impl Search<'_> {
 
     /// The frame whose coordinates are the nonbasic variables, each in units of the body's width
     /// along it, and each coordinate as a linear function of the columns less the frame's origin.
-    pub(super) fn frame(&mut self) -> Result<(SparseFrame, Vec<Sparse>)> {
+    pub(super) fn into_frame(self) -> Result<(SparseFrame, SparseRows)> {
         let dimension = self.tableau.dimension();
         let columns = self.system.columns;
         let units = self.widths();
         let (normals, offsets) = self.facets(&units);
-        let mut basis = SparseRows::with_capacity(columns, dimension, columns);
-        (0..columns).for_each(|column| basis.push(self.scaled_row(column, &units)));
+        let basis = (0..columns).map(|column| self.scaled_row(column, &units));
+        let basis = SparseRows::new(dimension, basis);
         let origin = DVector::from_fn(columns, |column, _| self.column_value(column));
-        let coordinate = |(&variable, unit): (&usize, &f64)| {
-            self.system
-                .definition(variable)
-                .into_iter()
-                .map(|(column, a)| (column, a / unit))
-                .collect()
-        };
-        let coordinates = self.tableau.nonbasic.iter().zip(&units).map(coordinate).collect();
+        let mut coordinates = SparseRows::with_capacity(dimension, columns, dimension);
+        for (&variable, unit) in self.tableau.nonbasic.iter().zip(&units) {
+            let entries = self.system.definition(variable).into_iter();
+            coordinates.push(entries.map(|(column, a)| (column, a / unit)));
+        }
         let log_scale = units.map(f64::ln).sum() + self.log_volume_of_unit_cell()?;
         let is_finite = |rows: &SparseRows| rows.entries().iter().all(|(_, x)| x.is_finite());
         let is_finite = is_finite(&normals)
@@ -71,10 +66,14 @@ impl Search<'_> {
         if !(is_finite && offsets.iter().all(|&offset| offset > 0.0 && offset.is_finite())) {
             return Err(out_of_range());
         }
-        Ok((
-            SparseFrame { normals: normals.into(), offsets, origin, basis, log_scale },
-            coordinates,
-        ))
+        let frame = SparseFrame {
+            normals: normals.into(),
+            offsets,
+            origin,
+            basis: basis.into(),
+            log_scale,
+        };
+        Ok((frame, coordinates))
     }
 
     /// The logarithm of the Euclidean volume of a unit cube in the nonbasic variables.
@@ -82,18 +81,22 @@ impl Search<'_> {
     /// The Gram determinant of the basis gives it, but loses every digit if the columns differ
     /// enough in scale. So it is taken in a second basis, chosen with equal weights, and carried
     /// over by the ratio of the two bases' determinants.
-    fn log_volume_of_unit_cell(&mut self) -> Result<f64> {
+    fn log_volume_of_unit_cell(mut self) -> Result<f64> {
         let columns = self.system.columns;
         if self.tableau.nonbasic.iter().copied().eq(0..columns) {
             return Ok(0.0);
         }
         let mut weights = vec![f64::MAX; self.values.len()];
         weights[..columns].fill(1.0);
-        let solved = solve(&self.system, &weights, &self.tableau.dependent, self.work);
-        let even = solved.ok().filter(|solved| solved.dependent.is_empty()).ok_or_else(|| {
-            Culprit::Body.ill_conditioned("the equalities are too nearly dependent")
-        })?;
-        let even = Tableau::new(even, |_| None);
+        // The two determinants must be of the same rows.
+        let dependent = &self.tableau.dependent;
+        dependent.iter().for_each(|&row| self.system.rows[row].clear());
+        dependent.iter().for_each(|&row| self.system.bounds[columns + row] = Bounds::at(0.0));
+        let even = solve(&self.system, &weights, &[], self.work).ok();
+        let even =
+            even.filter(|even| even.dependent.len() == dependent.len()).ok_or_else(|| {
+                Culprit::Body.ill_conditioned("the equalities are too nearly dependent")
+            })?;
         let gram = Hessian::new(&even, &vec![1.0; columns], self.work)?;
         Ok(gram.log_root_determinant() + even.log_determinant - self.tableau.log_determinant)
     }

@@ -1,7 +1,6 @@
 //! Drops the sides that cheap tests show to be redundant. One that stays costs only time.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
 use nalgebra::DVector;
 use shiftbench_base::Work;
@@ -46,6 +45,12 @@ impl Search<'_> {
             let factor = barrier.side.sign / lead(barrier);
             tableau.row(barrier.side.variable).iter().map(move |&(place, a)| (place, a * factor))
         };
+        let are_parallel = |first: &Barrier, second: &Barrier| {
+            let mut pairs = normal(first).zip(normal(second));
+            normal(first).len() == normal(second).len()
+                && pairs.all(|(a, b)| a.0 == b.0 && (a.1 - b.1).abs() <= FLAT * a.1.abs())
+        };
+        let distance = |barrier: &Barrier| barrier.slack / lead(barrier);
         let mut kept: Vec<Barrier> = Vec::with_capacity(self.barriers.len());
         let mut seen = HashMap::with_capacity(self.barriers.len());
         for barrier in &self.barriers {
@@ -54,24 +59,12 @@ impl Search<'_> {
                 let word = (place as u64) << 32 | u64::from((entry as f32).to_bits());
                 (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
             });
-            match seen.entry(hash) {
-                Entry::Vacant(vacant) => drop(vacant.insert(kept.len())),
-                Entry::Occupied(occupied) => {
-                    let other: &mut Barrier = &mut kept[*occupied.get()];
-                    let agree = |(a, b): ((usize, f64), (usize, f64))| {
-                        a.0 == b.0 && (a.1 - b.1).abs() <= FLAT * a.1.abs()
-                    };
-                    if normal(barrier).len() == normal(other).len()
-                        && normal(barrier).zip(normal(other)).all(agree)
-                    {
-                        if barrier.slack / lead(barrier) < other.slack / lead(other) {
-                            *other = *barrier;
-                        }
-                        continue;
-                    }
-                }
+            let place = *seen.entry(hash).or_insert(kept.len());
+            match kept.get_mut(place).filter(|other| are_parallel(barrier, other)) {
+                Some(other) if distance(barrier) < distance(other) => *other = *barrier,
+                Some(_) => {}
+                None => kept.push(*barrier),
             }
-            kept.push(*barrier);
         }
         self.barriers = kept;
         *self.work += self.tableau.product_work();

@@ -7,13 +7,11 @@
 //! A *side* is one finite bound of one variable, and an *anchor* is the side from which a nonbasic
 //! variable is measured.
 
-use shiftbench_base::lanes::most;
-use shiftbench_base::{Culprit, Error, Result, Work, progress};
+use shiftbench_base::{Culprit, Result, Work};
 
-use super::barrier::{self, Barrier, Step};
-use super::certificate::{self, Certificate};
+use super::barrier::{Barrier, Step};
 use super::elimination::solve;
-use super::hessian::{Hessian, units};
+use super::hessian::Hessian;
 use super::memory;
 use super::system::{Bounds, Side, System};
 use super::tableau::Tableau;
@@ -54,15 +52,6 @@ pub(super) struct Search<'a> {
     pub work: &'a mut Work,
 }
 
-/// How far [`Search::advance`] has come.
-#[derive(PartialEq)]
-pub(super) enum Found {
-    /// A point strictly inside every side.
-    Interior,
-    /// More variables that cannot move. The search can go on without them.
-    Equalities,
-}
-
 impl<'a> Search<'a> {
     /// Starts at the origin, as far as the columns' bounds and the equalities allow.
     pub fn new(system: System, work: &'a mut Work) -> Result<Self> {
@@ -72,7 +61,7 @@ impl<'a> Search<'a> {
         // The user's own axes are kept for as long as they serve, since they need no elimination.
         let mut weights = magnitudes.clone();
         weights[system.columns..].fill(f64::INFINITY);
-        let tableau = Tableau::new(solve(&system, &weights, &[], work)?, |_| None);
+        let tableau = solve(&system, &weights, &[], work)?;
         // On the public models, about one side of each variable that can move is kept in the end.
         let is_kept = |&(variable, &bounds): &(usize, &Bounds)| {
             bounds != Bounds::FREE && !tableau.row(variable).is_empty()
@@ -101,22 +90,23 @@ impl<'a> Search<'a> {
 
     /// Moves strictly inside every side that is not tight all over the body.
     pub fn find_interior(&mut self) -> Result<()> {
-        while self.advance()? == Found::Equalities {}
+        while !self.advance()? {}
         Ok(())
     }
 
-    /// Takes steps until the point is inside, or a certificate has fixed more variables.
-    pub fn advance(&mut self) -> Result<Found> {
+    /// Takes steps until the point is inside, or a certificate has fixed more variables. Says
+    /// whether it is inside.
+    pub fn advance(&mut self) -> Result<bool> {
         self.drop_constant_sides()?;
         let is_at_start = self.tableau.anchors.iter().all(Option::is_none);
         let mut stalls = 0;
         for count in 0..MAX_STEPS {
             if self.is_inside(if is_at_start && count == 0 { INSIDE_AT_START } else { INSIDE }) {
                 self.reset_barriers();
-                return Ok(Found::Interior);
+                return Ok(true);
             }
             if self.fix_tight_sides()? {
-                return Ok(Found::Equalities);
+                return Ok(false);
             }
             let step = self.step()?;
             if step.length < STALL {
@@ -135,24 +125,6 @@ impl<'a> Search<'a> {
 
     fn is_inside(&self, share: f64) -> bool {
         self.barriers.iter().all(|barrier| barrier.true_slack(&self.values) > share * barrier.slack)
-    }
-
-    /// Fixes the variables of any sides that the multipliers prove tight, and says whether there
-    /// were some. Fails if they prove the body empty.
-    fn fix_tight_sides(&mut self) -> Result<bool> {
-        *self.work += self.tableau.product_work();
-        match certificate::find(&self.tableau, &self.barriers) {
-            Some(Certificate::Empty(sides)) => {
-                self.cited.extend(sides);
-                Err(Error::Empty)
-            }
-            Some(Certificate::Tight(sides)) => {
-                self.cited.extend(&sides);
-                self.fix(sides.iter().map(|side| (side.variable, side.bound)))?;
-                Ok(true)
-            }
-            None => Ok(false),
-        }
     }
 
     /// Moves from inside to the analytic centre, and returns the Hessian there.
@@ -189,66 +161,27 @@ impl<'a> Search<'a> {
         Err(Culprit::Body.ill_conditioned("the search for the body's centre does not converge"))
     }
 
-    /// Goes on with the search in an empty body, and returns the sides whose multipliers then grow.
-    ///
-    /// The first certificate rests on most of the sides. Further steps press only on the few
-    /// that stop the search from getting any closer. This is only a guess, which the caller checks,
-    /// so a step that fails just ends it.
-    pub fn pressed_sides(&mut self) -> Vec<Side> {
-        /// A pressed multiplier can grow manyfold in a step, so it stands out long before these.
-        const STEPS: usize = 60;
-        const ENOUGH_GROWTH: f64 = 1e60;
-        /// A side is pressed if its multiplier has grown by this power of the greatest growth.
-        const PRESSED_POWER: f64 = 0.15;
-
-        let mut growth = vec![1.0; 2 * self.values.len()];
-        let place = |side: Side| 2 * side.variable + usize::from(side.sign < 0.0);
-        let greatest = |growth: &[f64]| growth.iter().copied().fold(1.0, most);
-        for _ in 0..STEPS {
-            let before = self.barriers.clone();
-            if self.step().is_err() {
-                break;
-            }
-            for (old, new) in before.iter().zip(&self.barriers) {
-                growth[place(old.side)] *= new.multiplier / old.multiplier;
-            }
-            if greatest(&growth) > ENOUGH_GROWTH {
-                break;
-            }
-            if self.has_drifted() && self.choose_basis().is_err() {
-                break;
+    /// Fixes the variable of each side at that side's bound.
+    pub fn fix(&mut self, sides: &[Side]) -> Result<()> {
+        let weights = self.weights();
+        sides.iter().for_each(|side| self.system.bounds[side.variable] = Bounds::at(side.bound));
+        self.barriers.retain(|barrier| !self.system.bounds[barrier.side.variable].is_fixed());
+        self.slacks_at_basis = self.least_slacks();
+        // Each variable's anchor is its nearest side, or the first of two that are as near.
+        let mut anchors = vec![None; self.values.len()];
+        for &Barrier { side, slack, .. } in &self.barriers {
+            if slack == self.slacks_at_basis[side.variable] {
+                anchors[side.variable].get_or_insert(side);
             }
         }
-        let cutoff = greatest(&growth).powf(PRESSED_POWER);
-        let sides = self.barriers.iter().map(|barrier| barrier.side);
-        sides.filter(|&side| growth[place(side)] > cutoff).collect()
-    }
-
-    /// Fixes variables at the given values.
-    pub fn fix(&mut self, variables: impl Iterator<Item = (usize, f64)>) -> Result<()> {
-        let weights = self.weights();
-        variables.for_each(|(variable, value)| self.system.bounds[variable] = Bounds::at(value));
-        self.barriers.retain(|barrier| !self.system.bounds[barrier.side.variable].is_fixed());
-        self.eliminate(&weights)
+        self.tableau = solve(&self.system, &weights, &anchors, self.work)?;
+        self.tableau.complete(&mut self.values);
+        self.drop_constant_sides()
     }
 
     /// Eliminates the equations afresh, so that the variables nearest their bounds are nonbasic.
-    fn choose_basis(&mut self) -> Result<()> {
-        self.eliminate(&self.weights())
-    }
-
-    fn eliminate(&mut self, weights: &[f64]) -> Result<()> {
-        self.slacks_at_basis = self.least_slacks();
-        let mut nearest: Vec<Option<&Barrier>> = vec![None; self.values.len()];
-        for barrier in &self.barriers {
-            let nearest = &mut nearest[barrier.side.variable];
-            *nearest = nearest.filter(|other| other.slack <= barrier.slack).or(Some(barrier));
-        }
-        let solved = solve(&self.system, weights, &[], self.work)?;
-        self.tableau =
-            Tableau::new(solved, |variable| nearest[variable].map(|barrier| barrier.side));
-        self.tableau.complete(&mut self.values);
-        self.drop_constant_sides()
+    pub fn choose_basis(&mut self) -> Result<()> {
+        self.fix(&[])
     }
 
     /// The value of a column, which is exactly its bound if it cannot leave it.
@@ -261,11 +194,6 @@ impl<'a> Search<'a> {
         };
         // Adding zero turns −0 into 0.
         [lower, upper].into_iter().find(is_stuck_at).unwrap_or(self.values[column]) + 0.0
-    }
-
-    fn step(&mut self) -> Result<Step> {
-        progress::advance(1);
-        barrier::step(&self.tableau, &mut self.barriers, &mut self.values, self.work)
     }
 
     /// Starts again with slacks as large as the changes that they need, since a search that
@@ -304,7 +232,7 @@ impl<'a> Search<'a> {
     fn weights(&self) -> Vec<f64> {
         let mut weights = self.least_slacks();
         let factors: Vec<f64> = weights.iter().map(|slack| slack.recip()).collect();
-        let widths = units(&self.tableau, &factors);
+        let widths = self.tableau.units(&factors);
         for (variable, weight) in weights.iter_mut().enumerate() {
             let reach = self.tableau.reach(variable, widths.as_slice());
             let reach = if reach > 0.0 { reach } else { self.magnitudes[variable] };
@@ -313,7 +241,7 @@ impl<'a> Search<'a> {
         weights
     }
 
-    fn has_drifted(&self) -> bool {
+    pub fn has_drifted(&self) -> bool {
         let mut slacks = self.least_slacks().into_iter().zip(&self.slacks_at_basis);
         slacks.any(|(new, &old)| new * DRIFT < old || old * DRIFT < new)
     }
@@ -321,12 +249,10 @@ impl<'a> Search<'a> {
     /// Drops the sides of the variables that the equations hold constant.
     fn drop_constant_sides(&mut self) -> Result<()> {
         let is_constant = |side: Side| self.tableau.row(side.variable).is_empty();
-        let mut sides = self.barriers.iter().map(|barrier| barrier.side);
-        if let Some(broken) =
-            sides.find(|&side| is_constant(side) && self.tableau.slack_at_anchors(side) < 0.0)
-        {
-            self.cited.push(broken);
-            return Err(Error::Empty);
+        let is_broken =
+            |&side: &Side| is_constant(side) && self.tableau.slack_at_anchors(side) < 0.0;
+        if let Some(broken) = self.barriers.iter().map(|barrier| barrier.side).find(is_broken) {
+            return Err(self.refuted_by(&[broken]));
         }
         self.barriers.retain(|barrier| !is_constant(barrier.side));
         Ok(())

@@ -8,7 +8,7 @@ use super::tracked::FLAT;
 use crate::geometry::{Model, Polytope};
 
 /// A sparse vector: indices in increasing order, each with its non-zero value.
-pub(crate) type Sparse = Vec<(usize, f64)>;
+pub(super) type Sparse = Vec<(usize, f64)>;
 
 /// The values that a variable may take.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +37,11 @@ impl Bounds {
         if sign > 0.0 { &mut self.lower } else { &mut self.upper }
     }
 
+    /// The lower and the upper bound, which may be infinite, as those of a variable.
+    pub fn sides(self, variable: usize) -> [Side; 2] {
+        [(1.0, self.lower), (-1.0, self.upper)].map(|(sign, bound)| Side { variable, sign, bound })
+    }
+
     /// The size of the larger finite bound, or 0.
     fn magnitude(self) -> f64 {
         [self.lower, self.upper].iter().filter(|b| b.is_finite()).fold(0.0, |m, b| b.abs().max(m))
@@ -47,9 +52,16 @@ impl Bounds {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Side {
     pub variable: usize,
-    /// 1 for a lower bound and −1 for an upper one.
+    /// 1 for a lower bound and −1 for an upper one. In a proof of emptiness, 0 marks an equality.
     pub sign: f64,
     pub bound: f64,
+}
+
+impl Side {
+    /// Its place in a list of each variable's lower and upper bound.
+    pub fn index(self) -> usize {
+        2 * self.variable + usize::from(self.sign < 0.0)
+    }
 }
 
 /// Bounded variables tied by equations. The variables are the columns, and then the rows' values.
@@ -122,14 +134,8 @@ impl System {
     /// The finite bounds of the variables that are not fixed.
     pub(super) fn sides(&self) -> impl Iterator<Item = Side> {
         let movable = self.bounds.iter().enumerate().filter(|(_, bounds)| !bounds.is_fixed());
-        let both = |(variable, bounds): (usize, &Bounds)| {
-            [(1.0, bounds.lower), (-1.0, bounds.upper)].map(|(sign, bound)| Side {
-                variable,
-                sign,
-                bound,
-            })
-        };
-        movable.flat_map(both).filter(|side| side.bound.is_finite())
+        let sides = movable.flat_map(|(variable, bounds)| bounds.sides(variable));
+        sides.filter(|side| side.bound.is_finite())
     }
 
     /// The same columns under only the equalities.
@@ -151,9 +157,9 @@ impl System {
         cone
     }
 
-    /// Turns each row of one entry into a bound on its column, and fixes the variables whose
-    /// bounds agree to within rounding.
-    pub(super) fn tidy(&mut self) -> Result<()> {
+    /// Turns each row of one entry into a bound on its column, fixes the variables whose bounds
+    /// agree to within rounding, and scales the rows.
+    pub(super) fn tidied(mut self) -> Result<Self> {
         for (row, entries) in self.rows.iter().enumerate() {
             let variable = self.columns + row;
             let Bounds { lower, upper } = self.bounds[variable];
@@ -183,7 +189,8 @@ impl System {
                 return Err(Error::Empty);
             }
         }
-        Ok(())
+        self.scale_rows();
+        Ok(self)
     }
 
     fn clear_free_rows(&mut self) {
@@ -193,7 +200,7 @@ impl System {
 
     /// Divides each row by a power of two near its largest entry, which rounds nothing, so that
     /// no row's own units can overflow a product.
-    pub(super) fn scale_rows(&mut self) {
+    fn scale_rows(&mut self) {
         for (entries, bounds) in self.rows.iter_mut().zip(&mut self.bounds[self.columns..]) {
             let Some(largest) = entries.iter().map(|(_, a)| a.abs()).reduce(f64::max) else {
                 continue;

@@ -1,15 +1,20 @@
 //! Every variable as an affine function of the nonbasic ones, each measured from a bound.
 
+use nalgebra::DVector;
 use shiftbench_base::Work;
 use shiftbench_base::lanes::most;
 
-use super::elimination::Solved;
 use super::system::Side;
 use super::tracked::Tracked;
 use crate::geometry::sparse::SparseRows;
 
+/// Terms in increasing order of their variables. The number after the last variable stands for
+/// the constant 1.
+pub(super) type Terms = Vec<(usize, Tracked)>;
+
 /// A variable's value is its constant plus Σ entry × (nonbasic variable − its anchor).
 pub(super) struct Tableau {
+    /// The variables that are left to move independently.
     pub nonbasic: Vec<usize>,
     /// The bound from which each nonbasic variable is measured. One with none is measured from 0.
     pub anchors: Vec<Option<Side>>,
@@ -17,16 +22,22 @@ pub(super) struct Tableau {
     constants: Vec<Tracked>,
     /// A row for each variable, and a column for each place in `nonbasic`.
     pub rows: SparseRows,
-    /// As in [`Solved`].
+    /// The rows whose equations follow from the others.
     pub dependent: Vec<usize>,
-    /// As in [`Solved`].
+    /// The logarithm of the absolute determinant of the basic columns in the other rows.
     pub log_determinant: f64,
 }
 
 impl Tableau {
-    pub fn new(solved: Solved, anchor_of: impl Fn(usize) -> Option<Side>) -> Self {
-        let Solved { nonbasic, expressions, dependent, log_determinant } = solved;
-        let anchors: Vec<_> = nonbasic.iter().map(|&variable| anchor_of(variable)).collect();
+    /// `expressions` gives every variable in terms of the nonbasic ones and the constant.
+    pub fn new(
+        nonbasic: Vec<usize>,
+        expressions: Vec<Terms>,
+        anchors: &[Option<Side>],
+        dependent: Vec<usize>,
+        log_determinant: f64,
+    ) -> Self {
+        let anchors: Vec<_> = nonbasic.iter().map(|&variable| *anchors.get(variable)?).collect();
         let mut places = vec![0; expressions.len()];
         nonbasic.iter().enumerate().for_each(|(place, &variable)| places[variable] = place);
         let mut constants = Vec::with_capacity(expressions.len());
@@ -63,6 +74,18 @@ impl Tableau {
     #[inline]
     pub fn row(&self, variable: usize) -> &[(usize, f64)] {
         self.rows.row(variable)
+    }
+
+    /// The inverse of the largest entry in each column, or 1 if it has none, once each variable's
+    /// row is multiplied by its factor.
+    pub fn units(&self, factors: &[f64]) -> DVector<f64> {
+        let mut largest = vec![0.0; self.dimension()];
+        for (variable, factor) in factors.iter().enumerate() {
+            for &(place, entry) in self.row(variable) {
+                largest[place] = most(largest[place], entry.abs() * factor);
+            }
+        }
+        DVector::from_vec(largest).map(|entry| if entry > 0.0 { entry.recip() } else { 1.0 })
     }
 
     /// The furthest that one nonbasic variable moves a variable, if each can move by its width.

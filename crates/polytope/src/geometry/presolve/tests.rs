@@ -5,7 +5,7 @@ use shiftbench_base::testing::assert_close;
 use shiftbench_base::{Resource, Seed};
 
 use super::*;
-use crate::geometry::{Body, HalfSpace, Polytope, Relation};
+use crate::geometry::{Body, Constraint, HalfSpace, Polytope, Relation};
 
 const INFINITY: f64 = f64::INFINITY;
 

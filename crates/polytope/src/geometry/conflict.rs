@@ -1,14 +1,49 @@
-//! Puts a [`Conflict`] into words.
+//! Why a model is empty, as data and in words.
 
 use shiftbench_base::numbers::brief;
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::text::some_of;
 
-use super::{Conflict, ConflictMember, Constraint, Model, Relation};
+use super::{Model, Relation};
 
 /// The most constraints that get a line each.
 const LISTED: usize = 20;
 /// With more bounds than this, those that only fix a sign share one line.
 const FEW: usize = 6;
+
+/// Constraints that no point satisfies. Without any one of them, the rest can be met.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Conflict {
+    /// The bounds other than 0 come first, and the equalities with the bound 0 come last.
+    pub members: Vec<ConflictMember>,
+    /// How far each bound other than 0 must move for the members to agree. It is the least
+    /// tolerance that resolves this conflict. Another conflict in the same model may need more.
+    pub distance: f64,
+}
+
+/// One bound in a [`Conflict`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ConflictMember {
+    /// What is bounded.
+    pub constraint: Constraint,
+    /// From which side.
+    pub relation: Relation,
+    /// The bound.
+    pub bound: f64,
+    /// How far this bound would have to move if no other did.
+    pub shortfall: f64,
+}
+
+/// A column or a row of a model, by its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constraint {
+    /// The bounds of a column.
+    Column(usize),
+    /// The bounds of a row.
+    Row(usize),
+}
 
 impl Conflict {
     /// A few lines that name the constraints, and say how far they are from feasible. The columns
@@ -22,13 +57,13 @@ impl Conflict {
         let is_balance = |member: &&ConflictMember| {
             !member.is_column() && member.relation == Relation::Equal && member.bound == 0.0
         };
-        let (balances, mut bounds): (Vec<_>, Vec<_>) = self.members.iter().partition(is_balance);
-        bounds.sort_by_key(|member| !is_suspect(member));
+        let members = sorted_by(&self.members, |member| f64::from(!is_suspect(member)));
+        let (balances, bounds): (Vec<_>, Vec<_>) = members.into_iter().partition(is_balance);
         let are_many = bounds.len() > FEW;
-        let (mut signs, bounds): (Vec<_>, Vec<_>) = bounds.into_iter().partition(|member| {
+        let (signs, bounds): (Vec<_>, Vec<_>) = bounds.into_iter().partition(|member| {
             are_many && member.is_column() && member.bound == 0.0 && !is_suspect(member)
         });
-        signs.sort_by(|a, b| a.shortfall.total_cmp(&b.shortfall));
+        let signs = sorted_by(signs, |member| member.shortfall);
 
         let mut lines =
             vec!["the body is empty, because these constraints cannot all hold:".to_owned()];
