@@ -23,6 +23,7 @@ use super::Polytope;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
+    /// The readers adjust bounds in place. Only the methods may add a column or a row.
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: Vec<Row>,
     column_numbers: HashMap<String, usize>,

@@ -29,6 +29,7 @@ impl SparseRows {
         Self { entries: Vec::with_capacity(entries), starts, columns }
     }
 
+    /// The matrix with these rows of non-zero entries.
     pub fn new(
         columns: usize,
         rows: impl ExactSizeIterator<Item: IntoIterator<Item = (usize, f64)>>,

@@ -111,12 +111,8 @@ fn without_range_slacks(mut model: Model) -> Result<Model> {
         numbers[column] = ranged.add_column(name, *lower, *upper)?;
     }
     for Row { name, lower, upper, entries } in model.rows {
-        ranged.add_row(
-            name,
-            lower,
-            upper,
-            entries.into_iter().map(|(column, a)| (numbers[column], a)),
-        )?;
+        let renumbered = entries.into_iter().map(|(column, a)| (numbers[column], a));
+        ranged.add_row(name, lower, upper, renumbered)?;
     }
     Ok(ranged)
 }

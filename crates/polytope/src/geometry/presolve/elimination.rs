@@ -26,7 +26,7 @@ const RESIDUAL: f64 = 1e-9;
 /// Solves the equations. `anchors` has the side from which each variable is measured if it stays
 /// nonbasic, and may be empty.
 ///
-/// Fails with [`Error::Empty`] if they contradict each other.
+/// Fails with [`Error::Empty`] if the equations contradict each other.
 ///
 /// Some orders of pivots pass through numbers so large that true entries are then taken for
 /// rounding error. So the solution is put back into the equalities, and the best of several is
@@ -136,8 +136,8 @@ impl<'a> Elimination<'a> {
             let value = system.columns + row;
             let weight = if system.bounds[value].is_fixed() { 0.0 } else { weights[value] };
             let mut terms = equation(system, row);
+            // A row's value of infinite weight is its pivot, and no other row holds it.
             if weight == f64::INFINITY {
-                // Then the row's value is its pivot, and no other row holds it.
                 terms.remove(terms.partition_point(|term| term.0 < value));
                 entry_count += terms.len();
                 pivots.push((value, terms));

@@ -1,5 +1,7 @@
 //! Turns a finished search into a full-dimensional polytope with the map back.
 
+use std::sync::Arc;
+
 use nalgebra::DVector;
 use shiftbench_base::lanes::most;
 use shiftbench_base::{Culprit, Result};
@@ -66,14 +68,8 @@ impl Search<'_> {
         if !(is_finite && offsets.iter().all(|&offset| offset > 0.0 && offset.is_finite())) {
             return Err(out_of_range());
         }
-        let frame = SparseFrame {
-            normals: normals.into(),
-            offsets,
-            origin,
-            basis: basis.into(),
-            log_scale,
-        };
-        Ok((frame, coordinates))
+        let [normals, basis] = [normals, basis].map(Arc::new);
+        Ok((SparseFrame { normals, offsets, origin, basis, log_scale }, coordinates))
     }
 
     /// The logarithm of the Euclidean volume of a unit cube in the nonbasic variables.
@@ -88,15 +84,20 @@ impl Search<'_> {
         }
         let mut weights = vec![f64::MAX; self.values.len()];
         weights[..columns].fill(1.0);
-        // The two determinants must be of the same rows.
+        // The two determinants must be of the same rows, so the dependent ones become 0 = 0.
         let dependent = &self.tableau.dependent;
-        dependent.iter().for_each(|&row| self.system.rows[row].clear());
-        dependent.iter().for_each(|&row| self.system.bounds[columns + row] = Bounds::at(0.0));
-        let even = solve(&self.system, &weights, &[], self.work).ok();
-        let even =
-            even.filter(|even| even.dependent.len() == dependent.len()).ok_or_else(|| {
-                Culprit::Body.ill_conditioned("the equalities are too nearly dependent")
-            })?;
+        for &row in dependent {
+            self.system.rows[row].clear();
+            self.system.bounds[columns + row] = Bounds::at(0.0);
+        }
+        let even = match solve(&self.system, &weights, &[], self.work) {
+            Ok(even) if even.dependent.len() == dependent.len() => even,
+            _ => {
+                return Err(
+                    Culprit::Body.ill_conditioned("the equalities are too nearly dependent")
+                );
+            }
+        };
         let gram = Hessian::new(&even, &vec![1.0; columns], self.work)?;
         Ok(gram.log_root_determinant() + even.log_determinant - self.tableau.log_determinant)
     }

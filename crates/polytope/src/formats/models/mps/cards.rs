@@ -74,7 +74,8 @@ pub(super) struct Card<'a> {
 const FIELDS: [Range<usize>; 6] = [1..3, 4..12, 14..22, 24..36, 39..47, 49..61];
 
 impl<'a> Card<'a> {
-    /// `is_known` says whether a word names a row or a column.
+    /// Fails unless the card has the form that its section calls for. `is_known` says whether a
+    /// word names a row or a column.
     pub fn read(
         line: &'a str,
         section: Section,
