@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::Result;
+use crate::{Result, Work};
 
 /// The result of `task` for each item.
 pub fn map<I: Send, T: Send>(
@@ -38,6 +38,20 @@ pub fn try_map<I: Send, T: Send>(
         is_needed.then(|| task(item).inspect_err(note_failure))
     });
     results.into_iter().flatten().collect()
+}
+
+/// [`try_map`] for tasks that count their work, all of which is added to `total`.
+pub fn try_map_counting<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    total: &mut Work,
+    task: impl Fn(I, &mut Work) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let counted = try_map(items, |item| {
+        let mut work = Work::default();
+        Ok((task(item, &mut work)?, work))
+    })?;
+    *total += counted.iter().map(|(_, work)| *work).sum();
+    Ok(counted.into_iter().map(|(result, _)| result).collect())
 }
 
 #[inline(never)]
