@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-use shiftbench_base::{Result, Seed, Work};
+use shiftbench_base::{Result, Seed, Work, parallel};
 use shiftbench_polytope::internal::CellId;
 
-use super::part::{Part, WarmSample, integrate};
+use super::part::{Part, integrate};
 use super::scoring::Scores;
 use super::{Cells, CellsOptions, Pieces, Restart};
 use crate::payoff::history::Window;
@@ -21,13 +20,12 @@ impl Cells {
         seed: Seed,
         work: &mut Work,
     ) -> Result<(Scores, Vec<Restart>)> {
-        let children = |part: &Part| {
-            Vec::from_iter(
-                pieces[&part.patch.cell].iter().map(|piece| Part::unknown(piece.plus(&part.patch))),
-            )
-        };
-        let next = |old: &Restart| old.with(old.parts.iter().flat_map(children).collect());
-        let mut restarts: Vec<_> = self.restarts.par_iter().map(next).collect();
+        let mut restarts = parallel::map(&self.restarts, |old| {
+            let parents = old.parts.iter().map(|part| &part.patch);
+            let patches =
+                parents.flat_map(|own| pieces[&own.cell].iter().map(|piece| piece.plus(own)));
+            old.with(patches.map(Part::unknown).collect())
+        });
         let mut by_cell: BTreeMap<CellId, Vec<&mut Part>> = BTreeMap::new();
         for part in restarts.iter_mut().rev().flat_map(|restart| &mut restart.parts) {
             by_cell.entry(part.patch.cell).or_default().push(part);
@@ -37,13 +35,12 @@ impl Cells {
             let options = CellsOptions { seed: seed.index(index), ..self.options };
             integrate(&mut parts, self.prepare(cell, &mut Work::default())?, &options)
         };
-        let by_cell = Vec::from_iter(by_cell).into_par_iter().with_max_len(1).enumerate();
-        let (works, scored) = rayon::join(
-            || by_cell.map(integrate).collect::<Result<Vec<_>>>(),
-            || self.scores(payoff, seed.child("payoff")),
+        let (works, scores) = rayon::join(
+            || parallel::try_map(by_cell.into_iter().enumerate(), integrate),
+            || self.scores(payoff, seed.child("payoff"), work),
         );
-        let (scores, scoring) = scored?;
-        *work += scoring + works?.into_iter().sum();
+        let scores = scores?;
+        *work += works?.into_iter().sum();
         Ok((scores, restarts))
     }
 
@@ -51,8 +48,7 @@ impl Cells {
     pub(super) fn give_frames(&self, restarts: &mut [Restart], work: &mut Work) -> Result<()> {
         let parts = restarts.iter_mut().flat_map(|restart| &mut restart.parts);
         for part in parts.filter(|part| part.rounded.is_none()) {
-            part.rounded = Some(Arc::new(self.walker(part, work)?.target().clone()));
-            part.kept = WarmSample::none(self.dimension, part.kept.variance());
+            part.settle(Arc::new(self.walker(part, work)?.target().clone()), part.variance());
         }
         Ok(())
     }

@@ -27,9 +27,8 @@ use itertools::Itertools;
 use limits::Size;
 use part::{Part, Patch, Walking, integrate};
 use rand::RngExt;
-use rayon::prelude::*;
 use shiftbench_base::logs::{draw_index, log_sum_exp};
-use shiftbench_base::{Phase, Result, Rng, Seed, SimdLevel, Work, ensure, invalid};
+use shiftbench_base::{Phase, Result, Rng, Seed, SimdLevel, Work, ensure, invalid, parallel};
 use shiftbench_polytope::internal::{
     ANNEALING, AffineFrame, Annealer, CellId, PREPARING, Refinement, STARTING, Target, WALKING,
     hit_and_run,
@@ -160,15 +159,17 @@ impl Cells {
         Ok(Self { restarts, work: work + cost, ..cells })
     }
 
-    #[cfg(test)]
-    pub(super) fn parts(&self) -> usize {
-        self.restarts.iter().map(|restart| restart.parts.len()).sum()
-    }
-
     /// Sweeps from a cell's centre. Rounded hit-and-run forgets its start in O(d) of them, and the
     /// distance to its target then falls geometrically.
     fn burn_in(&self) -> usize {
         ((1.0 + 0.5 * self.dimension as f64) * (10.0 / self.options.error).ln()).ceil() as usize
+    }
+
+    /// A block of chains that have forgotten their start at the cell's centre.
+    fn burnt_in<'a>(&self, walker: &'a dyn Annealer, seed: Seed) -> Walking<'a> {
+        let mut walking = Walking::new(walker, walker.width(), seed);
+        walking.chains.advance(self.burn_in());
+        walking
     }
 
     /// Whether a round, counted from 0, integrates every cell afresh.
@@ -182,13 +183,8 @@ impl Cells {
 
     /// Prepares cells in parallel. No two threads get the same one, so its work is counted once.
     fn prepare_all(&self, cells: impl Iterator<Item = CellId>, work: &mut Work) -> Result<()> {
-        let prepare = |cell| {
-            let mut work = Work::default();
-            self.prepare(cell, &mut work).map(|_| work)
-        };
-        let cells = cells.sorted_unstable().dedup().collect_vec();
-        *work += cells.into_par_iter().map(prepare).collect::<Result<Vec<_>>>()?.into_iter().sum();
-        Ok(())
+        let prepare = |cell, work: &mut Work| self.prepare(cell, work);
+        parallel::try_map_counting(cells.unique(), work, prepare).map(drop)
     }
 
     fn walker(&self, part: &Part, work: &mut Work) -> Result<Box<dyn Annealer>> {
@@ -247,7 +243,7 @@ impl Cells {
         let sweeps = self.options.draw_sweeps.or(is_cold.then(|| self.burn_in()))?;
         let mut work = Work::default();
         let walker = self.walker(part, &mut work).ok()?;
-        let mut walking = Walking::from(&*walker, &vec![0.0; walker.target().dimension()], seed);
+        let mut walking = Walking::new(&*walker, 1, seed);
         point.iter_mut().zip(walking.points(1, sweeps).point(0)).for_each(|(x, end)| *x = end);
         DRAWING.count(walking.chains.work());
         Some(work + walking.chains.work())
@@ -261,7 +257,7 @@ impl Cells {
         if let Some(work) = self.walk_to(part, Seed(rng.random()), point) {
             return work;
         }
-        let kept = part.kept.sample.point(systematic(&part.kept.sample.weights, 1, rng)[0]);
+        let kept = part.sample.point(systematic(&part.sample.weights, 1, rng)[0]);
         point.iter_mut().zip(kept).for_each(|(x, kept)| *x = kept);
         Work::default()
     }
@@ -297,7 +293,7 @@ impl Engine for Cells {
             self.dropped = self.prune(&mut restarts);
         }
         // Freeing the parts would be the longest stretch of a round on one thread.
-        std::mem::replace(&mut self.restarts, restarts).into_par_iter().for_each(drop);
+        parallel::map(std::mem::replace(&mut self.restarts, restarts), drop);
         self.work = work;
         self.sensitivity += scores.sensitivity();
         self.round += 1;

@@ -29,14 +29,9 @@ pub(super) struct Part {
     pub log_integral: f64,
     /// The cell, rounded for this exponent or for one near it, if it has been since the last round.
     pub rounded: Option<Arc<Target>>,
-    pub kept: WarmSample,
-}
-
-/// A part's points, in the user's coordinates.
-#[derive(Clone)]
-pub(super) struct WarmSample {
+    /// In the user's coordinates.
     pub sample: WeightedPoints,
-    /// The variance of the part's log-integral, less the reciprocal of the effective size.
+    /// The variance of the log-integral, less the reciprocal of the sample's effective size.
     pub settled: f64,
 }
 
@@ -49,20 +44,6 @@ pub(super) fn error_of(variance: f64) -> f64 {
     2.0 * variance.sqrt()
 }
 
-impl WarmSample {
-    pub fn none(dimension: usize, variance: f64) -> Self {
-        Self { sample: WeightedPoints::empty(dimension), settled: variance }
-    }
-
-    pub fn effective(&self) -> f64 {
-        if self.sample.len() == 0 { 0.0 } else { self.sample.effective() }
-    }
-
-    pub fn variance(&self) -> f64 {
-        self.settled + if self.sample.len() == 0 { 0.0 } else { self.effective().recip() }
-    }
-}
-
 impl Patch {
     /// The function that is 0 on a cell.
     pub fn level(cell: CellId, dimension: usize) -> Self {
@@ -71,9 +52,11 @@ impl Patch {
 
     /// λ times a term, whatever its region.
     pub fn of(cell: CellId, term: &Term, rate: f64, dimension: usize) -> Self {
-        let slope = term.slope(dimension) * rate;
-        let curvature = term.curvature().map(|curvature| curvature * rate);
-        Self { cell, constant: rate * term.constant, exponent: Paraboloid { slope, curvature } }
+        let slope = term.slope(dimension);
+        let curvature = term.curvature();
+        let exponent =
+            Paraboloid { slope: slope * rate, curvature: curvature.map(|bend| bend * rate) };
+        Self { cell, constant: rate * term.constant, exponent }
     }
 
     /// The sum of the two functions, on this patch's cell.
@@ -89,10 +72,31 @@ impl Patch {
 }
 
 impl Part {
-    /// A patch of whose integral nothing is known yet.
+    /// A patch whose integral is the mass of a sample. Nothing is known of it if that has no point.
+    pub fn new(patch: Patch, sample: WeightedPoints, settled: f64) -> Self {
+        let settled = if sample.len() == 0 { f64::INFINITY } else { settled };
+        Self { patch, log_integral: sample.log_mass, rounded: None, sample, settled }
+    }
+
     pub fn unknown(patch: Patch) -> Self {
-        let kept = WarmSample::none(patch.exponent.slope.len(), f64::INFINITY);
-        Self { patch, log_integral: f64::NEG_INFINITY, rounded: None, kept }
+        let sample = WeightedPoints::empty(patch.exponent.slope.len());
+        Self::new(patch, sample, f64::INFINITY)
+    }
+
+    pub fn effective(&self) -> f64 {
+        if self.sample.len() == 0 { 0.0 } else { self.sample.effective() }
+    }
+
+    /// That of the log-integral.
+    pub fn variance(&self) -> f64 {
+        self.settled + if self.sample.len() == 0 { 0.0 } else { self.effective().recip() }
+    }
+
+    /// Keeps a rounded cell in place of the points, with a log-integral of this variance.
+    pub fn settle(&mut self, rounded: Arc<Target>, variance: f64) {
+        self.rounded = Some(rounded);
+        self.sample = WeightedPoints::empty(self.sample.dimension);
+        self.settled = variance;
     }
 }
 
@@ -121,37 +125,30 @@ pub(super) fn integrate(
         let is_solid = body.hidden_equalities() == 0;
         part.log_integral =
             if is_solid { part.patch.constant + integral.log_value } else { f64::NEG_INFINITY };
-        part.kept = WarmSample::none(part.patch.exponent.slope.len(), variance_of(integral.error));
-        part.rounded = Some(rounded);
+        part.settle(rounded, variance_of(integral.error));
         work += integral.work;
     }
     Ok(work)
 }
 
-/// A block of chains, which records where it has been.
+/// Some chains in a cell, which record where they have been.
 pub(super) struct Walking<'a> {
     frame: &'a AffineFrame,
     pub chains: Box<dyn Chains + 'a>,
-    /// The numbers in one reading of the chains.
-    size: usize,
+    count: usize,
 }
 
 impl<'a> Walking<'a> {
-    /// Chains at these points of the walker's own frame.
-    pub fn from(walker: &'a dyn Annealer, locals: &[f64], seed: Seed) -> Self {
-        let chains = walker.start(locals, seed, 0);
-        Self { frame: &walker.target().frame, chains, size: locals.len() }
+    /// `count` chains, at most a block of them, at the cell's centre.
+    pub fn new(walker: &'a dyn Annealer, count: usize, seed: Seed) -> Self {
+        let frame = &walker.target().frame;
+        Self { frame, chains: walker.start(&vec![0.0; count * frame.dimension()], seed, 0), count }
     }
 
-    /// A whole block of chains at the cell's centre.
-    pub fn from_centre(walker: &'a dyn Annealer, seed: Seed) -> Self {
-        Self::from(walker, &vec![0.0; walker.width() * walker.target().dimension()], seed)
-    }
-
-    /// Where the chains are, in the user's coordinates, after each of some runs of sweeps.
-    pub fn points(&mut self, runs: usize, sweeps: usize) -> WeightedPoints {
-        let mut locals = vec![0.0; runs * self.size];
-        for reading in locals.chunks_exact_mut(self.size) {
+    /// At least `count` points, in the user's coordinates. A chain gives one after every `sweeps`.
+    pub fn points(&mut self, count: usize, sweeps: usize) -> WeightedPoints {
+        let mut locals = vec![0.0; count.next_multiple_of(self.count) * self.frame.dimension()];
+        for reading in locals.chunks_exact_mut(self.count * self.frame.dimension()) {
             self.chains.advance(sweeps);
             self.chains.read(reading);
         }

@@ -1,11 +1,9 @@
 //! The estimate of ∫ u pₜ, which scores the learner and is no part of its rule.
 
-use rayon::prelude::*;
 use shiftbench_base::simd::dot;
-use shiftbench_base::{Result, Seed, SimdLevel, Work};
-use shiftbench_polytope::internal::Annealer;
+use shiftbench_base::{Result, Seed, SimdLevel, Work, parallel};
 
-use super::part::{Part, Walking, variance_of};
+use super::part::{Walking, variance_of};
 use super::{Cells, Restart, SCORING};
 use crate::payoff::history::Window;
 
@@ -39,7 +37,6 @@ impl Scores {
 struct Stratum<'a> {
     mass: f64,
     walking: Walking<'a>,
-    width: usize,
     count: usize,
     /// The first payoff. The sums are of differences from it, which lose no digits.
     first: Option<f64>,
@@ -50,67 +47,50 @@ struct Stratum<'a> {
 
 impl Cells {
     /// The cold form's scores. Each part's share of the draws is in proportion to its mass.
-    pub(super) fn scores(&self, payoff: &Window, seed: Seed) -> Result<(Scores, Work)> {
-        let prepare = |&(mass, part): &(f64, &Part)| {
-            let mut work = Work::default();
-            Ok(((mass, self.walker(part, &mut work)?), work))
-        };
-        let masses = self.restarts.iter().flat_map(Restart::masses);
-        let masses: Vec<_> = masses.filter(|&(mass, _)| mass > 0.0).collect();
-        let (walkers, preparing): (Vec<_>, Vec<Work>) =
-            masses.par_iter().map(prepare).collect::<Result<_>>()?;
-        let mut work = preparing.into_iter().sum();
-        let scores =
-            SCORING.run_counting(&mut work, |work| self.score(&walkers, payoff, seed, work));
-        Ok((scores, work))
+    pub(super) fn scores(&self, payoff: &Window, seed: Seed, work: &mut Work) -> Result<Scores> {
+        let parts = self.restarts.iter().flat_map(Restart::masses).filter(|&(mass, _)| mass > 0.0);
+        let walkers = parallel::try_map_counting(parts, work, |(mass, part), work| {
+            Ok((mass, self.walker(part, work)?))
+        })?;
+        SCORING.run_counting(work, |work| {
+            let mut strata =
+                parallel::map(walkers.iter().enumerate(), |(index, (mass, walker))| {
+                    Stratum::new(*mass, self.burnt_in(&**walker, seed.index(index)))
+                });
+            let scores = self.score(&mut strata, payoff);
+            // This also frees the chains in parallel.
+            let works = parallel::map(strata, |one| one.walking.chains.work() + one.evaluating);
+            *work += works.into_iter().sum();
+            Ok(scores)
+        })
     }
 
-    fn score(
-        &self,
-        walkers: &[(f64, Box<dyn Annealer>)],
-        payoff: &Window,
-        seed: Seed,
-        work: &mut Work,
-    ) -> Scores {
+    fn score(&self, strata: &mut [Stratum], payoff: &Window) -> Scores {
         let most = MOST_DRAWS / self.options.error.powi(2);
         let sweeps = 1 + self.dimension / 4;
-        let mut strata: Vec<_> = (walkers.par_iter().enumerate())
-            .map(|(index, (mass, walker))| {
-                let mut stratum = Stratum::new(*mass, &**walker, seed.index(index));
-                stratum.walking.chains.advance(self.burn_in());
-                stratum.draw(FIRST_SHARE * most, sweeps, payoff);
-                stratum
-            })
-            .collect();
-        let scores =
-            |strata: &[Stratum]| Scores(strata.iter().map(|one| (one.mass, one.mean())).collect());
+        let draw = |strata: &mut [Stratum], total: f64| {
+            Scores(parallel::map(strata, |one| (one.mass, one.draw(total, sweeps, payoff))))
+        };
+        let first = draw(strata, FIRST_SHARE * most);
         let within: f64 = strata.iter().map(|one| one.mass * one.variance()).sum();
-        let between = (self.sensitivity + scores(&strata).sensitivity()) / (self.round + 1) as f64;
+        let between = (self.sensitivity + first.sensitivity()) / (self.round + 1) as f64;
         // A payoff that has been the same at every draw gives NaN, and then gets the most.
         let draws = (within / (NEGLIGIBLE * between * variance_of(self.options.error))).min(most);
-        if draws > FIRST_SHARE * most {
-            strata.par_iter_mut().for_each(|stratum| stratum.draw(draws, sweeps, payoff));
-        }
-        *work += strata.iter().map(|one| one.walking.chains.work() + one.evaluating).sum();
-        let scores = scores(&strata);
-        strata.into_par_iter().for_each(drop);
-        scores
+        if draws > FIRST_SHARE * most { draw(strata, draws) } else { first }
     }
 }
 
 impl<'a> Stratum<'a> {
-    fn new(mass: f64, walker: &'a dyn Annealer, seed: Seed) -> Self {
-        let walking = Walking::from_centre(walker, seed);
-        let (width, evaluating) = (walker.width(), Work::default());
-        Self { mass, walking, width, count: 0, first: None, sum: 0.0, squares: 0.0, evaluating }
+    fn new(mass: f64, walking: Walking<'a>) -> Self {
+        let evaluating = Work::default();
+        Self { mass, walking, count: 0, first: None, sum: 0.0, squares: 0.0, evaluating }
     }
 
-    /// Draws until it has its share of `total` draws, and at least one.
-    fn draw(&mut self, total: f64, sweeps: usize, payoff: &Window) {
+    /// Draws until it has its share of `total` draws, and at least one. Returns their mean payoff.
+    fn draw(&mut self, total: f64, sweeps: usize, payoff: &Window) -> f64 {
         let wanted = 1 + (self.mass * total) as usize;
         while self.count < wanted {
-            let runs = (wanted - self.count).min(BATCH).div_ceil(self.width);
-            let points = self.walking.points(runs, sweeps);
+            let points = self.walking.points((wanted - self.count).min(BATCH), sweeps);
             let (mut values, work) = payoff.evaluate(&points.blocks, SimdLevel::best());
             let values = &mut values.as_flattened_mut()[..points.len()];
             let first = *self.first.get_or_insert(values[0]);
@@ -120,9 +100,6 @@ impl<'a> Stratum<'a> {
             self.squares += dot(values, values);
             self.evaluating += work;
         }
-    }
-
-    fn mean(&self) -> f64 {
         self.first.unwrap_or_default() + self.sum / self.count as f64
     }
 

@@ -10,6 +10,13 @@ const ROUNDS: usize = 9;
 /// The cuts lie on the edges of the quadrature's strips.
 const STRIPS: usize = 3000;
 
+impl Cells {
+    /// The cells of all the restarts.
+    pub(in crate::learners) fn parts(&self) -> usize {
+        self.restarts.iter().map(|restart| restart.parts.len()).sum()
+    }
+}
+
 /// A round's payoff along one axis: a bowl whose peak moves, and on the first axis a jump at one
 /// of two places.
 fn along(round: usize, axis: usize, jump: f64, x: f64) -> f64 {

@@ -5,14 +5,13 @@
 //! from cold only when its variance has outgrown its part of the error.
 
 use nalgebra::{DMatrix, DVector};
-use rayon::prelude::*;
 use shiftbench_base::lanes::{LANES, Lanes};
 use shiftbench_base::logs::log_sum_exp;
-use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work};
+use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work, parallel};
 use shiftbench_polytope::internal::{AffineFrame, Annealer};
 
 use super::limits::Size;
-use super::part::{Part, Walking, WarmSample, error_of, integrate, located, variance_of};
+use super::part::{Part, error_of, integrate, located, variance_of};
 use super::scoring::Scores;
 use super::{Cells, CellsOptions, Pieces, REWEIGHTING, Restart};
 use crate::learners::weighted_points::{WeightedPoints, systematic};
@@ -61,13 +60,6 @@ pub(super) fn kept_points(size: Size, error: f64) -> f64 {
         + (size.parts * points_for(LOOSEST_VARIANCE / SPARE)) as f64
 }
 
-/// A restart after the round, by its kept points alone.
-struct Reweighted {
-    restart: Restart,
-    scores: Scores,
-    work: Work,
-}
-
 impl Cells {
     /// The round's scores, and each restart's parts after the round.
     pub(super) fn advance_warm(
@@ -78,31 +70,30 @@ impl Cells {
         work: &mut Work,
     ) -> Result<(Scores, Vec<Restart>)> {
         let reweighted = REWEIGHTING.run_counting(work, |work| {
-            let reweighted: Vec<_> = self
-                .restarts
-                .par_iter()
-                .map(|restart| self.reweight(restart, pieces, payoff))
-                .collect();
-            *work += reweighted.iter().map(|one| one.work).sum();
-            reweighted
-        });
-        let scores = Scores(reweighted.iter().flat_map(|one| &one.scores.0).copied().collect());
-        let mut restarts: Vec<_> = reweighted.into_iter().map(|one| one.restart).collect();
+            let reweight = |old, work: &mut Work| Ok(self.reweight(old, pieces, payoff, work));
+            parallel::try_map_counting(&self.restarts, work, reweight)
+        })?;
+        let (scores, mut restarts): (Vec<_>, Vec<_>) = reweighted.into_iter().unzip();
         self.integrate_stale_parts(&mut restarts, seed, work)?;
-        Ok((scores, restarts))
+        Ok((Scores(scores.into_iter().flat_map(|own| own.0).collect()), restarts))
     }
 
     /// Reweights a restart's points, and shares those of a cell that was cut among its pieces.
-    fn reweight(&self, restart: &Restart, pieces: &Pieces, payoff: &Window) -> Reweighted {
+    fn reweight(
+        &self,
+        restart: &Restart,
+        pieces: &Pieces,
+        payoff: &Window,
+        work: &mut Work,
+    ) -> (Scores, Restart) {
         let simd = SimdLevel::best();
-        let mut work = Work::default();
         let mut scores = Scores(Vec::new());
         let mut parts = Vec::new();
         for (mass, parent) in restart.masses() {
-            let mut tilted = parent.kept.sample.clone();
+            let mut tilted = parent.sample.clone();
             let (values, cost) = payoff.evaluate(&tilted.blocks, simd);
             scores.0.push((mass, tilted.mean(&values)));
-            work += cost;
+            *work += cost;
             tilted.log_mass = parent.log_integral;
             tilted.apply(tilted.tilt(self.rule.learning_rate(), &values, simd));
 
@@ -112,16 +103,12 @@ impl Cells {
                 let sample = if is_uncut {
                     std::mem::replace(&mut tilted, WeightedPoints::empty(self.dimension))
                 } else {
-                    within(&tilted, |points| self.refinement.holds(patch.cell, points, &mut work))
+                    within(&tilted, |points| self.refinement.holds(patch.cell, points, work))
                 };
-                // Nothing is known of the integral of a piece that holds no point.
-                let settled = if sample.len() == 0 { f64::INFINITY } else { parent.kept.settled };
-                let log_integral = sample.log_mass;
-                let kept = WarmSample { sample, settled };
-                parts.push(Part { patch, log_integral, rounded: None, kept });
+                parts.push(Part::new(patch, sample, parent.settled));
             }
         }
-        Reweighted { restart: restart.with(parts), scores, work }
+        (scores, restart.with(parts))
     }
 
     /// Integrates from cold each part whose variance has outgrown what it is allowed.
@@ -131,14 +118,14 @@ impl Cells {
         seed: Seed,
         work: &mut Work,
     ) -> Result<()> {
-        let is_stale = |part: &Part, allowed| part.kept.variance() > allowed;
+        let is_stale = |part: &Part, allowed| part.variance() > allowed;
         let integrate = |part: &mut Part, allowed: f64, seed| {
             let error = error_of(allowed / FRESH_PARTS);
             let body = self.prepare(part.patch.cell, &mut Work::default())?;
             integrate(&mut [part], body, &CellsOptions { error, seed, ..self.options })
         };
         for pass in 0..INTEGRATION_PASSES {
-            if self.renew(restarts, is_stale, integrate, seed.index(pass), work)? == 0 {
+            if self.renew(restarts, is_stale, &integrate, seed.index(pass), work)? == 0 {
                 break;
             }
         }
@@ -152,47 +139,34 @@ impl Cells {
         seed: Seed,
         work: &mut Work,
     ) -> Result<()> {
-        let is_short = |part: &Part, allowed| {
-            part.kept.effective() < RESAMPLE_BELOW * points_for(allowed) as f64
-        };
+        let is_short =
+            |part: &Part, allowed| part.effective() < RESAMPLE_BELOW * points_for(allowed) as f64;
         let restock = |part: &mut Part, allowed: f64, seed| {
             self.replace_points(part, points_for(allowed / SPARE), seed)
         };
-        self.renew(restarts, is_short, restock, seed, work).map(drop)
+        self.renew(restarts, is_short, &restock, seed, work).map(drop)
     }
 
     /// Gives a part `count` points of even weight in place of its own.
     fn replace_points(&self, part: &mut Part, count: usize, seed: Seed) -> Result<Work> {
         let mut preparing = Work::default();
         let walker = self.walker(part, &mut preparing)?;
-        let (sample, walking) = if part.kept.effective() < LEAST_TO_RESAMPLE {
-            self.walk_from_centre(&*walker, count, seed)
+        let (sample, walking) = if part.effective() < LEAST_TO_RESAMPLE {
+            let mut walking = self.burnt_in(&*walker, seed);
+            (walking.points(count, self.thinning()), walking.chains.work())
         } else {
-            self.resample_and_move(&part.kept.sample, &*walker, count, seed)?
+            self.resample_and_move(&part.sample, &*walker, count, seed)?
         };
         REWEIGHTING.count(walking);
         // The integral is as well known as it was, whatever the number of points.
-        let settled = part.kept.variance() - (count as f64).recip();
-        part.kept = WarmSample { sample, settled };
+        part.settled = part.variance() - (count as f64).recip();
+        part.sample = sample;
         Ok(preparing + walking)
     }
 
     /// The sweeps after which a point counts as a new one. Rounded hit-and-run needs O(d).
     fn thinning(&self) -> usize {
         2 + self.dimension / 2
-    }
-
-    /// Points from one block of chains that start at the cell's centre.
-    fn walk_from_centre(
-        &self,
-        walker: &dyn Annealer,
-        count: usize,
-        seed: Seed,
-    ) -> (WeightedPoints, Work) {
-        let mut walking = Walking::from_centre(walker, seed);
-        walking.chains.advance(self.burn_in());
-        let points = walking.points(count / walker.width(), self.thinning());
-        (points, walking.chains.work())
     }
 
     /// Points, each from a chain that starts at one drawn from the sample.
@@ -224,8 +198,8 @@ impl Cells {
     fn renew(
         &self,
         restarts: &mut [Restart],
-        is_due: impl Fn(&Part, f64) -> bool,
-        remake: impl Fn(&mut Part, f64, Seed) -> Result<Work> + Sync,
+        is_due: fn(&Part, f64) -> bool,
+        remake: &(dyn Fn(&mut Part, f64, Seed) -> Result<Work> + Sync),
         seed: Seed,
         work: &mut Work,
     ) -> Result<usize> {
@@ -244,9 +218,9 @@ impl Cells {
             }
         }
         self.prepare_all(due.iter().map(|(_, part)| part.patch.cell), work)?;
-        let works: Vec<Work> = (due.into_par_iter().enumerate())
-            .map(|(index, (allowed, part))| remake(part, allowed, seed.index(index)))
-            .collect::<Result<_>>()?;
+        let works = parallel::try_map(due.into_iter().enumerate(), |(index, (allowed, part))| {
+            remake(part, allowed, seed.index(index))
+        })?;
         *work += works.iter().copied().sum();
         for restart in restarts {
             restart.parts.retain(|part| part.log_integral > f64::NEG_INFINITY);
@@ -265,7 +239,7 @@ impl Cells {
                 let affordable = (DROPPED_SHARE * self.options.error - dropped) * ONE_DROP_SHARE;
                 // The mass is at hand, and rules out most parts.
                 let is_light = *log_scale + part.log_integral < log_share + affordable.ln();
-                if !is_light || part.kept.effective() < LEAST_TO_DROP {
+                if !is_light || part.effective() < LEAST_TO_DROP {
                     return true;
                 }
                 let log_peak = *log_scale + part.patch.constant + self.exponent_bound(part);
@@ -282,8 +256,8 @@ impl Cells {
 
     /// A bound on a part's exponent, from its points. A log-concave density's peak is within eᵈ of
     /// its geometric mean.
-    fn exponent_bound(&self, Part { patch, kept, .. }: &Part) -> f64 {
-        let points = (0..kept.sample.len()).map(|index| kept.sample.point(index));
+    fn exponent_bound(&self, Part { patch, sample, .. }: &Part) -> f64 {
+        let points = (0..sample.len()).map(|index| sample.point(index));
         let heights =
             points.map(|point| patch.exponent.at(&DVector::from_iterator(self.dimension, point)));
         heights.fold(f64::MIN, f64::max) + self.dimension as f64
