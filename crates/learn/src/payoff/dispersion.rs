@@ -1,9 +1,9 @@
 //! How tightly a stream's discontinuities crowd together.
 
+use itertools::Itertools;
 use rand::RngExt;
-use rayon::prelude::*;
 use shiftbench_base::simd::dot;
-use shiftbench_base::{Result, Seed, ensure};
+use shiftbench_base::{Result, Seed, ensure, parallel};
 use shiftbench_polytope::{Body, Density, HalfSpace, Sampler, SamplerOptions};
 
 use super::{Payoff, Piece, Stream};
@@ -57,13 +57,14 @@ impl Dispersion {
         let radius = |step| stream.radius() * horizon.powf(-(step as f64) / STEPS as f64);
         let radii: Vec<f64> = (0..=STEPS * 3 / 2).map(radius).collect();
         let is_exact = stream.domain().dimension() == 1;
+        let faces = Faces::new(stream)?;
         let (counts, jump_counts, has_wide_pieces) = if is_exact {
-            let jumps = jumps_on_a_line(stream)?;
+            let jumps = faces.jumps_on_a_line();
             let count = |&radius: &f64| busiest_window(&jumps, 2.0 * radius, stream.rounds());
-            let (counts, jump_counts) = radii.par_iter().map(count).unzip();
+            let (counts, jump_counts) = parallel::map(&radii, count).into_iter().unzip();
             (counts, jump_counts, has_wide_pieces(stream, &jumps))
         } else {
-            let counts = Faces::new(stream)?.busiest_balls(&radii, seed)?;
+            let counts = faces.busiest_balls(&radii, seed)?;
             (counts.clone(), counts, false)
         };
         let beta = 1.0 - (counts[radii.len() - 1].max(1) as f64).ln() / horizon.ln();
@@ -94,20 +95,6 @@ fn hidden_exponent(jump_counts: &[usize], horizon: f64) -> f64 {
     };
     let above_floor = jump_counts.iter().take_while(|&&count| count as f64 >= ABOVE_FLOOR * floor);
     above_floor.enumerate().map(exponent).fold(0.0, f64::max)
-}
-
-/// Each jump's place and round, in order of place.
-fn jumps_on_a_line(stream: &Stream) -> Result<Vec<(f64, usize)>> {
-    let faces = Faces::new(stream)?;
-    let mut jumps = Vec::new();
-    for round in 0..stream.rounds() {
-        jumps.extend(Piece::jumps(stream.pieces(round)).map(|(place, _)| (place, round)));
-        let places = faces.sides[round].iter().map(|side| (side, side.offset / side.normal[0]));
-        let places = places.filter(|&(side, place)| faces.jumps_at(round, side, &[place]));
-        jumps.extend(places.map(|(_, place)| (place, round)));
-    }
-    jumps.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(jumps)
 }
 
 /// The most rounds with a jump in one window of this width, and the most jumps in one.
@@ -152,18 +139,28 @@ struct Faces<'a> {
 
 impl<'a> Faces<'a> {
     fn new(stream: &'a Stream) -> Result<Self> {
-        let sides = |payoff: Payoff| match payoff {
-            Payoff::Steps(_) => Vec::new(),
-            _ => payoff
-                .terms()
-                .unwrap_or_default()
-                .iter()
-                .flat_map(|term| &term.region)
-                .filter_map(HalfSpace::normalised)
-                .collect(),
+        let sides = |payoff: Payoff| {
+            if let Payoff::Steps(_) = payoff {
+                return Vec::new();
+            }
+            let terms = payoff.terms().unwrap_or_default();
+            terms.iter().flat_map(|term| &term.region).filter_map(HalfSpace::normalised).collect()
         };
         let least_jump = 1e-6 * stream.range()?;
         Ok(Self { stream, sides: stream.payoffs().map(sides).collect(), least_jump })
+    }
+
+    /// Each jump's place and round, in order of place.
+    fn jumps_on_a_line(&self) -> Vec<(f64, usize)> {
+        let mut jumps = Vec::new();
+        for (round, sides) in self.sides.iter().enumerate() {
+            jumps.extend(Piece::jumps(self.stream.pieces(round)).map(|(place, _)| (place, round)));
+            let places = sides.iter().map(|side| (side, side.offset / side.normal[0]));
+            let places = places.filter(|&(side, place)| self.jumps_at(round, side, &[place]));
+            jumps.extend(places.map(|(_, place)| (place, round)));
+        }
+        jumps.sort_by(|a, b| a.0.total_cmp(&b.0));
+        jumps
     }
 
     fn jumps_at(&self, round: usize, side: &HalfSpace, point: &[f64]) -> bool {
@@ -195,26 +192,23 @@ impl<'a> Faces<'a> {
         options.seed = seed;
         let samples = Sampler::new(&Body::solid(domain)?, &Density::uniform(), &options)?
             .sample(count, 16, seed)?;
-        let counts = |(index, start): (usize, &[f64])| -> Vec<usize> {
+        let distances = |(index, start): (usize, &[f64])| {
             let mut centre = start.to_vec();
             let mut rng = seed.index(index).rng();
             let pulls = if faces.is_empty() { 0 } else { 1 + index % 4 };
-            let onto: Vec<_> =
-                (0..pulls).map(|_| faces[rng.random_range(0..faces.len())]).collect();
+            let onto = (0..pulls).map(|_| faces[rng.random_range(0..faces.len())]).collect_vec();
             for side in onto.iter().cycle().take(64 * pulls) {
                 centre = moved(&centre, side, gap(&centre, side));
             }
-            let distances: Vec<_> =
-                (0..rounds).map(|round| self.distance(round, &centre)).collect();
-            radii
-                .iter()
-                .map(|radius| distances.iter().filter(|&far| far <= radius).count())
-                .collect()
+            (0..rounds).map(|round| self.distance(round, &centre)).collect_vec()
         };
-        let starts: Vec<_> = samples.points().enumerate().collect();
-        let most =
-            |a: Vec<usize>, b: Vec<usize>| a.into_iter().zip(b).map(|(a, b)| a.max(b)).collect();
-        Ok(starts.into_par_iter().map(counts).reduce(|| vec![0; radii.len()], most))
+        let counts = parallel::map(samples.points().enumerate(), |start| {
+            let distances = distances(start);
+            let within = |radius| distances.iter().filter(|&far| far <= radius).count();
+            radii.iter().map(within).collect_vec()
+        });
+        let most = |step: usize| counts.iter().fold(0, |most, own| own[step].max(most));
+        Ok((0..radii.len()).map(most).collect())
     }
 }
 

@@ -2,6 +2,7 @@
 //! answers in any dimension.
 
 use itertools::Itertools;
+use shiftbench_base::sorting::sorted;
 use shiftbench_polytope::Polytope;
 use shiftbench_polytope::internal::AffineFrame;
 
@@ -88,9 +89,7 @@ pub(crate) struct Sum {
 impl Sum {
     /// Zero, with room for these arcs.
     pub fn over(arcs: &[Arc]) -> Self {
-        let mut edges: Vec<_> =
-            arcs.iter().flat_map(|arc| [arc.from, arc.to]).chain([0.0, 1.0]).collect();
-        edges.sort_by(f64::total_cmp);
+        let mut edges = sorted(arcs.iter().flat_map(|arc| [arc.from, arc.to]).chain([0.0, 1.0]));
         // A sliver between two spellings of one cut would pay both sides, or neither.
         edges.dedup_by(|next, kept| *next - *kept < 1e-13);
         Self { changes: vec![[0.0; 3]; edges.len()], edges }
