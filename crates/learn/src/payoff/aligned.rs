@@ -80,15 +80,10 @@ impl Aligner {
         }
         if let Some((side, slope)) = term.as_ridge() {
             let Direction { axis, level, rate } = self.direction(side)?;
-            return Some(vec![(
-                axis,
-                Parabola([term.constant + slope * level, slope * rate, 0.0]),
-            )]);
+            let line = Parabola([term.constant + slope * level, slope * rate, 0.0]);
+            return Some(vec![(axis, line)]);
         }
-        let shape =
-            Paraboloid { slope: term.slope(self.frame.dimension()), curvature: term.curvature() };
-        let constant = term.constant + shape.at(&self.frame.origin);
-        let Paraboloid { slope, curvature } = shape.in_frame(&self.frame);
+        let (constant, Paraboloid { slope, curvature }) = term.in_frame(&self.frame);
         let dust = DUST * curvature.as_ref().map_or(0.0, |bend| bend.amax()).max(slope.amax());
         let mut shapes = Vec::new();
         for axis in 0..slope.len() {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use nalgebra::DVector;
 use shiftbench_base::{Result, invalid};
+use shiftbench_polytope::internal::Paraboloid;
 use shiftbench_polytope::{Body, Polytope};
 
 use super::{Payoff, Piece, Ramp, Ramps, Separable, Term};
@@ -13,6 +14,8 @@ use super::{Payoff, Piece, Ramp, Ramps, Separable, Term};
 #[derive(Clone, Debug)]
 pub struct Stream {
     domain: Polytope,
+    /// The prepared domain. Step functions need none.
+    body: Option<Box<Body>>,
     bounding_box: Vec<(f64, f64)>,
     /// Where each round's pieces or terms end. One array for all rounds keeps a long stream from
     /// costing a cache miss a round, which would be timed as the engine's.
@@ -23,8 +26,8 @@ pub struct Stream {
 #[derive(Clone, Debug)]
 enum Parts {
     Pieces { pieces: Vec<Piece>, range: f64 },
-    Terms { terms: Vec<Term>, body: Box<Body> },
-    Ramps { normals: Vec<Vec<f64>>, ramps: Vec<Ramp>, body: Box<Body> },
+    Terms(Vec<Term>),
+    Ramps { normals: Vec<Vec<f64>>, ramps: Vec<Ramp> },
 }
 
 impl Stream {
@@ -33,6 +36,7 @@ impl Stream {
         Piece::check_domain(&domain)?;
         Ok(Self {
             domain: Polytope::cube(1, domain.start, domain.end)?,
+            body: None,
             bounding_box: vec![(domain.start, domain.end)],
             ends: vec![0],
             parts: Parts::Pieces { pieces: Vec::new(), range: 0.0 },
@@ -43,20 +47,14 @@ impl Stream {
     pub fn piecewise(domain: Polytope) -> Result<Self> {
         let body = Box::new(Body::solid(&domain)?);
         let bounding_box = body.bounding_box()?;
-        let parts = Parts::Terms { terms: Vec::new(), body };
-        Ok(Self { domain, bounding_box, ends: vec![0], parts })
+        let parts = Parts::Terms(Vec::new());
+        Ok(Self { domain, body: Some(body), bounding_box, ends: vec![0], parts })
     }
 
-    /// A stream on this one's domain whose rounds are each `per_round` of the ramps.
-    pub(crate) fn with_ramps(
-        self,
-        normals: Vec<Vec<f64>>,
-        ramps: Vec<Ramp>,
-        per_round: usize,
-    ) -> Result<Self> {
-        let ends = (0..=ramps.len()).step_by(per_round).collect();
-        let body = Box::new(Body::solid(&self.domain)?);
-        Ok(Self { ends, parts: Parts::Ramps { normals, ramps, body }, ..self })
+    /// Replaces the rounds of a piecewise stream by ramps, one on each normal in every round.
+    pub(crate) fn with_ramps(self, normals: Vec<Vec<f64>>, ramps: Vec<Ramp>) -> Self {
+        let ends = (0..=ramps.len()).step_by(normals.len()).collect();
+        Self { ends, parts: Parts::Ramps { normals, ramps }, ..self }
     }
 
     /// Adds a round, which must be of the stream's kind.
@@ -69,12 +67,12 @@ impl Stream {
                 pieces.extend_from_slice(new);
                 pieces.len()
             }
-            (Parts::Terms { terms, .. }, Payoff::Terms(new)) => {
+            (Parts::Terms(terms), Payoff::Terms(new)) => {
                 Term::check(new, self.domain.dimension())?;
                 terms.extend_from_slice(new);
                 terms.len()
             }
-            (Parts::Terms { .. }, Payoff::Ramps(new)) => {
+            (Parts::Terms(_), Payoff::Ramps(new)) => {
                 return self.push(Payoff::Terms(&new.to_terms()));
             }
             (Parts::Ramps { .. }, _) => {
@@ -102,8 +100,8 @@ impl Stream {
         let span = self.ends[round]..self.ends[round + 1];
         match &self.parts {
             Parts::Pieces { pieces, .. } => Payoff::Steps(&pieces[span]),
-            Parts::Terms { terms, .. } => Payoff::Terms(&terms[span]),
-            Parts::Ramps { normals, ramps, .. } => {
+            Parts::Terms(terms) => Payoff::Terms(&terms[span]),
+            Parts::Ramps { normals, ramps } => {
                 Payoff::Ramps(Ramps { normals, ramps: &ramps[span] })
             }
         }
@@ -117,10 +115,8 @@ impl Stream {
 
     /// A point well inside the domain.
     pub(crate) fn centre(&self) -> Vec<f64> {
-        match &self.parts {
-            Parts::Pieces { .. } => vec![self.bounding_box[0].0.midpoint(self.bounding_box[0].1)],
-            Parts::Terms { body, .. } | Parts::Ramps { body, .. } => body.centre().to_vec(),
-        }
+        let (low, high) = self.bounding_box[0];
+        self.body.as_ref().map_or(vec![low.midpoint(high)], |body| body.centre().to_vec())
     }
 
     /// The least and the greatest value of each coordinate.
@@ -164,15 +160,10 @@ impl Stream {
 
     /// For each round, a bound below its payoffs and a bound above them.
     pub(crate) fn bounds(&self) -> Result<Vec<(f64, f64)>> {
-        let (Parts::Terms { body, .. } | Parts::Ramps { body, .. }) = &self.parts else {
-            let extremes = |round| {
-                let payoffs = self.pieces(round).iter().map(|piece| piece.payoff);
-                (
-                    payoffs.clone().fold(f64::INFINITY, f64::min),
-                    payoffs.fold(f64::NEG_INFINITY, f64::max),
-                )
-            };
-            return Ok((0..self.rounds()).map(extremes).collect());
+        let Some(body) = &self.body else {
+            let (low, high) = self.bounding_box[0];
+            let extremes = |round| Piece::check(self.pieces(round), &(low..high));
+            return (0..self.rounds()).map(extremes).collect();
         };
         let centre = DVector::from_column_slice(body.centre());
         let arms = centre.map_with_location(|axis, _, middle| {
@@ -181,10 +172,10 @@ impl Stream {
         let mut spans = HashMap::new();
         let mut add = |sum: (f64, f64), term: &Term| {
             // The term is at most its tangent at the centre, and at least that less `sag`.
-            let mut slope = term.slope(centre.len());
+            let Paraboloid { mut slope, curvature } = term.shape(centre.len());
             let mut level = term.constant;
             let mut sag = 0.0;
-            if let Some(curvature) = term.curvature() {
+            if let Some(curvature) = curvature {
                 let bend = &curvature * &centre;
                 level += 0.5 * bend.dot(&centre);
                 slope -= bend;
@@ -195,13 +186,12 @@ impl Stream {
                 let span = (-body.reach((-&slope).as_slice())?, body.reach(slope.as_slice())?);
                 spans.insert(key.clone(), span);
             }
-            let (least, most) = (level + spans[&key].0 - sag, level + spans[&key].1);
-            let (least, most) = if term.region.is_empty() {
-                (least, most)
-            } else {
-                (least.min(0.0), most.max(0.0))
-            };
-            Ok((sum.0 + least, sum.1 + most))
+            let least = level + spans[&key].0 - sag;
+            let most = level + spans[&key].1;
+            if term.region.is_empty() {
+                return Ok((sum.0 + least, sum.1 + most));
+            }
+            Ok((sum.0 + least.min(0.0), sum.1 + most.max(0.0)))
         };
         let round = |payoff: Payoff| {
             payoff.terms().unwrap_or_default().iter().try_fold((0.0, 0.0), &mut add)

@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, DVector};
 use shiftbench_base::simd::dot;
 use shiftbench_base::{Locate, Result, ensure};
 use shiftbench_polytope::HalfSpace;
-use shiftbench_polytope::internal::curvature_matrix;
+use shiftbench_polytope::internal::{AffineFrame, Paraboloid, curvature_matrix};
 
 /// `constant` + `linear`·x − ½ xᵀ·`quadratic`·x on a convex region, and 0 elsewhere.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,9 +22,15 @@ pub struct Term {
 impl Term {
     /// The term's value at a point.
     pub fn at(&self, point: &[f64]) -> f64 {
-        if !self.region.iter().all(|side| side.contains(point)) {
-            return 0.0;
+        if self.region.iter().all(|side| side.contains(point)) {
+            self.formula_at(point)
+        } else {
+            0.0
         }
+    }
+
+    /// What its value would be if its region held the point.
+    pub(crate) fn formula_at(&self, point: &[f64]) -> f64 {
         let bend: f64 = self.quadratic.iter().zip(point).map(|(row, x)| x * dot(row, point)).sum();
         self.constant + dot(&self.linear, point) - 0.5 * bend
     }
@@ -63,13 +69,19 @@ impl Term {
         is_parallel.then_some((side, slope))
     }
 
-    pub(crate) fn slope(&self, dimension: usize) -> DVector<f64> {
-        DVector::from_fn(dimension, |axis, _| self.linear.get(axis).copied().unwrap_or(0.0))
+    /// Its value within its region, less the constant.
+    pub(crate) fn shape(&self, dimension: usize) -> Paraboloid {
+        let linear = |axis, _| self.linear.get(axis).copied().unwrap_or(0.0);
+        let rows = &self.quadratic;
+        let symmetric = |i: usize, j: usize| 0.5 * (rows[i][j] + rows[j][i]);
+        let curvature =
+            (!rows.is_empty()).then(|| DMatrix::from_fn(rows.len(), rows.len(), symmetric));
+        Paraboloid { slope: DVector::from_fn(dimension, linear), curvature }
     }
 
-    pub(crate) fn curvature(&self) -> Option<DMatrix<f64>> {
-        let rows = &self.quadratic;
-        let size = self.quadratic.len();
-        (size > 0).then(|| DMatrix::from_fn(size, size, |i, j| 0.5 * (rows[i][j] + rows[j][i])))
+    /// Its constant and its shape in a frame's coordinates.
+    pub(crate) fn in_frame(&self, frame: &AffineFrame) -> (f64, Paraboloid) {
+        let shape = self.shape(frame.dimension());
+        (self.constant + shape.at(&frame.origin), shape.in_frame(frame))
     }
 }

@@ -48,7 +48,7 @@ fn posted_prices(params: &Params, seed: Seed, is_compact: bool) -> Result<Stream
     }
     if is_compact {
         let normals = axes.column_iter().map(|axis| axis.as_slice().to_vec()).collect();
-        return stream.with_ramps(normals, ramps, dimension);
+        return Ok(stream.with_ramps(normals, ramps));
     }
     let term = |ramp: &Ramp| Term {
         region: vec![HalfSpace::new(axes.column(ramp.normal).as_slice(), ramp.offset)],

@@ -52,8 +52,7 @@ impl Patch {
 
     /// λ times a term, whatever its region.
     pub fn of(cell: CellId, term: &Term, rate: f64, dimension: usize) -> Self {
-        let slope = term.slope(dimension);
-        let curvature = term.curvature();
+        let Paraboloid { slope, curvature } = term.shape(dimension);
         let exponent =
             Paraboloid { slope: slope * rate, curvature: curvature.map(|bend| bend * rate) };
         Self { cell, constant: rate * term.constant, exponent }

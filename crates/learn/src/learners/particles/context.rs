@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 use shiftbench_base::lanes::LANES;
+use shiftbench_base::parallel::try_map_counting;
 use shiftbench_base::{Result, Rng, Seed, SimdLevel, Work, ensure};
 use shiftbench_polytope::{Body, Density, Polytope, Sampler, SamplerOptions};
 
@@ -18,6 +18,8 @@ pub(super) struct Context {
     /// The points are in its coordinates. A box is the unit cube there, so that its walls, and any
     /// cuts parallel to them, each depend on one coordinate. Any other domain is round.
     pub history: History,
+    /// For each replicate, ln Z of each round played. They define the density that moves preserve.
+    pub log_weights: Vec<Vec<f64>>,
     /// The domain, in those coordinates.
     pub domain: Region,
     /// Draws from a domain that is not a box.
@@ -26,6 +28,23 @@ pub(super) struct Context {
     pub particles: usize,
     pub replicates: usize,
     pub simd: SimdLevel,
+}
+
+/// The random numbers that a computation draws on, and the work that it has done.
+pub(super) struct Resources {
+    pub rng: Rng,
+    pub work: Work,
+}
+
+impl Resources {
+    pub fn new(seed: Seed) -> Self {
+        Self { rng: seed.rng(), work: Work::default() }
+    }
+
+    /// A seed for tasks that run in parallel.
+    pub fn seed(&mut self) -> Seed {
+        Seed(self.rng.random())
+    }
 }
 
 /// How hard [`Particles`](super::Particles) works.
@@ -78,16 +97,14 @@ impl Context {
             Some(cube) => (cube, None),
             None => {
                 let (frame, body) = body.rounded()?;
-                let mut options = SamplerOptions::default();
-                options.seed = seed;
-                options.simd = simd;
-                (frame, Some(Sampler::new(&body, &Density::uniform(), &options)?))
+                (frame, Some(uniform_sampler(&body, seed, simd)?))
             }
         };
         let domain = Region { sides: frame.polytope()?.inequalities().to_vec() };
         let history = History::new(frame, grouping);
         let particles = particles.next_multiple_of(16);
-        Ok(Self { rule, history, domain, sampler, particles, replicates, simd })
+        let log_weights = vec![Vec::new(); replicates];
+        Ok(Self { rule, history, log_weights, domain, sampler, particles, replicates, simd })
     }
 
     pub fn is_box(&self) -> bool {
@@ -109,29 +126,35 @@ impl Context {
     }
 
     /// A new uniform sample for each replicate.
-    pub fn uniform_samples(&self, rng: &mut Rng, work: &mut Work) -> Result<Vec<WeightedPoints>> {
-        let seed = Seed(rng.random());
-        let sample = |replicate| self.uniform_sample(self.particles, seed.index(replicate));
-        let made: Vec<_> =
-            (0..self.replicates).into_par_iter().map(sample).collect::<Result<_>>()?;
-        *work += made.iter().map(|made| made.1).sum();
-        Ok(made.into_iter().map(|made| made.0).collect())
+    pub fn uniform_samples(&self, resources: &mut Resources) -> Result<Vec<WeightedPoints>> {
+        let seed = resources.seed();
+        try_map_counting(0..self.replicates, &mut resources.work, |replicate, work| {
+            self.uniform(self.particles, seed.index(replicate), work)
+        })
     }
 
     /// Uniform points of total mass 1. In a box they are a Latin hypercube sample.
-    pub fn uniform_sample(&self, count: usize, seed: Seed) -> Result<(WeightedPoints, Work)> {
+    pub fn uniform(&self, count: usize, seed: Seed, work: &mut Work) -> Result<WeightedPoints> {
         if let Some(sampler) = &self.sampler {
             let draws = sampler.sample(count, 16, seed)?;
-            return Ok((WeightedPoints::of(self.dimension(), draws.points(), 0.0), draws.work()));
+            *work += draws.work();
+            return Ok(WeightedPoints::of(self.dimension(), draws.points(), 0.0));
         }
+        *work += Work::rows(count * self.dimension());
         let mut rng = seed.rng();
         let mut strata: Vec<usize> = (0..count).collect();
-        let sample = WeightedPoints::by_axis(self.dimension(), count, |coordinates| {
+        Ok(WeightedPoints::by_axis(self.dimension(), count, |coordinates| {
             strata.shuffle(&mut rng);
             for (coordinate, &stratum) in coordinates.iter_mut().zip(&strata) {
                 *coordinate = (stratum as f64 + rng.random::<f64>()) / count as f64;
             }
-        });
-        Ok((sample, Work::rows(count * self.dimension())))
+        }))
     }
+}
+
+pub(super) fn uniform_sampler(body: &Body, seed: Seed, simd: SimdLevel) -> Result<Sampler> {
+    let mut options = SamplerOptions::default();
+    options.seed = seed;
+    options.simd = simd;
+    Sampler::new(body, &Density::uniform(), &options)
 }

@@ -10,12 +10,11 @@
 
 use itertools::{Itertools, izip};
 use rand::RngExt;
+use shiftbench_base::lanes::{largest, smallest};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::{Result, Rng};
 
-use super::cohort::Cohort;
-use super::estimates::{Estimate, Method, Survey};
-use super::rejuvenation::Rejuvenation;
+use super::survey::{Estimate, Method, Survey};
 use super::uniform_regions::Uniform;
 use crate::learners::weighted_points::{WeightedPoints, systematic};
 
@@ -27,16 +26,15 @@ const OUTER_POINTS: usize = 7;
 struct Bounds(Vec<(usize, [f64; 2])>);
 
 impl Bounds {
-    fn around<'a>(samples: impl Iterator<Item = &'a WeightedPoints>, axes: &[usize]) -> Self {
-        let points = samples.map(WeightedPoints::matrix).collect_vec();
+    fn around<'a>(
+        samples: impl Iterator<Item = &'a WeightedPoints> + Clone,
+        axes: &[usize],
+    ) -> Self {
         let interval = |&axis: &usize| {
-            let ends = points.iter().map(|own| [own.column(axis).min(), own.column(axis).max()]);
-            (
-                axis,
-                ends.fold([1.0, 0.0], |all: [f64; 2], own| {
-                    [all[0].min(own[0]), all[1].max(own[1])]
-                }),
-            )
+            let rows =
+                samples.clone().flat_map(|own| own.blocks[axis..].iter().step_by(own.dimension));
+            let coordinates = rows.flatten().copied().collect_vec();
+            (axis, [smallest(&coordinates), largest(&coordinates)])
         };
         Self(axes.iter().map(interval).collect())
     }
@@ -57,96 +55,84 @@ impl Bounds {
     }
 }
 
-/// One replicate's tries. Each is a graft, followed by the points of its outer integral.
-struct Tries {
-    points: WeightedPoints,
-    /// For each try, its log-mass but for the densities.
-    logs: Vec<f64>,
-}
-
-impl Rejuvenation<'_> {
+impl Survey<'_> {
     /// Makes `tries` grafts in each replicate. `None` if the domain is not a box, if the payoffs
     /// are level along every other axis, or if some replicate has no point outside the region.
-    pub fn by_grafts(
-        &mut self,
-        Survey { region, window, paths }: &Survey,
-        cohort: &Cohort,
-        uniform: &Uniform,
-        tries: usize,
-    ) -> Result<Option<Estimate>> {
+    pub fn by_grafts(&mut self, uniform: &Uniform, tries: usize) -> Result<Option<Estimate>> {
+        let Self { cohort, target, region, resources, .. } = self;
+        let rng = &mut resources.rng;
         let (axes, others): (Vec<_>, Vec<_>) =
-            (0..self.context.dimension()).partition(|&axis| region.limits(axis));
-        if !self.context.is_box() || !others.iter().any(|&axis| window.varies_along(axis)) {
+            (0..target.context.dimension()).partition(|&axis| region.limits(axis));
+        let others_vary = others.iter().any(|&axis| target.window.varies_along(axis));
+        if !target.context.is_box() || !others_vary {
             return Ok(None);
         }
         let outside = cohort.samples.iter().map(|sample| region.weights_outside(sample));
         let Some(outside) = outside.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let typical = izip!(&cohort.samples, &outside)
-            .map(|(sample, weights)| sample.select(&systematic(weights, tries, self.rng)))
+            .map(|(sample, weights)| sample.select(&systematic(weights, tries, rng)))
             .collect_vec();
 
-        let mut made = Vec::new();
-        for (replicate, sample, weights) in izip!(0.., &cohort.samples, &outside) {
+        let tries_of = |(replicate, sample, weights): (usize, _, &Vec<f64>)| {
             // The outer integral keeps to where the weight is, as that may be a narrow peak too.
             // Bounds drawn around the replicate's own points would flatter them.
             let others = typical[..replicate].iter().chain(&typical[replicate + 1..]);
-            let bounds = Bounds::around(others, &axes);
-            made.push(Tries::new(sample, weights, &uniform[replicate], &bounds, tries, self.rng));
-        }
-        let (points, logs): (Vec<_>, Vec<_>) = made.into_iter().map(|t| (t.points, t.logs)).unzip();
-        let densities = self.log_densities(&points, paths, window)?;
+            graft(sample, weights, &uniform[replicate], &Bounds::around(others, &axes), tries, rng)
+        };
+        let (mut points, mut logs): (Vec<_>, Vec<_>) =
+            izip!(0.., &cohort.samples, &outside).map(tries_of).unzip();
+        let densities = target.log_densities(&points, &mut resources.work)?;
 
         let stride = 1 + OUTER_POINTS;
         let grafts = (0..tries).map(|index| index * stride).collect_vec();
-        let mut draws = Vec::new();
-        for (points, mut logs, densities) in izip!(points, logs, densities) {
-            let inside = region.flags(&points).collect_vec();
+        for (points, logs, densities) in izip!(&mut points, &mut logs, densities) {
+            let inside = region.flags(points).collect_vec();
             let each = izip!(densities.as_flattened().chunks(stride), inside.chunks(stride));
             for (log, (densities, inside)) in logs.iter_mut().zip(each) {
                 let outer = izip!(densities, inside).skip(1).filter(|pair| !pair.1);
                 *log += densities[0] - log_sum_exp(outer.map(|pair| *pair.0));
             }
-            draws.push((points.select(&grafts), logs));
+            *points = points.select(&grafts);
         }
-        Ok(Some(Estimate { draws, tries, method: Method::Grafts }))
+        Ok(Some(Estimate { points, logs, tries, method: Method::Grafts }))
     }
 }
 
-impl Tries {
-    /// `outside` holds the weights of the sample's points that may be grafted.
-    fn new(
-        sample: &WeightedPoints,
-        outside: &[f64],
-        uniform: &WeightedPoints,
-        bounds: &Bounds,
-        tries: usize,
-        rng: &mut Rng,
-    ) -> Self {
-        // Half of the tries ignore the weights, as the light points may be in a peak that is growing.
-        let share: f64 = outside.iter().sum();
-        let count = outside.iter().filter(|&&weight| weight > 0.0).count() as f64;
-        let chance = |&weight: &f64| 0.5 * (weight / share + f64::from(weight > 0.0) / count);
-        let chances = outside.iter().map(chance).collect_vec();
-        let log_volumes = uniform.log_mass - bounds.log_volume() + (OUTER_POINTS as f64).ln();
+/// One replicate's tries, each a graft followed by the points of its outer integral, and the
+/// log-mass of each but for the densities. `outside` holds the weights of the sample's points that
+/// may be grafted.
+fn graft(
+    sample: &WeightedPoints,
+    outside: &[f64],
+    uniform: &WeightedPoints,
+    bounds: &Bounds,
+    tries: usize,
+    rng: &mut Rng,
+) -> (WeightedPoints, Vec<f64>) {
+    // Half of the tries ignore the weights, as the light points may be in a peak that is growing.
+    let share: f64 = outside.iter().sum();
+    let count = outside.iter().filter(|&&weight| weight > 0.0).count() as f64;
+    let chance = |&weight: &f64| 0.5 * (weight / share + f64::from(weight > 0.0) / count);
+    let chances = outside.iter().map(chance).collect_vec();
+    let log_volumes = uniform.log_mass - bounds.log_volume() + (OUTER_POINTS as f64).ln();
 
-        let mut made = Self { points: WeightedPoints::empty(sample.dimension), logs: Vec::new() };
-        let first = rng.random_range(0..uniform.len());
-        for (turn, index) in (first..).zip(systematic(&chances, tries, rng)) {
-            let mut point = sample.point(index).collect_vec();
-            let log_mass =
-                sample.log_mass + (outside[index] / (chances[index] * tries as f64)).ln();
-            let counts = bounds.contains(&point);
-            made.logs.push(if counts { log_mass + log_volumes } else { f64::NEG_INFINITY });
+    let mut points = WeightedPoints::empty(sample.dimension);
+    let mut logs = Vec::new();
+    let first = rng.random_range(0..uniform.len());
+    for (turn, index) in (first..).zip(systematic(&chances, tries, rng)) {
+        let mut point = sample.point(index).collect_vec();
+        let log_mass = sample.log_mass + (outside[index] / (chances[index] * tries as f64)).ln();
+        let counts = bounds.contains(&point);
+        logs.push(if counts { log_mass + log_volumes } else { f64::NEG_INFINITY });
 
-            let inner = uniform.point(turn % uniform.len()).collect_vec();
-            let mut graft = point.clone();
-            bounds.0.iter().for_each(|&(axis, _)| graft[axis] = inner[axis]);
-            made.points.push(graft.into_iter(), 0.0);
-            for _ in 0..OUTER_POINTS {
-                made.points.push(point.iter().copied(), 0.0);
-                bounds.scatter(&mut point, rng);
-            }
+        let inner = uniform.point(turn % uniform.len()).collect_vec();
+        let mut graft = point.clone();
+        bounds.0.iter().for_each(|&(axis, _)| graft[axis] = inner[axis]);
+        points.push(graft.into_iter(), 0.0);
+        for _ in 0..OUTER_POINTS {
+            points.push(point.iter().copied(), 0.0);
+            bounds.scatter(&mut point, rng);
         }
-        made
     }
+    (points, logs)
 }

@@ -1,6 +1,6 @@
 //! Chooses how to measure a suspect region in one cohort.
 //!
-//! Each method of [`estimates`](super::estimates) is first tried with a few points, as a *pilot*.
+//! Each method of a [`survey`](super::survey) is first tried with a few points, as a *pilot*.
 //! When a method fails it is nearly always by falling short, so a pilot is believed only if its
 //! weights are even and no other has found clearly more.
 
@@ -8,11 +8,10 @@ use shiftbench_base::Result;
 use shiftbench_base::lanes::LANES;
 
 use super::cohort::Cohort;
-use super::estimates::{CLEARLY_MORE, Estimate, Method, PILOT_CHORDS, Survey};
-use super::proposing::Proposer;
-use super::region::Holding;
-use super::rejuvenation::Rejuvenation;
+use super::context::{Context, Resources};
+use super::survey::{CLEARLY_MORE, Estimate, Method, PILOT_CHORDS, Survey};
 use super::suspects::{Reason, Suspect};
+use super::target::Target;
 use super::uniform_regions::Uniform;
 use super::watch::{Look, MAX_GROWTH};
 
@@ -40,73 +39,65 @@ impl Suspect {
     fn needs_refreshing(&self) -> bool {
         self.is_thin && self.reason != Reason::Outsized
     }
-}
 
-impl Proposer<'_> {
-    /// Measures a region of the latest round, unless the cohort's points already represent it.
+    /// Measures the region in a cohort, unless the cohort's points already represent it.
     /// `number` is the same whenever the region recurs.
     pub fn measure(
-        &mut self,
+        &self,
+        context: &Context,
         cohort: &mut Cohort,
-        suspect: &Suspect,
         number: usize,
         uniform: &Uniform,
+        resources: &mut Resources,
     ) -> Result<()> {
-        let is_outsized = suspect.reason == Reason::Outsized;
-        let held = suspect.region.holding(cohort);
+        let is_outsized = self.reason == Reason::Outsized;
+        let held = self.region.holding(&cohort.samples);
         // Points from an earlier region that overlaps an outsized one would miss part of its payoff.
         let is_represented = held.effective >= ENOUGH_POINTS
             && (!is_outsized || held.share >= ENOUGH_SHARE || cohort.explored.contains(&number));
-        if is_represented && (!suspect.needs_refreshing() || held.share >= NEARLY_ALL) {
+        if is_represented && (!self.needs_refreshing() || held.share >= NEARLY_ALL) {
             return Ok(());
         }
-        let survey = &self.rejuvenation.survey(cohort, &suspect.region);
-        let rejuvenation = &mut self.rejuvenation;
-        let mut task = Task { rejuvenation, cohort, survey, uniform, held, is_outsized };
-        let pilot = if is_represented { task.refresh()? } else { task.choose()? };
+        let target = Target::new(context, &cohort.restarts);
+        let mut survey = Survey { cohort, target, region: &self.region, held, resources };
+        let pilot = if is_represented {
+            survey.refresh(uniform)?
+        } else {
+            survey.choose(uniform, is_outsized)?
+        };
         let Some(pilot) = pilot else { return Ok(()) };
-        let estimate = task.refine(pilot)?;
+        let estimate = survey.refine(pilot, uniform)?;
         // The ordinary particles' weight already counts a light region that is measured in every
         // round, so the new points take theirs from it. Any other region's weight has been missed.
-        let is_counted = is_outsized && estimate.log_mass() - cohort.log_mass() < ENOUGH_SHARE.ln();
-        self.replace(cohort, survey, estimate, is_counted);
+        let is_light = estimate.log_mass() - survey.cohort.log_mass() < ENOUGH_SHARE.ln();
+        survey.replace(estimate, is_outsized && is_light);
         cohort.explored.push(number);
         Ok(())
     }
 }
 
-/// One region to measure in one cohort.
-struct Task<'a, 'b> {
-    rejuvenation: &'a mut Rejuvenation<'b>,
-    cohort: &'a Cohort,
-    survey: &'a Survey<'a>,
-    uniform: &'a Uniform,
-    held: Holding,
-    /// Whether its payoff counts however little weight it has.
-    is_outsized: bool,
-}
-
-impl Task<'_, '_> {
+impl Survey<'_> {
     /// Grafts for a region that has points already, which may lack what the others have learned.
-    fn refresh(&mut self) -> Result<Option<Estimate>> {
-        Ok(self.grafts(LANES)?.filter(|pilot| {
+    fn refresh(&mut self, uniform: &Uniform) -> Result<Option<Estimate>> {
+        Ok(self.by_grafts(uniform, LANES)?.filter(|pilot| {
             let is_as_good = pilot.rivals(self.held.log_mass) && self.held.share < WELL_STOCKED;
             let is_better = pilot.log_mass() > self.held.log_mass + CLEARLY_MORE;
             may_matter(pilot.log_mass()) && (is_as_good || is_better)
         }))
     }
 
-    /// The cheapest estimate that can be believed, unless the region is better left alone.
-    fn choose(&mut self) -> Result<Option<Estimate>> {
-        let points = self.points(LANES)?;
-        let grafts = self.grafts(LANES)?;
+    /// The cheapest estimate that can be believed, unless the region is better left alone. The
+    /// payoff of one that `is_outsized` counts however little weight it has.
+    fn choose(&mut self, uniform: &Uniform, is_outsized: bool) -> Result<Option<Estimate>> {
+        let points = self.by_uniform_points(uniform, LANES)?;
+        let grafts = self.by_grafts(uniform, LANES)?;
         let log_best = grafts.iter().map(Estimate::log_mass).fold(points.log_mass(), f64::max);
-        let centre = self.rejuvenation.centre(self.survey, self.uniform)?;
+        let centre = self.centre(uniform)?;
         // Along the other axes, grafts know better than the centre does.
         let log_core =
             if grafts.is_some() { log_best + centre.log_height } else { centre.log_mass };
         let matters = may_matter(log_best.max(log_core).max(points.log_mass_at_best()));
-        if !matters && !self.is_outsized {
+        if !matters && !is_outsized {
             return Ok(None);
         }
         let has_hidden_core = log_core > log_best + MAX_GROWTH;
@@ -123,8 +114,7 @@ impl Task<'_, '_> {
         let last_resort = if self.held.effective >= ENOUGH_POINTS {
             None
         } else if matters {
-            let restarts = &self.cohort.restarts;
-            Some(self.rejuvenation.by_annealing(restarts, self.survey.region, self.uniform)?)
+            Some(self.by_annealing(uniform)?)
         } else {
             Some(points)
         };
@@ -134,34 +124,26 @@ impl Task<'_, '_> {
     }
 
     /// Repeats a pilot with more points, if the region is heavy enough to repay that.
-    fn refine(&mut self, pilot: Estimate) -> Result<Estimate> {
+    fn refine(&mut self, pilot: Estimate, uniform: &Uniform) -> Result<Estimate> {
         if pilot.log_mass() - self.cohort.log_mass() <= WORTH_MORE_POINTS.ln() {
             return Ok(pilot);
         }
-        let tries = self.rejuvenation.context.full_tries();
+        let tries = self.target.context.full_tries();
         let repeated = match pilot.method {
-            Method::Points => Some(self.points(tries)?),
+            Method::Points => Some(self.by_uniform_points(uniform, tries)?),
             // Only half of the grafts follow the weights.
-            Method::Grafts => self.grafts(2 * tries)?,
+            Method::Grafts => self.by_grafts(uniform, 2 * tries)?,
             Method::Chords { .. } => self.chords(tries),
             Method::Annealing => None,
         };
         Ok(repeated.unwrap_or(pilot))
     }
 
-    fn points(&mut self, tries: usize) -> Result<Estimate> {
-        self.rejuvenation.by_uniform_points(self.survey, self.uniform, tries)
-    }
-
-    fn grafts(&mut self, tries: usize) -> Result<Option<Estimate>> {
-        self.rejuvenation.by_grafts(self.survey, self.cohort, self.uniform, tries)
-    }
-
+    /// Chords along the axis that crosses the region fastest.
     fn chords(&mut self, tries: usize) -> Option<Estimate> {
-        let since = self.rejuvenation.context.history.rounds() - 1;
-        let look = Look { axis: self.survey.region.steepest_axis(), since };
-        let found = self.rejuvenation.by_chords(self.survey, self.cohort, look, tries);
-        found.map(|(estimate, _)| estimate)
+        let since = self.target.context.history.rounds() - 1;
+        let look = Look { axis: self.region.steepest_axis(), since };
+        self.by_chords(look, tries).map(|(estimate, _)| estimate)
     }
 }
 

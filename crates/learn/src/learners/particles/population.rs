@@ -5,62 +5,58 @@
 //! would have a bias of order 1/particles, the same in every replicate and so invisible in their
 //! spread. Each choice is therefore made once, from the mean over all replicates, which divides
 //! that bias by their number. Their points, weights and random numbers stay apart.
+//!
+//! With sharing, the last cohort holds the *recent restarts*, as weights on a sample of q. Every
+//! round adds α·q to its weights, so restarts cost no new points until those grow uneven. Then it
+//! becomes an ordinary cohort, and another starts.
 
-use rayon::prelude::*;
+use itertools::izip;
 use shiftbench_base::logs::{draw_index, log_sum_exp};
-use shiftbench_base::{Result, Rng, Seed, Work, ensure};
+use shiftbench_base::parallel::try_map_counting;
+use shiftbench_base::{Result, Rng, Work, ensure};
 use statrs::statistics::Statistics;
 
-use super::cohort::{Cohort, EVENNESS, Evaluation};
-use super::context::Context;
-use super::proposing::Proposer;
-use super::recent_restarts::RecentRestarts;
+use super::cohort::{Cohort, EVENNESS, Evaluation, apply};
+use super::context::{Context, Resources};
+use super::past::Past;
 use super::region::Region;
-use super::rejuvenation::Rejuvenation;
-use super::uniform_regions::UniformRegions;
-use crate::learners::weighted_points::{Tilt, WeightedPoints, systematic};
-use crate::learners::{Round, Rule};
+use crate::learners::weighted_points::{WeightedPoints, systematic};
+use crate::learners::{Blends, Round, Rule};
 use crate::payoff::history::Window;
-
-/// A round is taken in at most this many parts. Each about doubles the last, in few dimensions.
-const MAX_PARTS: usize = 2_000;
 
 /// With fewer coordinates than this in a cohort, a round is too short to share among threads.
 const PARALLEL_SIZE: usize = 1 << 13;
 
+/// The `exposure` at which the recent restarts become an ordinary cohort.
+const MAX_EXPOSURE: f64 = 2.0;
+
 #[derive(Clone)]
 pub(super) struct Population {
-    /// Oldest first.
+    /// Oldest first. The span of the recent restarts is empty until a round has been shared.
     cohorts: Vec<Cohort>,
-    /// `None` if nothing is shared.
-    recent: Option<RecentRestarts>,
-    /// For each replicate, ln Z of each round so far. They define the density that moves preserve.
-    log_weights: Vec<Vec<f64>>,
-    pub work: Work,
+    /// A bound on the spread of the log-weights of the oldest recent restart. The mixture's own
+    /// weights can stay even for ever while its old restarts lose, and those are the ones that win
+    /// after a shift.
+    exposure: f64,
+    blends: Blends,
 }
 
 impl Population {
-    pub fn new(context: &Context, seed: Seed) -> Result<Self> {
-        let mut rng = seed.rng();
-        let mut work = Work::default();
-        let samples = context.uniform_samples(&mut rng, &mut work)?;
-        let shares = context.rule.share() > 0.0;
-        let recent = shares.then(|| RecentRestarts::new(context, 0, &mut rng, &mut work));
-        Ok(Self {
-            cohorts: vec![Cohort::new(0..=0, samples)],
-            recent: recent.transpose()?,
-            log_weights: vec![Vec::new(); context.replicates],
-            work,
-        })
+    pub fn new(context: &Context, resources: &mut Resources) -> Result<Self> {
+        let mut cohorts = vec![Cohort::new(0..=0, context.uniform_samples(resources)?)];
+        if context.rule.share() > 0.0 {
+            cohorts.push(uniform_restarts(context, resources)?);
+        }
+        Ok(Self { cohorts, exposure: 0.0, blends: context.rule.blends() })
     }
 
-    /// The recent restarts come last.
-    pub fn cohorts(&self) -> impl Iterator<Item = &Cohort> + Clone {
-        self.cohorts.iter().chain(self.recent.iter().map(|recent| &recent.cohort))
+    /// The cohorts that have a restart.
+    pub fn started(&mut self) -> impl Iterator<Item = &mut Cohort> {
+        self.cohorts.iter_mut().filter(|cohort| !cohort.restarts.is_empty())
     }
 
     fn samples(&self, replicate: usize) -> impl Iterator<Item = &WeightedPoints> + Clone {
-        self.cohorts().map(move |cohort| &cohort.samples[replicate])
+        self.cohorts.iter().map(move |cohort| &cohort.samples[replicate])
     }
 
     fn log_mass(&self, replicate: usize) -> f64 {
@@ -76,64 +72,50 @@ impl Population {
     /// The mean over the replicates of the logarithm of the total mass. It is 0 but for what has
     /// been found since the last round.
     pub fn log_excess(&self) -> f64 {
-        (0..self.log_weights.len()).map(|replicate| self.log_mass(replicate)).mean()
+        (0..self.cohorts[0].samples.len()).map(|replicate| self.log_mass(replicate)).mean()
     }
 
     /// The weight that lies in a region.
     pub fn share_of(&self, region: &Region) -> f64 {
-        self.cohorts().map(|cohort| cohort.mass() * region.holding(cohort).share).sum()
+        let weight = |cohort: &Cohort| cohort.mass() * region.holding(&cohort.samples).share;
+        self.cohorts.iter().map(weight).sum()
     }
 
     /// The weight of the cohorts whose points have never moved.
     pub fn unmoved_share(&self) -> f64 {
-        self.cohorts().filter(|cohort| !cohort.has_moved).map(Cohort::mass).sum::<f64>().min(1.0)
+        let unmoved = self.cohorts.iter().filter(|cohort| !cohort.has_moved);
+        unmoved.map(Cohort::mass).sum::<f64>().min(1.0)
     }
 
-    pub fn log_weights(&self) -> &[Vec<f64>] {
-        &self.log_weights
-    }
-
-    /// Lets `search` propose points for each cohort in turn.
-    pub fn explore(
-        &mut self,
-        context: &Context,
-        regions: &mut UniformRegions,
-        rng: &mut Rng,
-        mut search: impl FnMut(&mut Proposer, &mut Cohort) -> Result<()>,
-    ) -> Result<()> {
-        let rejuvenation =
-            Rejuvenation { context, log_weights: &self.log_weights, rng, work: &mut self.work };
-        let mut proposer = Proposer { rejuvenation, regions, past: None };
-        self.cohorts.iter_mut().try_for_each(|cohort| search(&mut proposer, cohort))?;
-        match &mut self.recent {
-            Some(recent) if !recent.cohort.restarts.is_empty() => {
-                proposer.past = Some(&mut recent.pasts);
-                search(&mut proposer, &mut recent.cohort)
-            }
-            _ => Ok(()),
-        }
+    /// Whether any point lies in a region.
+    pub fn visits(&self, region: &Region) -> bool {
+        self.cohorts.iter().any(|cohort| !region.lacks(&cohort.samples, 1.0))
     }
 
     /// The latest payoff on each cohort, unless it must be refused.
-    pub fn evaluate(&self, context: &Context, latest: &Window) -> Result<Vec<Evaluation>> {
+    pub fn evaluate(
+        &self,
+        context: &Context,
+        latest: &Window,
+        work: &mut Work,
+    ) -> Result<Vec<Evaluation>> {
         let rate = context.rule.learning_rate();
-        let evaluate = |cohort: &&Cohort| {
-            let (values, work) = cohort.evaluate(latest, context.simd);
-            let first = values[0][0][0];
+        let evaluate = |cohort: &Cohort, work: &mut Work| {
+            let evaluation = cohort.evaluate(latest, rate, context.simd, work);
+            let first = evaluation.values[0][0][0];
             let most = Rule::MAX_SWING / rate;
-            let each = values.iter().flat_map(|values| values.as_flattened());
+            let each = evaluation.values.iter().flat_map(|values| values.as_flattened());
             ensure!(
                 each.fold(true, |all, value| all & ((value - first).abs() <= most)),
                 "lambda times the payoffs' range is past the limit of 1e9"
             );
-            Ok(Evaluation { tilts: cohort.tilt(rate, &values, context.simd), values, work })
+            Ok(evaluation)
         };
-        let cohorts: Vec<_> = self.cohorts().collect();
         let size = context.replicates * context.particles * context.dimension();
         let evaluations = if size < PARALLEL_SIZE {
-            cohorts.iter().map(evaluate).collect()
+            self.cohorts.iter().map(|cohort| evaluate(cohort, work)).collect()
         } else {
-            cohorts.par_iter().map(evaluate).collect()
+            try_map_counting(&self.cohorts, work, evaluate)
         };
         latest.check().and(evaluations)
     }
@@ -144,19 +126,25 @@ impl Population {
         context: &Context,
         latest: &Window,
         evaluations: Vec<Evaluation>,
-        rng: &mut Rng,
+        resources: &mut Resources,
     ) -> Result<Vec<Round>> {
         let payoff = |replicate| self.expected_payoff(replicate, &evaluations);
         let payoffs: Vec<f64> = (0..context.replicates).map(payoff).collect();
-        self.work += evaluations.iter().map(|evaluation| evaluation.work).sum();
-        self.reweight(context, latest, evaluations, rng)?;
-        self.merge_cohorts(context, rng)?;
+        self.renew_recent(context, &evaluations[evaluations.len() - 1], resources)?;
+        for (cohort, evaluation) in self.started().zip(evaluations) {
+            if cohort.is_recent() {
+                apply(&mut cohort.samples, evaluation.tilts);
+            } else {
+                cohort.temper(context, latest, evaluation, resources)?;
+            }
+        }
+        self.merge_cohorts(context, resources)?;
         let round = |(replicate, expected_payoff)| Round {
             expected_payoff,
             log_weight: self.log_mass(replicate),
         };
         let rounds: Vec<_> = payoffs.into_iter().enumerate().map(round).collect();
-        self.share(context, &rounds, rng);
+        self.share(context, &rounds, &mut resources.rng);
         Ok(rounds)
     }
 
@@ -169,95 +157,106 @@ impl Population {
         self.samples(replicate).zip(evaluations).map(part).sum()
     }
 
-    fn reweight(
+    /// Starts a new cohort of recent restarts, if the latest payoff is too much for the old one.
+    fn renew_recent(
         &mut self,
         context: &Context,
-        latest: &Window,
-        mut evaluations: Vec<Evaluation>,
-        rng: &mut Rng,
+        latest: &Evaluation,
+        resources: &mut Resources,
     ) -> Result<()> {
-        if let Some(recent) = &mut self.recent {
-            let own = &mut evaluations[self.cohorts.len()];
-            self.cohorts.extend(recent.observe(context, own, rng, &mut self.work)?);
+        let has_restarts = |last: &&mut Cohort| last.is_recent() && !last.restarts.is_empty();
+        let Some(recent) = self.cohorts.last_mut().filter(has_restarts) else { return Ok(()) };
+        let deviations = izip!(&recent.pasts, &latest.values).map(|(past, u)| past.deviation(u));
+        self.exposure += context.rule.learning_rate() * deviations.mean();
+        let evenness = izip!(&recent.pasts, &latest.tilts).map(|(past, tilt)| past.evenness(tilt));
+        let is_even = evenness.mean() >= EVENNESS;
+        if is_even && self.exposure <= MAX_EXPOSURE && !recent.is_overgrown(context) {
+            return Ok(());
         }
-        let mut rejuvenation =
-            Rejuvenation { context, log_weights: &self.log_weights, rng, work: &mut self.work };
-        for (cohort, evaluation) in self.cohorts.iter_mut().zip(evaluations) {
-            temper(cohort, latest, evaluation, &mut rejuvenation)?;
-        }
+        let mut pasts = std::mem::take(&mut recent.pasts);
+        let next = if context.rule.discount().is_none() {
+            uniform_restarts(context, resources)?
+        } else {
+            let thin = |(past, sample): (&mut Past, &WeightedPoints)| {
+                sample.select(&past.thin(2 * context.particles, &mut resources.rng))
+            };
+            let samples = pasts.iter_mut().zip(&recent.samples).map(thin).collect();
+            next_restarts(context, samples, pasts)
+        };
+        self.cohorts.push(next);
+        self.exposure = 0.0;
         Ok(())
     }
 
     /// A cohort may span as many rounds as have passed since its last, so O(log t) remain.
-    fn merge_cohorts(&mut self, context: &Context, rng: &mut Rng) -> Result<()> {
-        let round = self.log_weights[0].len();
+    fn merge_cohorts(&mut self, context: &Context, resources: &mut Resources) -> Result<()> {
+        let round = context.log_weights[0].len();
         let can_merge = |[older, younger]: &[Cohort; 2]| {
             younger.restarts.end() - older.restarts.start() < round - younger.restarts.end()
         };
-        let mut rejuvenation =
-            Rejuvenation { context, log_weights: &self.log_weights, rng, work: &mut self.work };
         while let Some(index) = self.cohorts.array_windows().position(can_merge) {
             let younger = self.cohorts.remove(index + 1);
             let older = &mut self.cohorts[index];
             older.restarts = *older.restarts.start()..=*younger.restarts.end();
             older.samples.iter_mut().zip(&younger.samples).for_each(|(own, new)| own.absorb(new));
-            rejuvenation.rejuvenate(older, 1.0)?;
+            older.rejuvenate(context, 1.0, resources)?;
         }
         Ok(())
     }
 
-    /// Divides by Z, and hands the share α to the recent restarts.
+    /// Divides by Z, and adds α·qₜ to the recent restarts, which completes pₜ₊₁. Generalized Share
+    /// then adds some of that to q.
     fn share(&mut self, context: &Context, rounds: &[Round], rng: &mut Rng) {
         let log_stay = (-context.rule.share()).ln_1p();
-        let recent = self.recent.iter_mut().map(|recent| &mut recent.cohort);
-        for cohort in self.cohorts.iter_mut().chain(recent) {
+        for cohort in &mut self.cohorts {
             for (sample, round) in cohort.samples.iter_mut().zip(rounds) {
                 sample.log_mass += log_stay - round.log_weight;
             }
         }
+        let Some(mut recent) = self.cohorts.pop_if(|last| last.is_recent()) else { return };
         self.cohorts.retain(|cohort| cohort.samples[0].log_mass > f64::NEG_INFINITY);
-        if let Some(recent) = &mut self.recent {
-            recent.share(context, &self.cohorts, self.log_weights[0].len(), rng);
+        let round = context.log_weights[0].len();
+        recent.restarts = *recent.restarts.start()..=round + 1;
+        let blend = self.blends.next().map(|logs| logs.map(f64::exp));
+        for (replicate, sample, past) in izip!(0.., &mut recent.samples, &mut recent.pasts) {
+            sample.add(context.rule.share().ln(), &past.inflow);
+            let Some([newest, kept]) = blend else { continue };
+            let count = (context.particles as f64 * newest).ceil();
+            let older = self.cohorts.iter().map(|cohort| &cohort.samples[replicate]);
+            let points = draw_points(&older.chain([&*sample]).collect::<Vec<_>>(), count, rng);
+            past.inflow.iter_mut().for_each(|weight| *weight *= kept);
+            for point in points {
+                sample.push(point.into_iter(), 0.0);
+                past.inflow.push(newest / count);
+                past.heritage.push(((round + 2) as f64 * count).recip());
+            }
         }
-        self.log_weights.iter_mut().zip(rounds).for_each(|(logs, new)| logs.push(new.log_weight));
+        self.cohorts.push(recent);
     }
 }
 
-/// Multiplies a cohort by exp(λu), in as many parts as it takes to keep the weights even.
-fn temper(
-    cohort: &mut Cohort,
-    latest: &Window,
-    Evaluation { mut values, mut tilts, .. }: Evaluation,
-    rejuvenation: &mut Rejuvenation,
-) -> Result<()> {
-    let context = rejuvenation.context;
-    let rate = context.rule.learning_rate();
-    let simd = context.simd;
-    let enough = EVENNESS * context.particles as f64;
-    let is_even = |tilts: &[Tilt]| tilts.iter().map(Tilt::effective).mean() >= enough;
-    let mut left = 1.0;
-    for _ in 1..MAX_PARTS {
-        if is_even(&tilts) {
-            break;
-        }
-        let shares = (1..90).map(|shrinks| left * 0.75f64.powi(shrinks));
-        let mut parts = shares.map(|share| (share, cohort.tilt(share * rate, &values, simd)));
-        if cohort.samples.iter().map(WeightedPoints::effective).mean() > enough
-            && let Some((share, part)) = parts.find(|(_, part)| is_even(part))
-        {
-            cohort.apply(part);
-            left -= share;
-        }
-        rejuvenation.rejuvenate(cohort, 1.0 - left)?;
-        let (moved, work) = cohort.evaluate(latest, simd);
-        latest.check()?;
-        *rejuvenation.work += work;
-        values = moved;
-        tilts = cohort.tilt(left * rate, &values, simd);
+/// A cohort for the restarts after the round that is to be played. It has no weight as yet.
+fn next_restarts(context: &Context, mut samples: Vec<WeightedPoints>, pasts: Vec<Past>) -> Cohort {
+    samples.iter_mut().for_each(|sample| sample.log_mass = f64::NEG_INFINITY);
+    let round = context.log_weights[0].len();
+    Cohort { pasts, ..Cohort::new(round + 1..=round, samples) }
+}
+
+/// The same, where q is uniform.
+fn uniform_restarts(context: &Context, resources: &mut Resources) -> Result<Cohort> {
+    let samples = context.uniform_samples(resources)?;
+    let even = &samples[0].weights;
+    let pasts = vec![Past { inflow: even.clone(), heritage: even.clone() }; samples.len()];
+    Ok(next_restarts(context, samples, pasts))
+}
+
+/// Points drawn systematically from the sum of some measures of total mass 1.
+fn draw_points(samples: &[&WeightedPoints], count: f64, rng: &mut Rng) -> Vec<Vec<f64>> {
+    let masses: Vec<f64> = samples.iter().map(|sample| sample.log_mass.exp()).collect();
+    let mut points = Vec::new();
+    for run in systematic(&masses, count as usize, rng).chunk_by(|a, b| a == b) {
+        let chosen = systematic(&samples[run[0]].weights, run.len(), rng);
+        points.extend(chosen.into_iter().map(|index| samples[run[0]].point(index).collect()));
     }
-    cohort.apply(tilts);
-    if cohort.is_overgrown(context) {
-        rejuvenation.rejuvenate(cohort, 1.0)?;
-    }
-    Ok(())
+    points
 }

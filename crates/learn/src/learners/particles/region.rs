@@ -4,14 +4,11 @@ use shiftbench_base::lanes::{LANES, Lanes, add_scaled, smallest};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::simd::{Scalar, dot};
 use shiftbench_polytope::HalfSpace;
-use shiftbench_polytope::internal::AffineFrame;
 
-use super::cohort::Cohort;
 use crate::learners::weighted_points::WeightedPoints;
-use crate::payoff::history::clear_rounding_errors;
 
-/// The points within some sides, in the history's coordinates. With none, it is the whole domain.
-#[derive(Clone, Default)]
+/// The points within some sides, in the history's coordinates.
+#[derive(Clone)]
 pub(super) struct Region {
     pub sides: Vec<HalfSpace>,
 }
@@ -27,30 +24,15 @@ pub(super) struct Holding {
 }
 
 impl Region {
-    /// The region within some of the user's half-spaces. `None` if one of them holds nowhere.
-    pub fn carried(frame: &AffineFrame, given: &[HalfSpace]) -> Option<Self> {
-        let mut sides = Vec::new();
-        for side in given.iter().map(|side| frame.carry(side)) {
-            match side.normalised() {
-                Some(side) => sides.push(side),
-                None if side.offset < 0.0 => return None,
-                None => {}
-            }
-        }
-        sides.iter_mut().for_each(|side| clear_rounding_errors(&mut side.normal));
-        Some(Self { sides })
-    }
-
-    /// Keeps only the tightest of any sides with one normal. `None` if two leave nothing between them.
-    pub fn tightened(mut self) -> Option<Self> {
-        self.sides.sort_by(|a, b| a.offset.total_cmp(&b.offset));
+    /// The region within some sides, of which it keeps only the tightest on each normal. `None` if
+    /// two leave nothing between them.
+    pub fn tightened(mut given: Vec<HalfSpace>) -> Option<Self> {
+        given.sort_by(|a, b| a.offset.total_cmp(&b.offset));
         let mut sides: Vec<HalfSpace> = Vec::new();
-        for side in self.sides {
-            let opposite = side.opposite();
-            if sides
-                .iter()
-                .any(|own| own.normal == opposite.normal && own.offset <= opposite.offset)
-            {
+        for side in given {
+            let faces =
+                |own: &HalfSpace| own.normal.iter().zip(&side.normal).all(|(a, b)| *a == -b);
+            if sides.iter().any(|own| faces(own) && own.offset <= -side.offset) {
                 return None;
             }
             if sides.iter().all(|own| own.normal != side.normal) {
@@ -121,26 +103,21 @@ impl Region {
         outside.iter().any(|&weight| weight > 0.0).then_some(outside)
     }
 
-    /// Whether any of a cohort's points lies inside.
-    pub fn is_visited_by(&self, cohort: &Cohort) -> bool {
-        cohort.samples.iter().any(|sample| self.weights(sample).next().is_some())
-    }
-
     /// Whether some samples have fewer than `enough` points inside, between them.
     pub fn lacks(&self, samples: &[WeightedPoints], enough: f64) -> bool {
         let enough = enough.ceil() as usize;
         samples.iter().flat_map(|sample| self.weights(sample)).take(enough).count() < enough
     }
 
-    pub fn holding(&self, cohort: &Cohort) -> Holding {
+    pub fn holding(&self, samples: &[WeightedPoints]) -> Holding {
         let measure = |sample| {
             let weights: Vec<f64> = self.weights(sample).collect();
             let share: f64 = weights.iter().sum();
             let squares: f64 = weights.iter().map(|weight| (weight / share).powi(2)).sum();
             (share, if weights.is_empty() { 0.0 } else { squares.recip() })
         };
-        let (shares, sizes): (Vec<_>, Vec<_>) = cohort.samples.iter().map(measure).unzip();
-        let logs = cohort.samples.iter().zip(&shares).map(|(own, share)| own.log_mass + share.ln());
+        let (shares, sizes): (Vec<_>, Vec<_>) = samples.iter().map(measure).unzip();
+        let logs = samples.iter().zip(&shares).map(|(own, share)| own.log_mass + share.ln());
         let log_mass = log_sum_exp(logs) - (shares.len() as f64).ln();
         Holding { log_mass, share: smallest(&shares), effective: smallest(&sizes) }
     }

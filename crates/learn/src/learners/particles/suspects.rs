@@ -1,11 +1,14 @@
-//! Picks, from a round's terms, the regions whose weight should be measured directly.
+//! Picks the regions whose weight should be measured directly: those of a round's terms, and the
+//! places where they overlap or cross earlier ones.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::iter::repeat_with;
 
 use itertools::Itertools;
 use rand::RngExt;
 use shiftbench_base::simd::dot;
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Result, Rng, Seed, Work};
 use shiftbench_polytope::HalfSpace;
 
@@ -34,6 +37,10 @@ const MAX_AT_ONCE: usize = 32;
 /// A pick is intersected with up to this many of the earlier ones that are kept.
 const MAX_OVERLAPPING: usize = 3;
 const PICKS_KEPT: usize = 32;
+/// The thin regions that are remembered. Picks are random, so this allows a few for each peak.
+const THIN_KEPT: usize = 16;
+/// The particles that are tried, so that a region is usually crossed once it has a tenth of them.
+const CROSSING_DRAWS: usize = 16;
 
 pub(super) struct Suspects {
     /// In the user's coordinates.
@@ -42,6 +49,8 @@ pub(super) struct Suspects {
     countdown: f64,
     /// The sides of the latest picks, the newest first.
     picks: Vec<Vec<HalfSpace>>,
+    /// The latest thin regions that have gained, the newest first.
+    thin: Vec<Region>,
     pub work: Work,
 }
 
@@ -81,14 +90,15 @@ struct Candidate<'a> {
 
 impl Suspects {
     pub fn new(context: &Context, seed: Seed) -> Result<Self> {
-        let (sample, work) = context.uniform_sample(PROBES, seed)?;
+        let mut work = Work::default();
+        let sample = context.uniform(PROBES, seed, &mut work)?;
         let locate = |index| {
             let mut point = vec![0.0; context.dimension()];
             context.history.frame().locate(&sample.point(index).collect_vec(), &mut point);
             point
         };
         let probes = (0..PROBES).map(locate).collect();
-        Ok(Self { probes, countdown: PICK_SPACING, picks: Vec::new(), work })
+        Ok(Self { probes, countdown: PICK_SPACING, picks: Vec::new(), thin: Vec::new(), work })
     }
 
     /// `usual` is the mean size of the expected payoffs so far.
@@ -99,11 +109,10 @@ impl Suspects {
         usual: f64,
         rng: &mut Rng,
     ) -> Vec<Suspect> {
-        let mut candidates = self.candidates(terms);
-        candidates.retain(|candidate| candidate.size > 0.0);
-        candidates.sort_by(|a, b| b.size.total_cmp(&a.size));
+        let candidates =
+            self.candidates(terms).into_iter().filter(|candidate| candidate.size > 0.0);
         let mut suspects = Vec::new();
-        for Candidate { sides, size, gain, is_level } in candidates {
+        for Candidate { sides, size, gain, is_level } in sorted_by(candidates, |own| -own.size) {
             let has_room = suspects.len() < MAX_AT_ONCE;
             let is_thin = self.is_thin(sides.iter(), THINNESS);
             let is_picked = gain > 0.0 && self.is_picked(context, gain, is_thin, rng);
@@ -120,7 +129,8 @@ impl Suspects {
             if !(is_outsized || is_gaining || is_unmeasured) {
                 continue;
             }
-            let Some(region) = Region::carried(context.history.frame(), &sides) else { continue };
+            let Some(sides) = context.history.carry(&sides) else { continue };
+            let region = Region { sides };
             // Every chord along its axis crosses a slab, so the watch on chords sees a wide one gain.
             let is_watched = is_level && !is_thin && region.is_slab_on_an_axis();
             let reasons = [
@@ -133,6 +143,32 @@ impl Suspects {
             }
         }
         suspects
+    }
+
+    /// Remembers a thin region that gains. Returns its crossing with the earlier ones that
+    /// hold a particle, where weight grows now, and with all of them, where it will grow most.
+    ///
+    /// [Grafts](super::grafts) reach such a place in a box, if the regions limit different axes.
+    /// Anywhere else the crossing must be measured as a region of its own.
+    pub fn crossings(
+        &mut self,
+        context: &Context,
+        suspect: &Suspect,
+        draw_particle: impl FnMut() -> Vec<f64>,
+    ) -> Vec<Suspect> {
+        let region = &suspect.region;
+        let near = repeat_with(draw_particle).take(CROSSING_DRAWS).find_map(|particle| {
+            let holders = self.thin.iter().filter(|earlier| earlier.contains(&particle));
+            crossing(context, region, holders).filter(|near| !near.contains(&particle))
+        });
+        let known = near.as_ref().map_or(0, |near| near.sides.len());
+        let far =
+            crossing(context, region, self.thin.iter()).filter(|far| far.sides.len() != known);
+        self.thin.truncate(THIN_KEPT - 1);
+        self.thin.insert(0, region.clone());
+        let near = near.map(|region| Suspect { region, reason: Reason::Gaining, ..*suspect });
+        let far = far.map(|region| Suspect { region, reason: Reason::Crossing, ..*suspect });
+        near.into_iter().chain(far).collect()
     }
 
     /// Counts a region's gain, and says whether its turn has come.
@@ -167,7 +203,7 @@ impl Suspects {
 
         let given = parts.len();
         let suspect = |parts: &[Vec<HalfSpace>], reason| {
-            let region = Region::carried(context.history.frame(), &parts.concat())?.tightened()?;
+            let region = Region::tightened(context.history.carry(&parts.concat())?)?;
             (parts.len() > 1).then_some(Suspect { region, reason, is_thin: true, size })
         };
         let whole = suspect(&parts, Reason::Crossing);
@@ -189,7 +225,6 @@ impl Suspects {
     /// neighbouring parallel cuts.
     fn candidates<'a>(&self, terms: &'a [Term]) -> Vec<Candidate<'a>> {
         let mut candidates = Vec::new();
-        let mut cuts = Vec::new();
         for term in terms.iter().filter(|term| !term.region.is_empty()) {
             let [least, most] = self.extremes(term);
             let size = most.max(-least);
@@ -202,27 +237,15 @@ impl Suspects {
             if let [side] = &term.region[..] {
                 let sides = vec![side.opposite()].into();
                 candidates.push(Candidate { sides, size, gain: -least, is_level });
-                cuts.extend(Cut::of(side, size));
             }
         }
-        cuts.sort_by(|a, b| a.compare_normals(b).then(a.level().total_cmp(&b.level())));
-        for [low, high] in cuts.array_windows() {
-            if low.compare_normals(high).is_eq() && low.level() < high.level() {
-                let sides = vec![low.below().opposite(), high.below()].into();
-                let size = low.size.max(high.size);
-                candidates.push(Candidate { sides, size, gain: size, is_level: true });
-            }
-        }
+        candidates.extend(slabs(&candidates));
         candidates
     }
 
     /// Roughly the least and the greatest of a term's payoffs, were its region the whole domain.
     fn extremes(&self, term: &Term) -> [f64; 2] {
-        let value = |x: &Vec<f64>| {
-            let bend: f64 = term.quadratic.iter().zip(x).map(|(row, at)| at * dot(row, x)).sum();
-            term.constant + dot(&term.linear, x) - 0.5 * bend
-        };
-        let values = self.probes[..SIZE_PROBES].iter().map(value);
+        let values = self.probes[..SIZE_PROBES].iter().map(|probe| term.formula_at(probe));
         let widen = |[least, most]: [f64; 2], value: f64| [value.min(least), value.max(most)];
         values.fold([f64::MAX, f64::MIN], widen)
     }
@@ -260,33 +283,47 @@ fn are_orthogonal(
     dot(a, b).abs() <= 1e-6 * (dot(a, a) * dot(b, b)).sqrt()
 }
 
-/// The boundary of a half-space, with a sign that makes its normal's first entry positive.
-struct Cut<'a> {
-    side: &'a HalfSpace,
-    sign: f64,
-    /// The size of the term that it bounds.
-    size: f64,
+/// The slab between each two neighbouring parallel cuts, where those bound half-spaces.
+fn slabs<'a>(candidates: &[Candidate]) -> Vec<Candidate<'a>> {
+    // Both sides of each cut are among them. Below it is the one whose normal begins positive.
+    let leading = |side: &HalfSpace| side.normal.iter().copied().find(|&entry| entry != 0.0);
+    let half_spaces = candidates.iter().filter(|candidate| candidate.sides.len() == 1);
+    let cuts = half_spaces.map(|candidate| (&candidate.sides[0], candidate.size));
+    let mut cuts =
+        cuts.filter(|(side, _)| leading(side).is_some_and(f64::is_sign_positive)).collect_vec();
+    cuts.sort_by(|(a, _), (b, _)| {
+        let by_normal = a.normal.partial_cmp(&b.normal).unwrap_or(Ordering::Equal);
+        by_normal.then(a.offset.total_cmp(&b.offset))
+    });
+    let mut slabs = Vec::new();
+    for &[(low, low_size), (high, high_size)] in cuts.array_windows() {
+        if low.normal == high.normal && low.offset < high.offset {
+            let sides = vec![low.opposite(), high.clone()].into();
+            let size = low_size.max(high_size);
+            slabs.push(Candidate { sides, size, gain: size, is_level: true });
+        }
+    }
+    slabs
 }
 
-impl<'a> Cut<'a> {
-    fn of(side: &'a HalfSpace, size: f64) -> Option<Self> {
-        let leading = side.normal.iter().find(|&&entry| entry != 0.0)?;
-        Some(Self { side, sign: leading.signum(), size })
+/// A region's intersection with others, but for any rival peaks that lie plainly apart from it.
+/// `None` if that limits no new direction, or only those that grafts take care of.
+fn crossing<'a>(
+    context: &Context,
+    region: &Region,
+    others: impl Iterator<Item = &'a Region>,
+) -> Option<Region> {
+    let shares_an_axis = |other: &Region| {
+        (0..context.dimension()).any(|axis| region.limits(axis) && other.limits(axis))
+    };
+    let mut crossing = Region::tightened(region.sides.clone())?;
+    let mut is_new = false;
+    for other in others {
+        if let Some(both) = Region::tightened([&crossing.sides[..], &other.sides].concat()) {
+            let adds_a_side = both.sides.len() > crossing.sides.len();
+            is_new |= adds_a_side && (!context.is_box() || shares_an_axis(other));
+            crossing = both;
+        }
     }
-
-    fn level(&self) -> f64 {
-        self.sign * self.side.offset
-    }
-
-    fn below(&self) -> HalfSpace {
-        if self.sign > 0.0 { self.side.clone() } else { self.side.opposite() }
-    }
-
-    fn compare_normals(&self, other: &Self) -> Ordering {
-        let entries = |cut: &Self| {
-            let sign = cut.sign;
-            cut.side.normal.iter().map(move |entry| sign * entry)
-        };
-        entries(self).partial_cmp(entries(other)).unwrap_or(Ordering::Equal)
-    }
+    is_new.then_some(crossing)
 }

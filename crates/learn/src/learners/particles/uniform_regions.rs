@@ -6,13 +6,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
-use rayon::prelude::*;
+use shiftbench_base::parallel::try_map_counting;
 use shiftbench_base::{Error, Result, Seed, Work};
-use shiftbench_polytope::{
-    Body, Density, IntegrateOptions, Polytope, Sampler, SamplerOptions, integrate,
-};
+use shiftbench_polytope::{Body, Density, IntegrateOptions, Polytope, integrate};
 
-use super::context::Context;
+use super::context::{Context, uniform_sampler};
 use super::region::{Region, narrow};
 use crate::learners::weighted_points::WeightedPoints;
 use crate::payoff::history::SLIVER;
@@ -104,17 +102,13 @@ impl UniformRegions {
         let seed = self.next_seed();
         // If all the chords are alike, one for each point will do.
         for (tries, enough) in [(1, 0.99 * POINTS as f64), (tries, ENOUGH_CHORDS)] {
-            let squeeze = |replicate| {
-                squeeze(context, region, tries * POINTS, seed.index(tries).index(replicate))
+            let sample = |replicate, work: &mut Work| {
+                squeeze(context, region, tries * POINTS, seed.index(tries).index(replicate), work)
             };
-            let made: Vec<_> =
-                (0..context.replicates).into_par_iter().map(squeeze).collect::<Result<_>>()?;
-            self.work += made.iter().map(|made| made.1).sum();
-            if made.iter().all(|made| made.0.log_mass.is_finite() && made.0.effective() >= enough) {
+            let made = try_map_counting(0..context.replicates, &mut self.work, sample)?;
+            if made.iter().all(|own| own.log_mass.is_finite() && own.effective() >= enough) {
                 let mut rng = seed.rng();
-                return Ok(Some(
-                    made.iter().map(|made| made.0.resampled(POINTS, &mut rng)).collect(),
-                ));
+                return Ok(Some(made.iter().map(|own| own.resampled(POINTS, &mut rng)).collect()));
             }
         }
         Ok(None)
@@ -140,33 +134,31 @@ impl UniformRegions {
         let domain = (!context.is_box()).then(whole).transpose()?;
 
         let seed = self.next_seed();
-        let simd = context.simd;
-        let mut options = SamplerOptions::default();
-        options.seed = seed;
-        options.simd = simd;
-        let sampler = Sampler::new(&body, &Density::uniform(), &options)?;
-        let sample = |replicate: usize| {
+        let sampler = uniform_sampler(&body, seed, context.simd)?;
+        let sample = |replicate: usize, work: &mut Work| {
             let seed = seed.index(replicate);
-            let volume = |body: &Body, name: &str| {
-                let seed = seed.child(name);
-                let mut options = IntegrateOptions::default();
-                options.error = VOLUME_ERROR;
-                options.seed = seed;
-                options.simd = simd;
-                integrate(body, &Density::uniform(), &options)
-            };
             let draws = sampler.sample(POINTS, 16, seed)?;
-            let part = volume(&body, "region")?;
-            let whole = domain.as_ref().map(|domain| volume(domain, "domain")).transpose()?;
-            let log_share = part.log_value - whole.map_or(0.0, |whole| whole.log_value);
-            let work = draws.work() + part.work + whole.map_or(Work::default(), |whole| whole.work);
-            Ok((WeightedPoints::of(context.dimension(), draws.points(), log_share), work))
+            *work += draws.work();
+            let mut log_share = log_volume(context, &body, seed.child("region"), work)?;
+            if let Some(domain) = &domain {
+                log_share -= log_volume(context, domain, seed.child("domain"), work)?;
+            }
+            Ok(WeightedPoints::of(context.dimension(), draws.points(), log_share))
         };
-        let made: Vec<_> =
-            (0..context.replicates).into_par_iter().map(sample).collect::<Result<_>>()?;
-        self.work += sampler.pilot_work() + made.iter().map(|made| made.1).sum();
-        Ok(Sampled::Points(made.into_iter().map(|made| made.0).collect()))
+        let samples = try_map_counting(0..context.replicates, &mut self.work, sample)?;
+        self.work += sampler.pilot_work();
+        Ok(Sampled::Points(samples.into()))
     }
+}
+
+fn log_volume(context: &Context, body: &Body, seed: Seed, work: &mut Work) -> Result<f64> {
+    let mut options = IntegrateOptions::default();
+    options.error = VOLUME_ERROR;
+    options.seed = seed;
+    options.simd = context.simd;
+    let integral = integrate(body, &Density::uniform(), &options)?;
+    *work += integral.work;
+    Ok(integral.log_value)
 }
 
 /// Imposes a region's sides on uniform points, one at a time. Each point moves along the side's
@@ -177,8 +169,9 @@ fn squeeze(
     region: &Region,
     count: usize,
     seed: Seed,
-) -> Result<(WeightedPoints, Work)> {
-    let (start, work) = context.uniform_sample(count, seed)?;
+    work: &mut Work,
+) -> Result<WeightedPoints> {
+    let start = context.uniform(count, seed, work)?;
     let mut rng = seed.child("chords").rng();
     let sides = context.domain.sides.iter().chain(&region.sides).collect_vec();
     let normals =
@@ -208,8 +201,7 @@ fn squeeze(
         log_mass += total.ln();
         weights.iter_mut().for_each(|weight| *weight /= total);
     }
+    *work += Work::rows(count * sides.len() * (start.dimension + region.sides.len()));
     let points = points.as_slice().chunks_exact(start.dimension);
-    let sample =
-        WeightedPoints { weights, ..WeightedPoints::of(start.dimension, points, log_mass) };
-    Ok((sample, work + Work::rows(count * sides.len() * (start.dimension + region.sides.len()))))
+    Ok(WeightedPoints { weights, ..WeightedPoints::of(start.dimension, points, log_mass) })
 }

@@ -4,68 +4,48 @@
 //! point among them, and picks one by its density. That leaves any density unchanged, and has no
 //! loop of rejections to split the lanes.
 
+use shiftbench_base::Seed;
 use shiftbench_base::lanes::{LANES, LaneRng, Lanes, add_scaled, exp_minus, most};
 use shiftbench_base::simd::{Aligned, Simd, Vector};
-use shiftbench_base::{Rng, Seed};
 
-use super::path::{Chances, Paths};
-use crate::payoff::history::{CANDIDATES, Chord, Rates, Window};
+use super::target::Target;
+use crate::payoff::history::{CANDIDATES, Rates};
 
 /// The share of moves whose bracket is the whole chord, so that distant peaks can be found.
 const LEAPS: f64 = 0.2;
 
 /// What every block of one sweep shares.
 pub(super) struct Sweep<'a> {
-    pub window: &'a Window<'a>,
-    pub paths: &'a Paths,
-    /// The rate at which each axis approaches each of the domain's walls.
-    pub walls: &'a Rates,
-    /// The weight of each round for a particle that was awake, and of the latest round.
-    pub round_weights: [f64; 2],
+    pub target: &'a Target<'a>,
+    /// The rates at which each axis approaches the domain's walls.
+    pub walls: &'a [Rates],
     /// The length of the bracket on each axis.
-    pub brackets: &'a [f64],
+    pub brackets: Vec<f64>,
 }
 
-/// One thread's scratch space.
-pub(super) struct Walker<'a> {
-    sweep: &'a Sweep<'a>,
-    chord: Chord<'a>,
-    payoffs: Aligned<Lanes>,
-    chances: Chances,
-    slacks: Aligned<Lanes>,
-}
-
-impl<'a> Walker<'a> {
-    pub fn new(sweep: &'a Sweep<'a>) -> Self {
-        let mut chord = Chord::new(sweep.window);
-        let [rate, latest] = sweep.round_weights;
-        chord.weights.fill([rate; LANES]);
-        chord.weights[sweep.window.rounds - 1] = [latest; LANES];
-        let payoffs = Aligned::zeros(sweep.paths.rounds.len());
-        let slacks = Aligned::zeros(sweep.window.frame.rows());
-        Self { sweep, chord, payoffs, chances: sweep.paths.chances(), slacks }
-    }
-
-    #[inline(always)]
-    fn sweep<S: Simd>(
-        &mut self,
-        simd: S,
-        block: &mut [Lanes],
-        rng: &mut Rng,
-        lanes: &mut LaneRng<LANES>,
-    ) {
-        let Sweep { window, paths, walls, brackets, .. } = self.sweep;
-        self.chord.place::<S>(block, &mut self.payoffs);
-        paths.draw::<S>(&self.payoffs, &mut self.chances, rng, &mut self.chord.weights);
-        self.chord.gather::<S>(block);
-        let slacks = &mut *self.slacks;
-        let frame = &window.frame;
-        slacks.iter_mut().zip(&frame.offsets).for_each(|(slack, &offset)| *slack = [offset; LANES]);
-        for (axis, position) in block.iter().enumerate() {
-            approach::<S>(slacks, walls.along(axis), position);
+/// One sweep over each of some blocks of a replicate.
+#[inline(always)]
+pub(super) fn advance<S: Simd>(
+    simd: S,
+    Sweep { target, walls, brackets }: &Sweep,
+    replicate: usize,
+    blocks: &mut [Lanes],
+    seed: Seed,
+) {
+    let mut rng = seed.rng();
+    let mut lanes = LaneRng::<LANES>::new(seed.index(0));
+    let mut paths = target.paths(replicate);
+    let offsets = target.window.frame.offsets.as_slice();
+    let slacks = &mut *Aligned::<Lanes>::zeros(offsets.len());
+    for block in blocks.chunks_exact_mut(brackets.len()) {
+        paths.draw(block, &mut rng);
+        let chord = &mut paths.chord;
+        chord.gather::<S>(block);
+        slacks.iter_mut().zip(offsets).for_each(|(slack, &offset)| *slack = [offset; LANES]);
+        for (rates, position) in walls.iter().zip(&*block) {
+            approach::<S>(slacks, rates, position);
         }
-        for (axis, &bracket) in brackets.iter().enumerate() {
-            let rates = walls.along(axis);
+        for (axis, (rates, &bracket)) in walls.iter().zip(brackets).enumerate() {
             let mut uniforms = [[0.0; LANES]; CANDIDATES + 3];
             lanes.fill(&mut uniforms);
             let [leap, shift, luck, spots @ ..] = uniforms;
@@ -78,9 +58,8 @@ impl<'a> Walker<'a> {
                 let span = [behind.min(back), ahead.min(bracket - back)];
                 stratify(simd, vector, span, &mut distances);
             }
-            let moved =
-                pick::<S>(&distances, self.chord.heights(simd, block, axis, &distances), &luck);
-            self.chord.step::<S>(block, axis, &moved);
+            let moved = pick::<S>(&distances, chord.heights(simd, block, axis, &distances), &luck);
+            chord.step::<S>(block, axis, &moved);
             approach::<S>(slacks, rates, &moved);
         }
     }
@@ -158,14 +137,4 @@ fn pick<S: Simd>(
         }
     }
     chosen
-}
-
-/// One sweep over each of some blocks.
-#[inline(always)]
-pub(super) fn advance<S: Simd>(simd: S, walker: &mut Walker, blocks: &mut [Lanes], seed: Seed) {
-    let mut rng = seed.rng();
-    let mut lanes = LaneRng::new(seed.index(0));
-    for block in blocks.chunks_exact_mut(walker.sweep.brackets.len()) {
-        walker.sweep(simd, block, &mut rng, &mut lanes);
-    }
 }

@@ -4,19 +4,20 @@
 //! thin and however far behind. An axis is looked along on a schedule set by λ times the payoffs
 //! that vary along it, which does not depend on the particles' weights.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use itertools::Itertools;
 use rand::RngExt;
 use shiftbench_base::lanes::{LANES, largest, smallest};
-use shiftbench_base::{Result, Seed};
+use shiftbench_base::{Result, Seed, Work};
 
 use super::cohort::Cohort;
-use super::context::Context;
-use super::estimates::{CLEARLY_MORE, Estimate, PILOT_CHORDS};
-use super::proposing::Proposer;
+use super::context::{Context, Resources};
 use super::region::Region;
-use super::uniform_regions::TRIES_AT_FIRST;
+use super::survey::{CLEARLY_MORE, Estimate, PILOT_CHORDS, Survey};
+use super::target::Target;
+use super::uniform_regions::{TRIES_AT_FIRST, UniformRegions};
 use crate::learners::weighted_points::{WeightedPoints, systematic};
 use crate::payoff::history::{Profile, Window};
 
@@ -64,7 +65,7 @@ pub(super) struct Look {
 
 impl Watch {
     pub fn new(context: &Context, seed: Seed) -> Result<Self> {
-        let (sample, _) = context.uniform_sample(PROBES, seed)?;
+        let sample = context.uniform(PROBES, seed, &mut Work::default())?;
         Ok(Self {
             probes: (0..PROBES).map(|index| sample.point(index).collect()).collect(),
             sample,
@@ -99,84 +100,88 @@ impl Watch {
 impl Look {
     /// Each round's weights in the two densities, from its weight in the present one. The first of
     /// them is round `first`.
-    pub fn weights(&self, rate: f64, first: usize, present: &[f64]) -> Vec<[f64; 2]> {
-        let both =
-            |(round, &weight)| [weight, weight + if round < self.since { 0.0 } else { rate }];
+    pub fn weights(
+        &self,
+        rate: f64,
+        first: usize,
+        present: impl Iterator<Item = f64>,
+    ) -> Vec<[f64; 2]> {
+        let both = |(round, weight)| [weight, weight + if round < self.since { 0.0 } else { rate }];
         (first..).zip(present).map(both).collect()
     }
 }
 
-impl Proposer<'_> {
-    /// Follows one chord along each axis, and fills any gap that it shows.
-    pub fn look_along(&mut self, cohort: &mut Cohort, looks: &[Look]) -> Result<()> {
-        let context = self.rejuvenation.context;
-        if context.history.has_functions() {
-            // A closure shows no cuts. Moves let the particles themselves find a wide region that
-            // comes back, which restarts do for the learners that share.
-            let is_alone = context.rule.share() == 0.0;
-            return if is_alone { self.rejuvenation.rejuvenate(cohort, 0.0) } else { Ok(()) };
-        }
-        let rate = context.rule.learning_rate();
-        // The cohort's oldest restart stands for all, as a gap has grown most under that one.
-        let first = *cohort.restarts.start();
-        let window = context.history.window(first);
-        let mut present = vec![rate; window.rounds];
-        present[window.rounds - 1] = 0.0;
-        for &look in looks {
-            let rng = &mut *self.rejuvenation.rng;
-            let sample = &cohort.samples[rng.random_range(0..context.replicates)];
-            let point = sample.point(systematic(&sample.weights, 1, rng)[0]).collect_vec();
-            let span = context.domain.span(&point, look.axis);
-            let weights = look.weights(rate, first, &present);
-            let profile = window.profile(&point, look.axis, span, &[], &weights);
-            *self.rejuvenation.work += profile.work;
-
-            let region = |segments: Range<usize>| {
-                let before = |index| window.before(&profile.segments[index], &point, look.axis);
-                let start = (segments.start > 0).then(|| before(segments.start).opposite());
-                let end = (segments.end < profile.segments.len()).then(|| before(segments.end));
-                Region { sides: start.into_iter().chain(end).collect() }
-            };
-            for Stretch { segments, forecast, .. } in likeliest_gaps(&profile, rng.random()) {
-                let is_gap = |segments| is_gap(context, cohort, &region(segments), forecast);
-                if forecast * context.population() >= LEAST_DUE && is_gap(segments.clone()) {
-                    let gap = region(widened(segments, profile.segments.len(), is_gap));
-                    self.fill_gap(cohort, &gap, look)?;
-                }
-            }
-        }
-        Ok(())
+/// Follows one chord along each axis, and fills any gap that it shows.
+pub(super) fn look_along(
+    context: &Context,
+    cohort: &mut Cohort,
+    looks: &[Look],
+    regions: &mut UniformRegions,
+    resources: &mut Resources,
+) -> Result<()> {
+    if context.history.has_functions() {
+        // A closure shows no cuts. Moves let the particles themselves find a wide region that
+        // comes back, which restarts do for the learners that share.
+        let is_alone = context.rule.share() == 0.0;
+        return if is_alone { cohort.rejuvenate(context, 0.0, resources) } else { Ok(()) };
     }
+    let rate = context.rule.learning_rate();
+    // The cohort's oldest restart stands for all, as a gap has grown most under that one.
+    let first = *cohort.restarts.start();
+    let window = context.history.window(first);
+    let present = repeat_n(rate, window.rounds - 1).chain([0.0]);
+    for &look in looks {
+        let rng = &mut resources.rng;
+        let sample = &cohort.samples[rng.random_range(0..context.replicates)];
+        let point = sample.point(systematic(&sample.weights, 1, rng)[0]).collect_vec();
+        let span = context.domain.span(&point, look.axis);
+        let weights = look.weights(rate, first, present.clone());
+        let profile = window.profile(&point, look.axis, span, &[], &weights);
+        resources.work += profile.work;
 
-    /// Fills a gap that one chord has shown, if other chords confirm it.
-    fn fill_gap(&mut self, cohort: &mut Cohort, gap: &Region, look: Look) -> Result<()> {
-        let context = self.rejuvenation.context;
-        let survey = self.rejuvenation.survey(cohort, gap);
-        let pilot = self.rejuvenation.by_chords(&survey, cohort, look, PILOT_CHORDS);
-        let Some((pilot, forecast)) = pilot else { return Ok(()) };
-        if forecast < LEAST_FORECAST || !is_gap(context, cohort, gap, forecast) {
-            return Ok(());
-        }
-        // Chords are dear, so a gap that lacks only points, and no weight as yet, gets few.
-        let log_enough = gap.holding(cohort).log_mass.max(cohort.log_mass() + LIGHT_GAP.ln());
-        let lacks_weight = pilot.log_mass() > log_enough + CLEARLY_MORE;
-        let tries = if lacks_weight { context.full_tries() } else { LANES };
-        let Some((mut best, _)) = self.rejuvenation.by_chords(&survey, cohort, look, tries) else {
-            return Ok(());
+        let region = |segments: Range<usize>| {
+            let before = |index| window.before(&profile.segments[index], &point, look.axis);
+            let start = (segments.start > 0).then(|| before(segments.start).opposite());
+            let end = (segments.end < profile.segments.len()).then(|| before(segments.end));
+            Region { sides: start.into_iter().chain(end).collect() }
         };
-        // Chords reach only the edge of a wide oblique region, and follow only the paths that are
-        // likely outside it.
-        if let Some(uniform) = self.regions.along_chords(context, gap, TRIES_AT_FIRST)? {
-            let other = self.rejuvenation.by_uniform_points(&survey, &uniform, tries)?;
-            let recent = context.history.window(look.since.max(*cohort.restarts.start()));
-            let forecast = |estimate: &Estimate| estimate.log_mass_after(context, &recent);
-            if forecast(&other) > forecast(&best) + CLEARLY_MORE {
-                best = other;
+        for Stretch { segments, forecast, .. } in likeliest_gaps(&profile, rng.random()) {
+            let is_gap = |segments| is_gap(context, cohort, &region(segments), forecast);
+            if forecast * context.population() >= LEAST_DUE && is_gap(segments.clone()) {
+                let gap = region(widened(segments, profile.segments.len(), is_gap));
+                let target = Target::new(context, &cohort.restarts);
+                let held = gap.holding(&cohort.samples);
+                fill_gap(Survey { cohort, target, region: &gap, held, resources }, look, regions)?;
             }
         }
-        self.replace(cohort, &survey, best, false);
-        Ok(())
     }
+    Ok(())
+}
+
+/// Fills a gap that one chord has shown, if other chords confirm it.
+fn fill_gap(mut survey: Survey, look: Look, regions: &mut UniformRegions) -> Result<()> {
+    let context = survey.target.context;
+    let Some((pilot, forecast)) = survey.by_chords(look, PILOT_CHORDS) else { return Ok(()) };
+    if forecast < LEAST_FORECAST || !is_gap(context, survey.cohort, survey.region, forecast) {
+        return Ok(());
+    }
+    // Chords are dear, so a gap that lacks only points, and no weight as yet, gets few.
+    let log_enough = survey.held.log_mass.max(survey.cohort.log_mass() + LIGHT_GAP.ln());
+    let lacks_weight = pilot.log_mass() > log_enough + CLEARLY_MORE;
+    let tries = if lacks_weight { context.full_tries() } else { LANES };
+    let Some((mut best, _)) = survey.by_chords(look, tries) else { return Ok(()) };
+    // Chords reach only the edge of a wide oblique region, and follow only the paths that are
+    // likely outside it.
+    if let Some(uniform) = regions.along_chords(context, survey.region, TRIES_AT_FIRST)? {
+        let other = survey.by_uniform_points(&uniform, tries)?;
+        let recent = context.history.window(look.since.max(*survey.cohort.restarts.start()));
+        let forecast = |estimate: &Estimate| estimate.log_mass_after(context, &recent);
+        if forecast(&other) > forecast(&best) + CLEARLY_MORE {
+            best = other;
+        }
+    }
+    survey.replace(best, false);
+    Ok(())
 }
 
 /// Whether a cohort has far fewer points in a region than this share of the forecast is due.

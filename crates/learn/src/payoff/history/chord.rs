@@ -21,8 +21,6 @@ pub(crate) struct Chord<'a> {
     projections: Aligned<Lanes>,
     /// For each group: its total weight, its value as if the point were inside, and its gradient.
     groups: Aligned<Lanes>,
-    /// For each axis, the groups that vary along it.
-    varying: Vec<Vec<usize>>,
 }
 
 impl<'a> Chord<'a> {
@@ -30,9 +28,7 @@ impl<'a> Chord<'a> {
         let groups = Aligned::zeros(window.groups.len() * (window.frame.dimension() + 2));
         let weights = Aligned::zeros(window.rounds);
         let projections = Aligned::zeros(window.normals.ncols());
-        let axes = 0..window.frame.dimension();
-        let varying = axes.map(|axis| window.groups_along(axis).collect()).collect();
-        Self { window, weights, projections, groups, varying }
+        Self { window, weights, projections, groups }
     }
 
     /// Takes up a block of points, and writes the payoffs there of the first few rounds.
@@ -47,9 +43,9 @@ impl<'a> Chord<'a> {
     pub fn gather<S: Simd>(&mut self, block: &[Lanes]) {
         self.groups.fill([0.0; LANES]);
         let states = self.groups.chunks_exact_mut(block.len() + 2);
-        for ((group, planes), state) in self.window.groups.iter().zip(states) {
+        for (group, state) in self.window.groups.iter().zip(states) {
             let [weight, value, gradient @ ..] = state else { continue };
-            for plane in planes {
+            for plane in &group.planes {
                 let share = &self.weights[plane.round];
                 add_scaled::<S, LANES>(weight, 1.0, share);
                 add_scaled::<S, LANES>(value, plane.constant, share);
@@ -96,8 +92,8 @@ impl<'a> Chord<'a> {
                 sums[candidate].store(&mut heights[candidate], vector);
             }
         }
-        for &index in &self.varying[axis] {
-            let (group, _) = &window.groups[index];
+        for &index in &window.varying[axis] {
+            let group = &window.groups[index];
             let state = &self.groups[index * (dimension + 2)..][..dimension + 2];
             let (mut from, mut to) = ([f64::NEG_INFINITY; LANES], [f64::INFINITY; LANES]);
             for &(normal, offset) in &group.sides {
@@ -125,11 +121,8 @@ impl<'a> Chord<'a> {
                 }
             }
         }
-        if window.functions() > 0 {
-            let called = self.call(block, axis, &distances);
-            for candidate in 0..CANDIDATES {
-                add_scaled::<S, LANES>(&mut heights[candidate], 1.0, &called[candidate]);
-            }
+        if !window.functions.is_empty() {
+            self.add_closures(block, axis, &distances, &mut heights);
         }
         heights
     }
@@ -145,7 +138,7 @@ impl<'a> Chord<'a> {
     ) -> Candidates<S> {
         let weights = &*self.weights;
         let projections = &*self.projections;
-        let rates = self.window.rates.along(axis);
+        let rates = &self.window.rates[axis];
         let mut heights = [Vector::splat(simd, 0.0); CANDIDATES];
         let mut moves = heights;
         for candidate in 0..CANDIDATES {
@@ -172,23 +165,24 @@ impl<'a> Chord<'a> {
         heights
     }
 
+    /// Adds the part of the heights that comes from closures. Adding in place keeps the heights in
+    /// memory; held in registers across this call, they would be spilled in the loop over ridges.
     #[inline(never)]
-    fn call(
+    fn add_closures(
         &self,
         block: &[Lanes],
         axis: usize,
-        distances: &[Lanes; CANDIDATES],
-    ) -> [Lanes; CANDIDATES] {
+        distances: &[Lanes],
+        heights: &mut [Lanes],
+    ) {
         let mut moved = block.to_vec();
-        distances.map(|distance| {
+        for (distance, height) in distances.iter().zip(heights) {
             moved[axis] = std::array::from_fn(|lane| block[axis][lane] + distance[lane]);
-            let mut height = [0.0; LANES];
             let is_awake = |round: usize, lane: usize| self.weights[round][lane] != 0.0;
             self.window.call(&moved, is_awake, |round, lane, value| {
                 height[lane] += self.weights[round][lane] * value;
             });
-            height
-        })
+        }
     }
 
     /// Moves the points along an axis.
@@ -198,11 +192,11 @@ impl<'a> Chord<'a> {
         let moved = *moved;
         add_scaled::<S, LANES>(&mut block[axis], 1.0, &moved);
         let projections = &mut *self.projections;
-        for &(normal, rate) in self.window.rates.along(axis) {
+        for &(normal, rate) in &self.window.rates[axis] {
             add_scaled::<S, LANES>(&mut projections[normal], rate, &moved);
         }
-        for &index in &self.varying[axis] {
-            let (group, _) = &self.window.groups[index];
+        for &index in &self.window.varying[axis] {
+            let group = &self.window.groups[index];
             let state = &mut self.groups[index * (dimension + 2)..][..dimension + 2];
             let [weight, value, gradient @ ..] = state else { continue };
             let before = gradient[axis];
@@ -227,16 +221,15 @@ impl<'a> Chord<'a> {
     /// What gathering costs, and a move along every axis.
     pub fn sweep_work(window: &Window) -> Work {
         let dimension = window.frame.dimension();
-        let rates = (0..dimension).flat_map(|axis| window.rates.along(axis));
-        let crossings = rates.map(|&(normal, _)| window.ridges(normal).len());
-        let others =
-            (0..dimension).map(|axis| window.groups_along(axis).count() + window.functions());
+        let crossings =
+            window.rates.iter().flatten().map(|&(normal, _)| window.ridges(normal).len());
+        let others = window.varying.iter().map(|groups| groups.len() + window.functions.len());
         let mut terms = CANDIDATES * crossings.chain(others).sum::<usize>();
-        for (group, planes) in &window.groups {
+        for group in &window.groups {
             let bends = group.curvature.as_ref().map_or(0, |bend| 2 * bend.len());
-            terms += bends + dimension * (planes.len() + group.sides.len());
+            terms += bends + dimension * (group.planes.len() + group.sides.len());
         }
-        (Work::terms(terms) + Work::rows(window.rates.len())).times(LANES)
+        (Work::terms(terms) + Work::rows(window.rate_count)).times(LANES)
     }
 }
 

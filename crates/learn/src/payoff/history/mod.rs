@@ -6,7 +6,6 @@
 
 mod chord;
 mod profile;
-mod rates;
 #[cfg(test)]
 mod tests;
 mod window;
@@ -16,12 +15,11 @@ use std::collections::HashMap;
 pub(crate) use chord::{CANDIDATES, Chord};
 use nalgebra::{DMatrix, DVector};
 pub(crate) use profile::{Profile, SLIVER};
-pub(crate) use rates::Rates;
 use shiftbench_base::simd::dot;
 use shiftbench_base::{Result, ensure};
 use shiftbench_polytope::HalfSpace;
 use shiftbench_polytope::internal::{AffineFrame, Paraboloid};
-pub(crate) use window::Window;
+pub(crate) use window::{Rates, Window};
 
 use super::{Function, Payoff, Term};
 
@@ -39,7 +37,7 @@ pub(crate) struct History {
     known_normals: HashMap<Vec<i64>, usize>,
     /// What became of each normal that a ridge was given with, by its exact digits.
     given_normals: HashMap<Vec<u64>, GivenNormal>,
-    groups: Vec<PlaneGroup>,
+    groups: Vec<Group>,
     known_groups: HashMap<Vec<u64>, usize>,
     /// These three are in order of round.
     ridges: Vec<Ridge>,
@@ -65,10 +63,12 @@ struct Ridge {
 }
 
 #[derive(Clone)]
-struct PlaneGroup {
+struct Group {
     /// The index of each side's normal, and its offset.
     sides: Vec<(usize, f64)>,
     curvature: Option<DMatrix<f64>>,
+    /// Only a window lists them, in order of round.
+    planes: Vec<Plane>,
 }
 
 #[derive(Clone)]
@@ -77,6 +77,25 @@ struct Plane {
     group: usize,
     constant: f64,
     slope: DVector<f64>,
+}
+
+impl Group {
+    /// Whether any of its sides crosses an axis.
+    fn is_cut_along(&self, normals: &DMatrix<f64>, axis: usize) -> bool {
+        self.sides.iter().any(|&(normal, _)| normals[(axis, normal)] != 0.0)
+    }
+
+    /// What its curvature takes from each of its planes at a point.
+    fn sag_at(&self, point: &[f64]) -> f64 {
+        let columns = self.curvature.iter().flat_map(|bend| bend.column_iter());
+        0.5 * columns.zip(point).map(|(column, y)| y * dot(column.as_slice(), point)).sum::<f64>()
+    }
+}
+
+impl Plane {
+    fn at(&self, point: &[f64]) -> f64 {
+        self.constant + dot(self.slope.as_slice(), point)
+    }
 }
 
 impl History {
@@ -141,6 +160,20 @@ impl History {
         self.functions.retain(|(round, _)| *round < self.rounds);
     }
 
+    /// The user's half-spaces in the frame, with unit normals. `None` if one of them holds nowhere.
+    pub fn carry(&self, given: &[HalfSpace]) -> Option<Vec<HalfSpace>> {
+        let mut sides = Vec::new();
+        for side in given.iter().map(|side| self.frame.carry(side)) {
+            match side.normalised() {
+                Some(side) => sides.push(side),
+                None if side.offset < 0.0 => return None,
+                None => {}
+            }
+        }
+        sides.iter_mut().for_each(|side| clear_rounding_errors(&mut side.normal));
+        Some(sides)
+    }
+
     fn add(&mut self, term: &Term) {
         if let Some((side, slope)) = term.as_ridge()
             && let Some(GivenNormal { index, length, at_origin }) = self.given(side)
@@ -153,19 +186,9 @@ impl History {
                 slope: slope * length,
             });
         }
-        let mut sides = Vec::new();
-        for side in &term.region {
-            let side = self.frame.carry(side);
-            match side.normalised() {
-                Some(side) => sides.push(self.side(side)),
-                None if side.offset < 0.0 => return,
-                None => {}
-            }
-        }
-        let shape =
-            Paraboloid { slope: term.slope(self.frame.dimension()), curvature: term.curvature() };
-        let constant = term.constant + shape.at(&self.frame.origin);
-        let Paraboloid { slope, curvature } = shape.in_frame(&self.frame);
+        let Some(sides) = self.carry(&term.region) else { return };
+        let sides = Vec::from_iter(sides.into_iter().map(|s| (self.index_of(s.normal), s.offset)));
+        let (constant, Paraboloid { slope, curvature }) = term.in_frame(&self.frame);
 
         if let (&[(normal, offset)], None) = (&sides[..], &curvature) {
             let along = self.normals[normal].dot(&slope);
@@ -184,7 +207,7 @@ impl History {
             group = *self.known_groups.entry(key).or_insert(group);
         }
         if group == self.groups.len() {
-            self.groups.push(PlaneGroup { sides, curvature });
+            self.groups.push(Group { sides, curvature, planes: Vec::new() });
         }
         self.planes.push(Plane { round: self.rounds, group, constant, slope });
     }
@@ -196,17 +219,18 @@ impl History {
             return Some(known);
         }
         let carried = self.frame.carry(&HalfSpace::new(side.normal.clone(), 0.0));
-        let unit = carried.normalised()?;
-        let length = dot(&carried.normal, &unit.normal);
-        let given = GivenNormal { index: self.side(unit).0, length, at_origin: -carried.offset };
+        let mut unit = carried.normalised()?.normal;
+        let length = dot(&carried.normal, &unit);
+        clear_rounding_errors(&mut unit);
+        let given = GivenNormal { index: self.index_of(unit), length, at_origin: -carried.offset };
         if self.is_grouping {
             self.given_normals.insert(digits.to_vec(), given);
         }
         Some(given)
     }
 
-    fn side(&mut self, HalfSpace { mut normal, offset }: HalfSpace) -> (usize, f64) {
-        clear_rounding_errors(&mut normal);
+    /// The index of a unit normal, which is added if it is new.
+    fn index_of(&mut self, normal: Vec<f64>) -> usize {
         let mut index = self.normals.len();
         if self.is_grouping {
             // Coarse enough that a multiple of a normal usually rounds to the same digits.
@@ -216,12 +240,12 @@ impl History {
         if index == self.normals.len() {
             self.normals.push(DVector::from_vec(normal));
         }
-        (index, offset)
+        index
     }
 }
 
 /// Work is skipped wherever a normal has a zero, which a change of coordinates would hide.
-pub(crate) fn clear_rounding_errors(normal: &mut [f64]) {
+fn clear_rounding_errors(normal: &mut [f64]) {
     let noise = 1e-12 * normal.iter().fold(0.0, |largest, entry| entry.abs().max(largest));
     normal.iter_mut().filter(|entry| entry.abs() < noise).for_each(|entry| *entry = 0.0);
 }

@@ -70,8 +70,8 @@ impl Window<'_> {
         let mut layout =
             Layout { span, start: [[0.0; 3]; 2], places: Vec::new(), changes: Vec::new() };
         marks.iter().for_each(|&mark| layout.change((mark, None), [[0.0; 3]; 2]));
-        let mut work = Work::rows(self.rates.along(axis).len() * point.len());
-        for &(normal, rate) in self.rates.along(axis) {
+        let mut work = Work::rows(self.rates[axis].len() * point.len());
+        for &(normal, rate) in &self.rates[axis] {
             let along = dot(self.normal(normal), point);
             work += Work::terms(self.ridges(normal).len());
             for ridge in self.ridges(normal) {
@@ -82,18 +82,16 @@ impl Window<'_> {
                 layout.add(ends, weights[ridge.round as usize].map(|w| line.map(|c| w * c)));
             }
         }
-        for (group, planes) in self.groups_along(axis).map(|index| &self.groups[index]) {
-            work += Work::rows((group.sides.len() + planes.len()) * point.len());
+        for group in self.varying[axis].iter().map(|&index| &self.groups[index]) {
+            work += Work::rows((group.sides.len() + group.planes.len()) * point.len());
             let Some(ends) = self.interval(&group.sides, point, axis) else { continue };
             let bend = group.curvature.as_ref().map_or([0.0; 3], |bend| {
-                let pull = |axis| dot(bend.column(axis).as_slice(), point);
-                let square: f64 = point.iter().enumerate().map(|(axis, y)| y * pull(axis)).sum();
-                [-0.5 * square, -pull(axis), -0.5 * bend[(axis, axis)]]
+                let pull = dot(bend.column(axis).as_slice(), point);
+                [-group.sag_at(point), -pull, -0.5 * bend[(axis, axis)]]
             });
             let mut sums = [[0.0; 3]; 2];
-            for plane in planes {
-                let level = plane.constant + dot(plane.slope.as_slice(), point);
-                let own = [level + bend[0], plane.slope[axis] + bend[1], bend[2]];
+            for plane in &group.planes {
+                let own = [plane.at(point) + bend[0], plane.slope[axis] + bend[1], bend[2]];
                 add_to(&mut sums, weights[plane.round].map(|w| own.map(|c| w * c)));
             }
             layout.add(ends, sums);
@@ -135,24 +133,20 @@ impl Window<'_> {
     /// points of the domain.
     pub fn swings(&self, probes: &[Vec<f64>]) -> Vec<f64> {
         let mut swings = vec![0.0; self.frame.dimension()];
-        for (axis, swing) in swings.iter_mut().enumerate() {
-            for &(normal, rate) in self.rates.along(axis) {
+        for (rates, swing) in self.rates.iter().zip(&mut swings) {
+            for &(normal, rate) in rates {
                 for ridge in self.ridges(normal) {
                     let jump = ridge.constant + ridge.slope * ridge.offset;
                     *swing += jump.abs().max((ridge.slope * rate).abs());
                 }
             }
         }
-        for (group, planes) in &self.groups {
-            let square = |y: &[f64]| {
-                let columns = group.curvature.iter().flat_map(|bend| bend.column_iter());
-                columns.zip(y).map(|(column, at)| at * dot(column.as_slice(), y)).sum::<f64>()
-            };
-            for plane in planes {
-                let value = |y| plane.constant + dot(plane.slope.as_slice(), y) - 0.5 * square(y);
+        for group in &self.groups {
+            for plane in &group.planes {
+                let value = |y| plane.at(y) - group.sag_at(y);
                 let jump = probes.iter().map(|y| value(y).abs()).fold(0.0, f64::max);
                 for (axis, swing) in swings.iter_mut().enumerate() {
-                    let is_cut = group.sides.iter().any(|side| self.normals[(axis, side.0)] != 0.0);
+                    let is_cut = group.is_cut_along(&self.normals, axis);
                     let bend = group.curvature.as_ref().map_or(0.0, |bend| bend[(axis, axis)]);
                     *swing += if is_cut { jump } else { plane.slope[axis].abs().max(0.5 * bend) };
                 }

@@ -12,26 +12,35 @@ use shiftbench_base::{Result, SimdLevel, Work, invalid};
 use shiftbench_polytope::HalfSpace;
 use shiftbench_polytope::internal::AffineFrame;
 
-use super::{History, Plane, PlaneGroup, Rates, Ridge, clear_rounding_errors};
+use super::{Group, History, Plane, Ridge, clear_rounding_errors};
 use crate::payoff::Function;
 
+/// The index of each normal that is not perpendicular to some axis, and how fast a move along the
+/// axis changes the point's product with it.
+pub(crate) type Rates = Vec<(usize, f64)>;
+
 /// The rounds from some first one on. Rounds, normals and groups are numbered afresh from 0.
+#[derive(Clone)]
 pub(crate) struct Window<'a> {
     /// The domain, and the way to the user's coordinates.
     pub frame: Cow<'a, AffineFrame>,
     pub rounds: usize,
-    first: usize,
+    pub first: usize,
     earlier: usize,
     /// One in each column.
     pub(super) normals: DMatrix<f64>,
-    pub(super) rates: Rates,
+    /// The entries of the normals that are not zero, for each axis, and their number.
+    pub(super) rates: Vec<Rates>,
+    pub(super) rate_count: usize,
     /// In order of normal, and then of round.
     ridges: Vec<Ridge>,
     /// Where each normal's ridges begin, and then their total.
     ridge_starts: Vec<usize>,
     has_lone_ridges: bool,
-    pub(super) groups: Vec<(PlaneGroup, Vec<Plane>)>,
-    functions: &'a [(usize, Function)],
+    pub(super) groups: Vec<Group>,
+    /// For each axis, the groups whose payoff can change along it.
+    pub(super) varying: Vec<Vec<usize>>,
+    pub(super) functions: &'a [(usize, Function)],
     /// The first value of a closure that was not finite.
     fault: OnceLock<String>,
 }
@@ -62,28 +71,31 @@ impl History {
             let group = *group_places.entry(plane.group).or_insert_with(|| {
                 let mut group = self.groups[plane.group].clone();
                 group.sides.iter_mut().for_each(|side| side.0 = place(side.0, &mut ridge_counts));
-                groups.push((group, Vec::new()));
+                groups.push(group);
                 groups.len() - 1
             });
-            groups[group].1.push(Plane { round: plane.round - first, group, ..plane.clone() });
+            groups[group].planes.push(Plane { round: plane.round - first, group, ..plane.clone() });
         }
 
         let (ridges, ridge_starts) = sort_by_normal(recent, first, &places, &ridge_counts);
-        let normals = DMatrix::from_vec(self.frame.dimension(), ridge_counts.len(), normals);
-        Window {
+        let mut window = Window {
             frame: Cow::Borrowed(&self.frame),
             rounds: self.rounds - first,
             first,
             earlier: self.earlier,
-            rates: Rates::of(&normals),
-            normals,
+            normals: DMatrix::from_vec(self.frame.dimension(), ridge_counts.len(), normals),
+            rates: Vec::new(),
+            rate_count: 0,
             ridges,
             ridge_starts,
             has_lone_ridges: ridge_counts.iter().all(|&count| count == 1),
             groups,
+            varying: Vec::new(),
             functions: &self.functions[self.functions.partition_point(|f| f.0 < first)..],
             fault: OnceLock::new(),
-        }
+        };
+        window.index_axes();
+        window
     }
 }
 
@@ -113,7 +125,7 @@ impl Window<'_> {
     /// For each normal, the number of ridges and sides that have it.
     pub fn uses(&self) -> Vec<usize> {
         let mut uses: Vec<_> = self.ridge_starts.array_windows().map(|[a, b]| b - a).collect();
-        self.groups.iter().flat_map(|(group, _)| &group.sides).for_each(|side| uses[side.0] += 1);
+        self.groups.iter().flat_map(|group| &group.sides).for_each(|side| uses[side.0] += 1);
         uses
     }
 
@@ -134,18 +146,27 @@ impl Window<'_> {
         self.has_lone_ridges.then_some(&self.ridges)
     }
 
-    /// The groups whose payoff can change along an axis.
-    pub(super) fn groups_along(&self, axis: usize) -> impl Iterator<Item = usize> {
-        self.groups.iter().positions(move |(group, planes)| {
+    /// Lists what varies along each axis.
+    fn index_axes(&mut self) {
+        let varies = |group: &Group, axis: usize| {
             group.curvature.is_some()
-                || group.sides.iter().any(|side| self.normals[(axis, side.0)] != 0.0)
-                || planes.iter().any(|plane| plane.slope[axis] != 0.0)
-        })
+                || group.is_cut_along(&self.normals, axis)
+                || group.planes.iter().any(|plane| plane.slope[axis] != 0.0)
+        };
+        let along = |axis| self.groups.iter().positions(|group| varies(group, axis)).collect();
+        self.varying = (0..self.frame.dimension()).map(along).collect();
+        self.rates = rates(&self.normals);
+        self.rate_count = self.rates.iter().map(Vec::len).sum();
     }
 
     /// Whether any term can change along an axis.
     pub fn varies_along(&self, axis: usize) -> bool {
-        !self.rates.along(axis).is_empty() || self.groups_along(axis).next().is_some()
+        !self.rates[axis].is_empty() || !self.varying[axis].is_empty()
+    }
+
+    /// The rates at which each axis approaches the domain's walls.
+    pub fn wall_rates(&self) -> Vec<Rates> {
+        rates(&self.frame.normals.transpose())
     }
 
     /// Confines the domain to a half-space of the frame's coordinates.
@@ -162,11 +183,11 @@ impl Window<'_> {
         self.frame.to_mut().transform(axes, 0.0);
         self.normals = axes.transpose() * &self.normals;
         self.normals.as_mut_slice().chunks_exact_mut(axes.ncols()).for_each(clear_rounding_errors);
-        self.rates = Rates::of(&self.normals);
-        for (group, planes) in &mut self.groups {
+        for group in &mut self.groups {
             group.curvature.iter_mut().for_each(|bend| *bend = axes.transpose() * &*bend * axes);
-            planes.iter_mut().for_each(|plane| plane.slope = axes.tr_mul(&plane.slope));
+            group.planes.iter_mut().for_each(|plane| plane.slope = axes.tr_mul(&plane.slope));
         }
+        self.index_axes();
     }
 
     /// The sum of its rounds' payoffs at each point of some blocks, each a row for every axis.
@@ -185,7 +206,7 @@ impl Window<'_> {
     /// Whether projecting by the entries that are not zero is the faster way.
     #[inline(always)]
     fn is_sparse(&self) -> bool {
-        4 * self.rates.len() <= self.normals.len()
+        4 * self.rate_count <= self.normals.len()
     }
 
     /// The product of each normal with each point.
@@ -193,8 +214,8 @@ impl Window<'_> {
     pub(super) fn project<S: Simd>(&self, block: &[Lanes], projections: &mut [Lanes]) {
         if self.is_sparse() {
             projections.fill([0.0; LANES]);
-            for (axis, coordinates) in block.iter().enumerate() {
-                for &(normal, rate) in self.rates.along(axis) {
+            for (rates, coordinates) in self.rates.iter().zip(block) {
+                for &(normal, rate) in rates {
                     add_scaled::<S, LANES>(&mut projections[normal], rate, coordinates);
                 }
             }
@@ -240,8 +261,8 @@ impl Window<'_> {
             }
         }
         // Groups come in order of their first round.
-        let wanted = self.groups.partition_point(|(_, planes)| planes[0].round < payoffs.len());
-        for (group, planes) in &self.groups[..wanted] {
+        let wanted = self.groups.partition_point(|group| group.planes[0].round < payoffs.len());
+        for group in &self.groups[..wanted] {
             let mut inside = [1.0; LANES];
             let mut bend = [0.0; LANES];
             for &(normal, offset) in &group.sides {
@@ -257,7 +278,7 @@ impl Window<'_> {
                     bend[lane] = multiply_add::<S>(pull[lane], y[lane], bend[lane]);
                 }
             }
-            for plane in planes {
+            for plane in &group.planes {
                 let Some(payoff) = payoffs.get_mut(plane.round) else { break };
                 let mut value = combine::<S>(plane.slope.as_slice(), block);
                 let mut sums = *payoff;
@@ -278,18 +299,14 @@ impl Window<'_> {
     /// What projecting a block and replaying this many rounds costs.
     pub fn replay_work(&self, rounds: usize) -> Work {
         let dimension = self.frame.dimension();
-        let group = |(group, planes): &(PlaneGroup, Vec<Plane>)| {
-            group.curvature.as_ref().map_or(0, DMatrix::len) + planes.len() * dimension
+        let group = |group: &Group| {
+            group.curvature.as_ref().map_or(0, DMatrix::len) + group.planes.len() * dimension
         };
         let groups: usize = self.groups.iter().map(group).sum();
         let terms =
             (self.ridges.len() + groups + self.functions.len()) * rounds / self.rounds.max(1);
-        let rows = if self.is_sparse() { self.rates.len() } else { self.normals.len() };
+        let rows = if self.is_sparse() { self.rate_count } else { self.normals.len() };
         (Work::rows(rows) + Work::terms(terms)).times(LANES)
-    }
-
-    pub(super) fn functions(&self) -> usize {
-        self.functions.len()
     }
 
     /// Calls the closures of the wanted rounds and lanes, and passes on each value.
@@ -320,6 +337,15 @@ impl Window<'_> {
             }
         }
     }
+}
+
+/// The rates along each axis of some normals, which are the columns.
+fn rates(normals: &DMatrix<f64>) -> Vec<Rates> {
+    let along = |axis| {
+        let entries = normals.as_slice().iter().skip(axis).step_by(normals.nrows());
+        entries.copied().enumerate().filter(|&(_, rate)| rate != 0.0).collect()
+    };
+    (0..normals.nrows()).map(along).collect()
 }
 
 #[inline(always)]

@@ -1,4 +1,8 @@
-//! Four ways to measure a cohort's weight in a region, each of which gives new points there.
+//! Measures a cohort's weight in a region, and gives it new points there.
+//!
+//! Given the past Zₜ, a cohort's density can be computed at any point. So its measure within a
+//! region can be estimated afresh, without bias, and the estimate takes the place of whatever points
+//! it had there. From then on the new points are particles like any other.
 //!
 //! | From | Good when |
 //! |---|---|
@@ -7,21 +11,17 @@
 //! | chords through the cohort's points | the region is a slab, whatever the other directions do |
 //! | annealing within the region | always, at many times the cost |
 
-use std::ops::RangeInclusive;
-
 use itertools::{Itertools, izip};
-use rand::RngExt;
-use rayon::prelude::*;
 use shiftbench_base::lanes::LANES;
 use shiftbench_base::logs::log_sum_exp;
-use shiftbench_base::{Result, Rng, Seed, Work};
+use shiftbench_base::{Result, Rng, Work, parallel};
 
 use super::annealing::SWEEPS;
 use super::cohort::Cohort;
-use super::context::Context;
-use super::path::Paths;
-use super::region::Region;
-use super::rejuvenation::Rejuvenation;
+use super::context::{Context, Resources};
+use super::past::joined;
+use super::region::{Holding, Region};
+use super::target::Target;
 use super::uniform_regions::Uniform;
 use super::watch::{FORECAST, Look, PRESENT};
 use crate::learners::weighted_points::{WeightedPoints, systematic};
@@ -49,8 +49,10 @@ pub(super) enum Method {
 
 /// A cohort's measure within a region.
 pub(super) struct Estimate {
-    /// For each replicate, some points and the log-mass that each stands for.
-    pub draws: Vec<(WeightedPoints, Vec<f64>)>,
+    /// For each replicate, some points.
+    pub points: Vec<WeightedPoints>,
+    /// The log-mass that each of them stands for.
+    pub logs: Vec<Vec<f64>>,
     /// The points that each replicate tried to draw.
     pub tries: usize,
     pub method: Method,
@@ -58,12 +60,12 @@ pub(super) struct Estimate {
 
 impl Estimate {
     fn logs(&self) -> impl Iterator<Item = f64> + Clone {
-        self.draws.iter().flat_map(|draws| &draws.1).copied()
+        self.logs.iter().flatten().copied()
     }
 
     /// The logarithm of the mean mass.
     pub fn log_mass(&self) -> f64 {
-        log_sum_exp(self.logs()) - (self.draws.len() as f64).ln()
+        log_sum_exp(self.logs()) - (self.logs.len() as f64).ln()
     }
 
     /// What that would be if every try had been as good as the best.
@@ -74,19 +76,19 @@ impl Estimate {
     /// The logarithm of the mean mass after it has been multiplied by exp(λ × some payoffs).
     pub fn log_mass_after(&self, context: &Context, payoffs: &Window) -> f64 {
         let mut logs = Vec::new();
-        for (points, own) in &self.draws {
+        for (points, own) in self.points.iter().zip(&self.logs) {
             let (values, _) = payoffs.evaluate(&points.blocks, context.simd);
             let pairs = own.iter().zip(values.as_flattened());
             logs.extend(pairs.map(|(log, value)| log + context.rule.learning_rate() * value));
         }
-        log_sum_exp(logs.into_iter()) - (self.draws.len() as f64).ln()
+        log_sum_exp(logs.into_iter()) - (self.logs.len() as f64).ln()
     }
 
     /// Whether its weights are even, and another estimate of the log-mass is not clearly more.
     pub fn rivals(&self, other: f64) -> bool {
         let total = log_sum_exp(self.logs());
         let squares: f64 = self.logs().map(|log| (2.0 * (log - total)).exp()).sum();
-        let evenness = (squares * (self.tries * self.draws.len()) as f64).recip();
+        let evenness = (squares * (self.tries * self.logs.len()) as f64).recip();
         let enough = match self.method {
             Method::Points | Method::Annealing => EVEN_POINTS,
             Method::Grafts | Method::Chords { .. } => EVEN_FROM_PARTICLES,
@@ -103,112 +105,15 @@ pub(super) struct Centre {
     pub log_height: f64,
 }
 
-/// One cohort's density, laid out for measuring it in one region.
+/// One region of one cohort.
 pub(super) struct Survey<'a> {
+    pub cohort: &'a mut Cohort,
+    /// The cohort's density.
+    pub target: Target<'a>,
     pub region: &'a Region,
-    pub window: Window<'a>,
-    /// One for each replicate.
-    pub paths: Vec<Paths>,
-}
-
-impl<'a> Rejuvenation<'a> {
-    pub fn survey<'b>(&self, cohort: &Cohort, region: &'b Region) -> Survey<'b>
-    where
-        'a: 'b,
-    {
-        let paths = self.paths(&cohort.restarts, 1.0);
-        Survey { region, window: self.context.history.window(paths[0].rounds.start), paths }
-    }
-
-    /// Importance sampling with `tries` of each replicate's uniform points.
-    pub fn by_uniform_points(
-        &mut self,
-        survey: &Survey,
-        uniform: &Uniform,
-        tries: usize,
-    ) -> Result<Estimate> {
-        let tries = tries.min(uniform[0].len());
-        let chosen = (0..tries).map(|index| index * uniform[0].len() / tries).collect_vec();
-        let samples = uniform.iter().map(|sample| sample.select(&chosen)).collect_vec();
-        let densities = self.log_densities(&samples, &survey.paths, &survey.window)?;
-        let weigh = |(sample, densities): (WeightedPoints, Vec<[f64; LANES]>)| {
-            let log_volume = sample.log_mass - (tries as f64).ln();
-            (sample, densities.as_flattened()[..tries].iter().map(|l| l + log_volume).collect())
-        };
-        Ok(Estimate {
-            draws: izip!(samples, densities).map(weigh).collect(),
-            tries,
-            method: Method::Points,
-        })
-    }
-
-    /// Looks at a region's centre. Where terms that differ a little pile up, the weight is in a core
-    /// that uniform points miss but that holds the centre.
-    pub fn centre(&mut self, survey: &Survey, uniform: &Uniform) -> Result<Centre> {
-        let sample = &uniform[0];
-        let centre = sample.matrix().row_mean();
-        let mut probes = WeightedPoints::of(centre.len(), [centre.as_slice()].into_iter(), 0.0);
-        for index in 1..LANES {
-            let place = |(axis, own)| if survey.region.limits(axis) { own } else { centre[axis] };
-            probes.push(sample.point(index * sample.len() / LANES).enumerate().map(place), 0.0);
-        }
-        let logs = self.log_densities(&[probes], &survey.paths, &survey.window)?;
-        let [own, around @ ..] = logs[0][0];
-        let log_around = log_sum_exp(around.into_iter()) - (around.len() as f64).ln();
-        Ok(Centre { log_mass: own + sample.log_mass, log_height: own - log_around })
-    }
-
-    pub fn by_annealing(
-        &mut self,
-        restarts: &RangeInclusive<usize>,
-        region: &Region,
-        uniform: &Uniform,
-    ) -> Result<Estimate> {
-        let tries = (self.context.particles / 4).next_multiple_of(LANES).max(uniform[0].len());
-        let mut samples = uniform.iter().map(|own| own.resampled(tries, self.rng)).collect_vec();
-        self.anneal(&mut samples, restarts, region, SWEEPS)?;
-        let weigh = |sample: WeightedPoints| {
-            let logs = sample.weights.iter().map(|weight| weight.ln() + sample.log_mass).collect();
-            (sample, logs)
-        };
-        Ok(Estimate {
-            draws: samples.into_iter().map(weigh).collect(),
-            tries,
-            method: Method::Annealing,
-        })
-    }
-
-    /// Follows chords through `tries` of each replicate's points outside the region. The exact odds
-    /// of the region on a chord, times the weight outside, estimate the weight inside without bias,
-    /// even if the cohort has lost the region. The new points follow the forecast. This also
-    /// returns the region's mean share of that. `None` if some replicate has no point outside.
-    pub fn by_chords(
-        &mut self,
-        survey: &Survey,
-        cohort: &Cohort,
-        look: Look,
-        tries: usize,
-    ) -> Option<(Estimate, f64)> {
-        let context = self.context;
-        let seed = Seed(self.rng.random());
-        let follow = |(replicate, (sample, paths))| {
-            survey.follow_chords(
-                context,
-                sample,
-                paths,
-                look,
-                tries,
-                &mut seed.index(replicate).rng(),
-            )
-        };
-        let samples = cohort.samples.par_iter().zip(&survey.paths).enumerate();
-        let followed: Vec<Chords> = samples.map(follow).collect::<Option<_>>()?;
-        *self.work += followed.iter().map(|chords| chords.work).sum();
-        let forecast = followed.iter().map(|chords| chords.forecast).sum::<f64>();
-        let forecast = forecast / (tries * followed.len()) as f64;
-        let draws = followed.into_iter().map(|chords| (chords.points, chords.logs)).collect();
-        Some((Estimate { draws, tries, method: Method::Chords { axis: look.axis } }, forecast))
-    }
+    /// What the cohort has there now.
+    pub held: Holding,
+    pub resources: &'a mut Resources,
 }
 
 /// What one replicate's chords have found.
@@ -221,16 +126,78 @@ struct Chords {
 }
 
 impl Survey<'_> {
+    /// Importance sampling with `tries` of each replicate's uniform points.
+    pub fn by_uniform_points(&mut self, uniform: &Uniform, tries: usize) -> Result<Estimate> {
+        let tries = tries.min(uniform[0].len());
+        let chosen = (0..tries).map(|index| index * uniform[0].len() / tries).collect_vec();
+        let points = uniform.iter().map(|sample| sample.select(&chosen)).collect_vec();
+        let densities = self.target.log_densities(&points, &mut self.resources.work)?;
+        let weigh = |(sample, densities): (&WeightedPoints, Vec<[f64; LANES]>)| {
+            let log_volume = sample.log_mass - (tries as f64).ln();
+            densities.as_flattened()[..tries].iter().map(|log| log + log_volume).collect()
+        };
+        let logs = izip!(&points, densities).map(weigh).collect();
+        Ok(Estimate { points, logs, tries, method: Method::Points })
+    }
+
+    /// Looks at a region's centre. Where terms that differ a little pile up, the weight is in a core
+    /// that uniform points miss but that holds the centre.
+    pub fn centre(&mut self, uniform: &Uniform) -> Result<Centre> {
+        let sample = &uniform[0];
+        let centre = sample.matrix().row_mean();
+        let mut probes = WeightedPoints::of(centre.len(), [centre.as_slice()].into_iter(), 0.0);
+        for index in 1..LANES {
+            let place = |(axis, own)| if self.region.limits(axis) { own } else { centre[axis] };
+            probes.push(sample.point(index * sample.len() / LANES).enumerate().map(place), 0.0);
+        }
+        let logs = self.target.log_densities(&[probes], &mut self.resources.work)?;
+        let [own, around @ ..] = logs[0][0];
+        let log_around = log_sum_exp(around.into_iter()) - (around.len() as f64).ln();
+        Ok(Centre { log_mass: own + sample.log_mass, log_height: own - log_around })
+    }
+
+    pub fn by_annealing(&mut self, uniform: &Uniform) -> Result<Estimate> {
+        let mut target = self.target.clone();
+        self.region.sides.iter().for_each(|side| target.window.add_wall(side));
+        let tries = (target.context.particles / 4).next_multiple_of(LANES).max(uniform[0].len());
+        let rng = &mut self.resources.rng;
+        let mut points = uniform.iter().map(|own| own.resampled(tries, rng)).collect_vec();
+        target.anneal(&mut points, SWEEPS, self.resources)?;
+        let weigh = |sample: &WeightedPoints| {
+            sample.weights.iter().map(|weight| weight.ln() + sample.log_mass).collect()
+        };
+        let logs = points.iter().map(weigh).collect();
+        Ok(Estimate { points, logs, tries, method: Method::Annealing })
+    }
+
+    /// Follows chords through `tries` of each replicate's points outside the region. The exact odds
+    /// of the region on a chord, times the weight outside, estimate the weight inside without bias,
+    /// even if the cohort has lost the region. The new points follow the forecast. This also
+    /// returns the region's mean share of that. `None` if some replicate has no point outside.
+    pub fn by_chords(&mut self, look: Look, tries: usize) -> Option<(Estimate, f64)> {
+        let seed = self.resources.seed();
+        let followed = parallel::map(0..self.cohort.samples.len(), |replicate| {
+            self.follow_chords(replicate, look, tries, &mut seed.index(replicate).rng())
+        });
+        let followed: Vec<Chords> = followed.into_iter().collect::<Option<_>>()?;
+        self.resources.work += followed.iter().map(|chords| chords.work).sum();
+        let forecast = followed.iter().map(|chords| chords.forecast).sum::<f64>();
+        let forecast = forecast / (tries * followed.len()) as f64;
+        let (points, logs) = followed.into_iter().map(|own| (own.points, own.logs)).unzip();
+        let method = Method::Chords { axis: look.axis };
+        Some((Estimate { points, logs, tries, method }, forecast))
+    }
+
     fn follow_chords(
         &self,
-        context: &Context,
-        sample: &WeightedPoints,
-        paths: &Paths,
+        replicate: usize,
         look: Look,
         tries: usize,
         rng: &mut Rng,
     ) -> Option<Chords> {
-        let Self { region, window, .. } = self;
+        let Self { region, target, .. } = self;
+        let Target { context, window, .. } = target;
+        let sample = &self.cohort.samples[replicate];
         let outside = region.weights_outside(sample)?;
         let share: f64 = outside.iter().sum();
         let log_each = sample.log_mass + (share / tries as f64).ln();
@@ -239,17 +206,23 @@ impl Survey<'_> {
             points: WeightedPoints::empty(sample.dimension),
             logs: Vec::new(),
             forecast: 0.0,
-            work: window.replay_work(paths.rounds.len()).times(tries.div_ceil(LANES)),
+            work: window.replay_work(target.uncertain).times(tries.div_ceil(LANES)),
         };
-        let drawn = paths.draw_each(window, &starts.blocks, rng, context.simd);
-        for (index, path) in drawn.iter().enumerate().take(tries) {
+        let mut paths = target.paths(replicate);
+        let draw = |block| {
+            paths.draw(block, rng);
+            paths.chord.weights.clone()
+        };
+        let drawn = starts.blocks.chunks_exact(starts.dimension).map(draw).collect_vec();
+        for index in 0..tries {
             let mut point = starts.point(index).collect_vec();
             let span = context.domain.span(&point, look.axis);
             let marks = region.span(&point, look.axis);
             if marks[0].max(span[0]) >= marks[1].min(span[1]) {
                 continue;
             }
-            let weights = look.weights(paths.rate, paths.rounds.start, path);
+            let path = drawn[index / LANES].iter().map(|weights| weights[index % LANES]);
+            let weights = look.weights(target.rate(), window.first, path);
             let profile = window.profile(&point, look.axis, span, &marks, &weights);
             found.work += profile.work;
             let inside = profile.between(marks);
@@ -271,5 +244,46 @@ impl Survey<'_> {
             found.forecast += (1.0 + (log_forecast_outside - log_forecast).exp()).recip();
         }
         Some(found)
+    }
+
+    /// Puts an estimate in the place of the points that it stands for. If its weight `is_counted`
+    /// already, the cohort's mass stays as it was.
+    pub fn replace(self, estimate: Estimate, is_counted: bool) {
+        let Self { cohort, target, region, held, .. } = self;
+        // Chance can put a heavy point there in one replicate. If all have more, they hold a peak
+        // that the estimate has missed.
+        if cohort.log_mass() + held.share.ln() > estimate.log_mass() + CLEARLY_MORE {
+            return;
+        }
+        for (replicate, points, logs) in izip!(0.., estimate.points, estimate.logs) {
+            let sample = &mut cohort.samples[replicate];
+            let is_out_of_reach = |index| {
+                let Method::Chords { axis } = estimate.method else { return false };
+                let point = sample.point(index).collect_vec();
+                let [own, whole] = [region, &target.context.domain].map(|r| r.span(&point, axis));
+                own[0] <= whole[0] && whole[1] <= own[1]
+            };
+            let flags = region.flags(sample).enumerate();
+            let kept = flags.filter(|&(index, inside)| !inside || is_out_of_reach(index));
+            let kept = kept.map(|(index, _)| index).collect_vec();
+
+            let added = (log_sum_exp(logs.iter().copied()) - sample.log_mass).exp();
+            let left: f64 = kept.iter().map(|&index| sample.weights[index]).sum();
+            let is_rescaled = is_counted && added.max(1.0 - left) < 0.5;
+            let log_scale = if is_rescaled { ((1.0 - added) / left).ln() } else { 0.0 };
+            let (log_mass, weights) =
+                joined(sample.log_mass + log_scale, &sample.weights, &kept, &logs);
+            *sample = sample.select(&kept);
+            (0..points.len()).for_each(|index| sample.push(points.point(index), 0.0));
+            sample.log_mass = log_mass;
+            sample.weights = weights;
+
+            if let Some(past) = cohort.pasts.get_mut(replicate) {
+                let blocks = target.paths(replicate).log_densities(&points);
+                let densities = blocks.flat_map(|[own, q]| izip!(own, q));
+                let added = izip!(logs, densities).map(|(log, (own, q))| log - own + q);
+                past.replace(&kept, &added.collect_vec());
+            }
+        }
     }
 }
