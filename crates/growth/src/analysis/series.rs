@@ -54,25 +54,25 @@ impl Series {
 
     /// The outer error is a fault in the trials, and the inner one says why they have no law.
     fn fit_law(&self) -> Result<Result<Fit, String>> {
-        let Self { sizes, trials, .. } = self;
-        ensure!(!sizes.is_empty(), "a series needs a size");
-        ensure!(
-            trials.iter().all(|(values, _)| values.len() == sizes.len()),
-            "each trial needs one value for each size: {}",
-            sizes.join(", ")
-        );
-        if sizes.len() > 1 {
+        self.check_shape()?;
+        if self.sizes.len() > 1 {
             return Ok(Err("a law is about one size".into()));
         }
-        let fit = Fit::of_observations(self.observations()?, trials.len());
+        let fit = Fit::of_observations(self.observations()?, self.trials.len());
         Ok(fit.map_err(|error| error.to_string()))
     }
 
+    pub(super) fn check_shape(&self) -> Result<()> {
+        let Self { sizes, trials, .. } = self;
+        ensure!(!sizes.is_empty(), "a series needs a size");
+        let is_whole = trials.iter().all(|(values, _)| values.len() == sizes.len());
+        ensure!(is_whole, "each trial needs one value for each size: {}", sizes.join(", "));
+        Ok(())
+    }
+
     pub(super) fn observations(&self) -> Result<Observations> {
-        Ok(Observations {
-            allows_for_caches: self.allows_for_caches,
-            ..Observations::new(&self.trials)?
-        })
+        let costs = Observations::new(&self.trials)?;
+        Ok(Observations { allows_for_caches: self.allows_for_caches, ..costs })
     }
 
     /// Notes that each cost is the time of a whole process. If that time barely changes and shows

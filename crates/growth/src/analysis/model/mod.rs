@@ -72,6 +72,7 @@ impl CostModel {
         let most = Self::MAX_SIZES;
         ensure!((1..=most).contains(&sizes.len()), "a model takes from 1 to {most} sizes");
         ensure!(sizes.iter().all_unique(), "a model's sizes must differ");
+        series.check_shape()?;
         let mut costs = series.observations()?;
         check_design(&costs, sizes)?;
         let mut regimes = Regimes::new(&costs);

@@ -78,3 +78,11 @@ fn sizes_that_are_too_few_or_that_move_together_are_refused() {
     let tied = (1..9).map(f64::from).map(|d| (vec![d, 4.0 * d], d)).collect_vec();
     assert!(error(&tied).contains("vary together"));
 }
+
+#[test]
+fn a_trial_that_lacks_a_size_is_refused() {
+    let mut trials = table(|d, t| d * t, 0.0, Seed(0));
+    trials[40].0.pop();
+    let error = CostModel::new(&names(), &trials).unwrap_err().to_string();
+    assert!(error.contains("one value for each size: d, T"), "{error}");
+}
