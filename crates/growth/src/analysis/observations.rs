@@ -136,10 +136,10 @@ impl Observations {
         ratios
     }
 
-    /// The same groups with other values in place of their costs. `log_of` gives the logarithm of each.
-    pub fn with_logs(&self, log_of: &dyn Fn(&Group) -> Result<f64>) -> Result<Self> {
-        let replaced = |group: &Group| Ok(Group { mean_log: log_of(group)?, ..group.clone() });
-        Ok(Self { groups: self.groups.iter().map(replaced).collect::<Result<_>>()?, ..*self })
+    /// A function of the only size in place of the costs. It is given by its logarithm.
+    pub fn with_logs(&self, log_at: impl Fn(f64) -> f64) -> Self {
+        let replaced = |group: &Group| Group { mean_log: log_at(group.sizes[0]), ..group.clone() };
+        Self { groups: self.groups.iter().map(replaced).collect(), ..*self }
     }
 
     /// Each group's mean as one trial, whose noise includes a miss by this share. Repetitions do

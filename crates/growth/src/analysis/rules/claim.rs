@@ -10,7 +10,7 @@ use super::polynomial::polynomial;
 use super::ruling::{Ruling, measure_up_to};
 use crate::analysis::curve::EXPONENTS;
 use crate::analysis::law::Obstacle;
-use crate::analysis::observations::{Group, LEAST_SIZES, Observations};
+use crate::analysis::observations::{LEAST_SIZES, Observations};
 use crate::analysis::{Fit, Formula, Series, labelled};
 use crate::readable::{power_text, size_text};
 
@@ -133,7 +133,7 @@ impl Claim<'_> {
         let x = &series.sizes[0];
         let costs = &fit.observations;
         if let Some((name, reference)) = self.reference() {
-            return self.compare(series, costs, name, reference);
+            return Ok(self.compare(series, costs, name, reference));
         }
         match (self, limit) {
             (Self::Polynomial(_), None) => Ok(polynomial(costs, x)),
@@ -149,14 +149,8 @@ impl Claim<'_> {
     }
 
     /// Judges costs against the yardstick, or against the other measure as their bound.
-    fn compare(
-        &self,
-        series: &Series,
-        costs: &Observations,
-        name: &str,
-        other: &Series,
-    ) -> Result<Ruling> {
-        let inconclusive = |reason| Ok(Ruling::inconclusive(reason));
+    fn compare(&self, series: &Series, costs: &Observations, name: &str, other: &Series) -> Ruling {
+        let inconclusive = Ruling::inconclusive;
         let other = match &other.fit {
             Ok(fit) => &fit.observations,
             Err(why) => {
@@ -164,9 +158,7 @@ impl Claim<'_> {
             }
         };
         let side = match self {
-            Self::KeepsPaceWith { .. } => {
-                return Ok(keeps_pace(costs, other, name, &series.sizes[0]));
-            }
+            Self::KeepsPaceWith { .. } => return keeps_pace(costs, other, name, &series.sizes[0]),
             Self::GrowsLike(..) => Side::Both,
             _ => Side::AtMost,
         };
@@ -174,9 +166,8 @@ impl Claim<'_> {
         if shared.groups.len() < LEAST_SIZES {
             return inconclusive(format!("It shares fewer than {LEAST_SIZES} sizes with {name}."));
         }
-        let log_of = |group: &Group| other.group_at(group.sizes[0]).map_or(0.0, |own| own.mean_log);
-        let values = shared.with_logs(&|group| Ok(log_of(group)))?;
-        Ok(Bound { side, text: name, sizes: &series.sizes, costs: &shared, values }.judge())
+        let values = shared.with_logs(|size| other.group_at(size).map_or(0.0, |own| own.mean_log));
+        Bound { side, text: name, sizes: &series.sizes, costs: &shared, values }.judge()
     }
 
     fn limit(&self) -> Result<Option<Limit>> {
@@ -251,19 +242,18 @@ impl Limit {
 
     /// Any divisor goes back into both the costs and f, so that it does not divide the overhead.
     fn judge(&self, series: &Series, divided: &Observations) -> Result<Ruling> {
-        let value = |formula: &Option<Formula>, group: &Group| {
-            formula
-                .as_ref()
-                .map_or(Ok(1.0), |own| own.positive_at(&params_at(series, &group.sizes)))
-        };
-        let costs =
-            &divided.with_logs(&|own| Ok(own.mean_log + value(&series.divisor, own)?.ln()))?;
-        let values = divided.with_logs(&|group| {
-            let formulas = value(&self.formula, group)? * value(&series.divisor, group)?;
-            Ok((formulas * group.sizes[0].powf(self.exponent)).ln())
-        })?;
+        let mut costs = divided.clone();
+        let mut values = divided.clone();
+        for (cost, bound) in costs.groups.iter_mut().zip(&mut values.groups) {
+            let params = params_at(series, &cost.sizes);
+            let value = |own: Option<&Formula>| own.map_or(Ok(1.0), |own| own.positive_at(&params));
+            let divisor = value(series.divisor.as_ref())?;
+            let power = cost.sizes[0].powf(self.exponent);
+            cost.mean_log += divisor.ln();
+            bound.mean_log = (value(self.formula.as_ref())? * divisor * power).ln();
+        }
         let text = &self.text(series);
-        let bound = Bound { side: self.side, text, sizes: &series.sizes, costs, values };
+        let bound = Bound { side: self.side, text, sizes: &series.sizes, costs: &costs, values };
         Ok(match series.fit().filter(|fit| fit.is_of_means) {
             Some(fit) => bound.judge_means(fit),
             None if self.allows_for_caches(series) => bound.judge_times(),

@@ -50,7 +50,7 @@ impl DegreeTest {
             text: &format!("{x}^{degree}"),
             sizes: &series.sizes,
             costs: &fitted,
-            values: fitted.with_logs(&|group| Ok(group.sizes[0].powf(degree).ln()))?,
+            values: fitted.with_logs(|size| size.powf(degree).ln()),
         };
         // A trend that breaks at the end is for the next two tests to judge.
         let (under_bound, _) = bound.judge_powers();
