@@ -33,9 +33,11 @@ pub(super) fn read(text: &str, warnings: &mut Vec<String>) -> Results {
         if let Some(name) = line.strip_prefix("pkg: ") {
             (package, start_of_package, is_running) = (name.trim(), benchmarks.len(), false);
         } else if let ["FAIL", name, ..] = line.split_whitespace().take(2).collect_vec()[..] {
-            // After a panic or a time-out, the benchmarks that were still to come are not named.
-            let own = &mut benchmarks[start_of_package..];
-            if name == package && (is_running || own.iter().all(|one| one.failures == 0)) {
+            // After a panic or a time-out, the benchmarks that were still to come are not named. A
+            // package that does not build, or fails before its first benchmark, has no `pkg:` line.
+            let has_begun = name == package || package.is_empty();
+            let own = if has_begun { &mut benchmarks[start_of_package..] } else { &mut [] };
+            if is_running || own.iter().all(|one| one.failures == 0) {
                 own.iter_mut().for_each(|one| one.is_suspect = true);
                 failed_packages.push(name);
             }
@@ -65,10 +67,10 @@ pub(super) fn read(text: &str, warnings: &mut Vec<String>) -> Results {
     if !failed_packages.is_empty() {
         let names = some_of(&failed_packages);
         warnings.push(format!(
-            "{names} stopped early, so benchmarks may be missing, and no claim is confirmed"
+            "{names} stopped early, so benchmarks may be missing, and no claim on them is confirmed"
         ));
     }
-    Results::new("go test", benchmarks)
+    Results { omits_failures: !failed_packages.is_empty(), ..Results::new("go test", benchmarks) }
 }
 
 /// A benchmark's name and what follows it. With `-v`, each name is also printed alone.

@@ -37,9 +37,7 @@ pub struct Results {
 
 impl Results {
     fn new(tool: &'static str, benchmarks: Vec<Benchmark>) -> Self {
-        // Go leaves out all the benchmarks after a panic.
-        let omits_failures = benchmarks.iter().any(|one| one.is_suspect);
-        Self { tool, benchmarks, omits_failures, includes_start_up: false }
+        Self { tool, benchmarks, omits_failures: false, includes_start_up: false }
     }
 
     /// Reads any tool's file, or Criterion's folder. `cost` names the measure of interest.

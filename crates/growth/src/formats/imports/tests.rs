@@ -343,6 +343,19 @@ fn a_go_benchmark_that_fails_or_panics_is_missing() {
     }
 }
 
+#[test]
+fn a_go_package_that_fails_before_any_benchmark_may_hide_some() {
+    let omits_failures = |text: &str| super::go::read(text, &mut Vec::new()).omits_failures;
+    assert!(!omits_failures(GO));
+    for failure in ["FAIL\texample.org/q [build failed]\n", "panic: no\nFAIL\texample.org/q\t0s\n"]
+    {
+        for text in [format!("{GO}{failure}"), format!("{failure}{GO}")] {
+            assert!(omits_failures(&text), "{text}");
+            assert_eq!(missing(&text, ["n", "time"], ""), 0, "{text}");
+        }
+    }
+}
+
 const PYTEST: &str = r#"{"machine_info": {}, "benchmarks": [
 {"fullname": "t.py::test_a[8-f]", "params": {"n": 8, "g": "UNSERIALIZABLE[<function f at 0x7f>]"}, "param": "8-f",
  "extra_info": {"swaps": 3}, "stats": {"mean": 9, "median": 2, "data": [1, 2, 9, 1, 2, 9, 1, 2, 9, 1, 2, 9, 1, 2, 9, 1, 2, 9, 1, 2, 9]}},
