@@ -16,9 +16,18 @@ pub fn map<I: Send, T: Send>(
     items: impl IntoIterator<Item = I>,
     task: impl Fn(I) -> T + Sync,
 ) -> Vec<T> {
+    map_in_runs(1, items, task)
+}
+
+/// The same, for items so small that it takes `shortest_run` of them to repay waking a thread.
+pub fn map_in_runs<I: Send, T: Send>(
+    shortest_run: usize,
+    items: impl IntoIterator<Item = I>,
+    task: impl Fn(I) -> T + Sync,
+) -> Vec<T> {
     // Only one job ever locks a slot. It takes the item out, and leaves the result.
     let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
-    for_each_index(slots.len(), &|index| {
+    for_each_index(slots.len(), shortest_run, &|index| {
         let (item, result) = &mut *slots[index].lock().unwrap_or_else(PoisonError::into_inner);
         *result = item.take().map(&task);
     });
@@ -55,8 +64,8 @@ pub fn try_map_counting<I: Send, T: Send>(
 }
 
 #[inline(never)]
-fn for_each_index(count: usize, task: &(dyn Fn(usize) + Sync)) {
-    (0..count).into_par_iter().with_max_len(1).for_each(task);
+fn for_each_index(count: usize, shortest_run: usize, task: &(dyn Fn(usize) + Sync)) {
+    (0..count).into_par_iter().with_min_len(shortest_run).with_max_len(1).for_each(task);
 }
 
 #[cfg(test)]
