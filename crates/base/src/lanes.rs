@@ -163,15 +163,10 @@ impl<const N: usize> LaneRng<N> {
     }
 }
 
-/// The polynomial with these coefficients, the constant first.
+/// [`multiply_add`] in `f32`.
 #[inline(always)]
-fn short_polynomial<S: Simd, const N: usize>(coefficients: [f32; N], x: f32) -> f32 {
-    let mut sum = coefficients[N - 1];
-    for power in (0..N - 1).rev() {
-        let term = coefficients[power];
-        sum = if S::IS_SCALAR { sum * x + term } else { sum.mul_add(x, term) };
-    }
-    sum
+fn short_multiply_add<S: Simd>(a: f32, b: f32, c: f32) -> f32 {
+    if S::IS_SCALAR { a * b + c } else { a.mul_add(b, c) }
 }
 
 /// [`ln`] in `f32`.
@@ -180,26 +175,23 @@ fn short_ln<S: Simd>(x: f32) -> f32 {
     let exponent = (x.to_bits() as i32).wrapping_sub(short::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
     let m = f32::from_bits(x.to_bits().wrapping_sub((exponent << 23) as u32));
     let ratio = (m - 1.0) / (m + 1.0);
-    let series = short_polynomial::<S, 4>([2.0, 2.0 / 3.0, 0.4, 2.0 / 7.0], ratio * ratio);
+    let mut series = 2.0 / 7.0;
+    for term in [2.0 / 5.0, 2.0 / 3.0, 2.0] {
+        series = short_multiply_add::<S>(series, ratio * ratio, term);
+    }
     exponent as f32 * short::LN_2 + ratio * series
 }
 
 /// The sine and cosine of an angle within ±π/2, to within 10⁻⁶.
 #[inline(always)]
 fn short_sin_cos<S: Simd>(angle: f32) -> (f32, f32) {
-    const fn series(first: usize) -> [f32; 6] {
-        let mut terms = [0.0; 6];
-        let mut term = 0;
-        while term < terms.len() {
-            let size = INVERSE_FACTORIALS[first + 2 * term] as f32;
-            terms[term] = if term % 2 == 0 { size } else { -size };
-            term += 1;
-        }
-        terms
+    let mut sine = INVERSE_FACTORIALS[11] as f32;
+    let mut cosine = INVERSE_FACTORIALS[10] as f32;
+    for pair in INVERSE_FACTORIALS[..10].as_chunks::<2>().0.iter().rev() {
+        cosine = short_multiply_add::<S>(cosine, -(angle * angle), pair[0] as f32);
+        sine = short_multiply_add::<S>(sine, -(angle * angle), pair[1] as f32);
     }
-    let square = angle * angle;
-    let sine = angle * short_polynomial::<S, 6>(const { series(1) }, square);
-    (sine, short_polynomial::<S, 6>(const { series(0) }, square))
+    (angle * sine, cosine)
 }
 
 /// Adding this rounds a small number to an integer and leaves that integer in the low bits.

@@ -168,6 +168,8 @@ macro_rules! dispatch {
     };
 }
 
+/// Its bound makes the closure an `FnOnce`. Any other is called through a shim, which is not inlined
+/// and so loses the instructions.
 #[doc(hidden)]
 #[inline(always)]
 pub fn run<S: Simd, T>(simd: S, call: impl FnOnce() -> T) -> T {
