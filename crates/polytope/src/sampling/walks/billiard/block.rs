@@ -4,10 +4,11 @@ use shiftbench_base::lanes::LaneRng;
 use shiftbench_base::simd::{Aligned, Simd, Vector, Vector32, dispatch};
 use shiftbench_base::{Seed, Work, progress};
 
-use super::Billiard;
 use super::flight::{ChainSet, Flights};
 use super::product::{LINE, Line, parts};
-use crate::sampling::walks::{Chains, FlightCounts, MANY_DIMENSIONS};
+use super::{Billiard, unit_costs};
+use crate::geometry::HalfSpace;
+use crate::sampling::walks::{Chains, FlightCounts, MANY_DIMENSIONS, from_lanes, to_lanes};
 
 /// A step is rejected if this many flights in a row end beyond an open row.
 const MOST_STRAYS: u8 = 4;
@@ -24,7 +25,7 @@ const ROUNDING: f32 = 8.0 * f32::EPSILON;
 
 pub(super) struct Block<'a> {
     walk: &'a Billiard,
-    flights: Flights,
+    flights: Flights<'a>,
     rng: LaneRng<LINE>,
     /// Where each chain last was inside the body.
     point: Aligned<[f64; LINE]>,
@@ -47,17 +48,12 @@ struct Clearance {
 impl<'a> Block<'a> {
     pub fn new(walk: &'a Billiard, points: &[f64], seed: Seed, first: usize) -> Self {
         let dimension = walk.target.dimension();
-        let mut point = Aligned::<[f64; LINE]>::zeros(dimension);
-        for (lane, start) in points.chunks_exact(dimension).enumerate() {
-            point.iter_mut().zip(start).for_each(|(lanes, &y)| lanes[lane] = y);
-        }
-        let counted = if walk.counts_hits { walk.walls.count() } else { 0 };
         Self {
             walk,
-            flights: walk.table.flights(points.len() / dimension, dimension, counted),
+            flights: Flights::new(&walk.table, points.len() / dimension, walk.counts_hits),
             rng: LaneRng::from_lane(seed, first),
-            proposal: point.clone(),
-            point,
+            point: to_lanes(points, dimension),
+            proposal: to_lanes(points, dimension),
             heights: Aligned::zeros(LINE * walk.open.offsets.len()),
             stale: ChainSet::default(),
             steps: 0,
@@ -90,9 +86,11 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     fn fly<S: Simd>(&mut self, simd: S) {
-        let flights = &mut self.flights;
-        self.walk.table.fly(simd, flights, self.walk.most_legs());
-        for (proposal, displacement) in self.proposal.iter_mut().zip(&*flights.displacement) {
+        let Billiard { duration, anisotropy, .. } = self.walk;
+        // A flight caught in a corner is rejected. Its reverse would be too, so no bias results.
+        let most_legs = 1000 + (100.0 * duration * anisotropy) as usize * self.point.len();
+        self.flights.fly(simd, most_legs);
+        for (proposal, displacement) in self.proposal.iter_mut().zip(&*self.flights.displacement) {
             let mut long = [0.0; LINE];
             for lane in 0..LINE {
                 long[lane] = f64::from(displacement[lane]);
@@ -138,10 +136,22 @@ impl<'a> Block<'a> {
         Clearance { open_rows, error }
     }
 
-    /// How far a chain's slacks at the walls may be from those of its position.
+    /// Whether a chain has flown for all of its time, and has landed within the walls.
     #[inline(always)]
-    fn drift(&self, lane: usize, clearance: &Clearance) -> f32 {
-        clearance.error[lane] + ROUNDING * self.walk.duration as f32 * self.flights.roundings[lane]
+    fn is_sound(&self, lane: usize, clearance: &Clearance) -> bool {
+        let flights = &self.flights;
+        // How far its slacks may be from those of its position.
+        let drift =
+            clearance.error[lane] + ROUNDING * self.walk.duration as f32 * flights.roundings[lane];
+        flights.time[lane] == 0.0
+            && (flights.least_slacks[lane] > drift
+                || self.is_within(lane, flights.walls_within(lane, drift)))
+    }
+
+    /// Whether each of these rows holds at a chain's proposal, in `f64`.
+    fn is_within(&self, lane: usize, mut rows: impl Iterator<Item = &'a HalfSpace>) -> bool {
+        let point = Vec::from_iter(self.proposal.iter().map(|lanes| lanes[lane]));
+        rows.all(|row| row.contains(&point))
     }
 
     /// Accepts, rejects or prolongs each chain's step.
@@ -151,17 +161,11 @@ impl<'a> Block<'a> {
             if due[lane] == 0 {
                 continue;
             }
-            let Billiard { walls, open, table, .. } = self.walk;
-            let exact = || self.proposal.iter().map(|lanes| lanes[lane]).collect::<Vec<_>>();
-            let drift = self.drift(lane, clearance);
-            let slacks = table.slacks(&self.flights, lane);
-            let near_walls = (0..walls.count()).filter(|&wall| slacks[wall] <= drift);
-            let is_sound = self.flights.time[lane] == 0.0
-                && (self.flights.least_slacks[lane] > drift || walls.hold(near_walls, &exact()));
+            let is_sound = self.is_sound(lane, clearance);
             let (slack, error) = (clearance.open_rows[lane], clearance.error[lane]);
             let is_inside = is_sound
                 && (slack > error
-                    || (slack >= -error && open.rows.hold(0..open.rows.count(), &exact())));
+                    || (slack >= -error && self.is_within(lane, self.walk.open.rows.iter())));
             strays[lane] += 1;
             if is_sound && !is_inside && strays[lane] < MOST_STRAYS {
                 self.counts.flown += 1;
@@ -201,7 +205,7 @@ impl<'a> Block<'a> {
             step += 1;
             if self.stale.len() > 0 {
                 self.shorten_proposals();
-                self.walk.table.place(simd, &mut self.flights, std::mem::take(&mut self.stale));
+                self.flights.place(simd, std::mem::take(&mut self.stale));
             }
             self.launch::<S>(&due);
             self.fly(simd);
@@ -218,18 +222,24 @@ impl Chains for Block<'_> {
     }
 
     fn read(&self, points: &mut [f64]) {
-        let point = &*self.point;
-        for (lane, target) in (0..LINE).zip(points.chunks_exact_mut(point.len())) {
-            target.iter_mut().zip(point).for_each(|(y, lanes)| *y = lanes[lane]);
-        }
+        from_lanes(&self.point, points);
     }
 
     fn work(&self) -> Work {
-        self.walk.work(self.counts.flown as usize, self.flights.legs)
+        let walk = self.walk;
+        let walls = walk.table.walls.rows.len();
+        // The rates at the launch, the displacement, the open rows, and now and then the slacks.
+        let rows = 2 * walls + walk.open.rows.len() + walls / walk.steps_between_refreshes;
+        let flight = self.point.len() * rows + walls;
+        Work::rows(self.counts.flown as usize * flight + self.flights.legs * walls)
     }
 
     fn cost(&self) -> f64 {
-        self.walk.cost(self.counts.flown as f64, self.flights.legs as f64)
+        let Billiard { table, open, .. } = self.walk;
+        let (leg, flight) = unit_costs(table.walls.rows.len(), self.point.len(), table.is_curved);
+        let open = 0.15 * (self.point.len() * open.rows.len()) as f64;
+        // Whole numbers add exactly, so a total does not depend on how the chains are divided.
+        self.counts.flown as f64 * (flight + open).round() + self.flights.legs as f64 * leg.round()
     }
 
     fn flight_counts(&self) -> FlightCounts {

@@ -10,41 +10,66 @@
 
 use std::ops::Range;
 
+use itertools::izip;
 use shiftbench_base::simd::{Aligned, Simd, SimdLevel, Vector32};
 
-use super::motion::{Arc, Earliest, Impact, Nearest, time_left};
+use super::motion::{Arc, Impact, Nearest, time_left};
 use super::product::{Bands, LINE, Line, parts};
-use super::walls::{Force, Walls};
+use super::walls::Walls;
+use crate::geometry::HalfSpace;
+use crate::sampling::Target;
 
 /// Chains take turns, so that one's leg hides the latency of another's. Their slacks and rates
 /// should take no more than this many lines together, which is half of a first-level cache.
 const LINES_IN_FLIGHT: usize = 256;
 /// However many walls there are, a chain needs one other to take turns with.
 const SMALLEST_GROUP: usize = 2;
-/// With under this many vectors of walls, a vector's number can replace the last bits of a time:
-/// that changes the time by under 2⁻¹⁶ of itself, which is within the flight's other errors.
-const MOST_TAGS: usize = 128;
 /// A reflection reverses the velocity along the wall's normal, so it adds this multiple of it.
 const REBOUND: f32 = -2.0;
 
 /// What every flight among some walls reads. Lists of walls are padded to whole lines.
 pub(super) struct Table {
-    normals: Bands,
+    pub walls: Walls,
+    /// Aᵀ, and A·Aᵀ one row after another.
     transposed: Bands,
-    /// A·Aᵀ, one row after another.
     products: Aligned<Line>,
-    offsets: Aligned<Line>,
-    /// How fast a point on each wall accelerates into it. Straight flights do not read it.
+    /// How fast a point on each wall accelerates into it.
     pulls: Aligned<Line>,
-    /// The lines in a list of walls.
-    lines: usize,
-    pub force: Option<Force>,
+    /// The log-density is `gravity`·y − ½ `stiffness`·|y|².
+    gravity: Vec<f64>,
+    stiffness: f64,
+    pub is_curved: bool,
+}
+
+impl Table {
+    pub fn new(walls: Walls, target: &Target, stiffness: f64, simd: SimdLevel) -> Self {
+        let gravity = target.shape.slope.as_slice().to_vec();
+        let entry = |axis: usize, wall: usize| walls.rows[wall].normal[axis];
+        Self {
+            products: walls.normals.gram(simd),
+            transposed: Bands::new(target.dimension(), walls.rows.len(), entry),
+            pulls: walls.pulls(&gravity, stiffness),
+            is_curved: !target.is_uniform(),
+            walls,
+            gravity,
+            stiffness,
+        }
+    }
+
+    /// Changes the walls, with no two tables of reflections in memory at once.
+    pub fn rebuild(&mut self, walls: Walls, target: &Target, simd: SimdLevel) {
+        self.products = Aligned::zeros(0);
+        *self = Self::new(walls, target, self.stiffness, simd);
+    }
 }
 
 /// One flight for each chain of a block. A point or a vector is a line for each axis.
-pub(super) struct Flights {
+pub(super) struct Flights<'a> {
+    table: &'a Table,
     /// How many of the lanes hold chains.
     pub chains: usize,
+    /// The lines in a list of walls.
+    lines: usize,
     pub position: Aligned<Line>,
     pub velocity: Aligned<Line>,
     /// How long each flight lasts, or 0 for none. Afterwards, the time that it did not fly.
@@ -65,29 +90,14 @@ pub(super) struct Flights {
     shifts: Aligned<Line>,
 }
 
-impl Table {
-    pub fn new(walls: &Walls, force: Option<Force>, simd: SimdLevel) -> Self {
-        let normals = walls.bands();
+impl<'a> Flights<'a> {
+    pub fn new(table: &'a Table, chains: usize, counts_hits: bool) -> Self {
+        let dimension = table.gravity.len();
+        let lines = table.pulls.len();
         Self {
-            products: normals.gram(simd),
-            normals,
-            transposed: walls.transposed_bands(),
-            offsets: walls.offsets(),
-            pulls: force.as_ref().map_or_else(|| walls.offsets(), |force| walls.pulls(force)),
-            lines: walls.count().div_ceil(LINE),
-            force,
-        }
-    }
-
-    /// Changes the walls, with no two tables of reflections in memory at once.
-    pub fn rebuild(&mut self, walls: &Walls, simd: SimdLevel) {
-        self.products = Aligned::zeros(0);
-        *self = Self::new(walls, self.force.take(), simd);
-    }
-
-    pub fn flights(&self, chains: usize, dimension: usize, counted_walls: usize) -> Flights {
-        Flights {
+            table,
             chains,
+            lines,
             position: Aligned::zeros(dimension),
             // Normal numbers come in pairs.
             velocity: Aligned::zeros(dimension.next_multiple_of(2)),
@@ -96,86 +106,86 @@ impl Table {
             legs: 0,
             least_slacks: [0.0; LINE],
             roundings: [0.0; LINE],
-            hits: vec![0; counted_walls],
-            slacks: Aligned::zeros(LINE * self.lines),
-            rates: Aligned::zeros(LINE * self.lines),
-            shifts: Aligned::zeros(LINE * self.lines),
+            hits: vec![0; if counts_hits { table.walls.rows.len() } else { 0 }],
+            slacks: Aligned::zeros(LINE * lines),
+            rates: Aligned::zeros(LINE * lines),
+            shifts: Aligned::zeros(LINE * lines),
         }
     }
 
     /// Computes the slacks of some chains afresh from their positions.
     #[inline(always)]
-    pub fn place<S: Simd>(&self, simd: S, flights: &mut Flights, chosen: ChainSet) {
+    pub fn place<S: Simd>(&mut self, simd: S, chosen: ChainSet) {
+        let Walls { normals, offsets, .. } = &self.table.walls;
         // Between flights the rates are spare room.
-        let Flights { position, chains, slacks, rates: heights, roundings, .. } = flights;
-        self.normals.times_each_lane(simd, position, *chains, heights);
+        normals.times_each_lane(simd, &self.position, self.chains, &mut self.rates);
         for chain in chosen {
-            let slacks = slacks[chain * self.lines..].as_flattened_mut().iter_mut();
-            let heights = heights[chain * self.lines..].as_flattened();
-            for (slack, (offset, height)) in
-                slacks.zip(self.offsets.as_flattened().iter().zip(heights))
-            {
+            let slacks = self.slacks[chain * self.lines..].as_flattened_mut();
+            let heights = self.rates[chain * self.lines..].as_flattened();
+            for (slack, offset, height) in izip!(slacks, offsets.as_flattened(), heights) {
                 *slack = offset - height;
             }
-            roundings[chain] = position.len() as f32;
+            self.roundings[chain] = self.position.len() as f32;
         }
     }
 
-    /// Each wall's slack at a chain's landing, and then the padding's.
-    pub fn slacks<'a>(&self, flights: &'a Flights, chain: usize) -> &'a [f32] {
-        flights.slacks[chain * self.lines..][..self.lines].as_flattened()
+    /// The walls that have at most this slack at a chain's landing.
+    pub fn walls_within(&self, chain: usize, most: f32) -> impl Iterator<Item = &'a HalfSpace> {
+        let slacks = self.slacks[chain * self.lines..].as_flattened();
+        let walls = self.table.walls.rows.iter().zip(slacks);
+        walls.filter_map(move |(wall, &slack)| (slack <= most).then_some(wall))
     }
 
     /// Flies every flight, for at most this many legs.
     #[inline(always)]
-    pub fn fly<S: Simd>(&self, simd: S, flights: &mut Flights, most_legs: usize) {
-        let Flights { velocity, chains, rates, .. } = flights;
-        self.normals.times_each_lane(simd, velocity, *chains, rates);
-        flights.shifts.fill([0.0; LINE]);
-        let durations = flights.time;
+    pub fn fly<S: Simd>(&mut self, simd: S, most_legs: usize) {
+        let normals = &self.table.walls.normals;
+        normals.times_each_lane(simd, &self.velocity, self.chains, &mut self.rates);
+        self.shifts.fill([0.0; LINE]);
+        let durations = self.time;
         let chains_in_cache = LINES_IN_FLIGHT / (2 * self.lines);
         let group_size = chains_in_cache.clamp(SMALLEST_GROUP, LINE).next_power_of_two();
-        for first in (0..flights.chains).step_by(group_size) {
-            let group = first..flights.chains.min(first + group_size);
-            if let Some(force) = &self.force {
-                self.fly_group::<S, true>(simd, flights, group, most_legs, force.stiffness as f32);
+        for first in (0..self.chains).step_by(group_size) {
+            let group = first..self.chains.min(first + group_size);
+            if self.table.is_curved {
+                self.fly_group::<S, true>(simd, group, most_legs);
             } else {
-                self.fly_group::<S, false>(simd, flights, group, most_legs, 0.0);
+                self.fly_group::<S, false>(simd, group, most_legs);
             }
         }
-        self.displace(simd, flights, &durations);
+        self.displace(simd, &durations);
     }
 
     /// Each step goes through all the chains before the next begins. Their work is independent, so
     /// the CPU overlaps it, where a leg from end to end is one long chain of dependencies.
     #[inline(always)]
     fn fly_group<S: Simd, const CURVED: bool>(
-        &self,
+        &mut self,
         simd: S,
-        flights: &mut Flights,
         group: Range<usize>,
         most_legs: usize,
-        stiffness: f32,
     ) {
         let mut state = State::<S, CURVED> {
-            slacks: flights.slacks.as_flattened_mut(),
-            rates: flights.rates.as_flattened_mut(),
-            shifts: &mut flights.shifts,
-            products: self.products.as_flattened(),
-            pulls: self.pulls[..self.lines].as_flattened(),
-            stiffness,
+            slacks: self.slacks.as_flattened_mut(),
+            rates: self.rates.as_flattened_mut(),
+            shifts: &mut self.shifts,
+            products: self.table.products.as_flattened(),
+            pulls: self.table.pulls.as_flattened(),
+            stiffness: self.table.stiffness as f32,
             simd,
         };
-        let remaining = &mut flights.time;
+        let remaining = &mut self.time;
         let mut flying = ChainSet::default();
         group.clone().for_each(|chain| flying.insert_if(remaining[chain] > 0.0, chain));
-        let mut legs = Legs::LAUNCH;
-        let mut impacts = [Earliest::never(simd).divided(); LINE];
+        // The first impacts are found by legs of no length and with no reflection.
+        let mut legs = Legs::default();
+        legs.arc.cosine = [1.0; LINE];
+        let mut impacts = [Nearest::never(simd); LINE];
         let mut last_times = [0.0; LINE];
         let mut turns = 0;
         while flying.len() > 0 && turns < most_legs {
             turns += 1;
-            flights.legs += flying.len();
+            self.legs += flying.len();
             for chain in flying {
                 impacts[chain] = state.fly_leg(&legs, chain);
             }
@@ -186,29 +196,29 @@ impl Table {
                 last_times[chain] = if is_hit { time } else { remaining[chain] };
                 state.plan_leg(&mut legs, chain, wall, last_times[chain]);
             }
-            legs.reflect::<S, CURVED>(simd, remaining, stiffness);
-            legs.count_hits(flying, &mut flights.hits);
+            legs.reflect::<S, CURVED>(simd, remaining, state.stiffness);
+            legs.count_hits(flying, &mut self.hits);
         }
         for chain in group {
-            flights.least_slacks[chain] = state.land(chain, last_times[chain]);
-            flights.roundings[chain] += (turns + flights.position.len()) as f32;
+            self.least_slacks[chain] = state.land(chain, last_times[chain]);
+            self.roundings[chain] += (turns + self.position.len()) as f32;
         }
     }
 
     /// Adds the walls' shifts to the displacement that free flights of these durations would have.
     #[inline(always)]
-    fn displace<S: Simd>(&self, simd: S, flights: &mut Flights, durations: &Line) {
-        let Flights { chains, position, velocity, shifts, displacement, .. } = flights;
-        self.transposed.times_lines(simd, shifts, *chains, displacement);
-        let axes = position.iter().zip(velocity.iter()).zip(displacement.iter_mut());
-        for (axis, ((position, velocity), displacement)) in axes.enumerate() {
+    fn displace<S: Simd>(&mut self, simd: S, durations: &Line) {
+        let table = self.table;
+        table.transposed.times_lines(simd, &self.shifts, self.chains, &mut self.displacement);
+        let axes = izip!(&*self.position, &*self.velocity, &mut *self.displacement, &table.gravity);
+        for (position, velocity, displacement, &gravity) in axes {
             for part in 0..parts::<S>() {
                 let time = Vector32::load(simd, durations, part);
                 let speed = Vector32::load(simd, velocity, part);
-                let free = if let Some(force) = &self.force {
-                    let stiffness = time.constant(force.stiffness as f32);
+                let free = if table.is_curved {
+                    let stiffness = time.constant(table.stiffness as f32);
                     let place = Vector32::load(simd, position, part);
-                    let gravity = time.constant(force.gravity[axis] as f32);
+                    let gravity = time.constant(gravity as f32);
                     let acceleration = stiffness.negated_mul_add(place, gravity);
                     Arc::new(time, stiffness).distance(speed, acceleration)
                 } else {
@@ -239,21 +249,43 @@ impl<S: Simd, const CURVED: bool> State<'_, S, CURVED> {
         let walls = self.pulls.len();
         let wall = legs.walls[chain];
         self.shifts[wall][chain] += legs.shift[chain];
-        let mut leg = Leg::<S, CURVED> {
-            slacks: &mut self.slacks[chain * walls..][..walls],
-            rates: &mut self.rates[chain * walls..][..walls],
-            products: &self.products[wall * walls..][..walls],
-            pulls: self.pulls,
-            arc: Arc {
-                sine: Vector32::splat(simd, legs.arc.sine[chain]),
-                versine: Vector32::splat(simd, legs.arc.versine[chain]),
-                cosine: Vector32::splat(simd, legs.arc.cosine[chain]),
-            },
-            impulse: Vector32::splat(simd, legs.impulse[chain]),
-            stiffness: Vector32::splat(simd, self.stiffness),
-            simd,
+        let slacks = &mut self.slacks[chain * walls..][..walls];
+        let rates = &mut self.rates[chain * walls..][..walls];
+        let products = &self.products[wall * walls..][..walls];
+        let pulls = self.pulls;
+        let arc = Arc {
+            sine: Vector32::splat(simd, legs.arc.sine[chain]),
+            versine: Vector32::splat(simd, legs.arc.versine[chain]),
+            cosine: Vector32::splat(simd, legs.arc.cosine[chain]),
         };
-        leg.apply_to_all()
+        let impulse = Vector32::splat(simd, legs.impulse[chain]);
+        let stiffness = Vector32::splat(simd, self.stiffness);
+        Nearest::among::<CURVED>(
+            simd,
+            walls / Vector32::<S>::LANES,
+            // Updates one vector of walls, and says when each will next be hit.
+            #[inline(always)]
+            |index| {
+                let mut slack = Vector32::load(simd, slacks, index);
+                let mut rate = Vector32::load(simd, rates, index);
+                let pull = Vector32::load(simd, pulls, index);
+                if CURVED {
+                    let acceleration = stiffness.mul_add(slack, pull);
+                    slack = slack - arc.distance(rate, acceleration);
+                    rate = arc.final_speed(rate, acceleration);
+                } else {
+                    slack = arc.sine.negated_mul_add(rate, slack);
+                }
+                rate = impulse.mul_add(Vector32::load(simd, products, index), rate);
+                slack.store(slacks, index);
+                rate.store(rates, index);
+                if CURVED {
+                    Impact::curved(slack, rate, pull, stiffness)
+                } else {
+                    Impact { distance: slack, speed: rate }
+                }
+            },
+        )
     }
 
     /// Takes a chain's last leg from its slacks, and returns the least of them.
@@ -296,6 +328,7 @@ impl<S: Simd, const CURVED: bool> State<'_, S, CURVED> {
 }
 
 /// For each chain, the leg that it is about to fly and the reflection at its end.
+#[derive(Default)]
 struct Legs {
     walls: [usize; LINE],
     time: Line,
@@ -309,17 +342,6 @@ struct Legs {
 }
 
 impl Legs {
-    /// Legs of no length and with no reflection, with which the first impacts are found.
-    const LAUNCH: Self = Self {
-        walls: [0; LINE],
-        time: [0.0; LINE],
-        rate: [0.0; LINE],
-        acceleration: [0.0; LINE],
-        arc: Arc { sine: [0.0; LINE], versine: [0.0; LINE], cosine: [1.0; LINE] },
-        impulse: [0.0; LINE],
-        shift: [0.0; LINE],
-    };
-
     /// Works out the reflections, and takes the legs' times from those `remaining`.
     #[inline(always)]
     fn reflect<S: Simd, const CURVED: bool>(
@@ -364,80 +386,6 @@ impl Legs {
             if let Some(hits) = hits.get_mut(self.walls[chain]) {
                 *hits = hits.saturating_add(1);
             }
-        }
-    }
-}
-
-/// One chain's leg, and the lists of walls that it updates.
-struct Leg<'a, S: Simd, const CURVED: bool> {
-    slacks: &'a mut [f32],
-    rates: &'a mut [f32],
-    /// The row of A·Aᵀ for the wall at which the leg ends.
-    products: &'a [f32],
-    pulls: &'a [f32],
-    arc: Arc<Vector32<S>>,
-    impulse: Vector32<S>,
-    stiffness: Vector32<S>,
-    simd: S,
-}
-
-impl<S: Simd, const CURVED: bool> Leg<'_, S, CURVED> {
-    /// Updates every wall, and finds each lane's next impact.
-    #[inline(always)]
-    fn apply_to_all(&mut self) -> Nearest<S> {
-        let vectors = self.slacks.len() / Vector32::<S>::LANES;
-        // Where a vector is a whole line, as on AVX-512, dividing is slower and selecting faster.
-        // On a curved path the divider is busy with square roots.
-        if !CURVED && parts::<S>() > 1 && vectors < MOST_TAGS {
-            let mask = u32::MAX >> (vectors as u32 | 1).leading_zeros();
-            let mut nearest = self.impulse.constant(0.0);
-            let mut tag = nearest.constant_index(0);
-            for pair in 0..vectors / 2 {
-                for index in [2 * pair, 2 * pair + 1] {
-                    nearest = nearest.max_by_bits(self.apply(index).nearness().tagged(tag, mask));
-                    tag = tag.plus(nearest.constant_index(1));
-                }
-            }
-            return Nearest::from_tagged(nearest, mask);
-        }
-        // Two searches, because one would wait on its own latency.
-        let mut even = Earliest::never(self.simd);
-        let mut odd = even;
-        let mut index = 0;
-        while index + 1 < vectors {
-            even.consider(self.apply(index), index);
-            odd.consider(self.apply(index + 1), index + 1);
-            index += 2;
-        }
-        if index < vectors {
-            even.consider(self.apply(index), index);
-        }
-        even.merge(odd);
-        even.divided()
-    }
-
-    /// Updates one vector of walls, and says when each will next be hit.
-    #[inline(always)]
-    fn apply(&mut self, index: usize) -> Impact<S> {
-        let mut slack = Vector32::load(self.simd, self.slacks, index);
-        let mut rate = Vector32::load(self.simd, self.rates, index);
-        if CURVED {
-            let pull = Vector32::load(self.simd, self.pulls, index);
-            let acceleration = self.stiffness.mul_add(slack, pull);
-            let covered = self.arc.distance(rate, acceleration);
-            rate = self.arc.final_speed(rate, acceleration);
-            slack = slack - covered;
-        } else {
-            slack = self.arc.sine.negated_mul_add(rate, slack);
-        }
-        rate = self.impulse.mul_add(Vector32::load(self.simd, self.products, index), rate);
-        slack.store(self.slacks, index);
-        rate.store(self.rates, index);
-        if CURVED {
-            let pull = Vector32::load(self.simd, self.pulls, index);
-            Impact::curved(slack, rate, pull, self.stiffness)
-        } else {
-            Impact { distance: slack, speed: rate }
         }
     }
 }

@@ -20,13 +20,13 @@ mod product;
 mod walls;
 
 use nalgebra::DMatrix;
-use shiftbench_base::simd::Aligned;
-use shiftbench_base::{Result, Seed, SimdLevel, Work, ensure, invalid, limit};
+use shiftbench_base::sorting::sorted_by;
+use shiftbench_base::{Result, Seed, SimdLevel, ensure, invalid, limit};
 
 use self::block::Block;
 use self::flight::Table;
-use self::product::{Bands, LINE, Line};
-use self::walls::{Force, Walls};
+use self::product::LINE;
+use self::walls::Walls;
 use super::{Chains, Walker};
 use crate::geometry::dense::{cholesky, invert_lower};
 use crate::sampling::Target;
@@ -51,10 +51,9 @@ const TIME_WITH_LONG_TAILS: f64 = 2.0;
 /// The billiard walk on one target.
 pub(crate) struct Billiard {
     target: Target,
-    /// The rows that reflect.
-    walls: Walls,
-    open: OpenRows,
+    /// The rows that reflect, and the open ones.
     table: Table,
+    open: Walls,
     /// Whether chains count each wall's hits, as they do until [`Self::open_rows`] is called.
     counts_hits: bool,
     /// How many times more often than in a round body a flight can be expected to reflect.
@@ -63,18 +62,6 @@ pub(crate) struct Billiard {
     /// The mean time of a flight.
     pub duration: f64,
     simd: SimdLevel,
-}
-
-struct OpenRows {
-    rows: Walls,
-    normals: Bands,
-    offsets: Aligned<Line>,
-}
-
-impl OpenRows {
-    fn new(rows: Walls) -> Self {
-        Self { normals: rows.bands(), offsets: rows.offsets(), rows }
-    }
 }
 
 /// What a leg costs, and what the rest of a flight does, in the units of [`Chains::cost`].
@@ -91,17 +78,13 @@ impl Billiard {
             Some(spring) => (target.reshaped(&spring.axes), spring.stiffness, spring.anisotropy),
             None => (target, 0.0, 1.0),
         };
-        let force = Force { gravity: target.shape.slope.clone(), stiffness };
-        let force = (!target.is_uniform()).then_some(force);
-        let walls = Walls::new(&target.frame);
         let steps = (LEGS_BETWEEN_REFRESHES / (target.dimension() as f64 * anisotropy)) as usize;
         Ok(Self {
             steps_between_refreshes: steps.clamp(1, MOST_STEPS_BETWEEN_REFRESHES),
-            table: Table::new(&walls, force, simd),
-            open: OpenRows::new(walls.select(&[])),
+            table: Table::new(Walls::of(&target.frame), &target, stiffness, simd),
+            open: Walls::new(Vec::new(), target.dimension()),
             counts_hits: true,
             target,
-            walls,
             anisotropy,
             duration,
             simd,
@@ -149,7 +132,7 @@ impl Billiard {
     /// Opens the rows that cost more to keep as walls than the landings beyond them would.
     /// `hits` holds each row's hits in this many `flights`.
     pub fn open_rows(&mut self, hits: &[u32], flights: u64) {
-        debug_assert!(self.counts_hits && hits.len() == self.walls.count());
+        debug_assert!(self.counts_hits && hits.len() == self.table.walls.rows.len());
         self.counts_hits = false;
         let rare = (0.3 * flights as f64 / hits.len() as f64) as u32;
         // By the Good–Turing estimate, the rows seen up to k times will be hit as often in future
@@ -160,10 +143,6 @@ impl Billiard {
         let Some(rare) = (0..=rare).rfind(|&most| crossings(most) <= 0.1 * flights as f64) else {
             return;
         };
-        let mut rows: Vec<usize> = (0..hits.len()).collect();
-        let offsets = self.walls.offsets();
-        let offsets = offsets.as_flattened();
-        rows.sort_by(|&a, &b| hits[b].cmp(&hits[a]).then(offsets[a].total_cmp(&offsets[b])));
         // One chain that lands beyond an open row makes its whole block fly again. So for each row
         // that was hit once, a few of the nearest that a short run may have missed are kept too.
         const SPARES: usize = 4;
@@ -171,31 +150,15 @@ impl Billiard {
         let needed = hits.iter().filter(|&&hits| hits > rare).count().max(1) + SPARES * once;
         // A wall that only takes the place of padding is free.
         let kept = needed.next_multiple_of(LINE);
-        if kept < rows.len() {
-            self.open = OpenRows::new(self.walls.select(&rows[kept..]));
-            self.walls = self.walls.select(&rows[..kept]);
-            self.table.rebuild(&self.walls, self.simd);
+        if kept >= hits.len() {
+            return;
         }
-    }
-
-    /// A flight caught in a corner is rejected. Its reverse would be too, so no bias results.
-    fn most_legs(&self) -> usize {
-        1000 + (100.0 * self.duration * self.anisotropy) as usize * self.target.dimension()
-    }
-
-    fn work(&self, flights: usize, legs: usize) -> Work {
-        let (dimension, walls) = (self.walls.dimension(), self.walls.count());
-        // The rates at the launch, the displacement, the open rows, and now and then the slacks.
-        let rows = 2 * walls + self.open.rows.count() + walls / self.steps_between_refreshes;
-        Work::rows(flights * (dimension * rows + walls) + legs * walls)
-    }
-
-    fn cost(&self, flights: f64, legs: f64) -> f64 {
-        let (dimension, walls) = (self.walls.dimension(), self.walls.count());
-        let (leg, flight) = unit_costs(walls, dimension, self.table.force.is_some());
-        let open = 0.15 * (dimension * self.open.rows.count()) as f64;
-        // Whole numbers add exactly, so a total does not depend on how the chains are divided.
-        flights * (flight + open).round() + legs * leg.round()
+        let rows = std::mem::take(&mut self.table.walls.rows).into_iter().zip(hits);
+        let nearest_first = sorted_by(rows, |(row, _)| f64::from(row.offset as f32));
+        let most_hit_first = sorted_by(nearest_first, |&(_, &hits)| -f64::from(hits));
+        let mut rows = Vec::from_iter(most_hit_first.into_iter().map(|(row, _)| row));
+        self.open = Walls::new(rows.split_off(kept), self.target.dimension());
+        self.table.rebuild(Walls::new(rows, self.target.dimension()), &self.target, self.simd);
     }
 }
 

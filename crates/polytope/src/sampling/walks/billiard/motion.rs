@@ -8,14 +8,17 @@
 
 use shiftbench_base::simd::{Indices, Simd, Vector32};
 
-use super::product::LINE;
+use super::product::{LINE, parts};
 
 /// The least slack that a row is given. Rounding can leave a point just past a wall, which it
 /// then hits at once.
 const TOUCHING: f32 = 1e-12;
+/// With under this many vectors of walls, a vector's number can replace the last bits of a time:
+/// that changes the time by under 2⁻¹⁶ of itself, which is within the flight's other errors.
+const MOST_TAGS: usize = 128;
 
 /// The coefficients of one leg of a flight.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Arc<V> {
     /// S, C and cos ωt.
     pub sine: V,
@@ -87,7 +90,7 @@ impl<S: Simd> Impact<S> {
 
     /// The reciprocal of the time.
     #[inline(always)]
-    pub fn nearness(self) -> Vector32<S> {
+    fn nearness(self) -> Vector32<S> {
         self.speed / self.distance.max_by_bits(self.speed.constant(TOUCHING))
     }
 }
@@ -95,7 +98,7 @@ impl<S: Simd> Impact<S> {
 /// Each lane's earliest impact so far. Fractions are compared by cross-multiplying, at a third
 /// of the cost of dividing each.
 #[derive(Clone, Copy)]
-pub(super) struct Earliest<S: Simd> {
+struct Earliest<S: Simd> {
     impact: Impact<S>,
     /// The number of the vector of rows that holds the row.
     index: Indices<S>,
@@ -103,33 +106,16 @@ pub(super) struct Earliest<S: Simd> {
 
 impl<S: Simd> Earliest<S> {
     #[inline(always)]
-    pub fn never(simd: S) -> Self {
-        let speed = Vector32::splat(simd, 0.0);
-        let impact = Impact { distance: speed.constant(1.0), speed };
-        Self { impact, index: speed.constant_index(0) }
-    }
-
-    #[inline(always)]
-    pub fn consider(&mut self, impact: Impact<S>, index: usize) {
-        self.merge(Self { impact, index: impact.speed.constant_index(index) });
-    }
-
-    #[inline(always)]
-    pub fn merge(&mut self, other: Self) {
-        let (old, new) = (&mut self.impact, other.impact);
+    fn consider(&mut self, new: Impact<S>, index: Indices<S>) {
+        let old = &mut self.impact;
         let is_earlier = (new.speed * old.distance).greater(old.speed * new.distance);
         old.distance = is_earlier.select(new.distance, old.distance);
         old.speed = is_earlier.select(new.speed, old.speed);
-        self.index = is_earlier.select_indices(other.index, self.index);
-    }
-
-    #[inline(always)]
-    pub fn divided(self) -> Nearest<S> {
-        Nearest { nearness: self.impact.nearness(), index: self.index }
+        self.index = is_earlier.select_indices(index, self.index);
     }
 }
 
-/// Each lane's earliest impact so far, by the reciprocal of its time, which is 0 for none.
+/// Each lane's earliest impact, by the reciprocal of its time, which is 0 for none.
 #[derive(Clone, Copy)]
 pub(super) struct Nearest<S: Simd> {
     nearness: Vector32<S>,
@@ -137,10 +123,49 @@ pub(super) struct Nearest<S: Simd> {
 }
 
 impl<S: Simd> Nearest<S> {
-    /// From reciprocals of times that hold their vectors' numbers in the bits of `mask`.
     #[inline(always)]
-    pub fn from_tagged(nearness: Vector32<S>, mask: u32) -> Self {
-        Self { nearness, index: nearness.tags(mask) }
+    pub fn never(simd: S) -> Self {
+        let nearness = Vector32::splat(simd, 0.0);
+        Self { nearness, index: nearness.constant_index(0) }
+    }
+
+    /// The earliest of the impacts on this many vectors of walls, each of which is asked once.
+    #[inline(always)]
+    pub fn among<const CURVED: bool>(
+        simd: S,
+        vectors: usize,
+        mut impact: impl FnMut(usize) -> Impact<S>,
+    ) -> Self {
+        let zero = Vector32::splat(simd, 0.0);
+        // Where a vector is a whole line, as on AVX-512, dividing is slower and selecting faster.
+        // On a curved path the divider is busy with square roots.
+        if !CURVED && parts::<S>() > 1 && vectors < MOST_TAGS {
+            let mask = u32::MAX >> (vectors as u32 | 1).leading_zeros();
+            let mut nearness = zero;
+            let mut tag = zero.constant_index(0);
+            for pair in 0..vectors / 2 {
+                for index in [2 * pair, 2 * pair + 1] {
+                    nearness = nearness.max_by_bits(impact(index).nearness().tagged(tag, mask));
+                    tag = tag.plus(zero.constant_index(1));
+                }
+            }
+            return Self { nearness, index: nearness.tags(mask) };
+        }
+        // Two searches, because one would wait on its own latency.
+        let never = Impact { distance: zero.constant(1.0), speed: zero };
+        let mut even = Earliest { impact: never, index: zero.constant_index(0) };
+        let mut odd = even;
+        let mut index = 0;
+        while index + 1 < vectors {
+            even.consider(impact(index), zero.constant_index(index));
+            odd.consider(impact(index + 1), zero.constant_index(index + 1));
+            index += 2;
+        }
+        if index < vectors {
+            even.consider(impact(index), zero.constant_index(index));
+        }
+        even.consider(odd.impact, odd.index);
+        Self { nearness: even.impact.nearness(), index: even.index }
     }
 
     /// The row that is hit first of all, and when.

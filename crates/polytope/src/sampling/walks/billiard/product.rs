@@ -3,9 +3,8 @@
 use std::array;
 use std::ops::Range;
 
-use rayon::prelude::*;
 use shiftbench_base::simd::{Aligned, Simd, Vector32, dispatch};
-use shiftbench_base::{SimdLevel, progress};
+use shiftbench_base::{SimdLevel, parallel, progress};
 
 /// The `f32`s in a cache line, and the chains in a block.
 pub(super) const LINE: usize = 16;
@@ -40,21 +39,6 @@ const fn row_and_part<S: Simd>(tile: usize, slot: usize) -> (usize, usize) {
     (vector / parts::<S>(), vector % parts::<S>())
 }
 
-/// One tile of the sixteen linear combinations of `lines`, in which the k-th line has the
-/// coefficients `factors[k]`.
-#[inline(always)]
-fn combine<S: Simd>(simd: S, factors: &[Line], lines: &[Line], tile: usize) -> [Vector32<S>; TILE] {
-    assert!(tile < tiles::<S>(LINE));
-    let mut sums = [Vector32::splat(simd, 0.0); TILE];
-    for (factors, line) in factors.iter().zip(lines) {
-        for (slot, sum) in sums.iter_mut().enumerate() {
-            let (row, part) = row_and_part::<S>(tile, slot);
-            *sum = sum.constant(factors[row]).mul_add(Vector32::load(simd, line, part), *sum);
-        }
-    }
-    sums
-}
-
 /// A matrix in bands of sixteen rows, each stored one column after another and padded with zeros.
 pub(super) struct Bands {
     entries: Aligned<Line>,
@@ -77,8 +61,8 @@ impl Bands {
             let end = lines.iter().rposition(is_filled).map_or(0, |last| last + 1);
             lines.iter().position(is_filled).unwrap_or(0)..end
         };
-        let bands = entries.par_chunks_exact_mut(columns).with_min_len(LINES_IN_TASK / columns);
-        let filled = bands.enumerate().map(fill).collect();
+        let bands = entries.chunks_exact_mut(columns).enumerate();
+        let filled = parallel::map_in_runs(LINES_IN_TASK / columns, bands, fill);
         Self { entries, filled, rows, columns }
     }
 
@@ -131,18 +115,13 @@ impl Bands {
             let filled = &self.filled[band];
             for other in 0..=band {
                 let lines = (self.band(band, filled), self.band(other, filled));
-                dispatch!(simd, |simd| store_combinations(
-                    simd,
-                    lines,
-                    LINE,
-                    &mut rows[other..],
-                    bands
-                ));
+                let output = &mut rows[other..];
+                dispatch!(simd, |simd| store_combinations(simd, lines, LINE, output, bands));
             }
             progress::advance(band + 1);
         };
-        let rows = products.par_chunks_exact_mut(LINE * bands);
-        rows.with_min_len(LINES_IN_TASK / self.entries.len()).enumerate().for_each(fill);
+        let rows = products.chunks_exact_mut(LINE * bands).enumerate();
+        parallel::map_in_runs(LINES_IN_TASK / self.entries.len(), rows, fill);
         let lines = &mut *products;
         for (band, other) in (0..bands).flat_map(|band| (0..band).map(move |other| (band, other))) {
             let block = transposed(|row| lines[(LINE * band + row) * bands + other]);
@@ -153,7 +132,7 @@ impl Bands {
 }
 
 /// Stores the first `count` linear combinations of `lines`, rounded up to whole tiles, `stride`
-/// lines apart.
+/// lines apart. The k-th line has the coefficients `factors[k]`.
 #[inline(always)]
 fn store_combinations<S: Simd>(
     simd: S,
@@ -163,7 +142,15 @@ fn store_combinations<S: Simd>(
     stride: usize,
 ) {
     for tile in 0..tiles::<S>(count) {
-        for (slot, sum) in combine(simd, factors, lines, tile).into_iter().enumerate() {
+        assert!(tile < tiles::<S>(LINE));
+        let mut sums = [Vector32::splat(simd, 0.0); TILE];
+        for (factors, line) in factors.iter().zip(lines) {
+            for (slot, sum) in sums.iter_mut().enumerate() {
+                let (row, part) = row_and_part::<S>(tile, slot);
+                *sum = sum.constant(factors[row]).mul_add(Vector32::load(simd, line, part), *sum);
+            }
+        }
+        for (slot, sum) in sums.into_iter().enumerate() {
             let (row, part) = row_and_part::<S>(tile, slot);
             sum.store(&mut output[row * stride], part);
         }
