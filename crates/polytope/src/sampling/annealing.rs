@@ -4,15 +4,14 @@
 //! Its weight is an unbiased estimate of the ratio of the two integrals however badly the walk
 //! mixes: slow mixing shows as spread between independent chains, and so in the error bar.
 
-use rayon::prelude::*;
 use shiftbench_base::lanes::LANES;
-use shiftbench_base::{Result, Seed, SimdLevel, Work, ensure, progress};
+use shiftbench_base::{Result, Seed, Work, ensure, parallel, progress};
 use statrs::statistics::Statistics;
 
 use super::neighbours::Neighbours;
 use super::phases::{ANNEALING, STARTING, WALKING};
 use super::starts::{StartingGaussian, Tally};
-use super::walks::{Annealer, Piece, Temper, Tempered};
+use super::walks::{HitAndRun, Piece, Temper, Tempered, Walker, check_finite};
 
 /// Chains in a squad, the unit of parallel work.
 pub(super) const SQUAD: usize = 16;
@@ -31,8 +30,9 @@ const LONG_TAIL_SLACK: f64 = 2.75;
 
 /// The way from the Gaussian to the target.
 pub(super) struct Path {
-    pub walker: Box<dyn Annealer>,
+    pub walker: HitAndRun,
     pub gaussian: StartingGaussian,
+    pub neighbours: Neighbours,
     /// Values of t that are equally hard to pass between.
     knots: Vec<f64>,
 }
@@ -63,34 +63,29 @@ pub(super) struct Replicates {
 }
 
 impl Replicates {
-    pub fn absorb(&mut self, other: Self) {
+    pub fn merge(mut self, other: Self) -> Self {
         self.log_weights.extend(other.log_weights);
         self.ratios.extend(other.ratios);
         self.ends.extend(other.ends);
         self.tally.absorb(other.tally);
         self.work += other.work;
+        self
     }
 }
 
 impl Path {
     /// Chooses the Gaussian, then walks the path once to see where it is steep.
-    pub fn survey(
-        walker: Box<dyn Annealer>,
-        simd: SimdLevel,
-        seed: Seed,
-        work: &mut Work,
-    ) -> Result<Self> {
-        let gaussian = STARTING.run_counting(work, |work| {
-            StartingGaussian::new(&*walker, simd, seed.child("width"), work)
-        });
-        let path = Self { walker, gaussian, knots: Vec::new() };
+    pub fn survey(walker: HitAndRun, seed: Seed, work: &mut Work) -> Result<Self> {
+        let gaussian = STARTING
+            .run_counting(work, |work| StartingGaussian::new(&walker, seed.child("width"), work));
+        let path = Self { walker, gaussian, neighbours: Neighbours::default(), knots: Vec::new() };
         Ok(Self { knots: path.find_knots(seed, work)?, ..path })
     }
 
     fn find_knots(&self, seed: Seed, work: &mut Work) -> Result<Vec<f64>> {
         let (starts, _) = self.starts(0, seed, work);
-        let pieces = Piece::divide(SQUAD, self.walker.width(), 1, seed);
-        let mut blocks: Vec<_> = pieces.iter().map(|piece| self.start(piece, &starts)).collect();
+        let pieces = Piece::divide(&self.walker, &starts, 1, seed);
+        let mut blocks: Vec<_> = pieces.iter().map(|piece| self.start(piece)).collect();
         let mut knots = vec![0.0];
         let mut time = 0.0;
         let mut spread = 0.0f64;
@@ -142,13 +137,7 @@ impl Path {
     }
 
     /// Runs squads of chains along the path.
-    pub fn run(
-        &self,
-        squads: usize,
-        plan: Plan,
-        neighbours: &Neighbours,
-        seed: Seed,
-    ) -> Result<Replicates> {
+    pub fn run(&self, squads: usize, plan: Plan, seed: Seed) -> Result<Replicates> {
         // A short run may be one of many that already occupy the threads, as in `cells`.
         let is_long = (squads * plan.steps) as f64 * self.squad_cost() > LONG_RUN;
         let threads_per_squad = if is_long { rayon::current_num_threads() / squads } else { 1 };
@@ -156,19 +145,14 @@ impl Path {
             let seed = seed.index(squad);
             let mut work = Work::default();
             let (starts, tally) = self.starts(plan.draws, seed, &mut work);
-            let mut replicates = Replicates { tally, work, ..Default::default() };
-            let follow = |piece: Piece| self.follow(&piece, &starts, plan, neighbours);
-            let pieces = Piece::divide(SQUAD, self.walker.width(), threads_per_squad, seed);
-            let parts: Vec<_> = pieces.into_par_iter().map(follow).collect::<Result<_>>()?;
-            parts.into_iter().for_each(|part| replicates.absorb(part));
+            let pieces = Piece::divide(&self.walker, &starts, threads_per_squad, seed);
+            let parts = parallel::try_map(pieces, |piece| self.follow(&piece, plan))?;
             progress::advance(1);
-            Ok(replicates)
+            let search = Replicates { tally, work, ..Default::default() };
+            Ok(parts.into_iter().fold(search, Replicates::merge))
         };
-        let parts: Vec<_> =
-            (0..squads).into_par_iter().with_max_len(1).map(run_squad).collect::<Result<_>>()?;
-        let mut all = Replicates::default();
-        parts.into_iter().for_each(|part| all.absorb(part));
-        Ok(all)
+        let parts = parallel::try_map(0..squads, run_squad)?;
+        Ok(parts.into_iter().fold(Replicates::default(), Replicates::merge))
     }
 
     /// What one step of a whole squad costs.
@@ -177,15 +161,9 @@ impl Path {
     }
 
     /// Takes a piece of a squad along the path, and then walks it at the target for the neighbours.
-    fn follow(
-        &self,
-        piece: &Piece,
-        starts: &[f64],
-        plan: Plan,
-        neighbours: &Neighbours,
-    ) -> Result<Replicates> {
+    fn follow(&self, piece: &Piece, plan: Plan) -> Result<Replicates> {
         let chains = piece.chains.len();
-        let mut block = self.start(piece, starts);
+        let mut block = self.start(piece);
         let mut log_weights = vec![0.0; chains];
         let mut time = 0.0;
         for step in 1..=plan.steps {
@@ -195,29 +173,21 @@ impl Path {
             block.set_temper(self.temper(time));
             WALKING.run(|| block.advance(usize::from(step < plan.steps)));
         }
-        let mut ends = vec![0.0; chains * self.walker.target().dimension()];
+        let mut ends = vec![0.0; piece.starts.len()];
         block.read(&mut ends);
         block.set_temper(Temper::NONE);
-        let ratios = self.mean_ratios(&mut *block, &mut ends, plan, neighbours);
+        let ratios = self.mean_ratios(&mut *block, &mut ends, plan);
         block.check()?;
-        ensure!(
-            log_weights.iter().all(|weight| weight.is_finite()),
-            "the log-density is NaN or infinite at a point inside the body"
-        );
-        let weighing = Work::terms(plan.steps) + neighbours.work().times(plan.blocks * LANES);
+        check_finite(log_weights.iter().all(|weight| weight.is_finite()))?;
+        let weighing = Work::terms(plan.steps) + self.neighbours.work().times(plan.blocks * LANES);
         let work = charge(block.work(), weighing.times(chains));
         Ok(Replicates { log_weights, ratios, ends, work, tally: Tally::default() })
     }
 
     /// For each chain in turn, the mean of each neighbour's density over the target's.
-    fn mean_ratios(
-        &self,
-        block: &mut dyn Tempered,
-        points: &mut [f64],
-        plan: Plan,
-        neighbours: &Neighbours,
-    ) -> Vec<f64> {
-        let dimension = self.walker.target().dimension();
+    fn mean_ratios(&self, block: &mut dyn Tempered, points: &mut [f64], plan: Plan) -> Vec<f64> {
+        let neighbours = &self.neighbours;
+        let dimension = self.walker.target.dimension();
         let mut ratios = vec![0.0; points.len() / dimension * neighbours.len()];
         for _ in 0..plan.blocks {
             // A lane for each visit, so that no chain's sums depend on the others in its piece.
@@ -248,9 +218,8 @@ impl Path {
         self.knots[knot] + (place - knot as f64) * (self.knots[knot + 1] - self.knots[knot])
     }
 
-    fn start(&self, piece: &Piece, starts: &[f64]) -> Box<dyn Tempered + '_> {
-        let points = piece.share(starts, self.walker.target().dimension());
-        self.walker.start_tempered(points, piece.seed, piece.first)
+    fn start(&self, piece: &Piece) -> Box<dyn Tempered + '_> {
+        self.walker.start_tempered(piece.starts, piece.seed, piece.first)
     }
 
     /// A squad's exact starts, and the tally of at least so many draws.

@@ -1,10 +1,10 @@
 //! The autocorrelation times that the draws of a pilot run show.
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
-use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::{smallest, sum};
 use shiftbench_base::simd::{dispatch, dot};
+use shiftbench_base::sorting::{sorted, sorted_by};
+use shiftbench_base::{SimdLevel, parallel};
 
 /// The user's coordinates that are formed and examined together.
 const BAND: usize = 64;
@@ -89,8 +89,8 @@ pub(super) struct Autocorrelations {
     coordinates: Vec<[Correlogram; 2]>,
     radial: Correlogram,
     product: Correlogram,
-    chains: usize,
-    draws: usize,
+    pub chains: usize,
+    pub draws: usize,
 }
 
 impl Autocorrelations {
@@ -117,9 +117,8 @@ impl Autocorrelations {
             let axes = basis.rows(first, BAND.min(basis.nrows() - first)).transpose();
             correlograms(&(centred * axes), self.chains)
         };
-        let bands = (0..basis.nrows()).into_par_iter().step_by(BAND).flat_map_iter(of_band);
-        let more: Vec<_> = bands.collect();
-        self.coordinates.extend(more);
+        let bands = parallel::map((0..basis.nrows()).step_by(BAND), of_band);
+        self.coordinates.extend(bands.into_iter().flatten());
     }
 
     /// The times of every `stride`-th draw, in units of such draws.
@@ -139,8 +138,7 @@ impl Autocorrelations {
 
     /// The median time of the coordinates' distances from their means.
     pub fn typical_folded_time(&self) -> Option<f64> {
-        let mut times = self.each_time(1, 1);
-        times.sort_by(f64::total_cmp);
+        let times = sorted(self.each_time(1, 1));
         times.get(times.len() / 2).copied()
     }
 
@@ -166,13 +164,10 @@ impl Autocorrelations {
 /// The centred product of the two columns whose successive draws are most opposed, or zeros if there
 /// is only one column.
 fn product_of_swings(columns: &DMatrix<f64>, chains: usize) -> Vec<f64> {
-    let with_correlation = |series| {
-        let variance = covariance_sum(series, 0).max(f64::MIN_POSITIVE);
-        (covariance_sum(series, chains) / variance, series)
-    };
-    let mut all = Vec::from_iter(columns.as_slice().chunks(columns.nrows()).map(with_correlation));
-    all.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let [(_, first), (_, second), ..] = all[..] else { return vec![0.0; columns.nrows()] };
+    let all = sorted_by(columns.as_slice().chunks(columns.nrows()), |series| {
+        covariance_sum(series, chains) / covariance_sum(series, 0).max(f64::MIN_POSITIVE)
+    });
+    let [first, second, ..] = all[..] else { return vec![0.0; columns.nrows()] };
     let mut product = Vec::from_iter(first.iter().zip(second).map(|(a, b)| a * b));
     subtract_mean(&mut product);
     product
@@ -184,8 +179,8 @@ fn correlograms(columns: &DMatrix<f64>, chains: usize) -> Vec<[Correlogram; 2]> 
         subtract_mean(&mut folded);
         [Correlogram::new(series, chains), Correlogram::new(&folded, chains)]
     };
-    let series = columns.as_slice().par_chunks_exact(columns.nrows()).with_min_len(16);
-    series.filter(|series| series.iter().any(|&y| y != 0.0)).map(both).collect()
+    let series = columns.as_slice().chunks_exact(columns.nrows());
+    parallel::map_in_runs(16, series.filter(|series| series.iter().any(|&y| y != 0.0)), both)
 }
 
 /// The sum of the products of the values that are `offset` apart. Every level of SIMD adds them in

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::add_scaled;
 use shiftbench_base::simd::{Aligned, Simd, dispatch};
+use shiftbench_base::sorting::sorted_by;
+use shiftbench_base::{SimdLevel, parallel};
 
 use crate::geometry::AffineFrame;
 
@@ -37,21 +37,17 @@ struct Band {
 impl BackTransform {
     pub fn new(frame: &AffineFrame, simd: SimdLevel) -> Self {
         let (coordinates, dimension) = frame.basis.shape();
-        let mut moving_axes = vec![0..0; coordinates];
-        for (axis, column) in frame.basis.as_slice().chunks_exact(coordinates).enumerate() {
-            for (axes, _) in moving_axes.iter_mut().zip(column).filter(|(_, entry)| **entry != 0.0)
-            {
-                *axes = if axes.end == 0 { axis } else { axes.start }..axis + 1;
-            }
-        }
+        let moves = |row: usize, axis: usize| frame.basis[(row, axis)] != 0.0;
+        let first_axis =
+            |&row: &usize| (0..dimension).take_while(|&axis| !moves(row, axis)).count();
         let mut order: Vec<usize> = (0..coordinates).collect();
         if coordinates > MOST_IN_ORDER {
-            order.sort_by_key(|&row| (moving_axes[row].is_empty(), moving_axes[row].start));
+            order = sorted_by(order, |row| first_axis(row) as f64);
         }
         let band = |rows: &[usize]| {
-            let moving = rows.iter().map(|&row| &moving_axes[row]).filter(|axes| !axes.is_empty());
-            let start = moving.clone().map(|axes| axes.start).min().unwrap_or(0);
-            let axes = start..moving.map(|axes| axes.end).max().unwrap_or(0);
+            let moves_any = |&axis: &usize| rows.iter().any(|&row| moves(row, axis));
+            let end = (0..dimension).rfind(moves_any).map_or(0, |last| last + 1);
+            let axes = (0..end).find(moves_any).unwrap_or(0)..end;
             let part = |column: &[f64]| {
                 std::array::from_fn(|lane| rows.get(lane).map_or(0.0, |&row| column[row]))
             };
@@ -61,7 +57,7 @@ impl BackTransform {
             }
             Band { axes, entries, origin: part(frame.origin.as_slice()) }
         };
-        let bands = order.par_chunks(BAND).with_min_len(MOST_IN_ORDER / BAND).map(band).collect();
+        let bands = parallel::map_in_runs(MOST_IN_ORDER / BAND, order.chunks(BAND), band);
         Self { bands, order: (!order.is_sorted()).then_some(order), dimension, coordinates, simd }
     }
 

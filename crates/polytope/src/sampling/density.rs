@@ -85,7 +85,7 @@ impl Density {
     pub fn check_size(&self, coordinates: usize) -> Result<()> {
         let (size, what) = match &self.0 {
             Form::Paraboloid(paraboloid) => (paraboloid.slope.len(), "linear coefficients"),
-            Form::Gaussian(gaussian) => (gaussian.dimension(), "coordinates in its mean"),
+            Form::Gaussian(gaussian) => (gaussian.mean.len(), "coordinates in its mean"),
             Form::Uniform | Form::Closure(_) => return Ok(()),
         };
         ensure!(

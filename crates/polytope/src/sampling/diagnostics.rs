@@ -1,12 +1,12 @@
 //! Effective sample sizes and R-hat, after Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
 
 use std::iter;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
-use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::sum;
 use shiftbench_base::simd::dispatch;
+use shiftbench_base::{SimdLevel, parallel};
 
 use super::autocorrelation::covariance_sum;
 use super::ranks::{Order, normal_scores};
@@ -39,12 +39,15 @@ impl Diagnostics {
     /// Longer chains are cut to the shortest. Gives `None` if that has under [`Self::MIN_DRAWS`]
     /// draws, or if no coordinate varies.
     pub fn of(chains: &[impl AsRef<[f64]> + Sync], dimension: usize) -> Option<Self> {
-        let length =
-            chains.iter().map(|chain| chain.as_ref().len()).min()?.checked_div(dimension)?;
+        Self::of_slices(&Vec::from_iter(chains.iter().map(AsRef::as_ref)), dimension)
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn of_slices(chains: &[&[f64]], dimension: usize) -> Option<Self> {
+        let length = chains.iter().map(|chain| chain.len()).min()?.checked_div(dimension)?;
         if length < Self::MIN_DRAWS {
             return None;
         }
-        let chains: Vec<&[f64]> = chains.iter().map(AsRef::as_ref).collect();
         let halves = 2 * chains.len();
         let scores = normal_scores(halves * (length / 2));
         // Neighbouring coordinates share cache lines, so they are gathered together.
@@ -52,7 +55,7 @@ impl Diagnostics {
         let group = (dimension / (GROUPS_PER_THREAD * threads)).clamp(1, LINE);
         let examine = |room: &mut Workspace, first: usize| {
             let axes = first..dimension.min(first + group);
-            room.gather(&chains, (length, dimension), axes.clone());
+            room.gather(chains, length, dimension, axes.clone());
             (0..axes.len())
                 .filter_map(|axis| room.examine(axis, halves, &scores))
                 .reduce(Self::worse)
@@ -65,7 +68,7 @@ impl Diagnostics {
             let mut room = Workspace::default();
             iter::from_fn(take).filter_map(|first| examine(&mut room, first)).reduce(Self::worse)
         };
-        (0..threads).into_par_iter().with_max_len(1).filter_map(share).reduce_with(Self::worse)
+        parallel::map(0..threads, share).into_iter().flatten().reduce(Self::worse)
     }
 
     /// The lesser of the bulk and the tail effective sample size.
@@ -111,12 +114,7 @@ struct Workspace {
 }
 
 impl Workspace {
-    fn gather(
-        &mut self,
-        chains: &[&[f64]],
-        (length, dimension): (usize, usize),
-        axes: std::ops::Range<usize>,
-    ) {
+    fn gather(&mut self, chains: &[&[f64]], length: usize, dimension: usize, axes: Range<usize>) {
         self.coordinates.resize(axes.len(), Vec::new());
         self.coordinates.iter_mut().for_each(|values| values.resize(length * chains.len(), 0.0));
         let half = length / 2;

@@ -20,7 +20,7 @@ pub fn log_tail(z: f64) -> f64 {
 /// It keeps its mean apart from its precision, since the square of a far mean would swamp the rest.
 #[derive(Clone, Debug)]
 pub(super) struct Gaussian {
-    mean: DVector<f64>,
+    pub mean: DVector<f64>,
     deviations: DVector<f64>,
     /// The Cholesky factor of the correlations, unless the coordinates are independent.
     correlations: Option<DMatrix<f64>>,
@@ -92,17 +92,13 @@ impl Gaussian {
         Ok(Self { correlations: Some(lower), ..independent })
     }
 
-    pub fn dimension(&self) -> usize {
-        self.mean.len()
-    }
-
     /// The log-density at a point.
     pub fn at(&self, point: &DVector<f64>) -> f64 {
         let log_product = |factors: &DVector<f64>| factors.map(f64::ln).sum();
         let log_volume = log_product(&self.deviations)
             + self.correlations.as_ref().map_or(0.0, |lower| log_product(&lower.diagonal()));
         let squares = self.score(point).norm_squared();
-        -0.5 * (squares + self.dimension() as f64 * TAU.ln()) - log_volume
+        -0.5 * (squares + point.len() as f64 * TAU.ln()) - log_volume
     }
 
     /// The log-density in a frame's coordinates, less its value at the frame's origin.

@@ -35,11 +35,11 @@ impl GoodnessOfFit {
     pub fn new(body: &Body, density: &Density, chains: &[Vec<f64>], ess: f64) -> Self {
         let frame = &body.frame.to_dense();
         let size = body.centre().len();
-        let Paraboloid { slope, curvature } = density.in_frame(&body.frame);
+        let shape = density.in_frame(&body.frame);
         let inverse = body.left_inverse();
         let width = frame.basis.amax() * frame.offsets.max();
-        let lines: Vec<_> = directions(frame, &inverse, &slope, &chains[0])
-            .map(|direction| Line::new(frame, (&slope, curvature.as_ref()), &direction))
+        let lines: Vec<_> = directions(frame, &inverse, &shape.slope, &chains[0])
+            .map(|direction| Line::new(frame, &shape, &direction))
             .collect();
         let mut places = vec![Vec::new(); lines.len()];
         let mut outside = 0;
@@ -107,14 +107,10 @@ struct Line {
 }
 
 impl Line {
-    fn new(
-        frame: &AffineFrame,
-        (slope, curvature): (&DVector<f64>, Option<&DMatrix<f64>>),
-        direction: &DVector<f64>,
-    ) -> Self {
-        let turning = curvature.map_or_else(|| direction * 0.0, |curvature| curvature * direction);
+    fn new(frame: &AffineFrame, shape: &Paraboloid, direction: &DVector<f64>) -> Self {
+        let turning = shape.curvature.as_ref().map_or(direction * 0.0, |bend| bend * direction);
         let bend = turning.dot(direction);
-        Self { rates: &frame.normals * direction, tilt: slope.dot(direction), turning, bend }
+        Self { rates: &frame.normals * direction, tilt: shape.slope.dot(direction), turning, bend }
     }
 
     /// The share of the chord's mass that lies between a point and the chord's heavier end.

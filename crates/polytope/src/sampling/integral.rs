@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use shiftbench_base::lanes::LANES;
-use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work, ensure, progress};
+use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work, ensure, parallel, progress};
 use statrs::statistics::Statistics;
 
 use super::annealing::{LONG_RUN, Path, Plan, Replicates, SQUAD};
 use super::neighbours::Neighbours;
 use super::phases::{ANNEALING, PREPARING};
 use super::starts::Tally;
-use super::walks::{Annealer, hit_and_run};
+use super::walks::HitAndRun;
 use super::{Density, Target, Walk};
 use crate::geometry::{Body, Paraboloid};
 
@@ -62,9 +61,8 @@ impl Integral {
 /// A flat body has the Euclidean measure of its hull. The cost grows as 1/error², and the result
 /// does not depend on the number of threads.
 pub fn integrate(body: &Body, density: &Density, options: &IntegrateOptions) -> Result<Integral> {
-    let mut work = Work::default();
     progress::begin("Rounding", None);
-    let walker = prepare_walk(body, density, options, &mut work)?;
+    let (walker, work) = prepare_walk(body, density, options)?;
     progress::begin("Annealing", None);
     ANNEALING.run(|| Ok(Annealing::new(walker, &[], options, work)?.finish(Company::Alone)?[0]))
 }
@@ -83,35 +81,33 @@ pub fn integrate_each(
         while let [first, others @ ..] = rest {
             let seed = options.seed.index(chunk).index(runs.len());
             let options = IntegrateOptions { seed, ..*options };
-            let mut work = Work::default();
-            let walker = prepare_walk(body, &Density::of((*first).clone()), &options, &mut work)?;
+            let (walker, work) = prepare_walk(body, &Density::of((*first).clone()), &options)?;
             let run = ANNEALING.run(|| Annealing::new(walker, others, &options, work))?;
-            rest = &others[run.neighbours.len()..];
+            rest = &others[run.path.neighbours.len()..];
             runs.push(run);
         }
         Ok(runs)
     };
-    let runs: Vec<Vec<_>> =
-        exponents.par_chunks(LONGEST_RUN).enumerate().map(prepare_runs).collect::<Result<_>>()?;
+    let runs = parallel::try_map(exponents.chunks(LONGEST_RUN).enumerate(), prepare_runs)?;
     let finish = |run: Annealing| {
-        let target = Arc::new(run.path.walker.target().clone());
+        let target = Arc::new(run.path.walker.target.clone());
         let integrals = ANNEALING.run(|| run.finish(Company::AmongOthers))?;
         Ok(Vec::from_iter(integrals.into_iter().map(|integral| (integral, target.clone()))))
     };
-    let runs = Vec::from_iter(runs.into_iter().flatten()).into_par_iter().with_max_len(1);
-    Ok(runs.map(finish).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    Ok(parallel::try_map(runs.into_iter().flatten(), finish)?.into_iter().flatten().collect())
 }
 
-/// The hit-and-run walk that `options` name, rounded for a density.
+/// The hit-and-run walk that `options` name, rounded for a density, and what that cost.
 fn prepare_walk(
     body: &Body,
     density: &Density,
     options: &IntegrateOptions,
-    work: &mut Work,
-) -> Result<Box<dyn Annealer>> {
-    PREPARING.run_counting(work, |work| {
-        hit_and_run(options.walk, Target::new(body, density, work)?, options.simd)
-    })
+) -> Result<(HitAndRun, Work)> {
+    let mut work = Work::default();
+    let walker = PREPARING.run_counting(&mut work, |work| {
+        HitAndRun::new(options.walk, Target::new(body, density, work)?, options.simd)
+    });
+    Ok((walker?, work))
 }
 
 /// The most integrals that share their chains. Longer lists are divided among the threads.
@@ -161,7 +157,6 @@ enum Company {
 /// An integral whose preliminary runs have been made.
 struct Annealing {
     path: Path,
-    neighbours: Neighbours,
     /// The steps at which log-weights have a variance of 1. The variance falls as 1/steps.
     unit_steps: f64,
     /// What the calibration's draws from the Gaussian showed.
@@ -174,29 +169,29 @@ struct Annealing {
 impl Annealing {
     /// Finds the path, the steps that it takes, and the `candidates` that are its neighbours.
     fn new(
-        walker: Box<dyn Annealer>,
+        walker: HitAndRun,
         candidates: &[&Paraboloid],
         options: &IntegrateOptions,
         mut work: Work,
     ) -> Result<Self> {
-        let IntegrateOptions { error, mut budget, seed, simd, .. } = *options;
+        let IntegrateOptions { error, mut budget, seed, .. } = *options;
         ensure!(
             error > 0.0 && error.is_finite(),
             "the error must be a positive number, not {error}"
         );
         ensure!(budget > 0.0, "the budget must be a positive number, not {budget}");
-        if 100.0 * f64::EPSILON * walker.target().log_peak.abs() > error.max(1e-3) {
+        if 100.0 * f64::EPSILON * walker.target.log_peak.abs() > error.max(1e-3) {
             return Err(
                 Culprit::Density.ill_conditioned("the log-density is too large for that error")
             );
         }
-        let path = Path::survey(walker, simd, seed.child("survey"), &mut work)?;
+        let mut path = Path::survey(walker, seed.child("survey"), &mut work)?;
         let mut steps = 2.0 * path.ideal_steps();
         let trial = loop {
             steps = steps.min(budget / path.squad_cost() / 16.0).max(LEAST_STEPS).ceil();
             let plan = Plan { steps: steps as usize, ..Plan::default() };
             let seed = seed.child("calibration").index(plan.steps);
-            let trial = path.run(2, plan, &Neighbours::default(), seed)?;
+            let trial = path.run(2, plan, seed)?;
             work += trial.work;
             budget -= 2.0 * steps * path.squad_cost();
             let variance = trial.log_weights.iter().variance();
@@ -205,13 +200,13 @@ impl Annealing {
             }
             steps *= variance.min(16.0);
         };
-        let neighbours = ANNEALING.run_counting(&mut work, |work| {
-            Neighbours::among(candidates, path.walker.target(), &trial.ends, simd, work)
+        path.neighbours = ANNEALING.run_counting(&mut work, |work| {
+            Neighbours::among(candidates, &path.walker, &trial.ends, work)
         });
         let tally = trial.tally;
         let unit_steps = steps * trial.log_weights.variance();
         let options = IntegrateOptions { budget, ..*options };
-        Ok(Self { path, neighbours, unit_steps, tally, options, work })
+        Ok(Self { path, unit_steps, tally, options, work })
     }
 
     /// Runs chains until the target's integral, and then each neighbour's, is within its error.
@@ -224,7 +219,7 @@ impl Annealing {
         let mut integrals = Vec::new();
         for batch in 0.. {
             let seed = seed.child("batch").index(batch);
-            replicates.absorb(self.path.run(squads as usize, plan, &self.neighbours, seed)?);
+            replicates = replicates.merge(self.path.run(squads as usize, plan, seed)?);
             budget -= squads * self.cost(plan);
             integrals = self.estimates(&replicates);
             let widest = integrals.iter().map(|integral| integral.error).fold(0.0, f64::max);
@@ -244,7 +239,7 @@ impl Annealing {
     /// The part of the allowed variance that the target's own integral may have. Its neighbours
     /// share that error, where the errors of separate integrals would partly cancel in a sum.
     fn shared_part(&self) -> f64 {
-        (1.0 + self.neighbours.len() as f64).sqrt().recip()
+        (1.0 + self.path.neighbours.len() as f64).sqrt().recip()
     }
 
     /// How many squads to run at first, and what each is to do.
@@ -271,7 +266,7 @@ impl Annealing {
             (EVEN.min(unit_steps / STEPS_WORTH_A_SQUAD) / per_squad).min(ENOUGH_SQUADS).round()
         };
         // Each chain gives whole blocks of points. Fewer squads make up for rounding those up.
-        let points = self.neighbours.points_for(allowed - variance);
+        let points = self.path.neighbours.points_for(allowed - variance);
         let squad_blocks = points / (SQUAD * LANES) as f64;
         let fitting = (squad_blocks / (squad_blocks / squads.max(2.0)).ceil()).ceil();
         let squads = if points > 0.0 { fitting } else { squads }.max(2.0);
@@ -303,14 +298,13 @@ impl Annealing {
     /// The target's integral and then each neighbour's, with no work charged yet.
     fn estimates(&self, replicates: &Replicates) -> Vec<Integral> {
         let Replicates { log_weights, ratios, tally, .. } = replicates;
-        let target = self.path.walker.target();
+        let Path { walker: HitAndRun { target, .. }, gaussian, neighbours, .. } = &self.path;
         let chains = log_weights.len() as f64;
         // Student's, to 0.001 from two squads on. The exact one costs more than a small integral.
         let quantile = 1.96 + 2.46 / (chains - 1.0);
         let top = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let weights: Vec<f64> = log_weights.iter().map(|log| (log - top).exp()).collect();
-        let log_start =
-            target.frame.log_scale + self.path.gaussian.log_integral() + tally.share().ln();
+        let log_start = target.frame.log_scale + gaussian.log_integral() + tally.share().ln();
         // A sample that has missed its rare large weights looks too even. Their logarithms do not.
         let lognormal = log_weights.variance().min(100.0).exp_m1();
         let unseen = (lognormal - mean_and_spread(&weights).1).max(0.0);
@@ -323,13 +317,11 @@ impl Annealing {
             }
         };
         let of_neighbour = |(index, &log_peak): (usize, &f64)| {
-            let ratios = ratios[index..].iter().step_by(self.neighbours.len());
-            estimate(
-                log_peak,
-                &Vec::from_iter(ratios.zip(&weights).map(|(ratio, weight)| ratio * weight)),
-            )
+            let ratios = ratios[index..].iter().step_by(neighbours.len());
+            let weights = ratios.zip(&weights).map(|(ratio, weight)| ratio * weight);
+            estimate(log_peak, &Vec::from_iter(weights))
         };
-        let neighbours = self.neighbours.log_peaks.iter().enumerate().map(of_neighbour);
+        let neighbours = neighbours.log_peaks.iter().enumerate().map(of_neighbour);
         [estimate(target.log_peak, &weights)].into_iter().chain(neighbours).collect()
     }
 }

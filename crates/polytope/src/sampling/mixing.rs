@@ -2,7 +2,6 @@
 
 use super::Walk;
 use super::autocorrelation::{Autocorrelations, Times, first_order_time};
-use super::pilot_run::PilotRun;
 
 /// A chain can measure an autocorrelation time of up to this share of its draws.
 const MEASURABLE: f64 = 1.0 / 8.0;
@@ -46,24 +45,25 @@ pub(super) struct Mixing {
 }
 
 impl Mixing {
-    /// From a run whose draws were `gap` steps apart, for a job of `count` draws.
+    /// From a run whose draws were `gap` steps apart and had this `cost`, for a job of `count` draws.
     pub fn new(
         walk: Walk,
-        run: &PilotRun,
         correlations: &Autocorrelations,
         gap: usize,
+        cost: f64,
         count: f64,
     ) -> Self {
+        let length = correlations.draws / correlations.chains;
         let mut times = correlations.times(1);
         let autocorrelation_time = times.longest().max(1.0) * gap as f64;
-        let is_measured = times.longest() <= MEASURABLE * run.draws() as f64;
+        let is_measured = times.longest() <= MEASURABLE * length as f64;
         let may_swing = gap > 1 || correlations.shortest_time() < SWINGING_TIME;
         let suit = |steps: usize| if may_swing { suit(walk, steps) } else { steps };
         let mut thinning = suit(thinning_for(times, gap, count));
 
         // Thinning can gain less than the times promise: a chain may have a slow part, or swing
         // from side to side so that its even lags are the correlated ones. So look at those lags.
-        let longest_lag = gap * run.draws() / LEAST_THINNED_DRAWS;
+        let longest_lag = gap * length / LEAST_THINNED_DRAWS;
         let mut lag = gap;
         while is_measured && thinning > lag && thinning <= longest_lag {
             lag = gap * suit(thinning.div_ceil(gap));
@@ -75,7 +75,7 @@ impl Mixing {
 
         let correlation_at_lag = ((times.bulk - 1.0) / (times.bulk + 1.0)).max(0.0);
         let correlation = correlation_at_lag.powf(thinning as f64 / lag as f64);
-        let step_cost = run.cost / (run.ends.ncols() * run.draws() * gap) as f64;
+        let step_cost = cost / (correlations.draws * gap) as f64;
         let time = if thinning == lag {
             times.bulk.max(SHORTEST_TIME)
         } else {

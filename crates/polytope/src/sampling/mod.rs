@@ -15,7 +15,6 @@
 mod annealing;
 mod autocorrelation;
 mod back_transform;
-mod chains;
 pub(crate) mod density;
 mod diagnostics;
 pub(crate) mod gaussian;
@@ -25,7 +24,6 @@ mod mixing;
 mod neighbours;
 pub(crate) mod phases;
 mod pilot;
-mod pilot_run;
 mod ranks;
 pub(crate) mod rejection;
 mod sampler;
@@ -35,10 +33,9 @@ pub(crate) mod target;
 mod tests;
 pub(crate) mod walks;
 
-pub use chains::{Samples, WarmChains};
 pub use density::Density;
 pub use diagnostics::Diagnostics;
 pub use integral::{Integral, IntegrateOptions, integrate};
-pub use sampler::{Sampler, SamplerOptions};
+pub use sampler::{Sampler, SamplerOptions, Samples, WarmChains};
 use target::Target;
 pub use walks::{FlightCounts, Walk};

@@ -5,11 +5,11 @@
 //! gets an estimate and an interval of its own, from the same independent chains.
 
 use shiftbench_base::lanes::{LANES, Lanes, combine, exp_minus, most};
-use shiftbench_base::simd::{Simd, dispatch, multiply_add};
+use shiftbench_base::simd::{Aligned, Simd, dispatch, multiply_add};
 use shiftbench_base::{SimdLevel, Work};
 use statrs::statistics::Statistics;
 
-use super::Target;
+use super::walks::{HitAndRun, to_lanes};
 use crate::geometry::Paraboloid;
 
 /// The largest variance of a neighbour's g − f under the target. On an exponential tail, the
@@ -35,21 +35,22 @@ impl Neighbours {
     /// target. Those come end to end, and fill whole blocks.
     pub fn among(
         candidates: &[&Paraboloid],
-        target: &Target,
+        walker: &HitAndRun,
         points: &[f64],
-        simd: SimdLevel,
         work: &mut Work,
     ) -> Self {
+        let HitAndRun { ref target, simd, .. } = *walker;
         let dimension = target.dimension();
         let mut neighbours = Self { simd, ..Self::default() };
-        let blocks: Vec<_> = points.chunks(LANES * dimension).map(as_block).collect();
+        let blocks: Vec<_> =
+            points.chunks(LANES * dimension).map(|points| to_lanes(points, dimension)).collect();
         for candidate in candidates {
             let mut difference = candidate.in_frame(&target.frame);
             difference.slope -= &target.shape.slope;
             if let Some(own) = &target.shape.curvature {
                 difference.curvature = Some(difference.curvature.map_or(-own, |other| other - own));
             }
-            let at = |block: &Vec<_>| dispatch!(simd, |simd| values(simd, &difference, block));
+            let at = |block: &Aligned<_>| dispatch!(simd, |simd| values(simd, &difference, block));
             let variance = blocks.iter().flat_map(at).variance();
             *work += cost(&difference).times(points.len() / dimension + 2 * dimension);
             if variance > NEAR || variance.is_nan() {
@@ -81,21 +82,6 @@ impl Neighbours {
     pub fn work(&self) -> Work {
         self.differences.iter().map(cost).sum()
     }
-}
-
-impl Target {
-    /// The target of a neighbour, in this one's frame, which is round enough for it too.
-    pub fn for_neighbour(&self, exponent: &Paraboloid) -> Self {
-        let frame = self.frame.clone();
-        let (shape, log_peak) = (exponent.in_frame(&frame), exponent.at(&frame.origin));
-        Self { frame, shape, log_peak, closure: None, is_sparse: self.is_sparse }
-    }
-}
-
-/// `LANES` points that come end to end, as a row for each axis.
-fn as_block(points: &[f64]) -> Vec<Lanes> {
-    let dimension = points.len() / LANES;
-    (0..dimension).map(|axis| std::array::from_fn(|lane| points[lane * dimension + axis])).collect()
 }
 
 fn cost(function: &Paraboloid) -> Work {

@@ -5,15 +5,18 @@
 //! `Chains::cost`.
 
 use nalgebra::DMatrix;
-use shiftbench_base::{Result, Seed, SimdLevel, Work, progress};
+use shiftbench_base::simd::dot;
+use shiftbench_base::{Result, Seed, Work, parallel, progress};
 
-use super::autocorrelation::Autocorrelations;
+use super::autocorrelation::{Autocorrelations, subtract_mean};
 use super::mixing::{Mixing, SHORTEST_TIME, suit};
-use super::pilot_run::PilotRun;
 use super::target::{Frames, SLICE_OVERHEAD, sweep_cost};
-use super::walks::{Billiard, MANY_DIMENSIONS, Walker, hit_and_run};
+use super::walks::{Billiard, HitAndRun, MANY_DIMENSIONS, Piece, Walker};
 use super::{SamplerOptions, Target, Walk};
+use crate::geometry::dense::{cholesky, gram};
 
+/// The draws to tune for, when the caller has not said.
+const USUAL_COUNT: usize = 32_768;
 /// A run has one draw for this many of the job's, up to `USUAL_DRAWS`.
 const JOB_RATIO: usize = 8;
 const USUAL_DRAWS: usize = 2048;
@@ -66,12 +69,21 @@ pub(super) struct Tuned {
     pub ends: DMatrix<f64>,
 }
 
-/// A walk that may be worth tuning.
-struct Candidate<'a> {
-    walk: Walk,
-    target: &'a Target,
-    /// The least that an effective draw is likely to cost.
-    least_cost_per_draw: f64,
+/// What one short run of the chains showed.
+struct Run {
+    /// Each axis's values less their mean, as [`Autocorrelations`] takes them.
+    centred: DMatrix<f64>,
+    cost: f64,
+    /// For the billiard walk, the flights made and each row's hits.
+    flights: u64,
+    hits: Vec<u32>,
+}
+
+impl Run {
+    /// The root-mean-square standard deviation of the axes.
+    fn spread(&self) -> f64 {
+        (dot(self.centred.as_slice(), self.centred.as_slice()) / self.centred.len() as f64).sqrt()
+    }
 }
 
 /// The chains in a run, and the draws of each.
@@ -95,84 +107,78 @@ impl Size {
     }
 }
 
-pub(super) struct Pilot {
+pub(super) struct Pilot<'a> {
+    frames: &'a Frames,
+    options: &'a SamplerOptions,
     seed: Seed,
-    simd: SimdLevel,
     /// The draws that the tuned walk will make.
     count: f64,
-    /// Whether the user has asked for an even thinning, which does not suit the mirror walk.
-    is_thinning_even: bool,
-    /// Whether the pilot is to choose the walk.
-    is_auto: bool,
     /// The size of a run, and of one that must also give a covariance.
     usual: Size,
     for_covariance: Size,
-    pub work: Work,
+    work: &'a mut Work,
 }
 
-impl Pilot {
-    pub fn new(count: usize, dimension: usize, options: &SamplerOptions) -> Self {
+impl<'a> Pilot<'a> {
+    pub fn new(frames: &'a Frames, options: &'a SamplerOptions, work: &'a mut Work) -> Self {
+        let dimension = frames.rounded.dimension();
+        let count = options.expected_count.unwrap_or(USUAL_COUNT);
         let for_long_job = (count / LONG_JOB_RATIO).min(MOST_DRAWS);
         let in_all = (count / JOB_RATIO).min(USUAL_DRAWS).max(for_long_job);
         Self {
+            frames,
+            options,
             seed: options.seed.child("pilot"),
-            simd: options.simd,
             count: count as f64,
-            is_thinning_even: options.thinning.is_some_and(|steps| steps.is_multiple_of(2)),
-            is_auto: options.walk == Walk::Auto,
             usual: Size::new(in_all, dimension),
             for_covariance: Size::new(in_all.max(DRAWS_PER_DIMENSION * dimension), dimension),
-            work: Work::default(),
+            work,
         }
     }
 
-    pub fn tune(&mut self, frames: &Frames, walk: Walk) -> Result<Tuned> {
-        let target = match walk {
-            Walk::Auto => return self.choose(frames),
-            Walk::Billiard | Walk::Classic => &frames.rounded,
-            _ => frames.for_coordinates(),
+    /// Tunes the walk that the options name. If they name none, it tunes the likelier walk, and
+    /// then the other one if its saving could repay its runs.
+    pub fn choose(&mut self) -> Result<Tuned> {
+        if self.options.walk != Walk::Auto {
+            return self.try_walk(self.options.walk, f64::INFINITY);
+        }
+        let target = self.frames.for_walk(Walk::Coordinate);
+        // An even thinning does not suit the mirror walk.
+        let is_even = self.options.thinning.is_some_and(|steps| steps.is_multiple_of(2));
+        let sweeps =
+            if is_even || target.closure.is_some() { Walk::Coordinate } else { Walk::Mirror };
+        let Ok(cost_by_flights) = Billiard::least_cost_per_draw(&self.frames.rounded) else {
+            return self.try_walk(sweeps, f64::INFINITY);
         };
-        self.try_walk(walk, target, f64::INFINITY)
-    }
-
-    /// Tunes the likelier walk, and then the other one if its saving could repay its runs.
-    fn choose(&mut self, frames: &Frames) -> Result<Tuned> {
-        let target = frames.for_coordinates();
-        let is_plain = self.is_thinning_even || target.closure.is_some();
-        let walk = if is_plain { Walk::Coordinate } else { Walk::Mirror };
-        let Ok(least_cost_per_draw) = Billiard::least_cost_per_draw(&frames.rounded) else {
-            return self.try_walk(walk, target, f64::INFINITY);
-        };
-        let flights =
-            Candidate { walk: Walk::Billiard, target: &frames.rounded, least_cost_per_draw };
-        let mut sweeps =
-            Candidate { walk, target, least_cost_per_draw: least_cost_by_sweeps(target) };
-        if sweeps.least_cost_per_draw < flights.least_cost_per_draw {
-            let cost_to_beat = GIVE_WAY * flights.least_cost_per_draw;
-            let tuned = self.try_walk(walk, target, cost_to_beat)?;
-            sweeps.least_cost_per_draw = tuned.mixing.cost_per_effective_draw;
-            if tuned.mixing.is_measured || sweeps.least_cost_per_draw <= cost_to_beat {
-                return self.challenge(tuned, &flights);
+        let mut cost_by_sweeps = least_cost_by_sweeps(target);
+        if cost_by_sweeps < cost_by_flights {
+            let cost_to_beat = GIVE_WAY * cost_by_flights;
+            let tuned = self.try_walk(sweeps, cost_to_beat)?;
+            cost_by_sweeps = tuned.mixing.cost_per_effective_draw;
+            if tuned.mixing.is_measured || cost_by_sweeps <= cost_to_beat {
+                return self.challenge(tuned, Walk::Billiard, cost_by_flights);
             }
         }
-        let tuned = self.try_walk(flights.walk, flights.target, f64::INFINITY)?;
-        self.challenge(tuned, &sweeps)
+        let tuned = self.try_walk(Walk::Billiard, f64::INFINITY)?;
+        self.challenge(tuned, sweeps, cost_by_sweeps)
     }
 
-    /// The cheaper of two walks. The rival is tuned only if its saving could repay its runs.
-    fn challenge(&mut self, holder: Tuned, rival: &Candidate) -> Result<Tuned> {
+    /// The cheaper of two walks. The rival is tuned only if its saving could repay its runs, given
+    /// the least that an effective draw by it is likely to cost.
+    fn challenge(&mut self, holder: Tuned, rival: Walk, least_cost_per_draw: f64) -> Result<Tuned> {
         let cost_to_beat = holder.mixing.cost_per_effective_draw;
-        let greatest_saving = (cost_to_beat - rival.least_cost_per_draw) * self.count;
-        if greatest_saving < RUNS_PER_WALK * self.usual.in_all() * rival.least_cost_per_draw {
+        let greatest_saving = (cost_to_beat - least_cost_per_draw) * self.count;
+        if greatest_saving < RUNS_PER_WALK * self.usual.in_all() * least_cost_per_draw {
             return Ok(holder);
         }
-        let tuned = self.try_walk(rival.walk, rival.target, cost_to_beat)?;
+        let tuned = self.try_walk(rival, cost_to_beat)?;
         Ok(if tuned.mixing.cost_per_effective_draw < cost_to_beat { tuned } else { holder })
     }
 
     /// Rounds the target again for as long as its draws are lopsided, and thins more and more until
     /// the autocorrelation time can be measured or the walk has lost.
-    fn try_walk(&mut self, walk: Walk, target: &Target, cost_to_beat: f64) -> Result<Tuned> {
+    fn try_walk(&mut self, walk: Walk, cost_to_beat: f64) -> Result<Tuned> {
+        let target = self.frames.for_walk(walk);
         // New axes would fill in sparse rows, and a Gaussian dictates the axes of its flights.
         let keeps_axes = match walk {
             Walk::Billiard => target.shape.curvature.is_some(),
@@ -191,10 +197,11 @@ impl Pilot {
             spent += run.cost;
             let can_afford = |runs: f64| spent + runs * run.cost < MAX_COST;
             let mut correlations = Autocorrelations::new(&run.centred, size.chains);
-            if self.is_auto && walk == Walk::Mirror && correlations.times(1).swing_in_step() {
-                return self.try_walk(Walk::Coordinate, target, cost_to_beat);
+            let is_auto = self.options.walk == Walk::Auto;
+            if is_auto && walk == Walk::Mirror && correlations.times(1).swing_in_step() {
+                return self.try_walk(Walk::Coordinate, cost_to_beat);
             }
-            let mut mixing = Mixing::new(walk, &run, &correlations, gap, self.count);
+            let mut mixing = Mixing::new(walk, &correlations, gap, run.cost, self.count);
 
             let runs = RUNS_PER_WALK * self.for_covariance.in_all() / size.in_all();
             let saving =
@@ -206,12 +213,10 @@ impl Pilot {
             if reshapes_left > 0 && could_repay && can_afford(runs) {
                 if size.in_all() < self.for_covariance.in_all() {
                     size = self.for_covariance;
-                    points = points.select_columns(&Vec::from_iter(
-                        (0..points.ncols()).cycle().take(size.chains),
-                    ));
+                    points = repeat_columns(&points, size.chains);
                     continue;
                 }
-                if let Some(axes) = run.better_axes(&correlations, lopsided) {
+                if let Some(axes) = better_axes(&run.centred, &correlations, lopsided) {
                     axes.solve_lower_triangular_mut(&mut points);
                     walker =
                         self.prepare(walk, walker.target().reshaped(&axes), &mut points, size)?;
@@ -226,7 +231,7 @@ impl Pilot {
             // The user's coordinates take a large product to form, so they wait for the last run.
             if mixing.is_measured || is_last {
                 correlations.add_coordinates(&run.centred, &walker.target().frame.basis);
-                mixing = Mixing::new(walk, &run, &correlations, gap, self.count);
+                mixing = Mixing::new(walk, &correlations, gap, run.cost, self.count);
             }
             if mixing.is_measured || is_last || mixing.cost_per_effective_draw > cost_to_beat {
                 return Ok(Tuned { walk, walker, mixing, ends: points });
@@ -248,11 +253,11 @@ impl Pilot {
     ) -> Result<Box<dyn Walker>> {
         let steps = (size.draws / 8).min(SETTLING_STEPS);
         if walk != Walk::Billiard {
-            let walker = hit_and_run(walk, target, self.simd)?;
-            self.run(&*walker, points, 1, 3 * steps)?;
-            return Ok(walker);
+            let walker = HitAndRun::new(walk, target, self.options.simd)?;
+            self.run(&walker, points, 1, 3 * steps)?;
+            return Ok(Box::new(walker));
         }
-        let mut billiard = Billiard::new(target, DURATION, self.simd)?;
+        let mut billiard = Billiard::new(target, DURATION, self.options.simd)?;
         let first = self.run(&billiard, points, 1, steps - 1)?;
         billiard.duration = DURATION * first.spread();
         let second = self.run(&billiard, points, 2 * steps - 2, 1)?;
@@ -262,21 +267,92 @@ impl Pilot {
         Ok(Box::new(billiard))
     }
 
-    /// Runs the chains on from `points`, which it leaves where they end.
+    /// Records `draws` draws, `gap` steps apart, of a chain from each column of `points`. It leaves
+    /// the points where the chains end.
     fn run(
         &mut self,
         walker: &dyn Walker,
         points: &mut DMatrix<f64>,
         draws: usize,
         gap: usize,
-    ) -> Result<PilotRun> {
-        progress::begin("Tuning the walk by a pilot run", Some(points.ncols() * draws * gap));
+    ) -> Result<Run> {
+        let (dimension, chains) = points.shape();
+        progress::begin("Tuning the walk by a pilot run", Some(chains * draws * gap));
         self.seed = self.seed.index(0);
-        let run = PilotRun::run(walker, points, (draws, gap), self.seed)?;
-        points.copy_from(&run.ends);
-        self.work += run.work;
+        let threads = rayon::current_num_threads();
+        let pieces = Piece::divide(walker, points.as_slice(), threads, self.seed);
+        let record = |piece: Piece| {
+            let mut block = walker.start(piece.starts, piece.seed, piece.first);
+            let mut visited = vec![0.0; draws * piece.starts.len()];
+            for points in visited.chunks_exact_mut(piece.starts.len()) {
+                block.advance(gap);
+                block.read(points);
+                progress::advance(gap * piece.chains.len());
+            }
+            block.check().map(|()| (block, (piece.chains, visited)))
+        };
+        let (blocks, records): (Vec<_>, Vec<_>) =
+            parallel::try_map(pieces, record)?.into_iter().unzip();
+        let centred = DMatrix::zeros(draws * chains, dimension);
+        let hits = vec![0; blocks[0].hits().len()];
+        let mut run = Run { centred, cost: 0.0, flights: 0, hits };
+        let axes = run.centred.as_mut_slice().chunks_mut(draws * chains).enumerate();
+        parallel::map_in_runs(8, axes, |(axis, series)| {
+            for (own, visited) in &records {
+                let by_draw = visited.chunks_exact(own.len() * dimension);
+                for (values, points) in series.chunks_exact_mut(chains).zip(by_draw) {
+                    let values = values[own.clone()].iter_mut();
+                    values.zip(points.chunks_exact(dimension)).for_each(|(y, x)| *y = x[axis]);
+                }
+            }
+            subtract_mean(series);
+        });
+        for (block, (own, _)) in blocks.iter().zip(records) {
+            block.read(&mut points.as_mut_slice()[own.start * dimension..own.end * dimension]);
+            *self.work += block.work();
+            run.cost += block.cost();
+            run.flights += block.flight_counts().flown;
+            let hits = run.hits.iter_mut().zip(block.hits());
+            hits.for_each(|(all, &some)| *all = all.saturating_add(some));
+        }
         Ok(run)
     }
+}
+
+/// This many columns, which repeat those of `points` in turn.
+pub(super) fn repeat_columns(points: &DMatrix<f64>, count: usize) -> DMatrix<f64> {
+    DMatrix::from_fn(points.nrows(), count, |axis, column| points[(axis, column % points.ncols())])
+}
+
+/// Axes in which the draws are rounder, if they are more lopsided than chance would make them, by
+/// this `margin`.
+fn better_axes(
+    centred: &DMatrix<f64>,
+    correlations: &Autocorrelations,
+    margin: f64,
+) -> Option<DMatrix<f64>> {
+    let (draws, dimension) = centred.shape();
+    // Squares decide a covariance, and half of the axes mix at least this fast.
+    let effective = draws as f64 / correlations.typical_folded_time()?.max(1.0);
+    let noise = dimension as f64 / effective;
+    if noise > 0.5 {
+        return None;
+    }
+    let covariance = gram(centred) / draws as f64;
+    let variances = covariance.symmetric_eigenvalues();
+    // The Marchenko–Pastur law gives the ratio that a round target would show.
+    let by_chance = ((1.0 + noise.sqrt()) / (1.0 - noise.sqrt())).powi(2);
+    let is_lopsided = variances.max() > margin * by_chance * variances.min()
+        || variances.max() > margin * (1.0 + noise.sqrt()).powi(2) * variances.mean();
+    if !is_lopsided {
+        return None;
+    }
+    // Shrink towards a sphere by the share of the lopsidedness that is noise.
+    let logs = variances.map(|variance| variance.max(1e-12 * variances.max()).ln());
+    let shrinkage = (noise / logs.variance()).min(0.8);
+    let mut shrunk = covariance * ((1.0 - shrinkage) / logs.mean().exp());
+    shrunk.set_diagonal(&shrunk.diagonal().add_scalar(shrinkage));
+    Some(cholesky(shrunk)? * (0.5 * logs.mean()).exp())
 }
 
 /// The least likely cost of an effective draw by the mirror walk. The factors were measured on

@@ -3,10 +3,10 @@
 use std::f64::consts::SQRT_2;
 use std::ops::Range;
 
-use rayon::prelude::*;
-use shiftbench_base::SimdLevel;
+use itertools::izip;
 use shiftbench_base::lanes::{largest, most, smallest};
 use shiftbench_base::simd::dispatch;
+use shiftbench_base::{SimdLevel, parallel};
 use statrs::function::erf::erfc_inv;
 
 /// The normal quantile of a rank from 0, with Blom's offset.
@@ -16,11 +16,16 @@ fn normal_score(rank: f64, count: usize) -> f64 {
 
 /// The normal score of every rank, of which there are an even `count`.
 pub(super) fn normal_scores(count: usize) -> Vec<f64> {
-    let lower = (0..count / 2).into_par_iter().with_min_len(2048);
-    let mut scores: Vec<f64> = lower.map(|rank| normal_score(rank as f64, count)).collect();
-    scores.extend_from_within(..);
-    scores[count / 2..].reverse();
-    scores[count / 2..].iter_mut().for_each(|score| *score = -*score);
+    const RANKS_IN_TASK: usize = 2048;
+    let mut scores = vec![0.0; count];
+    let (lower, upper) = scores.split_at_mut(count / 2);
+    let tasks = lower.chunks_mut(RANKS_IN_TASK).zip(upper.rchunks_mut(RANKS_IN_TASK));
+    parallel::map(tasks.enumerate(), |(task, (lower, upper))| {
+        for (rank, low, high) in izip!(task * RANKS_IN_TASK.., lower, upper.iter_mut().rev()) {
+            *low = normal_score(rank as f64, count);
+            *high = -*low;
+        }
+    });
     scores
 }
 

@@ -11,7 +11,7 @@ use shiftbench_base::simd::{Aligned, Simd, dispatch, dot, multiply_add};
 use shiftbench_base::{Seed, SimdLevel, Work, progress};
 use statrs::function::gamma::ln_gamma;
 
-use super::walks::Annealer;
+use super::walks::HitAndRun;
 
 /// Draws that are tested together, one in each lane. Their sums fill half the registers of AVX2.
 const BATCH: usize = 32;
@@ -70,8 +70,8 @@ impl Tally {
 }
 
 impl StartingGaussian {
-    pub fn new(walker: &dyn Annealer, simd: SimdLevel, seed: Seed, work: &mut Work) -> Self {
-        let target = walker.target();
+    pub fn new(walker: &HitAndRun, seed: Seed, work: &mut Work) -> Self {
+        let HitAndRun { ref target, simd, .. } = *walker;
         let dimension = target.dimension();
         let poles = target.frame.poles();
         let entries =

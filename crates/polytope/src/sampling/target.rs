@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::lanes::most;
-use shiftbench_base::simd::dot;
 use shiftbench_base::{Culprit, Error, Result, Work, ensure};
 
+use super::Walk;
 use super::density::{Density, LogDensity};
 use crate::geometry::{AffineFrame, Body, Paraboloid, SparseFrame};
 
@@ -28,7 +28,7 @@ pub struct Target {
 pub(crate) struct Frames {
     pub rounded: Target,
     /// The body's own axes, only scaled, when their sparse rows outweigh their worse shape.
-    pub sparse: Option<Target>,
+    sparse: Option<Target>,
 }
 
 impl Frames {
@@ -56,9 +56,10 @@ impl Frames {
         Ok(Self { sparse, rounded: place(inner, is_sparse)? })
     }
 
-    /// The frame in which a coordinate walk is cheaper.
-    pub fn for_coordinates(&self) -> &Target {
-        self.sparse.as_ref().unwrap_or(&self.rounded)
+    /// The frame in which a walk is cheaper. Only those that move along the axes gain by sparse rows.
+    pub fn for_walk(&self, walk: Walk) -> &Target {
+        let is_along_axes = !matches!(walk, Walk::Billiard | Walk::Classic);
+        self.sparse.as_ref().filter(|_| is_along_axes).unwrap_or(&self.rounded)
     }
 }
 
@@ -91,12 +92,6 @@ impl Target {
         self.closure.is_none() && self.shape.curvature.is_none()
     }
 
-    /// The log-density's slope along `axis` at a point.
-    pub(crate) fn slope_along(&self, axis: usize, point: &[f64]) -> f64 {
-        let bend = |q: &DMatrix<f64>| dot(q.column(axis).as_slice(), point);
-        self.shape.slope[axis] - self.shape.curvature.as_ref().map_or(0.0, bend)
-    }
-
     /// The log-density at a point, less `log_peak`.
     pub(crate) fn log_density(&self, point: &[f64]) -> f64 {
         if self.closure.is_some() {
@@ -104,14 +99,19 @@ impl Target {
             self.frame.locate(point, &mut located);
             return self.closure_at(&located);
         }
-        // The mean of the slopes at the two ends is exact for a quadratic.
-        let rise = |(axis, y)| 0.5 * (self.shape.slope[axis] + self.slope_along(axis, point)) * y;
-        point.iter().enumerate().map(rise).sum()
+        self.shape.at(&DVector::from_column_slice(point))
     }
 
     /// The closure's value at a point in the user's coordinates, less `log_peak`.
     pub(crate) fn closure_at(&self, point: &[f64]) -> f64 {
         self.closure.as_ref().map_or(0.0, |closure| closure.0(point) - self.log_peak)
+    }
+
+    /// The target of a neighbour, in this one's frame, which is round enough for it too.
+    pub fn for_neighbour(&self, exponent: &Paraboloid) -> Self {
+        let frame = self.frame.clone();
+        let (shape, log_peak) = (exponent.in_frame(&frame), exponent.at(&frame.origin));
+        Self { frame, shape, log_peak, closure: None, is_sparse: self.is_sparse }
     }
 
     /// The same target with the columns of the triangular `axes` as its axes.

@@ -10,7 +10,7 @@ use shiftbench_base::{Result, Seed, SimdLevel, Work};
 use statrs::function::gamma::ln_gamma;
 
 use super::gaussian::log_tail;
-use super::walks::{Billiard, Coordinate, Temper, Walker, hit_and_run};
+use super::walks::{Billiard, HitAndRun, Temper, Walker};
 use super::*;
 use crate::geometry::{Body, HalfSpace, Polytope};
 
@@ -127,7 +127,7 @@ fn each_simd_level_retraces_the_scalar_code() {
         let target =
             Target::new(&cube.body, &cube.density(slope, bend), &mut Work::default()).unwrap();
         let trace = |walk: Walk, simd| {
-            let walker = hit_and_run(walk, target.clone(), simd).unwrap();
+            let walker = HitAndRun::new(walk, target.clone(), simd).unwrap();
             let mut points = vec![0.0; 7 * walker.width()];
             let mut chains = walker.start_tempered(&points, Seed(4), 0);
             chains.set_temper(Temper { weight: 0.8, pull });
@@ -176,6 +176,10 @@ fn each_simd_level_retraces_the_scalar_flights() {
     }
 }
 
+fn sweeping(walk: Walk, target: Target) -> HitAndRun {
+    HitAndRun::new(walk, target, SimdLevel::best()).unwrap()
+}
+
 /// A billiard walk in which the rows are open, but for the first `walls` and any that fill a
 /// vector.
 fn mostly_open(target: Target, walls: usize) -> Billiard {
@@ -191,8 +195,8 @@ fn a_chain_moves_alike_however_its_block_is_divided() {
         let target = |density| Target::new(&cube.body, &density, &mut Work::default()).unwrap();
         let walls = 2 * cube.body.dimension() - 4;
         let walkers: [Box<dyn Walker>; 4] = [
-            Box::new(Coordinate::mirrored(target(cube.density(3.0, 5.0)), SimdLevel::best())),
-            Box::new(Coordinate::new(target(cube.kinked()), SimdLevel::best())),
+            Box::new(sweeping(Walk::Mirror, target(cube.density(3.0, 5.0)))),
+            Box::new(sweeping(Walk::Coordinate, target(cube.kinked()))),
             Box::new(mostly_open(target(cube.density(3.0, 5.0)), walls)),
             Box::new(mostly_open(target(Density::uniform()), walls.saturating_sub(14))),
         ];
@@ -328,7 +332,7 @@ fn the_pilot_spends_in_proportion_to_the_count() {
 fn a_long_run_does_not_drift_outside() {
     let cube = Skewed::new(2);
     let target = Target::new(&cube.body, &cube.density(1e9, 0.0), &mut Work::default()).unwrap();
-    let walker = Coordinate::new(target, SimdLevel::best());
+    let walker = sweeping(Walk::Coordinate, target);
     let mut local = vec![0.0; 32];
     let mut point = [0.0; 2];
     let mut chains = walker.start(&local, Seed(5), 0);

@@ -1,70 +1,24 @@
-//! Hit-and-run as published: a random direction, its chord, and a draw along the chord.
+//! Hit-and-run as published: a random direction, its chord, and a draw along the chord. A move
+//! costs O(rows × d), and is vectorised across rows.
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use shiftbench_base::simd::{Simd, Vector, dispatch, dot, multiply_add};
-use shiftbench_base::{Result, Rng, Seed, SimdLevel, Work, progress};
+use shiftbench_base::{Result, Rng, Seed, Work, progress};
 
-use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite, chord};
+use super::{Chains, HitAndRun, Temper, Tempered, check_finite, chord};
 use crate::sampling::Target;
 
 /// Steps between recomputing the slacks, whose rounding errors otherwise add up.
 const REFRESH: usize = 64;
 
-/// Classic hit-and-run. A move costs O(rows × d), and is vectorised across rows.
-pub(crate) struct Classic {
-    target: Target,
-    simd: SimdLevel,
+pub(super) fn step_cost(target: &Target) -> f64 {
+    let (rows, dimension) = target.frame.normals.shape();
+    (dimension * (rows * (dimension + 10) + 40 * dimension + 400)) as f64
 }
 
-impl Classic {
-    pub fn new(target: Target, simd: SimdLevel) -> Self {
-        Self { target, simd }
-    }
-}
-
-impl Walker for Classic {
-    fn target(&self) -> &Target {
-        &self.target
-    }
-
-    fn width(&self) -> usize {
-        1
-    }
-
-    fn start(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
-        self.start_tempered(points, seed, first)
-    }
-}
-
-impl Annealer for Classic {
-    fn start_tempered(&self, point: &[f64], seed: Seed, _: usize) -> Box<dyn Tempered + '_> {
-        let rows = vec![0.0; self.target.frame.rows()];
-        let size = self.target.frame.origin.len();
-        Box::new(Chain {
-            walk: self,
-            point: point.to_vec(),
-            direction: point.to_vec(),
-            slacks: rows.clone(),
-            rates: rows,
-            located: vec![0.0; self.target.closure.as_ref().map_or(0, |_| size)],
-            moved: point.to_vec(),
-            temper: Temper::NONE,
-            rng: seed.rng(),
-            steps: 0,
-            evaluations: 0,
-            is_broken: false,
-        })
-    }
-
-    fn step_cost(&self) -> f64 {
-        let (rows, dimension) = self.target.frame.normals.shape();
-        (dimension * (rows * (dimension + 10) + 40 * dimension + 400)) as f64
-    }
-}
-
-struct Chain<'a> {
-    walk: &'a Classic,
+pub(super) struct Chain<'a> {
+    walk: &'a HitAndRun,
     point: Vec<f64>,
     direction: Vec<f64>,
     slacks: Vec<f64>,
@@ -80,7 +34,25 @@ struct Chain<'a> {
     is_broken: bool,
 }
 
-impl Chain<'_> {
+impl<'a> Chain<'a> {
+    pub fn new(walk: &'a HitAndRun, point: &[f64], seed: Seed) -> Self {
+        let frame = &walk.target.frame;
+        Self {
+            walk,
+            point: point.to_vec(),
+            direction: point.to_vec(),
+            slacks: vec![0.0; frame.rows()],
+            rates: vec![0.0; frame.rows()],
+            moved: point.to_vec(),
+            located: vec![0.0; frame.origin.len()],
+            temper: Temper::NONE,
+            rng: seed.rng(),
+            steps: 0,
+            evaluations: 0,
+            is_broken: false,
+        }
+    }
+
     /// Sets `rates` to the normals times `direction`.
     #[inline(always)]
     fn project<S: Simd>(&mut self) {
@@ -195,7 +167,7 @@ impl Chains for Chain<'_> {
     }
 
     fn check(&self) -> Result<()> {
-        check_finite(self.is_broken)
+        check_finite(!self.is_broken)
     }
 }
 

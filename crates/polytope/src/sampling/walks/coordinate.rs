@@ -1,14 +1,15 @@
-//! Coordinate hit-and-run, with one chain in each lane and every lane on the same axis.
+//! Coordinate hit-and-run, with one chain in each lane and every lane on the same axis. A sweep
+//! costs O(non-zero entries) for each chain.
 
 use shiftbench_base::lanes::{LaneRng, add_scaled, least, ln};
-use shiftbench_base::simd::{Aligned, Simd, dispatch};
+use shiftbench_base::simd::{Aligned, Simd, Vector, dispatch};
 use shiftbench_base::{Result, Seed, SimdLevel, Work, progress};
 
 use super::moves::{exponential, parabola, slice_of_parabola, within, within_half};
 use super::pieces::NARROW;
 use super::slicer::Slicer;
 use super::sweep::Pass;
-use super::{Annealer, Chains, Temper, Tempered, Walker, check_finite};
+use super::{Chains, HitAndRun, Temper, Tempered, Walk, check_finite, from_lanes, to_lanes};
 use crate::sampling::Target;
 use crate::sampling::target::{SLICE_OVERHEAD, STEP_OVERHEAD};
 
@@ -16,120 +17,41 @@ use crate::sampling::target::{SLICE_OVERHEAD, STEP_OVERHEAD};
 const REFRESH: usize = 256;
 
 /// Two AVX-512 vectors or four of AVX2, which is enough to share each row's loads.
-const WIDTH: usize = 16;
+pub(super) const WIDTH: usize = 16;
 
 /// On random bodies of this many dimensions or more, this share of exact mirror images makes a
 /// tenth more of the draws effective, and costs the tails nothing.
 const MIRRORED_DIMENSIONS: usize = 8;
 const MIRRORING: f64 = 0.8;
 
-/// Coordinate hit-and-run. A sweep costs O(non-zero entries) for each chain.
-pub(crate) struct Coordinate {
-    target: Target,
-    passes: Vec<Pass>,
+/// An exact mirror image keeps the point's distance from the middle of its chord. So the spread
+/// mixes only if other moves change that chord, as many rows and dimensions make them.
+fn share_of_mirror_images(target: &Target) -> f64 {
+    let (rows, dimension) = target.frame.normals.shape();
+    let do_chords_change = rows > 2 * dimension && dimension >= MIRRORED_DIMENSIONS;
+    let is_mirrored = do_chords_change && !target.is_sparse && target.shape.curvature.is_none();
+    if is_mirrored { MIRRORING } else { 0.0 }
+}
+
+fn rows_in_sweep(walk: &HitAndRun) -> usize {
+    walk.passes.iter().map(Pass::rows).sum()
+}
+
+pub(super) fn step_cost(walk: &HitAndRun) -> f64 {
+    let (coordinates, dimension) = walk.target.frame.basis.shape();
+    let density = match (&walk.target.closure, &walk.target.shape.curvature) {
+        (Some(_), _) => 600 + 30 * coordinates,
+        (None, Some(_)) => dimension / 2,
+        (None, None) => 0,
+    };
+    (rows_in_sweep(walk) + (STEP_OVERHEAD + density) * dimension) as f64
+}
+
+/// Chains in `N` lanes. Any spare lanes are never read.
+pub(super) struct Block<'a, const N: usize> {
+    walk: &'a HitAndRun,
     /// If the walk is over-relaxed, the share of moves that go to the exact mirror image.
     mirroring: Option<f64>,
-    width: usize,
-    simd: SimdLevel,
-}
-
-impl Coordinate {
-    pub fn new(target: Target, simd: SimdLevel) -> Self {
-        let passes = (0..target.dimension()).map(|axis| Pass::new(&target.frame.normals, axis));
-        Self { passes: passes.collect(), mirroring: None, width: WIDTH, target, simd }
-    }
-
-    /// An exact mirror image keeps the point's distance from the middle of its chord. So the
-    /// spread mixes only if other moves change that chord, as many rows and dimensions make them.
-    pub fn mirrored(target: Target, simd: SimdLevel) -> Self {
-        let (rows, dimension) = target.frame.normals.shape();
-        let do_chords_change = rows > 2 * dimension && dimension >= MIRRORED_DIMENSIONS;
-        let is_mirrored = do_chords_change && !target.is_sparse && target.shape.curvature.is_none();
-        let mirroring = Some(if is_mirrored { MIRRORING } else { 0.0 });
-        Self { mirroring, ..Self::new(target, simd) }
-    }
-
-    pub fn scalar(target: Target) -> Self {
-        Self { width: 1, ..Self::new(target, SimdLevel::SCALAR) }
-    }
-
-    /// The slices in one move. One slice leaves a Gaussian's distance from its mean correlated, and
-    /// the mirror walk is too fast for thinning to undo that. So it first moves on its own side.
-    fn slices(&self) -> usize {
-        if self.mirroring.is_some() && self.target.shape.curvature.is_some() { 2 } else { 1 }
-    }
-
-    fn rows_in_sweep(&self) -> usize {
-        self.passes.iter().map(Pass::rows).sum()
-    }
-
-    /// Chains in `N` lanes. Any spare lanes start at the origin, and are never read.
-    fn block<const N: usize>(
-        &self,
-        points: &[f64],
-        (seed, first): (Seed, usize),
-        simd: SimdLevel,
-    ) -> Box<dyn Tempered + '_> {
-        let dimension = self.target.dimension();
-        let mut position = Aligned::<[f64; N]>::zeros(dimension);
-        for (lane, point) in points.chunks_exact(dimension).enumerate() {
-            position.iter_mut().zip(point).for_each(|(lanes, &y)| lanes[lane] = y);
-        }
-        Box::new(Block {
-            walk: self,
-            chains: points.len() / dimension,
-            position,
-            slacks: Aligned::zeros(self.target.frame.rows()),
-            moved: [0.0; N],
-            uniforms: Aligned::zeros(self.slices() * dimension),
-            depths: Aligned::zeros(self.slices() * dimension),
-            lane_rng: LaneRng::from_lane(seed, first),
-            slicer: Slicer::new(&self.target, points, seed, first),
-            temper: Temper::NONE,
-            sweeps: 0,
-            simd,
-        })
-    }
-}
-
-impl Walker for Coordinate {
-    fn target(&self) -> &Target {
-        &self.target
-    }
-
-    fn width(&self) -> usize {
-        self.width
-    }
-
-    fn start(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
-        self.start_tempered(points, seed, first)
-    }
-}
-
-impl Annealer for Coordinate {
-    fn start_tempered(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Tempered + '_> {
-        if self.width == 1 {
-            self.block::<1>(points, (seed, first), self.simd)
-        } else if points.len() <= NARROW * self.target.dimension() {
-            self.block::<NARROW>(points, (seed, first), self.simd.narrowed())
-        } else {
-            self.block::<WIDTH>(points, (seed, first), self.simd)
-        }
-    }
-
-    fn step_cost(&self) -> f64 {
-        let (coordinates, dimension) = self.target.frame.basis.shape();
-        let density = match (&self.target.closure, &self.target.shape.curvature) {
-            (Some(_), _) => 600 + 30 * coordinates,
-            (None, Some(_)) => dimension / 2,
-            (None, None) => 0,
-        };
-        (self.rows_in_sweep() + (STEP_OVERHEAD + density) * dimension) as f64
-    }
-}
-
-struct Block<'a, const N: usize> {
-    walk: &'a Coordinate,
     /// How many of the lanes hold chains.
     chains: usize,
     position: Aligned<[f64; N]>,
@@ -144,10 +66,41 @@ struct Block<'a, const N: usize> {
     slicer: Option<Slicer>,
     temper: Temper,
     sweeps: usize,
-    simd: SimdLevel,
 }
 
-impl<const N: usize> Block<'_, N> {
+impl<'a, const N: usize> Block<'a, N> {
+    pub fn new(walk: &'a HitAndRun, points: &[f64], seed: Seed, first: usize) -> Self {
+        let target = &walk.target;
+        let dimension = target.dimension();
+        let is_mirror = walk.walk == Walk::Mirror;
+        // One slice leaves a Gaussian's distance from its mean correlated, and the mirror walk is
+        // too fast for thinning to undo that. So it first moves on its own side.
+        let slices_in_move = if is_mirror && target.shape.curvature.is_some() { 2 } else { 1 };
+        Self {
+            walk,
+            mirroring: is_mirror.then(|| share_of_mirror_images(target)),
+            chains: points.len() / dimension,
+            position: to_lanes(points, dimension),
+            slacks: Aligned::zeros(target.frame.rows()),
+            moved: [0.0; N],
+            uniforms: Aligned::zeros(slices_in_move * dimension),
+            depths: Aligned::zeros(slices_in_move * dimension),
+            lane_rng: LaneRng::from_lane(seed, first),
+            slicer: Slicer::new(target, points, seed, first),
+            temper: Temper::NONE,
+            sweeps: 0,
+        }
+    }
+
+    /// The widest level whose vectors the lanes fill.
+    fn simd(&self) -> SimdLevel {
+        match N {
+            1 => SimdLevel::SCALAR,
+            NARROW => self.walk.simd.narrowed(),
+            _ => self.walk.simd,
+        }
+    }
+
     #[inline(always)]
     fn refresh<S: Simd>(&mut self) {
         let frame = &self.walk.target.frame;
@@ -167,7 +120,7 @@ impl<const N: usize> Block<'_, N> {
     fn sweep<S: Simd>(&mut self, simd: S, is_level: bool) {
         let target = &self.walk.target;
         let temper = self.temper;
-        let mirroring = self.walk.mirroring;
+        let mirroring = self.mirroring;
         let is_curved = temper.pull > 0.0 || target.shape.curvature.is_some();
         let is_sliced = !is_level && (is_curved || mirroring.is_some());
         self.lane_rng.fill(&mut self.uniforms);
@@ -222,6 +175,8 @@ impl<const N: usize> Block<'_, N> {
 
     #[inline(always)]
     fn run_sweeps<S: Simd>(&mut self, simd: S, sweeps: usize) {
+        // This also spares compiling the kernel for the levels that never run it.
+        assert!(N >= Vector::<S>::LANES);
         // An aligned local makes the compiler align the registers that it spills, too. One that
         // straddled two pages would halve the speed.
         std::hint::black_box(&self.lane_rng.clone());
@@ -255,24 +210,20 @@ impl<const N: usize> Block<'_, N> {
 
 impl<const N: usize> Chains for Block<'_, N> {
     fn advance(&mut self, steps: usize) {
-        dispatch!(self.simd, |simd| self.run_sweeps(simd, steps));
+        dispatch!(self.simd(), |simd| self.run_sweeps(simd, steps));
     }
 
     fn read(&self, points: &mut [f64]) {
-        let position = &*self.position;
-        for (lane, point) in (0..N).zip(points.chunks_exact_mut(position.len())) {
-            point.iter_mut().zip(position).for_each(|(y, lanes)| *y = lanes[lane]);
-        }
+        from_lanes(&self.position, points);
     }
 
     fn work(&self) -> Work {
         let passes = self.sweeps + self.sweeps.div_ceil(REFRESH);
-        let moves = self.chains * self.sweeps * self.position.len();
-        let draws =
-            self.slicer.as_ref().map_or(moves * self.walk.slices(), |slicer| slicer.evaluations);
-        Work::rows(self.chains * passes * self.walk.rows_in_sweep())
-            + Work::terms(draws)
-            + Work::walk_steps(moves)
+        let sweeps = self.chains * self.sweeps;
+        let slices = sweeps * self.depths.len();
+        Work::rows(self.chains * passes * rows_in_sweep(self.walk))
+            + Work::terms(self.slicer.as_ref().map_or(slices, |slicer| slicer.evaluations))
+            + Work::walk_steps(sweeps * self.position.len())
     }
 
     fn cost(&self) -> f64 {
@@ -282,7 +233,7 @@ impl<const N: usize> Chains for Block<'_, N> {
     }
 
     fn check(&self) -> Result<()> {
-        check_finite(self.slicer.as_ref().is_some_and(|slicer| slicer.is_broken))
+        check_finite(self.slicer.as_ref().is_none_or(|slicer| !slicer.is_broken))
     }
 }
 
@@ -292,14 +243,12 @@ impl<const N: usize> Tempered for Block<'_, N> {
     }
 
     fn accumulate(&self, temper: Temper, totals: &mut [f64]) {
-        let values = dispatch!(self.simd, |simd| self.log_densities(simd, temper));
-        totals.iter_mut().zip(values).for_each(|(total, value)| *total += value);
-        if let Some(slicer) = &self.slicer {
-            let values = slicer.log_densities();
-            totals
-                .iter_mut()
-                .zip(values)
-                .for_each(|(total, value)| *total += temper.weight * value);
+        let values = dispatch!(self.simd(), |simd| self.log_densities(simd, temper));
+        for (lane, total) in totals.iter_mut().enumerate() {
+            *total += values[lane];
+            if let Some(slicer) = &self.slicer {
+                *total += temper.weight * slicer.log_density(lane);
+            }
         }
     }
 }

@@ -10,16 +10,18 @@ mod slicer;
 mod sweep;
 
 use std::fmt;
-use std::iter::Sum;
 use std::str::FromStr;
 
+use shiftbench_base::simd::Aligned;
 use shiftbench_base::{Error, Result, Seed, SimdLevel, Work, ensure, invalid};
 
+pub use Walker as Annealer;
 pub(crate) use billiard::Billiard;
-pub(crate) use classic::Classic;
-pub(crate) use coordinate::Coordinate;
 pub(super) use pieces::Piece;
 
+use self::coordinate::{Block, WIDTH};
+use self::pieces::NARROW;
+use self::sweep::Pass;
 use super::Target;
 
 /// From this dimension on, a pilot run is worth sharing among threads, and a covariance takes more
@@ -79,20 +81,9 @@ impl fmt::Display for Walk {
     }
 }
 
-/// The log-density `weight`·f(y) − ½ `pull`·|y|², which runs from a Gaussian to the target's f.
-#[derive(Clone, Copy, Debug)]
-pub struct Temper {
-    pub(crate) weight: f64,
-    pub(crate) pull: f64,
-}
-
-impl Temper {
-    /// The target itself.
-    pub(crate) const NONE: Self = Self { weight: 1.0, pull: 0.0 };
-}
-
 /// A walk's tables for one target, shared by all of its chains.
 pub trait Walker: Send + Sync {
+    /// What the chains sample.
     fn target(&self) -> &Target;
     /// How many chains move together in a block.
     fn width(&self) -> usize;
@@ -110,15 +101,6 @@ pub struct FlightCounts {
     /// Those after which the chain went back to its last point, because they ended outside the
     /// body or reflected too often.
     pub rejected: u64,
-}
-
-impl Sum for FlightCounts {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |all, part| Self {
-            flown: all.flown + part.flown,
-            rejected: all.rejected + part.rejected,
-        })
-    }
 }
 
 /// A block of chains that move together.
@@ -146,38 +128,112 @@ pub trait Chains: Send {
     }
 }
 
-/// A walk whose density can be tempered, as annealing needs.
-pub trait Annealer: Walker {
-    /// As `Walker::start`.
-    fn start_tempered(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Tempered + '_>;
-    /// What one step of one chain adds to [`Chains::cost`].
-    fn step_cost(&self) -> f64;
+/// The log-density `weight`·f(y) − ½ `pull`·|y|², which runs from a Gaussian to the target's f.
+#[derive(Clone, Copy)]
+pub(crate) struct Temper {
+    pub weight: f64,
+    pub pull: f64,
 }
 
-/// The chains of an [`Annealer`].
-pub trait Tempered: Chains {
+impl Temper {
+    /// The target itself.
+    pub const NONE: Self = Self { weight: 1.0, pull: 0.0 };
+}
+
+/// Chains whose density can be tempered, as annealing needs.
+pub(crate) trait Tempered: Chains {
     fn set_temper(&mut self, temper: Temper);
     /// Adds to each chain's total the tempered log-density at its position.
     fn accumulate(&self, temper: Temper, totals: &mut [f64]);
 }
 
-/// The hit-and-run walk of this name, with `Auto` meaning the coordinate one.
-pub fn hit_and_run(walk: Walk, target: Target, simd: SimdLevel) -> Result<Box<dyn Annealer>> {
-    Ok(match walk {
-        Walk::Auto | Walk::Coordinate => Box::new(Coordinate::new(target, simd)),
-        Walk::Mirror => Box::new(Coordinate::mirrored(target, simd)),
-        Walk::CoordinateScalar => Box::new(Coordinate::scalar(target)),
-        Walk::Classic => Box::new(Classic::new(target, simd)),
-        Walk::Billiard => {
-            return Err(invalid!(
-                "integrals pass through a path of densities, which the billiard walk cannot \
-                 follow: use the coordinate or the classic walk"
-            ));
-        }
-    })
+/// Any walk but the billiard, on one target.
+#[derive(Debug)]
+pub struct HitAndRun {
+    walk: Walk,
+    pub(crate) target: Target,
+    /// A pass for each axis, unless the walk is the classic one.
+    passes: Vec<Pass>,
+    pub(crate) simd: SimdLevel,
 }
 
-fn check_finite(is_broken: bool) -> Result<()> {
-    ensure!(!is_broken, "the log-density is NaN or infinite at a point inside the body");
+impl HitAndRun {
+    /// The walk of this name, with `Auto` meaning the coordinate one.
+    pub fn new(walk: Walk, target: Target, simd: SimdLevel) -> Result<Self> {
+        ensure!(
+            walk != Walk::Billiard,
+            "integrals pass through a path of densities, which the billiard walk cannot follow: \
+             use the coordinate or the classic walk"
+        );
+        let axes = if walk == Walk::Classic { 0 } else { target.dimension() };
+        let passes = (0..axes).map(|axis| Pass::new(&target.frame.normals, axis)).collect();
+        Ok(Self { walk, target, passes, simd })
+    }
+
+    /// As [`Walker::start`].
+    pub(crate) fn start_tempered(
+        &self,
+        points: &[f64],
+        seed: Seed,
+        first: usize,
+    ) -> Box<dyn Tempered + '_> {
+        match self.walk {
+            Walk::Classic => Box::new(classic::Chain::new(self, points, seed)),
+            Walk::CoordinateScalar => Box::new(Block::<1>::new(self, points, seed, first)),
+            _ if points.len() <= NARROW * self.target.dimension() => {
+                Box::new(Block::<NARROW>::new(self, points, seed, first))
+            }
+            _ => Box::new(Block::<WIDTH>::new(self, points, seed, first)),
+        }
+    }
+
+    /// What one step of one chain adds to [`Chains::cost`].
+    pub(crate) fn step_cost(&self) -> f64 {
+        match self.walk {
+            Walk::Classic => classic::step_cost(&self.target),
+            _ => coordinate::step_cost(self),
+        }
+    }
+}
+
+impl Walker for HitAndRun {
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn width(&self) -> usize {
+        if matches!(self.walk, Walk::Classic | Walk::CoordinateScalar) { 1 } else { WIDTH }
+    }
+
+    fn start(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
+        self.start_tempered(points, seed, first)
+    }
+}
+
+/// The hit-and-run walk of this name, with `Auto` meaning the coordinate one.
+pub fn hit_and_run(walk: Walk, target: Target, simd: SimdLevel) -> Result<Box<dyn Walker>> {
+    Ok(Box::new(HitAndRun::new(walk, target, simd)?))
+}
+
+/// Points that come end to end, as a row for each axis and a lane for each point. Any spare lanes
+/// hold the origin.
+pub(super) fn to_lanes<const N: usize>(points: &[f64], dimension: usize) -> Aligned<[f64; N]> {
+    let mut rows = Aligned::<[f64; N]>::zeros(dimension);
+    for (lane, point) in points.chunks_exact(dimension).enumerate() {
+        rows.iter_mut().zip(point).for_each(|(lanes, &y)| lanes[lane] = y);
+    }
+    rows
+}
+
+/// Writes such points end to end again.
+fn from_lanes<const N: usize>(rows: &[[f64; N]], points: &mut [f64]) {
+    for (lane, point) in (0..N).zip(points.chunks_exact_mut(rows.len())) {
+        point.iter_mut().zip(rows).for_each(|(y, lanes)| *y = lanes[lane]);
+    }
+}
+
+/// Fails unless the density has been finite wherever it was evaluated.
+pub(super) fn check_finite(is_finite: bool) -> Result<()> {
+    ensure!(is_finite, "the log-density is NaN or infinite at a point inside the body");
     Ok(())
 }

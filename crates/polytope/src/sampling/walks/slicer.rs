@@ -41,8 +41,8 @@ impl Slicer {
         })
     }
 
-    pub fn log_densities(&self) -> impl Iterator<Item = f64> {
-        self.lanes.iter().map(|lane| lane.log_density)
+    pub fn log_density(&self, lane: usize) -> f64 {
+        self.lanes[lane].log_density
     }
 
     /// How far each lane moves along `axis`, given the room behind and ahead of it.

@@ -8,7 +8,7 @@
 use nalgebra::DMatrix;
 use shiftbench_base::simd::{Simd, Vector};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Entry {
     row: usize,
     /// The row's coefficient on the previous axis, negated.
@@ -18,7 +18,7 @@ struct Entry {
 }
 
 /// The rows to visit for one axis.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Pass {
     ahead: Vec<Entry>,
     behind: Vec<Entry>,
