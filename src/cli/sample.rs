@@ -13,7 +13,7 @@ use shiftbench_polytope::{Sampler, SamplerOptions, Walk};
 
 use super::options::{Parallel, Random, padded};
 use super::output::{note, warn};
-use super::problem::{Prepared, Problem};
+use super::problem::Problem;
 use crate::harness::{check_outputs, save_with};
 
 /// Without `--count`, `--ess` gives up at this many draws for each effective one.
@@ -100,110 +100,90 @@ fn sample(arguments: &Arguments) -> Result<()> {
     } else {
         (DrawFormat::Csv(prepared.header(arguments.names)), arguments.most_draws())
     };
-    let Prepared { body, density, .. } = prepared;
-    let dimension = body.centre().len();
-    let sampler = Sampler::new(&body, &density, &arguments.options())
+    let sampler = Sampler::new(&prepared.body, &prepared.density, &arguments.options())
         .at(|| arguments.problem.path().display())?;
-    let mut chains = sampler.warm_up(arguments.chains(), arguments.random.seed())?;
-    let mut stored = StoredDraws::new(arguments.chains(), dimension);
-    // Returns the diagnostics, if the drawing needed them.
-    let mut draw = |stored: &mut StoredDraws, out: &mut (dyn Write + Send)| -> Result<_> {
-        let mut known = None;
-        if let Some(ess) = arguments.ess {
-            known = stored.draw_until(&mut chains, ess as f64, most_draws)?;
-            stored.write(&format, out)?;
-        } else {
-            stored.draw_and_write(&mut chains, most_draws, &format, out)?;
-        }
-        out.flush()?;
-        Ok(known)
-    };
-    let mut mixing = None;
+    let mut stored =
+        StoredDraws::new(sampler.warm_up(arguments.chains(), arguments.random.seed())?);
     if let Some(path) = &arguments.output {
+        let mut is_written = false;
         save_with(path, |out| {
-            let known = draw(&mut stored, out)?;
+            stored.draw_and_write(most_draws, arguments.ess, &format, out)?;
+            out.flush()?;
+            is_written = true;
             let file = *out.get_ref();
             let is_on_disk = file.metadata()?.is_file();
             // Saving must wait for the disk, which can do its work during the diagnostics.
             thread::scope(|scope| {
                 let syncing = scope.spawn(|| if is_on_disk { file.sync_data() } else { Ok(()) });
-                mixing = Some(known.or_else(|| stored.diagnostics()));
+                stored.diagnostics();
                 Ok(syncing.join().unwrap_or_else(|panic| resume_unwind(panic))?)
             })
         })?;
+        // There is nothing to sum up if the reader of a pipe has closed it.
+        if !is_written {
+            return Ok(());
+        }
     } else {
-        let known = draw(&mut stored, &mut BufWriter::with_capacity(1 << 15, io::stdout()))?;
-        mixing = Some(known.or_else(|| stored.diagnostics()));
+        let mut out = BufWriter::with_capacity(1 << 15, io::stdout());
+        stored.draw_and_write(most_draws, arguments.ess, &format, &mut out)?;
+        out.flush()?;
     }
-    // There is nothing to sum up if the reader of a pipe has closed it.
-    if let Some(mixing) = mixing {
-        let summary = Summary { arguments, sampler: &sampler, count: stored.count(), dimension };
-        summary.describe_walk(chains.flight_counts());
-        summary.describe_mixing(mixing);
-    }
+    describe_walk(arguments, &sampler, &stored);
+    describe_mixing(arguments, &sampler, &stored, prepared.body.centre().len());
     Ok(())
 }
 
-struct Summary<'a> {
-    arguments: &'a Arguments,
-    sampler: &'a Sampler,
-    count: usize,
-    dimension: usize,
+fn describe_walk(arguments: &Arguments, sampler: &Sampler, stored: &StoredDraws) {
+    note(format!(
+        "{} draws in {} chains by the {} walk, thinned by {}, with seed {}",
+        stored.count,
+        arguments.chains(),
+        sampler.walk(),
+        sampler.thinning(),
+        arguments.random.seed().0
+    ));
+    let FlightCounts { flown, rejected, .. } = stored.source.flight_counts();
+    if flown > 0 {
+        note(format!("{rejected} of {flown} flights were rejected"));
+    }
+    if 20 * rejected > flown {
+        warn("a rejected flight leaves its chain where it was: try --walk mirror");
+    }
 }
 
-impl Summary<'_> {
-    fn describe_walk(&self, FlightCounts { flown, rejected, .. }: FlightCounts) {
-        note(format!(
-            "{} draws in {} chains by the {} walk, thinned by {}, with seed {}",
-            self.count,
-            self.arguments.chains(),
-            self.sampler.walk(),
-            self.sampler.thinning(),
-            self.arguments.random.seed().0
-        ));
-        if flown > 0 {
-            note(format!("{rejected} of {flown} flights were rejected"));
+fn describe_mixing(arguments: &Arguments, sampler: &Sampler, stored: &StoredDraws, columns: usize) {
+    let Some(mixing) = stored.diagnostics() else {
+        note("The chains are too short for diagnostics");
+        if arguments.ess.is_some() {
+            warn("the effective sample size is not known: raise --count or lower --chains");
         }
-        if 20 * rejected > flown {
-            warn("a rejected flight leaves its chain where it was: try --walk mirror");
+        return;
+    };
+    let Diagnostics { bulk_ess, tail_ess, r_hat, draws, .. } = mixing;
+    let scale = stored.count as f64 / draws as f64;
+    let basis = if scale > 1.01 { format!(", from {draws} of the draws") } else { String::new() };
+    note(format!(
+        "Worst coordinate: bulk ESS {:.0}, tail ESS {:.0}, R-hat {r_hat:.3}{basis}",
+        bulk_ess * scale,
+        tail_ess * scale
+    ));
+    let limit = mixing.r_hat_limit(arguments.chains(), columns);
+    let factor = (0.8 * draws as f64 / bulk_ess).max(2.0);
+    let remedy = format!("try --thinning {}", (sampler.thinning() as f64 * factor).ceil());
+    match arguments.ess {
+        Some(wanted) if mixing.least_ess() * scale < wanted as f64 => warn(format!(
+            "the effective sample size is still short of {wanted}: raise --count, or {remedy}"
+        )),
+        _ if r_hat > limit => warn(format!(
+            "the chains mix poorly for this count, as R-hat is above {limit:.3}: {remedy}"
+        )),
+        None if bulk_ess.min(2.0 * tail_ess) < 0.5 * draws as f64 => {
+            warn(format!("the chains mix poorly for this count: {remedy}"));
         }
-    }
-
-    fn describe_mixing(&self, mixing: Option<Diagnostics>) {
-        let Some(mixing) = mixing else {
-            note("The chains are too short for diagnostics");
-            if self.arguments.ess.is_some() {
-                warn("the effective sample size is not known: raise --count or lower --chains");
-            }
-            return;
-        };
-        let Diagnostics { bulk_ess, tail_ess, r_hat, draws, .. } = mixing;
-        let scale = self.count as f64 / draws as f64;
-        let basis =
-            if scale > 1.01 { format!(", from {draws} of the draws") } else { String::new() };
-        note(format!(
-            "Worst coordinate: bulk ESS {:.0}, tail ESS {:.0}, R-hat {r_hat:.3}{basis}",
-            bulk_ess * scale,
-            tail_ess * scale
-        ));
-        let limit = mixing.r_hat_limit(self.arguments.chains(), self.dimension);
-        let factor = (0.8 * draws as f64 / bulk_ess).max(2.0);
-        let remedy = format!("try --thinning {}", (self.sampler.thinning() as f64 * factor).ceil());
-        match self.arguments.ess {
-            Some(wanted) if mixing.least_ess() * scale < wanted as f64 => warn(format!(
-                "the effective sample size is still short of {wanted}: raise --count, or {remedy}"
-            )),
-            _ if r_hat > limit => warn(format!(
-                "the chains mix poorly for this count, as R-hat is above {limit:.3}: {remedy}"
-            )),
-            None if bulk_ess.min(2.0 * tail_ess) < 0.5 * draws as f64 => {
-                warn(format!("the chains mix poorly for this count: {remedy}"));
-            }
-            _ if r_hat > 1.01 => note(format!(
-                "Sound chains this short can show an R-hat of {limit:.3}. To test against 1.01, \
+        _ if r_hat > 1.01 => note(format!(
+            "Sound chains this short can show an R-hat of {limit:.3}. To test against 1.01, \
                  draw more or use fewer --chains"
-            )),
-            _ => {}
-        }
+        )),
+        _ => {}
     }
 }

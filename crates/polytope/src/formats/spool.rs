@@ -7,14 +7,13 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 #[derive(Debug)]
 pub(crate) struct Spool {
     file: Option<File>,
-    length: u64,
     /// For each chain, the byte at which each of its runs starts and the count of its numbers.
     runs: Vec<Vec<(u64, usize)>>,
 }
 
 impl Spool {
     pub fn new(chains: usize) -> Self {
-        Self { file: None, length: 0, runs: vec![Vec::new(); chains] }
+        Self { file: None, runs: vec![Vec::new(); chains] }
     }
 
     pub fn push(&mut self, chain: usize, numbers: &[f64]) -> io::Result<()> {
@@ -22,12 +21,11 @@ impl Spool {
             Some(file) => file,
             none => none.insert(tempfile::tempfile()?),
         };
-        self.runs[chain].push((self.length, numbers.len()));
-        self.length += size_of_val(numbers) as u64;
+        self.runs[chain].push((file.seek(SeekFrom::End(0))?, numbers.len()));
         file.write_all(bytemuck::cast_slice(numbers))
     }
 
-    /// Reads back a chain's runs, in order. Nothing may be pushed afterwards.
+    /// Reads back a chain's runs, in order.
     pub fn runs(&self, chain: usize) -> impl Iterator<Item = io::Result<Vec<f64>>> {
         let runs = self.runs[chain].iter();
         runs.filter_map(|&(start, count)| Some(read_run(self.file.as_ref()?, start, count)))
