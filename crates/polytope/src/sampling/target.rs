@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::lanes::most;
+use shiftbench_base::simd::dot;
 use shiftbench_base::{Culprit, Error, Result, Work, ensure};
 
 use super::Walk;
@@ -92,6 +93,12 @@ impl Target {
         self.closure.is_none() && self.shape.curvature.is_none()
     }
 
+    /// The log-density's slope along `axis` at a point.
+    fn slope_along(&self, axis: usize, point: &[f64]) -> f64 {
+        let bend = |q: &DMatrix<f64>| dot(q.column(axis).as_slice(), point);
+        self.shape.slope[axis] - self.shape.curvature.as_ref().map_or(0.0, bend)
+    }
+
     /// The log-density at a point, less `log_peak`.
     pub(crate) fn log_density(&self, point: &[f64]) -> f64 {
         if self.closure.is_some() {
@@ -99,7 +106,9 @@ impl Target {
             self.frame.locate(point, &mut located);
             return self.closure_at(&located);
         }
-        self.shape.at(&DVector::from_column_slice(point))
+        // The mean of the slopes at the two ends is exact for a quadratic.
+        let rise = |(axis, y)| 0.5 * (self.shape.slope[axis] + self.slope_along(axis, point)) * y;
+        point.iter().enumerate().map(rise).sum()
     }
 
     /// The closure's value at a point in the user's coordinates, less `log_peak`.
