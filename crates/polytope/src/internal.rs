@@ -15,4 +15,4 @@ pub use crate::sampling::integral::integrate_each;
 pub use crate::sampling::phases::{ANNEALING, PREPARING, STARTING, WALKING};
 pub use crate::sampling::rejection::sample_by_rejection;
 pub use crate::sampling::target::Target;
-pub use crate::sampling::walks::{Annealer, Chains, hit_and_run};
+pub use crate::sampling::walks::{Chains, HitAndRun, Walker};

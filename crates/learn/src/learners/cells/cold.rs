@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use shiftbench_base::{Result, Seed, Work, parallel};
-use shiftbench_polytope::internal::CellId;
+use shiftbench_polytope::internal::{CellId, Walker};
 
 use super::part::{Part, integrate};
 use super::scoring::Scores;

@@ -30,8 +30,8 @@ use rand::RngExt;
 use shiftbench_base::logs::{draw_index, log_sum_exp};
 use shiftbench_base::{Phase, Result, Rng, Seed, SimdLevel, Work, ensure, invalid, parallel};
 use shiftbench_polytope::internal::{
-    ANNEALING, AffineFrame, Annealer, CellId, PREPARING, Refinement, STARTING, Target, WALKING,
-    hit_and_run,
+    ANNEALING, AffineFrame, CellId, HitAndRun, PREPARING, Refinement, STARTING, Target, WALKING,
+    Walker,
 };
 use shiftbench_polytope::{Body, Density, Polytope, Walk};
 
@@ -166,7 +166,7 @@ impl Cells {
     }
 
     /// A block of chains that have forgotten their start at the cell's centre.
-    fn burnt_in<'a>(&self, walker: &'a dyn Annealer, seed: Seed) -> Walking<'a> {
+    fn burnt_in<'a>(&self, walker: &'a HitAndRun, seed: Seed) -> Walking<'a> {
         let mut walking = Walking::new(walker, walker.width(), seed);
         walking.chains.advance(self.burn_in());
         walking
@@ -187,7 +187,7 @@ impl Cells {
         parallel::try_map_counting(cells.unique(), work, prepare).map(drop)
     }
 
-    fn walker(&self, part: &Part, work: &mut Work) -> Result<Box<dyn Annealer>> {
+    fn walker(&self, part: &Part, work: &mut Work) -> Result<HitAndRun> {
         let exponent = &part.patch.exponent;
         let body = self.prepare(part.patch.cell, work)?;
         PREPARING.run_counting(work, |work| {
@@ -195,7 +195,7 @@ impl Cells {
                 Some(rounded) => rounded.for_neighbour(exponent),
                 None => Target::new(body, &Density::of(exponent.clone()), work)?,
             };
-            hit_and_run(self.options.walk, target, SimdLevel::best())
+            HitAndRun::new(self.options.walk, target, SimdLevel::best())
         })
     }
 
@@ -243,7 +243,7 @@ impl Cells {
         let sweeps = self.options.draw_sweeps.or(is_cold.then(|| self.burn_in()))?;
         let mut work = Work::default();
         let walker = self.walker(part, &mut work).ok()?;
-        let mut walking = Walking::new(&*walker, 1, seed);
+        let mut walking = Walking::new(&walker, 1, seed);
         point.iter_mut().zip(walking.points(1, sweeps).point(0)).for_each(|(x, end)| *x = end);
         DRAWING.count(walking.chains.work());
         Some(work + walking.chains.work())

@@ -6,7 +6,7 @@ use shiftbench_base::lanes::{LANES, Lanes, add_scaled};
 use shiftbench_base::simd::{Aligned, Simd, dispatch};
 use shiftbench_base::{Resource, Result, Seed, SimdLevel, Work};
 use shiftbench_polytope::internal::{
-    AffineFrame, Annealer, CellId, Chains, Paraboloid, Target, integrate_each,
+    AffineFrame, CellId, Chains, HitAndRun, Paraboloid, Target, Walker, integrate_each,
 };
 use shiftbench_polytope::{Body, IntegrateOptions};
 
@@ -139,7 +139,7 @@ pub(super) struct Walking<'a> {
 
 impl<'a> Walking<'a> {
     /// `count` chains, at most a block of them, at the cell's centre.
-    pub fn new(walker: &'a dyn Annealer, count: usize, seed: Seed) -> Self {
+    pub fn new(walker: &'a HitAndRun, count: usize, seed: Seed) -> Self {
         let frame = &walker.target().frame;
         Self { frame, chains: walker.start(&vec![0.0; count * frame.dimension()], seed, 0), count }
     }

@@ -55,7 +55,7 @@ impl Cells {
         SCORING.run_counting(work, |work| {
             let mut strata =
                 parallel::map(walkers.iter().enumerate(), |(index, (mass, walker))| {
-                    Stratum::new(*mass, self.burnt_in(&**walker, seed.index(index)))
+                    Stratum::new(*mass, self.burnt_in(walker, seed.index(index)))
                 });
             let scores = self.score(&mut strata, payoff);
             // This also frees the chains in parallel.

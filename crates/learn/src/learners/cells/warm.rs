@@ -8,7 +8,7 @@ use nalgebra::{DMatrix, DVector};
 use shiftbench_base::lanes::{LANES, Lanes};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::{Culprit, Result, Seed, SimdLevel, Work, parallel};
-use shiftbench_polytope::internal::{AffineFrame, Annealer};
+use shiftbench_polytope::internal::{AffineFrame, HitAndRun, Walker};
 
 use super::limits::Size;
 use super::part::{Part, error_of, integrate, located, variance_of};
@@ -152,10 +152,10 @@ impl Cells {
         let mut preparing = Work::default();
         let walker = self.walker(part, &mut preparing)?;
         let (sample, walking) = if part.effective() < LEAST_TO_RESAMPLE {
-            let mut walking = self.burnt_in(&*walker, seed);
+            let mut walking = self.burnt_in(&walker, seed);
             (walking.points(count, self.thinning()), walking.chains.work())
         } else {
-            self.resample_and_move(&part.sample, &*walker, count, seed)?
+            self.resample_and_move(&part.sample, &walker, count, seed)?
         };
         REWEIGHTING.count(walking);
         // The integral is as well known as it was, whatever the number of points.
@@ -173,7 +173,7 @@ impl Cells {
     fn resample_and_move(
         &self,
         sample: &WeightedPoints,
-        walker: &dyn Annealer,
+        walker: &HitAndRun,
         count: usize,
         seed: Seed,
     ) -> Result<(WeightedPoints, Work)> {

@@ -15,7 +15,6 @@ use std::str::FromStr;
 use shiftbench_base::simd::Aligned;
 use shiftbench_base::{Error, Result, Seed, SimdLevel, Work, ensure, invalid};
 
-pub use Walker as Annealer;
 pub(crate) use billiard::Billiard;
 pub(super) use pieces::Piece;
 
@@ -208,11 +207,6 @@ impl Walker for HitAndRun {
     fn start(&self, points: &[f64], seed: Seed, first: usize) -> Box<dyn Chains + '_> {
         self.start_tempered(points, seed, first)
     }
-}
-
-/// The hit-and-run walk of this name, with `Auto` meaning the coordinate one.
-pub fn hit_and_run(walk: Walk, target: Target, simd: SimdLevel) -> Result<Box<dyn Walker>> {
-    Ok(Box::new(HitAndRun::new(walk, target, simd)?))
 }
 
 /// Points that come end to end, as a row for each axis and a lane for each point. Any spare lanes
