@@ -91,7 +91,8 @@ pub fn particles_against_baseline() {
         let learn = |program: &Path| {
             let mut command = Command::new(program);
             let began = Instant::now();
-            command.arg("learn").arg(file.path()).args(["--no-optimum", "--threads=1", "--json"]);
+            command.arg("learn").arg(file.path()).arg("--engine=particles");
+            command.args(["--no-optimum", "--threads=1", "--json"]);
             let answer: Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
             let ends = [0, 1].map(|end| answer["expected_payoff_interval"][end].as_f64().unwrap());
             (began.elapsed().as_secs_f64(), format!("[{:.2}, {:.2}]", ends[0], ends[1]))
@@ -100,7 +101,7 @@ pub fn particles_against_baseline() {
         let (new, new_interval) = learn(OURS.as_ref());
         println!(
             "particles on {workload}, d = 100, T = 256, against the baseline: {new:.1} s against \
-             {old:.1} s, {:.0} times as fast; expected payoff {new_interval} against {old_interval}",
+             {old:.1} s, {:.2} times as fast; expected payoff {new_interval} against {old_interval}",
             old / new
         );
     }

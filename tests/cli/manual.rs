@@ -1,6 +1,7 @@
-//! The examples in the manual and in the help.
+//! The examples and the links in the manual, and the examples in the help.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use crate::Sandbox;
 
@@ -73,11 +74,42 @@ fn an_excerpt_may_leave_text_out_but_not_change_it() {
     assert!(!is_excerpt("0.00 … holds", printed));
 }
 
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let manual = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    manual.chain([root.join("README.md")])
+}
+
+/// The name by which a link refers to a heading, as GitHub forms it.
+fn anchor_of(heading: &str) -> String {
+    let is_dropped = |c: char| !c.is_alphanumeric() && !" -_".contains(c);
+    heading.trim_start_matches('#').trim().to_lowercase().replace(is_dropped, "").replace(' ', "-")
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file_or_a_heading() {
+    let mut count = 0;
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists(), "{page:?} links to {link}");
+            if !anchor.is_empty() {
+                let target = fs::read_to_string(target).unwrap();
+                let mut headings = target.lines().filter(|line| line.starts_with('#'));
+                assert!(headings.any(|line| anchor_of(line) == anchor), "{page:?} links to {link}");
+            }
+            count += 1;
+        }
+    }
+    assert!(count > 100);
+}
+
 #[test]
 fn the_manuals_examples_run_and_print_what_it_shows() {
-    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.chain([root.join("README.md")]).map(|path| fs::read_to_string(path).unwrap());
+    let pages = pages().map(|path| fs::read_to_string(path).unwrap());
     let tested: Vec<Tested> = pages.map(|page| follow(&page, false)).collect();
     assert!(tested.iter().map(|page| page.commands).sum::<usize>() > 10);
     assert!(tested.iter().map(|page| page.outputs).sum::<usize>() > 5);
