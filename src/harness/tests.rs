@@ -21,7 +21,7 @@ fn fuzzed_studies_never_panic() {
         let mut study = Study::parse(text)?;
         study.declare(&registry)?;
         study.validate(&registry, Path::new(""))?;
-        Ok(Shard::deal(&study, &study.groups(), 3))
+        Ok(study.plan(3).len())
     });
 }
 

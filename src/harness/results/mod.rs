@@ -18,7 +18,6 @@ pub(super) use manifest::Build;
 pub(crate) use manifest::{Interference, Manifest};
 pub(super) use record::Measures;
 pub(crate) use record::Record;
-pub(super) use run::Due;
 pub(crate) use run::Run;
 pub(crate) use saving::{check_outputs, save, save_with};
 pub(crate) use shiftbench_growth::internal::{Status, format_number};

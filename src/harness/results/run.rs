@@ -12,7 +12,7 @@ use shiftbench_growth::internal::{MANIFEST, Search, TRIALS, csv_of};
 
 use super::record::{self, Columns, Record};
 use super::{Manifest, save};
-use crate::harness::study::{BUILD, Experiment, Setting, SettingGroup, Shard};
+use crate::harness::study::{BUILD, Due};
 use crate::harness::subjects::measure::COMMON;
 
 #[derive(Clone)]
@@ -21,19 +21,6 @@ pub(crate) struct Run {
     pub records: Vec<Record>,
     /// The columns of measures, even those that no trial has filled.
     pub measures: Vec<String>,
-}
-
-/// A setting of which a run still lacks some trials.
-pub(crate) struct Due<'a> {
-    pub experiment: &'a Experiment,
-    pub setting: Setting,
-    /// The place of its [`SettingGroup`], and that group's guess.
-    pub group: usize,
-    pub guess: f64,
-    /// Whether it has had no trial yet.
-    pub is_untried: bool,
-    /// The repetitions that are lacking, each with its shard.
-    pub trials: Vec<(usize, usize)>,
 }
 
 impl Run {
@@ -121,20 +108,14 @@ impl Run {
             let repetitions = group.iter().map(|record| record.repetition);
             done.entry(group[0].setting.to_string()).or_default().extend(repetitions);
         }
-        let groups = study.groups();
-        let dealt = Shard::deal(study, &groups, self.manifest.shard_count().unwrap_or(1));
-        let mut backlog = Vec::new();
-        for (group, SettingGroup { experiment, competitors, guess }) in (0..).zip(groups) {
-            for setting in competitors {
-                let done = done.get(&setting.to_string());
-                let is_due = |&(repetition, owner): &(usize, usize)| {
-                    shard.is_none_or(|shard| shard.index == owner)
-                        && !done.is_some_and(|done| done.contains(&repetition))
-                };
-                let trials = (1..).zip(dealt[group].iter().copied()).filter(is_due).collect();
-                let is_untried = done.is_none();
-                backlog.push(Due { experiment, setting, group, guess, is_untried, trials });
-            }
+        let mut backlog = study.plan(self.manifest.shard_count().unwrap_or(1));
+        for due in &mut backlog {
+            let done = done.get(&due.setting.to_string());
+            due.is_untried = done.is_none();
+            due.trials.retain(|(repetition, owner)| {
+                shard.is_none_or(|shard| shard.index == *owner)
+                    && !done.is_some_and(|done| done.contains(repetition))
+            });
         }
         backlog.retain(|due| !due.trials.is_empty());
         backlog

@@ -13,8 +13,8 @@ use std::time::Duration;
 use itertools::Itertools;
 use shiftbench_base::sorting::sorted_by;
 
-use crate::harness::results::{Due, Run, Status};
-use crate::harness::study::{Setting, Study};
+use crate::harness::results::{Run, Status};
+use crate::harness::study::{Due, Setting, Study};
 
 /// Trials are handed out together until they are expected to take this long. Passing them to the
 /// worker and back takes up to 0.2 ms, which is then a small share.

@@ -8,7 +8,7 @@ use shiftbench_base::{Result, ensure};
 use super::ELAPSED;
 use super::schedule::{Next, Schedule};
 use crate::harness::results::{Durations, Run};
-use crate::harness::study::{Setting, Shard};
+use crate::harness::study::Setting;
 
 /// A study's trials with their measured costs.
 pub(crate) struct ScheduleSimulation {
@@ -50,13 +50,10 @@ impl ScheduleSimulation {
 
     /// The seconds of each trial, with the shard that it falls to.
     pub fn trials(&self, shards: usize) -> Vec<(usize, f64)> {
-        let study = &self.plan.manifest.study;
         let mut trials = Vec::new();
-        let groups = study.groups();
-        for (group, owners) in groups.iter().zip(Shard::deal(study, &groups, shards)) {
-            for setting in &group.competitors {
-                let costs = (1..).map(|repetition| self.cost(setting, repetition));
-                trials.extend(owners.iter().copied().zip(costs));
+        for due in self.plan.manifest.study.plan(shards) {
+            for (repetition, shard) in due.trials {
+                trials.push((shard, self.cost(&due.setting, repetition)));
             }
         }
         trials
@@ -64,7 +61,9 @@ impl ScheduleSimulation {
 
     /// The seconds until the last of this many shards, each on one core, ends.
     pub fn on_shards(&self, count: usize) -> f64 {
-        self.trials(count).into_iter().into_grouping_map().sum().into_values().fold(0.0, f64::max)
+        let mut loads = vec![0.0; count];
+        self.trials(count).into_iter().for_each(|(shard, seconds)| loads[shard - 1] += seconds);
+        loads.into_iter().fold(0.0, f64::max)
     }
 
     /// The seconds that the real schedule takes on this many cores, if they do not slow each other.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use shiftbench_base::{Params, Seed, Value};
 use shiftbench_learn::Workload;
 
-use super::{BUILD, Experiment, JointModel, Study};
+use super::{BUILD, Experiment, JointModel, Shard, Study};
 
 /// One point of an experiment's grid. A trial is a setting and a repetition.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,19 +20,26 @@ pub(crate) struct Setting {
     pub params: Params,
 }
 
-/// The settings that differ only in their subject and their build: competing subjects on the same
-/// inputs.
-pub(crate) struct SettingGroup<'a> {
+/// A setting, and the trials of it that are still to be run.
+pub(crate) struct Due<'a> {
     pub experiment: &'a Experiment,
-    pub competitors: Vec<Setting>,
-    /// What one of its trials is expected to cost: in seconds if an earlier run predicts that, and
-    /// otherwise as a share of its experiment's most expensive trial.
+    pub setting: Setting,
+    /// The same for settings that differ only in their subject and their build: competing subjects
+    /// on the same inputs.
+    pub group: usize,
+    /// What a trial of that group is expected to cost: in seconds if an earlier run predicts that,
+    /// and otherwise as a share of its experiment's most expensive trial.
     pub guess: f64,
+    /// Whether it has had no trial yet.
+    pub is_untried: bool,
+    /// The repetitions, each with its shard.
+    pub trials: Vec<(usize, usize)>,
 }
 
 impl Study {
-    pub fn groups(&self) -> Vec<SettingGroup<'_>> {
-        let mut groups = Vec::new();
+    /// All its trials, dealt to this many shards. The settings of a group are neighbours.
+    pub fn plan(&self, shards: usize) -> Vec<Due<'_>> {
+        let mut plan = Vec::new();
         for experiment in &self.experiments {
             let sizes = &self.roles_of(&experiment.name).sizes;
             let all = experiment.competitors();
@@ -44,10 +51,15 @@ impl Study {
                     predicted.sum::<Option<f64>>().map(|total| total / competitors.len() as f64);
                 // No trial is free, however small.
                 let guess = predicted.unwrap_or(competitors[0].cost(sizes) / greatest + 1e-3);
-                groups.push(SettingGroup { experiment, competitors, guess });
+                let group = plan.len();
+                for setting in competitors {
+                    let trials = Vec::new();
+                    plan.push(Due { experiment, setting, group, guess, is_untried: true, trials });
+                }
             }
         }
-        groups
+        Shard::deal(self, &mut plan, shards);
+        plan
     }
 
     /// The series that a setting belongs to: itself less these sizes and all that is computed.

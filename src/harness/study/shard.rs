@@ -8,7 +8,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::sorting::sorted_by;
 
-use super::{SettingGroup, Study};
+use super::{Due, Study};
 
 /// One of `count` parts of a study, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,25 +20,23 @@ pub(crate) struct Shard {
 impl Shard {
     pub const MAX_COUNT: usize = 100_000;
 
-    /// For each group, the shard of each of its repetitions.
+    /// Gives each setting of a plan its repetitions, and each of those a shard.
     ///
     /// The most expensive goes to the shard with the least so far. Competing subjects stay
     /// together, so that they are compared on one machine, and a group's repetitions are spread, so
     /// that a bad guess at its cost burdens many shards a little.
-    pub fn deal(study: &Study, groups: &[SettingGroup<'_>], count: usize) -> Vec<Vec<usize>> {
-        let cost =
-            |group: &SettingGroup<'_>| (1e6 * group.guess) as u64 * group.competitors.len() as u64;
+    pub(super) fn deal(study: &Study, plan: &mut [Due<'_>], count: usize) {
+        let cost = |group: &[Due<'_>]| (1e6 * group[0].guess) as u64 * group.len() as u64;
         let mut loads: BinaryHeap<_> =
             (1..=count.clamp(1, Self::MAX_COUNT)).map(|index| Reverse((0, index))).collect();
-        let mut dealt = vec![Vec::new(); groups.len()];
-        for (at, group) in sorted_by(groups.iter().enumerate(), |(_, own)| -(cost(own) as f64)) {
-            for _ in 0..study.repetitions_of(group.experiment) {
+        let groups = plan.chunk_by_mut(|a, b| a.group == b.group);
+        for group in sorted_by(groups, |group| -(cost(group) as f64)) {
+            for repetition in 1..=study.repetitions_of(group[0].experiment) {
                 let Reverse((load, index)) = &mut *loads.peek_mut().expect("there is a shard");
                 *load += cost(group);
-                dealt[at].push(*index);
+                group.iter_mut().for_each(|due| due.trials.push((repetition, *index)));
             }
         }
-        dealt
     }
 
     pub fn folder(&self) -> String {
@@ -76,6 +74,7 @@ mod tests {
                     workload = 'random-steps'\nparams.T = [100, 200, 300, 600]";
         let mut study = Study::parse(text).unwrap();
         study.declare(&crate::harness::Registry::default()).unwrap();
-        assert_eq!(Shard::deal(&study, &study.groups(), 2), [[2], [2], [2], [1]]);
+        let dealt = Vec::from_iter(study.plan(2).into_iter().map(|due| due.trials));
+        assert_eq!(dealt, [[(1, 2)], [(1, 2)], [(1, 2)], [(1, 1)]]);
     }
 }
