@@ -1,9 +1,13 @@
 //! What each figure shows.
 
+use std::path::Path;
+
 use itertools::Itertools;
 use shiftbench_base::{Result, parallel};
 use shiftbench_growth::internal::{DegreeTest, quantity, size_text};
 use shiftbench_growth::{Estimate, Law, Series, Verdict};
+use shiftbench_learn::Stream;
+use shiftbench_learn::payoff::Dispersion;
 
 use super::frontier::Contest;
 use super::judgement::Judgement;
@@ -35,7 +39,7 @@ pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
     Ok(parallel::try_map(&charts, Chart::render)?.into_iter().flatten().collect())
 }
 
-fn judged(run: &Run, judgement: &Judgement) -> Chart<'static> {
+fn judged(run: &Run, judgement: &Judgement) -> Chart {
     let Judgement { claim, measure, evidence, .. } = judgement;
     // These rules are judged on no law. One that is fitted to times describes only the caches.
     let has_law = !matches!(claim.rule, Criterion::KeepsPaceWith(_) | Criterion::AffineIn(_));
@@ -99,7 +103,7 @@ fn tested(series: &Series, test: &DegreeTest) -> Trace {
     trace.with_curve(sizes, &|size| model.predict(size).mean)
 }
 
-fn listed(run: &Run, figure: &Figure) -> Result<Chart<'static>> {
+fn listed(run: &Run, figure: &Figure) -> Result<Chart> {
     let study = &run.manifest.study;
     let Figure { experiment, x, .. } = figure;
     let parameter_axis = |name: &str| Axis::from(study.label_of(experiment, name));
@@ -149,7 +153,7 @@ fn describe_range(traces: &[Trace], unit: &str) -> String {
     format!("ranges from {} to {}", quantity(least, unit), quantity(most, unit))
 }
 
-fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
+fn speed_up(scalings: &[Scaling]) -> Chart {
     let trace = |scaling: &Scaling| {
         let mut trace = Trace::new(&scaling.label, scaling.speed_ups.clone());
         let Some(law) = scaling.amdahl else { return trace };
@@ -167,6 +171,32 @@ fn speed_up(scalings: &[Scaling]) -> Chart<'static> {
         subtitle: "Speed-up over the fewest threads, with Amdahl's law".into(),
         panels: Panel::only("threads".into(), "speed-up".into(), drawing),
     }
+}
+
+pub(crate) fn draw_dispersion(stream: &Stream, measured: &Dispersion, to: &Path) -> Result<()> {
+    let trace = |label: &str, height: &dyn Fn(f64, usize) -> f64| {
+        let point = |&(radius, count): &(f64, usize)| {
+            (radius, Estimate { mean: height(radius, count), interval: None })
+        };
+        let points = measured.counts.iter().map(point).filter(|(_, at)| at.mean >= 1.0).collect();
+        Trace::new(label, points)
+    };
+    let even = stream.rounds() as f64 / stream.radius();
+    let traces = vec![
+        trace(if measured.is_exact { "exact" } else { "sampled" }, &|_, count| count as f64),
+        trace("εT/R: one even cut a round", &|radius, _| even * radius),
+    ];
+    let chart = Chart {
+        id: "dispersion".into(),
+        title: format!("Dispersion: β ≈ {:.2}", measured.beta),
+        subtitle: "A curve that levels off shows jumps that crowd together".into(),
+        panels: Panel::only(
+            "radius, ε".into(),
+            "most rounds with a jump in one ball".into(),
+            Drawing::Lines { traces, is_log: true },
+        ),
+    };
+    chart.save(to)
 }
 
 fn means(series: &Series, is_cost: bool) -> Trace {

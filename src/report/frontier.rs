@@ -121,7 +121,7 @@ impl<'a> Contest<'a> {
 
     /// One frontier's cost of the goal against its sizes. With only one size, there is also a chart
     /// of the error against the cost at each value of it.
-    pub(super) fn charts(run: &Run, all: &[Self]) -> Vec<Chart<'static>> {
+    pub(super) fn charts(run: &Run, all: &[Self]) -> Vec<Chart> {
         let Frontier { id, about, experiments, by, error, goal, .. } = all[0].frontier;
         let study = &run.manifest.study;
         let axis =

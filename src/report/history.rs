@@ -196,7 +196,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Each commit's cost over the oldest's, with a panel for each measure that changed.
-    pub(super) fn chart(&self) -> Option<Chart<'static>> {
+    pub(super) fn chart(&self) -> Option<Chart> {
         let overall = self.overall?;
         let oldest = overall.ends[0];
         let largest = largest_first(&self.changes).into_iter().take(MAX_CHANGES_DRAWN);

@@ -17,7 +17,6 @@ mod profile;
 mod ranking;
 mod scaling;
 mod series;
-mod stream_figures;
 mod tables;
 mod text_table;
 
@@ -27,12 +26,13 @@ pub(crate) use answer::{Answer, Standing};
 pub(crate) use comparison::{Comparison, Side};
 use document::Document;
 pub(crate) use document::comparison_as_markdown;
+pub(crate) use figures::draw_dispersion;
 pub(crate) use findings::Findings;
 pub(crate) use history::Timeline;
 pub(crate) use judgement::next_grid;
 pub(crate) use model_figures::draw_model;
 pub(crate) use models::test_result;
-pub(crate) use stream_figures::{draw_dispersion, draw_game};
+pub(crate) use plot::draw_game;
 use text_table::Columns;
 pub(crate) use text_table::TextTable;
 

@@ -32,7 +32,7 @@ pub(crate) fn draw_model(
 }
 
 impl Modelled<'_> {
-    pub(super) fn chart(&self) -> Option<Chart<'static>> {
+    pub(super) fn chart(&self) -> Option<Chart> {
         let model = self.model.as_ref().ok()?;
         let title = match self.worst_forecast() {
             Some(worst) => {
@@ -64,7 +64,7 @@ fn panels(
     name: &str,
     unit: &str,
     forecasts: &[Forecast],
-) -> Vec<Panel<'static>> {
+) -> Vec<Panel> {
     let groups = series.by_sizes().into_iter();
     let means = groups.filter_map(|(sizes, costs)| Some((sizes, Estimate::of_cost(&costs)?)));
     let means = means.collect_vec();

@@ -1,12 +1,17 @@
 //! Drawings in which a colour stands for a number.
 
+use std::path::Path;
+
 use itertools::Itertools;
 use kuva::prelude::*;
 use kuva::render::render::Scene;
+use shiftbench_base::Result;
 use shiftbench_learn::hindsight::Stretch;
 use shiftbench_learn::internal::DensityTrace;
 
-use super::{Axis, Drawn, HEIGHT, Trace, WIDTH, colour, printable};
+use super::{
+    Axis, Drawn, HEIGHT, TEXT_MARGIN, Trace, WIDTH, colour, printable, save_scene, text, titled,
+};
 
 /// The round numbers in a factor of ten. A colour scale puts them one unit apart, which is nearly
 /// logarithmic, because the crate puts its ticks at round numbers of units.
@@ -54,7 +59,34 @@ pub(super) fn heat_map(rows: &[Trace], legend: &Axis) -> Option<Drawn> {
     Some((plots, layout))
 }
 
-pub(super) fn game(density_trace: &DensityTrace, path: &[Stretch]) -> Drawn {
+/// The crate gives a heat map's colour bar no label, whatever its legend says.
+pub(super) fn label_bar(scene: &mut Scene, label: &str) {
+    scene.width += TEXT_MARGIN;
+    let place = (scene.width - TEXT_MARGIN / 2.0, HEIGHT / 2.0);
+    scene.add(text(label, place, Some(-90.0)));
+}
+
+/// A density over time, under the points played and the best path, and a panel of the regret.
+pub(crate) fn draw_game(
+    title: String,
+    density_trace: &DensityTrace,
+    path: &[Stretch],
+    regrets: Option<&[f64]>,
+    to: &Path,
+) -> Result<()> {
+    let best = if path.is_empty() { "" } else { ", and the best path found in red" };
+    let subtitle = format!("The density, with points played in white{best}");
+    let (plots, layout) = game(density_trace, path);
+    let layout = titled(layout.with_x_label("round").with_y_label("x1"), &title, &subtitle);
+    let mut scene = match regrets {
+        Some(regrets) => above_regret((plots, layout), regrets),
+        None => render_multiple(plots, layout),
+    };
+    label_bar(&mut scene, "density, as a multiple of uniform");
+    save_scene(&scene, "game", to)
+}
+
+fn game(density_trace: &DensityTrace, path: &[Stretch]) -> Drawn {
     let (low, high) = density_trace.extent;
     let rounds = density_trace.rounds as f64;
     // Below a tenth of uniform, a histogram of a few thousand draws is only noise.
@@ -83,7 +115,7 @@ pub(super) fn game(density_trace: &DensityTrace, path: &[Stretch]) -> Drawn {
 }
 
 /// A game's picture, above a panel of its cumulative regret.
-pub(super) fn above_regret((game, game_layout): Drawn, regrets: &[f64]) -> Scene {
+fn above_regret((game, game_layout): Drawn, regrets: &[f64]) -> Scene {
     let rounds = regrets.len();
     // Counting back from the last round keeps it, and with it the whole game's regret.
     let shown = (1..=rounds).rev().step_by(rounds.div_ceil(1000));

@@ -12,10 +12,9 @@ use kuva::backend::svg::SvgBackend;
 use kuva::prelude::*;
 use kuva::render::render::{Primitive, Scene, TextAnchor};
 use shiftbench_base::{Result, invalid};
-use shiftbench_learn::hindsight::Stretch;
-use shiftbench_learn::internal::DensityTrace;
 
 pub(super) use self::axis::Axis;
+pub(crate) use self::colour_maps::draw_game;
 pub(super) use self::lines::Trace;
 pub(super) use self::shares::Layer;
 use crate::harness::save;
@@ -35,25 +34,25 @@ const SUBTITLE_LENGTH: usize = 92;
 /// The room for a line of text that is added at an edge.
 const TEXT_MARGIN: f64 = 24.0;
 
-pub(super) struct Chart<'a> {
+pub(super) struct Chart {
     /// The name of its files.
     pub id: String,
     /// What it shows, as a finding.
     pub title: String,
     pub subtitle: String,
     /// They stand side by side.
-    pub panels: Vec<Panel<'a>>,
+    pub panels: Vec<Panel>,
 }
 
-pub(super) struct Panel<'a> {
+pub(super) struct Panel {
     /// What sets it apart from the chart's other panels.
     pub heading: String,
     pub x_axis: Axis,
     pub y_axis: Axis,
-    pub drawing: Drawing<'a>,
+    pub drawing: Drawing,
 }
 
-pub(super) enum Drawing<'a> {
+pub(super) enum Drawing {
     /// The horizontal axis is logarithmic if its values are positive, and the vertical one may be.
     Lines { traces: Vec<Trace>, is_log: bool },
     /// The same on two linear axes.
@@ -62,8 +61,6 @@ pub(super) enum Drawing<'a> {
     Shares { sizes: Vec<String>, layers: Vec<Layer> },
     /// A row of tiles for each trace, coloured by the mean.
     Heat { rows: Vec<Trace>, legend: Axis },
-    /// A density over time, under the points played and the best path, and a panel of the regret.
-    Game { density_trace: &'a DensityTrace, path: &'a [Stretch], regrets: Option<&'a [f64]> },
 }
 
 pub(super) struct Picture {
@@ -76,9 +73,9 @@ pub(super) struct Picture {
 /// What the plotting crate needs to draw one panel.
 type Drawn = (Vec<Plot>, Layout);
 
-impl<'a> Panel<'a> {
+impl Panel {
     /// The panels of a chart that has only one.
-    pub fn only(x_axis: Axis, y_axis: Axis, drawing: Drawing<'a>) -> Vec<Self> {
+    pub fn only(x_axis: Axis, y_axis: Axis, drawing: Drawing) -> Vec<Self> {
         vec![Self { heading: String::new(), x_axis, y_axis, drawing }]
     }
 
@@ -100,57 +97,32 @@ impl<'a> Panel<'a> {
             Drawing::Timeline(_) => lines([false, false])?,
             Drawing::Shares { sizes, layers } => shares::draw(sizes, layers)?,
             Drawing::Heat { rows, legend } => colour_maps::heat_map(rows, legend)?,
-            Drawing::Game { density_trace, path, .. } => colour_maps::game(density_trace, path),
         };
         let [x_label, y_label] = [&self.x_axis, &self.y_axis].map(|axis| printable(&axis.label));
         Some((plots, layout.with_x_label(x_label).with_y_label(y_label)))
     }
 }
 
-impl Chart<'_> {
+impl Chart {
     /// `None` if there is nothing to draw.
     pub fn render(&self) -> Result<Option<Picture>> {
-        let scene = match &self.panels[..] {
-            [panel] => self.alone(panel),
-            _ => self.side_by_side(),
-        };
-        let Some(scene) = scene else { return Ok(None) };
-        let png = PngBackend::new().with_scale(1.5).render_scene(&scene);
-        let png = png.map_err(|why| invalid!("cannot draw `{}`: {why}", self.id))?;
+        let Some(scene) = self.scene() else { return Ok(None) };
         let svg = SvgBackend.render_scene(&scene);
+        let png = png_of(&scene, &self.id)?;
         Ok(Some(Picture { id: self.id.clone(), title: self.title.clone(), svg, png }))
     }
 
-    /// Writes a PNG if the path asks for one, and otherwise an SVG.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let Picture { svg, png, .. } = self.render()?.ok_or_else(|| invalid!("nothing to draw"))?;
-        let is_png =
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
-        save(path, if is_png { png } else { svg.into_bytes() })
+        save_scene(&self.scene().ok_or_else(|| invalid!("nothing to draw"))?, &self.id, path)
     }
 
-    fn alone(&self, panel: &Panel) -> Option<Scene> {
+    fn scene(&self) -> Option<Scene> {
+        let [panel] = &self.panels[..] else { return self.side_by_side() };
         let (plots, layout) = panel.draw(&self.panels)?;
-        let layout = (layout.with_width(WIDTH).with_height(HEIGHT))
-            .with_title(printable(&self.title))
-            .with_title_wrap(TITLE_LENGTH)
-            .with_subtitle(printable(&self.subtitle))
-            .with_subtitle_wrap(SUBTITLE_LENGTH);
-        let mut scene = match panel.drawing {
-            Drawing::Game { regrets: Some(regrets), .. } => {
-                colour_maps::above_regret((plots, layout), regrets)
-            }
-            _ => render_multiple(plots, layout),
-        };
-        // The crate gives a heat map's colour bar no label, whatever its legend says.
-        let colours = match &panel.drawing {
-            Drawing::Heat { legend, .. } => &legend.label,
-            Drawing::Game { .. } => "density, as a multiple of uniform",
-            _ => return Some(scene),
-        };
-        scene.width += TEXT_MARGIN;
-        let place = (scene.width - TEXT_MARGIN / 2.0, HEIGHT / 2.0);
-        scene.add(text(colours, place, Some(-90.0)));
+        let mut scene = render_multiple(plots, titled(layout, &self.title, &self.subtitle));
+        if let Drawing::Heat { legend, .. } = &panel.drawing {
+            colour_maps::label_bar(&mut scene, &legend.label);
+        }
         Some(scene)
     }
 
@@ -177,6 +149,26 @@ impl Chart<'_> {
         scene.add(text(&self.subtitle, place, None));
         Some(scene)
     }
+}
+
+/// The layout of a panel that stands alone.
+fn titled(layout: Layout, title: &str, subtitle: &str) -> Layout {
+    (layout.with_width(WIDTH).with_height(HEIGHT))
+        .with_title(printable(title))
+        .with_title_wrap(TITLE_LENGTH)
+        .with_subtitle(printable(subtitle))
+        .with_subtitle_wrap(SUBTITLE_LENGTH)
+}
+
+fn png_of(scene: &Scene, id: &str) -> Result<Vec<u8>> {
+    let png = PngBackend::new().with_scale(1.5).render_scene(scene);
+    png.map_err(|why| invalid!("cannot draw `{id}`: {why}"))
+}
+
+/// Writes a PNG if the path asks for one, and otherwise an SVG.
+fn save_scene(scene: &Scene, id: &str, path: &Path) -> Result<()> {
+    let is_png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
+    save(path, if is_png { png_of(scene, id)? } else { SvgBackend.render_scene(scene).into() })
 }
 
 fn text(content: &str, (x, y): (f64, f64), rotate: Option<f64>) -> Primitive {

@@ -212,7 +212,7 @@ impl<'a> Profiled<'a> {
         table.finish()
     }
 
-    pub(super) fn chart(&self) -> Chart<'static> {
+    pub(super) fn chart(&self) -> Chart {
         let panel = |split: &Split| Panel {
             heading: format!("The {}, and how each phase grows", split.measure.name),
             x_axis: self.size_label.into(),
@@ -285,7 +285,7 @@ impl<'a> Split<'a> {
     }
 
     /// A bar for each size, with a layer for each part.
-    fn drawing(&self) -> Drawing<'static> {
+    fn drawing(&self) -> Drawing {
         let predicted = self.request.predict.map(|size| format!("{} (predicted)", size_text(size)));
         let sizes = self.sizes.iter().map(|&size| size_text(size)).chain(predicted).collect_vec();
         let layer = |part: &Part| {
