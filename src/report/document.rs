@@ -17,7 +17,7 @@ use super::profile::Profiled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
 use super::{Comparison, Findings, TextTable, tables};
-use crate::harness::{Folders, Run, file_stem};
+use crate::harness::{Folders, Run, file_stem, save};
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -74,13 +74,11 @@ impl<'a> Document<'a> {
         Self { findings, key_pictures, models, verdicts, pictures, sections: sections(findings) }
     }
 
-    pub fn html(&self) -> Result<String> {
-        render(self)
-    }
-
-    pub fn markdown(&self, folders: &Folders) -> Result<String> {
+    pub fn save(&self, folders: &Folders) -> Result<()> {
         let plots = pathdiff::diff_paths(absolute(&folders.plots)?, absolute(&folders.results)?);
-        render(&Markdown { page: self, plots: plots.unwrap_or_default().to_string_lossy().into() })
+        let plots = plots.unwrap_or_default().to_string_lossy().into();
+        save(&folders.results.join("report.html"), render(self)?)?;
+        save(&folders.results.join("report.md"), render(&Markdown { page: self, plots })?)
     }
 }
 

@@ -7,7 +7,7 @@ use shiftbench_growth::Estimate;
 use shiftbench_growth::internal::{Pairs, duration, quantity, ranged, seconds_in};
 use statrs::statistics::{Data, Median};
 
-use super::{Columns, TextTable};
+use super::{Columns, TextTable, in_groups};
 use crate::harness::{INSTRUCTIONS, PEAK_BYTES, Record, Run, Status};
 
 pub(super) fn values_of(trials: &[Record], measure: &str) -> Vec<f64> {
@@ -18,30 +18,30 @@ pub(super) fn mean_of(trials: &[Record], measure: &str) -> Option<Estimate> {
     Estimate::of_cost(&values_of(trials, measure))
 }
 
-/// A table for people, whose rows start with the setting of some trial.
-fn table_of<'a, T: Copy>(items: impl Iterator<Item = T>, trial: fn(T) -> &'a Record) -> Columns<T> {
-    let mut table = Columns::of_first(items);
+/// The start of a table with a row for each group of trials, which names their setting.
+pub(super) fn with_settings(table: Columns<&[Record]>) -> Columns<&[Record]> {
     table
-        .text("experiment", |item| &trial(item).setting.experiment)
-        .text("subject", |item| &trial(item).setting.subject)
-        .text("workload", |item| &trial(item).setting.workload)
-        .text("parameters", |item| &trial(item).setting.params);
-    table
+        .text("experiment", |trials| &trials[0].setting.experiment)
+        .text("subject", |trials| &trials[0].setting.subject)
+        .text("workload", |trials| &trials[0].setting.workload)
+}
+
+/// The same for people, with all the parameters in one column.
+fn table_of<'a>(groups: impl Iterator<Item = &'a [Record]>) -> Columns<&'a [Record]> {
+    with_settings(Columns::of_first(groups)).text("parameters", |trials| &trials[0].setting.params)
 }
 
 pub(super) fn means(run: &Run) -> TextTable {
     let study = &run.manifest.study;
-    let drawn = study.figures.iter().map(|figure| figure.measure.as_str());
-    let of_commands = ["wall_seconds", PEAK_BYTES.name, INSTRUCTIONS.name]
-        .into_iter()
-        .filter(|_| !study.commands.is_empty());
-    let is_filled = |name: &&str| run.records.iter().any(|record| record.sound(name).is_some());
-    let mut table = table_of(run.by_setting(), |trials| &trials[0]);
-    table.text("per", |trials| &trials[0].unit);
-    for name in
-        ["time", "work"].into_iter().chain(of_commands).chain(drawn).unique().filter(is_filled)
-    {
-        table.optional(name, |trials| {
+    let mut names = vec!["time", "work"];
+    if !study.commands.is_empty() {
+        names.extend(["wall_seconds", PEAK_BYTES.name, INSTRUCTIONS.name]);
+    }
+    names.extend(study.figures.iter().map(|figure| figure.measure.as_str()));
+    names.retain(|name| run.records.iter().any(|record| record.sound(name).is_some()));
+    let mut table = table_of(run.by_setting()).text("per", |trials| &trials[0].unit);
+    for name in names.into_iter().unique() {
+        table = table.optional(name, |trials| {
             let unit = study.measure(&trials[0].setting.experiment, name).unit;
             let show = |value| quantity(value, if seconds_in(unit).is_some() { unit } else { "" });
             let Estimate { mean, interval } = mean_of(trials, name)?;
@@ -55,7 +55,7 @@ pub(super) fn means(run: &Run) -> TextTable {
 pub(super) fn latencies(run: &Run) -> TextTable {
     let median = |trials, name| duration(1e-9 * Data::new(values_of(trials, name)).median());
     let longest = |trials| values_of(trials, "max_ns").into_iter().reduce(f64::max);
-    table_of(run.by_setting().filter(|&trials| longest(trials).is_some()), |trials| &trials[0])
+    table_of(run.by_setting().filter(|&trials| longest(trials).is_some()))
         .text("median", |trials| median(trials, "p50_ns"))
         .text("99%", |trials| median(trials, "p99_ns"))
         .text("99.9%", |trials| median(trials, "p999_ns"))
@@ -64,15 +64,12 @@ pub(super) fn latencies(run: &Run) -> TextTable {
 }
 
 pub(super) fn troubles(run: &Run) -> TextTable {
-    let firsts = run.by_setting().flat_map(|trials| {
-        let troubled = trials.iter().filter(|record| record.status != Status::Ok);
-        let count = move |status| trials.iter().filter(|record| record.status == status).count();
-        troubled.unique_by(|record| record.status).map(move |first| (first, count(first.status)))
-    });
-    table_of(firsts, |(first, _)| first)
-        .text("status", |(first, _)| first.status)
-        .text("trials", |(_, count)| count)
-        .text("first message", |(first, _)| &first.message)
+    let troubled = run.records.iter().filter(|record| record.status != Status::Ok).cloned();
+    let groups = in_groups(troubled, |record| format!("{}: {}", record.setting, record.status));
+    table_of(groups.iter().map(Vec::as_slice))
+        .text("status", |trials| trials[0].status)
+        .text("trials", |trials| trials.len())
+        .text("first message", |trials| &trials[0].message)
         .finish()
 }
 

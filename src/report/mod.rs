@@ -20,6 +20,8 @@ mod series;
 mod tables;
 mod text_table;
 
+use std::collections::HashMap;
+
 use shiftbench_base::Result;
 
 pub(crate) use answer::{Answer, Standing};
@@ -45,38 +47,46 @@ const ALWAYS_WRITTEN: [&str; 3] = ["verdicts.csv", "models.csv", "changes.csv"];
 /// times of only one CPU.
 pub(crate) fn write<'a>(run: &Run, judged: &'a Run, folders: &Folders) -> Result<Findings<'a>> {
     let findings = Findings::new(judged)?;
-    let save_table = |name: &str, table: TextTable| {
+    let mut tables = vec![
+        ("summary.csv", tables::summary(run)),
+        ("verdicts.csv", tables::verdicts(&findings)),
+        ("models.csv", models::Modelled::table(&findings.models)),
+        ("fits.csv", tables::fits(&findings)),
+        ("scaling.csv", scaling::Scaling::csv(&findings.scalings)),
+        ("ranking.csv", ranking::RankedSubject::csv(&findings.ranking)),
+        ("frontiers.csv", frontier::Contest::table(&findings.contests)),
+        ("answers.csv", Answer::table(&findings.answers)),
+        ("forecasts.csv", tables::forecasts(&findings, format_number)),
+        ("profile.csv", profile::Profiled::table(&findings.profiles)),
+    ];
+    tables.extend(findings.timeline.as_ref().map(|timeline| ("changes.csv", timeline.table())));
+    for (name, table) in tables {
         let path = folders.results.join(name);
         // A table from before the claims were edited must not outlive them.
-        let is_wanted = !table.rows.is_empty() || path.exists() || ALWAYS_WRITTEN.contains(&name);
-        if is_wanted { table.save(&path) } else { Ok(()) }
-    };
-    save_table("summary.csv", tables::summary(run))?;
-    save_table("verdicts.csv", tables::verdicts(&findings))?;
-    save_table("models.csv", models::Modelled::table(&findings.models))?;
-    save_table("fits.csv", tables::fits(&findings))?;
-    save_table("scaling.csv", scaling::Scaling::csv(&findings.scalings))?;
-    save_table("ranking.csv", ranking::RankedSubject::csv(&findings.ranking))?;
-    save_table("frontiers.csv", frontier::Contest::table(&findings.contests))?;
-    save_table("answers.csv", Answer::table(&findings.answers))?;
-    save_table("forecasts.csv", tables::forecasts(&findings, format_number))?;
-    save_table("profile.csv", profile::Profiled::table(&findings.profiles))?;
-    findings
-        .timeline
-        .iter()
-        .try_for_each(|timeline| save_table("changes.csv", timeline.table()))?;
-    let pictures = figures::draw_all(&findings)?;
-    for picture in &pictures {
-        for (extension, bytes) in [("svg", picture.svg.as_bytes()), ("png", &picture.png)] {
-            let path = folders.plots.join(format!("{}.{extension}", file_stem(&picture.id)));
-            save(&path, bytes)?;
+        if !table.rows.is_empty() || path.exists() || ALWAYS_WRITTEN.contains(&name) {
+            table.save(&path)?;
         }
     }
-    let document = Document::new(&findings, &pictures);
-    for (name, text) in
-        [("report.html", document.html()?), ("report.md", document.markdown(folders)?)]
-    {
-        save(&folders.results.join(name), text)?;
+    let pictures = figures::draw_all(&findings)?;
+    for picture in &pictures {
+        let path = |format| folders.plots.join(format!("{}.{format}", file_stem(&picture.id)));
+        save(&path("svg"), &picture.svg)?;
+        save(&path("png"), &picture.png)?;
     }
+    Document::new(&findings, &pictures).save(folders)?;
     Ok(findings)
+}
+
+/// The items that share each key, in the order in which the keys first appear.
+fn in_groups<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) -> Vec<Vec<T>> {
+    let mut places = HashMap::new();
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
 }

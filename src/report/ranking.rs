@@ -1,12 +1,11 @@
 //! Subjects on the same inputs, fastest first, with the regret of those that are learners.
 
-use itertools::Itertools;
 use shiftbench_base::sorting::sorted_by;
 use shiftbench_growth::internal::{Ratio, brief, duration};
 use shiftbench_learn::EngineKind;
 
 use super::measurements::{log_ratios, mean_of, trouble, values_of};
-use super::{Columns, TextTable};
+use super::{Columns, TextTable, in_groups};
 use crate::harness::{Record, Run, Setting};
 
 /// One subject among those that compete with it.
@@ -44,14 +43,12 @@ impl<'a> RankedSubject<'a> {
             let Record { setting, unit, .. } = &trials[0];
             (Setting { subject: unit.clone(), ..setting.clone() }).to_string()
         };
-        let groups = run.by_setting().into_group_map_by(inputs);
-        let in_order = run.by_setting().map(|trials| inputs(&trials)).unique();
-        let contested = in_order.map(|key| &groups[&key]).filter(|group| group.len() > 1);
-        contested.flat_map(|competitors| Self::rank(competitors)).collect()
+        let groups = in_groups(run.by_setting(), inputs).into_iter();
+        groups.filter(|competitors| competitors.len() > 1).flat_map(Self::rank).collect()
     }
 
-    fn rank(competitors: &[&'a [Record]]) -> Vec<Self> {
-        let competitors = sorted_by(competitors.iter().copied(), |trials| log_time(trials));
+    fn rank(competitors: Vec<&'a [Record]>) -> Vec<Self> {
+        let competitors = sorted_by(competitors, |trials| log_time(trials));
         let all =
             |measure| competitors.iter().filter_map(move |trials| sound_mean(trials, measure));
         let place = |(rank, trials): (usize, &&'a [Record])| {
@@ -80,25 +77,23 @@ impl<'a> RankedSubject<'a> {
         (1..).zip(&competitors).map(place).collect()
     }
 
-    fn with_settings(mut table: Columns<&Self>) -> Columns<&Self> {
+    fn with_settings(table: Columns<&Self>) -> Columns<&Self> {
         table
             .text("experiment", |one| &one.setting.experiment)
             .text("workload", |one| &one.setting.workload)
             .text("parameters", |one| &one.setting.params)
-            .text("subject", |one| &one.setting.subject);
-        table
+            .text("subject", |one| &one.setting.subject)
     }
 
     pub fn table(all: &[Self]) -> TextTable {
-        let mut table = Self::with_settings(Columns::of_first(all.iter()));
-        table
+        let mut table = Self::with_settings(Columns::of_first(all.iter()))
             .text("rank", |one| one.rank.map_or("not ranked".into(), |rank| rank.to_string()))
             .optional("time", |one| one.time.map(duration))
             .optional("over the fastest", |one| one.ratio)
             .text("answers", |one| &one.answers);
         if all.iter().any(|one| one.regret.is_some()) {
-            table.optional("regret", |one| one.regret.map(brief));
-            table.optional("rank by regret", |one| one.regret_rank);
+            table = table.optional("regret", |one| one.regret.map(brief));
+            table = table.optional("rank by regret", |one| one.regret_rank);
         }
         table.finish()
     }

@@ -18,16 +18,16 @@ pub(crate) struct Scaling<'a> {
 
 impl<'a> Scaling<'a> {
     pub fn all(run: &'a Run) -> Vec<Self> {
-        let experiments = run.manifest.study.experiments.iter().filter(|e| e.threads.is_some());
-        let of = |experiment: &'a Experiment| {
+        let study = &run.manifest.study;
+        let mut all = Vec::new();
+        for experiment in study.experiments.iter().filter(|own| own.threads.is_some()) {
             // With `threads`, `time` is wall time for every subject but a command.
-            let has_command =
-                experiment.subject.items().iter().any(|name| run.manifest.study.is_command(name));
+            let has_command = study.commands_of(experiment).next().is_some();
             let measure = if has_command { "wall_seconds" } else { "time" };
-            let all = series_of(run, experiment, &"threads".into(), measure);
-            all.into_iter().filter_map(move |series| Self::new(experiment, series))
-        };
-        experiments.flat_map(of).collect()
+            let series = series_of(run, experiment, &"threads".into(), measure);
+            all.extend(series.into_iter().filter_map(|own| Self::new(experiment, own)));
+        }
+        all
     }
 
     /// The start of a table with a row for each thread count and its speed-up.
@@ -35,12 +35,10 @@ impl<'a> Scaling<'a> {
         let rows = all.iter().flat_map(|one| {
             one.speed_ups.iter().map(move |&(threads, speed_up)| (one, threads, speed_up))
         });
-        let mut table = Columns::of(rows);
-        table
+        Columns::of(rows)
             .text("experiment", |(one, ..)| &one.experiment.name)
             .text("series", |(one, ..)| &one.label)
-            .text("threads", |(_, threads, _)| threads);
-        table
+            .text("threads", |(_, threads, _)| threads)
     }
 
     pub fn table(all: &[Self]) -> TextTable {

@@ -8,12 +8,12 @@ use shiftbench_base::{Params, Value};
 use shiftbench_growth::internal::{UNIT_OF_FUNCTIONS, size_text, two_decimals};
 use shiftbench_growth::{Fit, Law, Series};
 
-use crate::harness::{COMMON, Experiment, Measure, Record, Run, Status};
+use super::in_groups;
+use crate::harness::{COMMON, Experiment, Measure, Record, Run, Setting, Status};
 
 /// The settings of an experiment that differ only in some sizes.
 ///
 /// Whatever else varies in the experiment makes separate groups, so nothing is pooled by accident.
-#[derive(Default)]
 pub(super) struct Group<'a> {
     /// What sets it apart from the experiment's other groups.
     pub label: String,
@@ -25,21 +25,17 @@ pub(super) struct Group<'a> {
 impl<'a> Group<'a> {
     pub fn all(run: &'a Run, experiment: &Experiment, sizes: &[&String]) -> Vec<Self> {
         let varied = experiment.varied(sizes);
-        let mut groups: Vec<Self> = Vec::new();
-        let mut places_of_keys = HashMap::new();
-        let mut places_of_settings = HashMap::new();
-        for setting in experiment.settings() {
-            let key = varied.iter().map(|name| setting.get(name)).collect_vec();
-            let place = *places_of_keys.entry(format!("{key:?}")).or_insert_with(|| {
-                let label = label(&varied, &key).unwrap_or_else(|| setting.subject.clone());
-                groups.push(Self { label, ..Self::default() });
-                groups.len() - 1
-            });
-            places_of_settings.insert(setting.to_string(), place);
-            groups[place].settings.push(setting.params);
+        let values = |setting: &Setting| varied.iter().map(|name| setting.get(name)).collect_vec();
+        let mut groups = Vec::new();
+        let mut places = HashMap::new();
+        for settings in in_groups(experiment.settings(), |own| format!("{:?}", values(own))) {
+            places.extend(settings.iter().map(|setting| (setting.to_string(), groups.len())));
+            let label = label(&settings[0], &varied);
+            let settings = settings.into_iter().map(|setting| setting.params).collect();
+            groups.push(Self { label, settings, trials: Vec::new() });
         }
         for trials in run.by_setting() {
-            if let Some(&place) = places_of_settings.get(&trials[0].setting.to_string()) {
+            if let Some(&place) = places.get(&trials[0].setting.to_string()) {
                 groups[place].trials.extend(trials.iter().filter(|own| own.status == Status::Ok));
             }
         }
@@ -90,8 +86,8 @@ pub(super) fn gather(
 
 /// Whether a measure is the time of a whole process, under whose start-up the work may be hidden.
 pub(super) fn includes_start_up(run: &Run, part: &Experiment, measure: Measure) -> bool {
-    let is_command = |name: &String| run.manifest.study.is_command(name);
-    measure.is_timed && COMMON.contains(&measure) && part.subject.items().iter().any(is_command)
+    let has_command = run.manifest.study.commands_of(part).next().is_some();
+    has_command && measure.is_timed && COMMON.contains(&measure)
 }
 
 /// How a fitted cost grows with the size `x`, as "ln T" or "d^3.90", if the fit says.
@@ -116,11 +112,16 @@ pub(super) fn per_unit(run: &Run, experiment: &str, measure: Measure, word: &str
     format!("{word}{}", per.unwrap_or_default())
 }
 
-fn label(names: &[String], values: &[Option<Value>]) -> Option<String> {
-    let part = |(name, value): (&String, &Option<Value>)| match value {
-        Some(Value::Text(text)) => text.clone(),
-        Some(Value::Number(number)) => format!("{name} = {number}"),
-        None => String::new(),
-    };
-    (!names.is_empty()).then(|| names.iter().zip(values).map(part).join(", "))
+/// A parameter's value as a label gives it: "tree", or "d = 8".
+pub(super) fn value_label(name: &str, value: &Value) -> String {
+    match value {
+        Value::Text(text) => text.clone(),
+        Value::Number(number) => format!("{name} = {number}"),
+    }
+}
+
+fn label(setting: &Setting, varied: &[String]) -> String {
+    let part =
+        |name: &String| setting.get(name).map_or(String::new(), |own| value_label(name, &own));
+    if varied.is_empty() { setting.subject.clone() } else { varied.iter().map(part).join(", ") }
 }

@@ -1,10 +1,8 @@
 //! The CSV files that gather a run's trials, its verdicts, their fits and their forecasts.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 
-use super::measurements::mean_of;
+use super::measurements::{mean_of, with_settings};
 use super::{Columns, Findings, TextTable};
 use crate::harness::{Record, Run, Status};
 
@@ -20,29 +18,25 @@ pub(super) fn summary(run: &Run) -> TextTable {
     };
     let groups = run.by_setting().flat_map(by_cpu).collect_vec();
     let sound = |trials: &[Record]| trials.iter().filter(|own| own.status == Status::Ok).count();
-    let mut table = Columns::of(groups.iter().map(Vec::as_slice));
-    table
-        .text("experiment", |trials| &trials[0].setting.experiment)
-        .text("subject", |trials| &trials[0].setting.subject)
-        .text("workload", |trials| &trials[0].setting.workload);
+    let mut table = with_settings(Columns::of(groups.iter().map(Vec::as_slice)));
     for name in &study.parameters() {
-        table.optional(name, |trials| study.value_used(&trials[0].setting, name));
+        table = table.optional(name, |trials| study.value_used(&trials[0].setting, name));
     }
-    table
+    table = table
         .text("trials", sound)
         .text("unsound", |trials| trials.len() - sound(trials))
         .text("unit", |trials| &trials[0].unit);
     let is_filled = |name| run.records.iter().any(|record| record.measures.get(name).is_some());
-    let mut others: BTreeSet<&str> = run.measures.iter().map(String::as_str).collect();
-    others.retain(|&name| !COSTS.contains(&name) && is_filled(name));
+    let others = run.measures.iter().map(String::as_str).sorted().dedup();
+    let others = others.filter(|&name| !COSTS.contains(&name) && is_filled(name));
     for name in COSTS.into_iter().chain(others) {
-        table.number(name, |trials| Some(mean_of(trials, name)?.mean));
+        table = table.number(name, |trials| Some(mean_of(trials, name)?.mean));
         if COSTS.contains(&name) {
-            table.interval(name, |trials| mean_of(trials, name)?.interval);
+            table = table.interval(name, |trials| mean_of(trials, name)?.interval);
         }
     }
     if has_several_cpus {
-        table.text("cpu", |trials| &trials[0].cpu);
+        table = table.text("cpu", |trials| &trials[0].cpu);
     }
     table.finish()
 }

@@ -4,14 +4,13 @@ use std::fmt::Display;
 use std::path::Path;
 
 use shiftbench_base::Result;
-use shiftbench_base::table::write_row;
+use shiftbench_growth::internal::csv_of;
 
-use crate::harness::{format_number, save_with};
+use crate::harness::{format_number, save};
 
 /// Nobody reads more rows than this, and the CSV files have them all.
 const MAX_SHOWN: usize = 1000;
 
-#[derive(Clone, Default)]
 pub(crate) struct TextTable {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
@@ -33,13 +32,8 @@ impl TextTable {
         self.rows.iter_mut().enumerate().for_each(|(row, fields)| fields.push(field(row)));
     }
 
-    pub(super) fn save(&self, path: &Path) -> Result<()> {
-        save_with(path, |out| {
-            let mut writer = csv::Writer::from_writer(out);
-            let mut rows = [&self.header].into_iter().chain(&self.rows);
-            rows.try_for_each(|row| write_row(&mut writer, row))?;
-            Ok(writer.flush()?)
-        })
+    pub(super) fn save(self, path: &Path) -> Result<()> {
+        save(path, csv_of([self.header].into_iter().chain(self.rows))?)
     }
 }
 
@@ -63,41 +57,33 @@ impl<T: Copy> Columns<T> {
         Self { left_out: items.count(), ..first }
     }
 
-    pub fn text<V: Display>(&mut self, name: &str, value: impl Fn(T) -> V) -> &mut Self {
+    pub fn text<V: Display>(mut self, name: &str, value: impl Fn(T) -> V) -> Self {
         self.table.add_column(name, &|row| value(self.items[row]).to_string());
         self
     }
 
     /// An item that has no value gets an empty field.
-    pub fn optional<V: Display>(
-        &mut self,
-        name: &str,
-        value: impl Fn(T) -> Option<V>,
-    ) -> &mut Self {
+    pub fn optional<V: Display>(self, name: &str, value: impl Fn(T) -> Option<V>) -> Self {
         self.text(name, |item| value(item).map(|value| value.to_string()).unwrap_or_default())
     }
 
     /// Every digit of a number that may be absent.
-    pub fn number<V: Into<Option<f64>>>(
-        &mut self,
-        name: &str,
-        value: impl Fn(T) -> V,
-    ) -> &mut Self {
+    pub fn number<V: Into<Option<f64>>>(self, name: &str, value: impl Fn(T) -> V) -> Self {
         self.optional(name, |item| value(item).into().map(format_number))
     }
 
     /// The columns `NAME_low` and `NAME_high`.
-    pub fn interval(&mut self, name: &str, ends: impl Fn(T) -> Option<[f64; 2]>) -> &mut Self {
+    pub fn interval(self, name: &str, ends: impl Fn(T) -> Option<[f64; 2]>) -> Self {
         self.number(&format!("{name}_low"), |item| Some(ends(item)?[0]))
             .number(&format!("{name}_high"), |item| Some(ends(item)?[1]))
     }
 
-    pub fn finish(&mut self) -> TextTable {
+    pub fn finish(mut self) -> TextTable {
         if self.left_out > 0 {
             let mut note = vec![String::new(); self.table.header.len()];
             note[0] = format!("and {} more rows", self.left_out);
             self.table.rows.push(note);
         }
-        std::mem::take(&mut self.table)
+        self.table
     }
 }

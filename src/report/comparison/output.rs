@@ -64,13 +64,13 @@ impl Comparison<'_> {
         ratios_of: fn(&Self) -> Vec<(String, Ratio)>,
     ) -> TextTable {
         let rows = ratios_of(self);
-        let mut table = Columns::of(rows.iter().map(|(name, _)| name));
-        table.text(heading, |name| name);
+        let mut table = Columns::of(rows.iter().map(|(name, _)| name)).text(heading, |name| name);
         for one in self.each_measure() {
             let ratios: HashMap<_, _> = ratios_of(one).into_iter().collect();
             let heading = format!("{}: new over base", one.measure.name);
-            table.optional(&heading, |name| ratios.get(name));
-            table.optional("verdict", |name| ratios.get(name).map(|ratio| one.verdict(ratio)));
+            table = table
+                .optional(&heading, |name| ratios.get(name))
+                .optional("verdict", |name| ratios.get(name).map(|ratio| one.verdict(ratio)));
         }
         table.finish()
     }

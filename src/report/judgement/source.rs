@@ -12,7 +12,7 @@ use crate::harness::{
     Better, Criterion, Experiment, INSTRUCTIONS, Measure, MeasureKind, Record, Run, Setting,
     Status, StudyClaim,
 };
-use crate::report::series::{gather, includes_start_up, per_unit, series_of};
+use crate::report::series::{gather, includes_start_up, per_unit, series_of, value_label};
 
 /// The trials that a claim is about, and how a value is read from each.
 struct Source<'a> {
@@ -182,10 +182,7 @@ impl Source<'_> {
             self.gather(&ours, |record| both(record).map(|(own, other)| sign * (other - own)));
         let baselines = self.gather(&ours, |record| both(record).map(|(_, other)| other.abs()));
 
-        let sides = sides.map(|side| match side {
-            Value::Text(name) => name.clone(),
-            Value::Number(number) => format!("{by} = {number}"),
-        });
+        let sides = sides.map(|side| value_label(by, side));
         let rulings =
             leads.iter().zip(&baselines).map(|(own, base)| beats(own, base, gain, &sides));
         Ok((of_each(&leads, rulings), Evidence { series: leads, ..Evidence::default() }))

@@ -189,14 +189,14 @@ impl<'a> Profiled<'a> {
         };
         let mut table = Columns::of(rows.iter().copied());
         if !rows.iter().map(|(split, _)| (&split.request.id, split.measure.name)).all_equal() {
-            table.text("profile", |(split, _)| &split.request.id);
-            table.text("measure", |(split, _)| split.measure.name);
+            table = table.text("profile", |(split, _)| &split.request.id);
+            table = table.text("measure", |(split, _)| split.measure.name);
         }
-        table.text("part", |(_, part)| part.name(LONG_NAME));
+        table = table.text("part", |(_, part)| part.name(LONG_NAME));
         if rows.iter().any(|(_, part)| part.source.is_some()) {
-            table.optional("source", |(_, part)| part.source.as_ref());
+            table = table.optional("source", |(_, part)| part.source.as_ref());
         }
-        table
+        table = table
             .text("growth", |(_, part)| part.growth().unwrap_or("unknown".into()))
             .text("share at the least size", |(split, part)| {
                 at(split, part.shares[0], split.sizes[0])
@@ -205,7 +205,7 @@ impl<'a> Profiled<'a> {
                 at(split, part.last_share(), split.largest_size())
             });
         if rows.iter().any(|(_, part)| part.projection.is_some()) {
-            table.optional("predicted share", |(split, part)| {
+            table = table.optional("predicted share", |(split, part)| {
                 Some(at(split, part.predicted_share?, split.request.predict?))
             });
         }
