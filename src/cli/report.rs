@@ -11,7 +11,7 @@ use shiftbench_growth::Verdict;
 use super::options::Parallel;
 use super::output::{note, print, print_answer, print_tables, warn};
 use crate::harness::{Folders, Run, Study};
-use crate::report::{Answer, Standing, TextTable, Timeline};
+use crate::report::{Answer, TextTable, Timeline};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -104,10 +104,7 @@ impl Summary {
     }
 
     pub fn refutes_a_claim(&self) -> bool {
-        self.answers
-            .iter()
-            .flat_map(|answer| &answer.lines)
-            .any(|line| line.standing == Standing::Fails)
+        self.answers.iter().any(|answer| answer.verdict() == Some(Verdict::Refuted))
     }
 
     pub fn print(&self, folders: &Folders) -> Result<()> {

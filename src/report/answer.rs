@@ -1,23 +1,21 @@
 //! The answer with which a report opens: which claims hold, over which sizes, and at what cost.
 
 use itertools::{Itertools, chain};
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_growth::Verdict;
 use shiftbench_growth::internal::span;
 
-use super::figures::capitalised;
 use super::frontier::Contest;
 use super::judgement::Judgement;
 use super::models::Modelled;
 use super::profile::Profiled;
-use super::{Findings, TextTable, Timeline};
+use super::{Findings, TextTable, Timeline, capitalised, joined};
 use crate::harness::{Frontier, StudyClaim};
 
 /// The claims and models that bear on one question.
 pub(crate) struct Answer {
     /// Empty for those that name no question.
     pub question: String,
-    /// On all its claims together, if it has any.
-    pub verdict: Option<Verdict>,
     pub lines: Vec<Line>,
 }
 
@@ -88,40 +86,40 @@ impl Standing {
 impl Answer {
     /// One for each question, in the order in which the study first asks them.
     pub(super) fn all(findings: &Findings) -> Vec<Self> {
-        let study = &findings.run.manifest.study;
-        let mut lines: Vec<(&str, Line)> = Vec::new();
+        let mut all: Vec<Self> = Vec::new();
+        let mut add =
+            |question: &str, line| match all.iter_mut().find(|own| own.question == question) {
+                Some(answer) => answer.lines.push(line),
+                None => all.push(Self { question: question.into(), lines: vec![line] }),
+            };
         for judgements in findings.judgements.chunk_by(|a, b| a.claim.id == b.claim.id) {
-            lines.push((&judgements[0].claim.question, Line::of_claim(judgements)));
+            add(&judgements[0].claim.question, Line::of_claim(judgements));
         }
-        let models =
-            findings.models.iter().map(|one| (&*one.request.question, Line::of_model(one)));
-        let profiles =
-            findings.profiles.iter().map(|one| (&*one.request.question, Line::of_profile(one)));
+        let study = &findings.run.manifest.study;
         // A study that asks questions leaves whatever bears on none of them to the report's sections.
         let is_shown = |question: &str| !study.asks_questions() || !question.is_empty();
-        lines.extend(models.chain(profiles).filter(|(question, _)| is_shown(question)));
-        let frontiers = Contest::by_frontier(&findings.contests).filter(|_| study.asks_questions());
-        lines.extend(frontiers.map(|own| ("Which to use", Line::of_frontier(own))));
-        let changes = findings.timeline.iter().flat_map(Timeline::lines);
-        for (word, text) in changes.chain(findings.advice.clone().map(|text| ("advice", text))) {
-            lines.push((
-                "",
-                Line::new(Standing::Finding(word), text, Vec::new(), study.name.clone()),
-            ));
+        for model in findings.models.iter().filter(|one| is_shown(&one.request.question)) {
+            add(&model.request.question, Line::of_model(model));
         }
-
-        let questions = lines.iter().map(|&(question, _)| question).unique().collect_vec();
-        let mut by_question = lines.into_iter().into_group_map();
-        let answer = |asked| Self::new(asked, by_question.remove(asked).unwrap_or_default());
-        questions.into_iter().map(answer).collect()
+        for profile in findings.profiles.iter().filter(|one| is_shown(&one.request.question)) {
+            add(&profile.request.question, Line::of_profile(profile));
+        }
+        for contests in Contest::by_frontier(&findings.contests).filter(|_| study.asks_questions())
+        {
+            add("Which to use", Line::of_frontier(contests));
+        }
+        let changes = findings.timeline.as_ref().map_or(Vec::new(), Timeline::lines);
+        for (word, text) in chain(changes, findings.advice.clone().map(|text| ("advice", text))) {
+            add("", Line::new(Standing::Finding(word), text, Vec::new(), study.name.clone()));
+        }
+        all
     }
 
-    fn new(question: &str, lines: Vec<Line>) -> Self {
-        let standings = || lines.iter().map(|line| line.standing);
-        let has_claim = standings()
-            .any(|own| matches!(own, Standing::Holds | Standing::Fails | Standing::Open));
-        let verdict = standings().map(Standing::bearing).max().filter(|_| has_claim);
-        Self { question: question.into(), verdict, lines }
+    /// On all its claims together, if it has any.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let standings = || self.lines.iter().map(|line| line.standing);
+        let is_claim = |own| matches!(own, Standing::Holds | Standing::Fails | Standing::Open);
+        standings().map(Standing::bearing).max().filter(|_| standings().any(is_claim))
     }
 
     /// `answers.csv`.
@@ -134,7 +132,7 @@ impl Answer {
     }
 
     fn word(&self) -> Option<&'static str> {
-        Some(match self.verdict.filter(|_| !self.question.is_empty())? {
+        Some(match self.verdict().filter(|_| !self.question.is_empty())? {
             Verdict::Consistent => "Yes",
             Verdict::Refuted => "No",
             Verdict::Inconclusive => "Not settled",
@@ -181,7 +179,7 @@ impl Line {
     fn of_claim(judgements: &[Judgement]) -> Self {
         let claim = judgements[0].claim;
         let standing = Standing::of(claim, &judgements.iter().map(|one| one.verdict).collect_vec());
-        let by_verdict = judgements.iter().sorted_by_key(|one| one.verdict).collect_vec();
+        let by_verdict = sorted_by(judgements, |one| f64::from(one.verdict as u8));
         let outcome = |same: &[&Judgement]| {
             let measures = same.iter().map(|one| one.measure.name).join(" and ");
             format!("{} on {measures}", same[0].verdict)
@@ -189,8 +187,7 @@ impl Line {
         let outcomes = by_verdict.chunk_by(|a, b| a.verdict == b.verdict).map(outcome).join(", ");
         let statement = claim.statement();
         let range = judgements[0].evidence.range().filter(|(first, last)| first < last);
-        let range =
-            range.map(|range| format!(", for {}", span(&claim.x, range))).unwrap_or_default();
+        let range = range.map_or(String::new(), |ends| format!(", for {}", span(&claim.x, ends)));
         let text = match claim.control {
             true => format!("The false claim “{statement}” is {outcomes} ({}).", claim.id),
             false => format!("{statement} ({}: {outcomes}{range}).", claim.id),
@@ -240,8 +237,7 @@ impl Line {
 
     fn of_frontier(contests: &[Contest]) -> Self {
         let Frontier { id, about, .. } = contests[0].frontier;
-        let about = Some(about.trim_end_matches('.').to_owned()).filter(|about| !about.is_empty());
-        let text = about.into_iter().chain([Contest::summary(contests)]).join(". ") + ".";
+        let text = joined(&[about.trim_end_matches('.'), &Contest::summary(contests)], ". ") + ".";
         Self::new(Standing::Finding("cost"), text, Vec::new(), id.clone())
     }
 }

@@ -91,7 +91,7 @@ fn sections(findings: &Findings) -> Vec<Section> {
         (
             "Profiles",
             "How each phase or function grows, and its share of the whole.",
-            Profiled::growths(profiles),
+            Profiled::growths(profiles.iter().collect()),
         ),
         (
             "Forecasts",

@@ -26,16 +26,16 @@ const MAX_LAWS_IN_TITLE: usize = 3;
 /// and each that the study lists.
 pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
     let run = findings.run;
-    let mut charts = Vec::new();
-    charts.extend(findings.judgements.iter().map(|judgement| judged(run, judgement)));
+    let mut charts = findings.judgements.iter().map(|one| judged(run, one)).collect_vec();
     charts.extend(findings.models.iter().filter_map(Modelled::chart));
     charts.extend(findings.profiles.iter().map(Profiled::chart));
     charts.extend(findings.timeline.as_ref().and_then(Timeline::chart));
     let groups = findings.scalings.chunk_by(|a, b| a.experiment.name == b.experiment.name);
     charts.extend(groups.map(speed_up));
     charts.extend(parallel::try_map(&run.manifest.study.figures, |figure| listed(run, figure))?);
-    let frontiers = Contest::by_frontier(&findings.contests);
-    charts.extend(frontiers.flat_map(|own| Contest::charts(run, own)));
+    for contests in Contest::by_frontier(&findings.contests) {
+        charts.extend(Contest::charts(run, contests));
+    }
     Ok(parallel::try_map(&charts, Chart::render)?.into_iter().flatten().collect())
 }
 
@@ -48,14 +48,14 @@ fn judged(run: &Run, judgement: &Judgement) -> Chart {
         None if has_law => with_law(series, evidence.is_of_costs),
         None => means(series, evidence.is_of_costs),
     });
+    let mut traces = own.collect_vec();
     // A yardstick reads none of the parameters that set its series apart, so one stands for all.
     let shown = if claim.rule.other_measure().is_some() { usize::MAX } else { 1 };
-    let references = evidence.references.iter().take(shown).map(|own| means(own, true));
-    let forecasts = evidence.frozen().map(|(.., forecast)| {
+    traces.extend(evidence.references.iter().take(shown).map(|own| means(own, true)));
+    for (.., forecast) in evidence.frozen() {
         let label = format!("forecast: {:.2} of the cost", forecast.ratio().recip());
-        Trace::new(label, vec![(forecast.sizes[0], forecast.estimate())])
-    });
-    let traces = own.chain(references).chain(forecasts).collect();
+        traces.push(Trace::new(label, vec![(forecast.sizes[0], forecast.estimate())]));
+    }
 
     let name = per_unit(run, &claim.experiment, *measure, measure.label);
     let y_axis = match (&claim.rule, claim.rule.other_measure(), &claim.divided_by) {
@@ -89,9 +89,11 @@ fn caption(judgement: &Judgement) -> String {
     let Judgement { claim, measure, evidence, .. } = judgement;
     let degree = claim.degree_of(measure.name).map_or(String::new(), |degree| format!(" {degree}"));
     let rule = format!("Judged on {}, by the rule “{}{degree}”", measure.name, claim.rule);
-    let control = claim.control.then(|| "A control, known to be false".to_owned());
-    let finding = [&rule].into_iter().chain(evidence.formulas.iter().exactly_one().ok()).join(": ");
-    control.into_iter().chain([finding]).join(". ")
+    let control = if claim.control { "A control, known to be false. " } else { "" };
+    match &evidence.formulas[..] {
+        [formula] => format!("{control}{rule}: {formula}"),
+        _ => format!("{control}{rule}"),
+    }
 }
 
 /// A series with its measured degree, under any polynomial that was frozen before its last size.
@@ -212,9 +214,4 @@ fn with_law(series: &Series, is_cost: bool) -> Trace {
     let Some((fit, law)) = law else { return trace };
     trace.label += &format!(": {law}");
     trace.with_curve(fit.size_range, &|size| fit.cost_at(size))
-}
-
-pub(super) fn capitalised(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

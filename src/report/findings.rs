@@ -1,6 +1,5 @@
 //! What a run's trials say.
 
-use itertools::iproduct;
 use shiftbench_base::{Result, parallel};
 
 use super::answer::Answer;
@@ -33,15 +32,18 @@ pub(crate) struct Findings<'a> {
 impl<'a> Findings<'a> {
     pub fn new(run: &'a Run) -> Result<Self> {
         let study = &run.manifest.study;
-        let asked = study.claims.iter().flat_map(|claim| iproduct!([claim], &claim.measures));
-        let possible = asked.filter(|(claim, measure)| can_judge(run, claim, measure));
+        let mut possible = Vec::new();
+        for claim in &study.claims {
+            let measures = claim.measures.iter().filter(|measure| can_judge(run, claim, measure));
+            possible.extend(measures.map(|measure| (claim, measure)));
+        }
         let models = parallel::try_map(study.joint_models(), |own| Modelled::all(run, &own))?;
         let profiles = parallel::try_map(&study.profiles, |request| Profiled::new(run, request))?;
-        let mut judgements =
-            parallel::try_map(possible, |(claim, measure)| Judgement::new(run, claim, measure))?;
-        for judgement in &mut judgements {
-            profiles.iter().for_each(|profile| profile.overrule(judgement));
-        }
+        let judgements = parallel::try_map(possible, |(claim, measure)| {
+            let mut judgement = Judgement::new(run, claim, measure)?;
+            profiles.iter().for_each(|profile| profile.overrule(&mut judgement));
+            Ok(judgement)
+        })?;
         let timeline = Timeline::new(run)?;
         let mut warnings = warnings(run);
         if timeline.as_ref().is_some_and(Timeline::is_unfinished) {
@@ -76,7 +78,7 @@ impl<'a> Findings<'a> {
         let of_functions = self.profiles.iter().filter(|profile| profile.is_of_functions);
         let mut tables = vec![
             ("Scaling", Scaling::table(&self.scalings)),
-            ("Functions", Profiled::growths(of_functions)),
+            ("Functions", Profiled::growths(of_functions.collect())),
         ];
         if !self.run.manifest.study.asks_questions() {
             tables.push(("Which to use", Contest::table(&self.contests)));

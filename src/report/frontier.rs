@@ -1,16 +1,16 @@
 //! Error against cost, and which subject is cheapest where.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use shiftbench_base::sorting::distinct;
+use shiftbench_base::sorting::{distinct, sorted_by};
 use shiftbench_growth::Estimate;
 use shiftbench_growth::internal::{brief, place, quantity, size_text};
 
-use super::TextTable;
 use super::measurements::{mean_of, trouble};
 use super::plot::{Axis, Chart, Drawing, Panel, Trace};
-use super::series::per_unit;
+use super::series::{per_unit, sizes_of};
+use super::{TextTable, in_groups};
 use crate::harness::{Frontier, Measure, Run, Status};
 
 /// A summary names the places of a subject that wins at no more than this many.
@@ -40,8 +40,7 @@ impl<'a> Contest<'a> {
         let groups = run.by_setting().filter(|group| trouble(group) != Some(Status::Wrong));
         for group in groups.filter(|g| frontier.experiments.contains(&g[0].setting.experiment)) {
             let setting = &group[0].setting;
-            let size = |name: &String| setting.params.get(name)?.number();
-            let sizes: Option<Vec<f64>> = frontier.by.items().iter().map(size).collect();
+            let sizes = sizes_of(setting, frontier.by.items());
             let [cost, error] = [&frontier.cost, &frontier.error].map(|name| mean_of(group, name));
             let (Some(sizes), Some(cost), Some(error)) = (sizes, cost, error) else { continue };
             let place = all.partition_point(|contest| contest.sizes < sizes);
@@ -96,9 +95,10 @@ impl<'a> Contest<'a> {
 
     /// Who wins where, on one frontier.
     pub fn summary(all: &[Self]) -> String {
-        let by_winner = all.iter().into_group_map_by(|contest| contest.winner());
-        let by_wins = by_winner.iter().sorted_by_key(|(name, won)| (all.len() - won.len(), *name));
-        let mut parts = by_wins.map(|(name, won)| match won.len() {
+        let wins = |name| (name, all.iter().filter(|own| own.winner() == name).collect_vec());
+        let by_name = all.iter().map(Self::winner).sorted().dedup().map(wins);
+        let by_wins = sorted_by(by_name, |(_, won)| -(won.len() as f64));
+        let mut parts = by_wins.iter().map(|(name, won)| match won.len() {
             wins if wins == all.len() && wins > 1 => format!("{name} at every size"),
             _ if let Some(slice) = Self::shared_slice(won, all) => format!("{name} at {slice}"),
             ..=MAX_NAMED_PLACES => {
@@ -129,29 +129,29 @@ impl<'a> Contest<'a> {
         let cost_axis = axis(all[0].cost);
         let error = study.measure(&experiments[0], error);
         // Every panel lists every subject, so that each keeps its colour.
-        let names = BTreeSet::from_iter(all.iter().flat_map(|own| own.subjects.keys().copied()));
+        let names = all.iter().flat_map(|own| own.subjects.keys().copied());
+        let names = names.sorted().dedup().collect_vec();
         let lines = |points_of: &dyn Fn(&str) -> Vec<(f64, Estimate)>| {
             let trace = |&name: &&str| Trace::new(name, points_of(name));
             Drawing::Lines { traces: names.iter().map(trace).collect(), is_log: true }
         };
 
-        let panel = |first: &Self| {
-            let row = || all.iter().filter(|contest| contest.sizes[1..] == first.sizes[1..]);
+        let panel = |row: &Vec<&Self>| {
             let point = |own: &Self, name: &str| {
                 Some((own.sizes[0], Estimate::of(&[own.at_goal(name)?.cost])?))
             };
             Panel {
-                heading: first.place(1),
+                heading: row[0].place(1),
                 x_axis: study.label_of(&experiments[0], &by.items()[0]).into(),
                 y_axis: cost_axis.clone(),
-                drawing: lines(&|name| row().filter_map(|own| point(own, name)).collect()),
+                drawing: lines(&|name| row.iter().filter_map(|own| point(own, name)).collect()),
             }
         };
         let overview = Chart {
             id: id.clone(),
             title: Self::summary(all),
             subtitle: format!("{about}. The goal is {} ≤ {goal}", error.name),
-            panels: all.iter().unique_by(|contest| contest.place(1)).map(panel).collect(),
+            panels: in_groups(all, |contest| contest.place(1)).iter().map(panel).collect(),
         };
         let trade_off = |contest: &Self| {
             let entries = |name: &str| contest.subjects.get(name).into_iter().flatten();

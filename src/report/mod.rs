@@ -22,9 +22,10 @@ mod text_table;
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use shiftbench_base::Result;
 
-pub(crate) use answer::{Answer, Standing};
+pub(crate) use answer::Answer;
 pub(crate) use comparison::{Comparison, Side};
 use document::Document;
 pub(crate) use document::comparison_as_markdown;
@@ -89,4 +90,14 @@ fn in_groups<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) 
         }
     }
     groups
+}
+
+/// Those of the parts that are not empty, with a separator between them.
+fn joined(parts: &[&str], separator: &str) -> String {
+    parts.iter().filter(|part| !part.is_empty()).join(separator)
+}
+
+fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

@@ -8,6 +8,7 @@ use shiftbench_base::sorting::distinct;
 use shiftbench_growth::internal::{Forecast, size_text};
 use shiftbench_growth::{CostModel, Estimate, Series};
 
+use super::joined;
 use super::models::Modelled;
 use super::plot::{Axis, Chart, Drawing, Panel, Trace};
 
@@ -42,9 +43,8 @@ impl Modelled<'_> {
             }
             None => finding(&self.name, model.typical_miss(), self.passes()),
         };
-        let context = [&self.request.about, &self.series.label].into_iter();
-        let subtitle =
-            context.filter(|text| !text.is_empty()).chain([&self.formula(false)]).join(": ");
+        let formula = self.formula(false);
+        let subtitle = joined(&[&self.request.about, &self.series.label, &formula], ": ");
         let panels = panels(model, &self.series, &self.name, self.measure.unit, &self.forecasts);
         Some(Chart { id: self.id.clone(), title, subtitle, panels })
     }

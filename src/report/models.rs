@@ -1,12 +1,12 @@
 //! A study's joint cost models: their formulas, their tests and their table.
 
 use itertools::Itertools;
-use shiftbench_base::{Params, Result, invalid};
+use shiftbench_base::{Result, invalid};
 use shiftbench_growth::internal::{Forecast, span};
 use shiftbench_growth::{CostModel, Series};
 
-use super::series::{Group, includes_start_up, per_unit};
-use super::{Columns, TextTable};
+use super::series::{Group, includes_start_up, per_unit, sizes_of};
+use super::{Columns, TextTable, joined};
 use crate::harness::{Experiment, JointModel, Measure, Record, Run};
 
 /// One model of one measure, for one series.
@@ -70,7 +70,7 @@ impl<'a> Modelled<'a> {
         group: &Group,
     ) -> Result<Option<Self>> {
         let trial = |record: &Record| {
-            sizes_of(&record.setting.params, request).zip(record.measures.get(measure.name))
+            sizes_of(&record.setting, &request.sizes).zip(record.measures.get(measure.name))
         };
         let (records, trials): (Vec<_>, _) =
             group.trials.iter().filter_map(|&record| Some((record, trial(record)?))).unzip();
@@ -126,8 +126,7 @@ impl<'a> Modelled<'a> {
             Ok(_) => self.formula(false),
             Err(why) => format!("{} has no model: {why}", self.name),
         };
-        let label = &self.series.label;
-        if label.is_empty() { formula } else { format!("{label}: {formula}") }
+        joined(&[&self.series.label, &formula], ": ")
     }
 
     /// The sizes that were fitted.
@@ -205,10 +204,6 @@ impl<'a> Modelled<'a> {
     }
 }
 
-fn sizes_of(params: &Params, request: &JointModel) -> Option<Vec<f64>> {
-    request.sizes.iter().map(|size| params.get(size)?.number()).collect()
-}
-
 fn fit(request: &JointModel, records: &[&Record], series: &Series) -> Result<CostModel> {
     let Some(parts) = &request.parts else { return series.model() };
     let count = |record: &&Record| {
@@ -234,7 +229,7 @@ fn costs_beyond(
         for setting in settings.filter(|setting| study.family_of(setting, request) == family) {
             let trials = run.records.iter().filter(|record| record.setting == setting);
             let costs = trials.filter_map(|record| record.sound(measure)).collect();
-            all.extend(sizes_of(&setting.params, request).map(|sizes| (sizes, costs)));
+            all.extend(sizes_of(&setting, &request.sizes).map(|sizes| (sizes, costs)));
         }
     }
     Ok(all)

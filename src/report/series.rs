@@ -63,8 +63,8 @@ pub(super) fn gather(
 ) -> Vec<Series> {
     let study = &run.manifest.study;
     let expected = study.trials_with(experiment, measure);
-    let trial =
-        |record: &&Record| Some((vec![record.setting.params.get(x)?.number()?], value(record)?));
+    let sizes = std::slice::from_ref(x);
+    let trial = |record: &&Record| Some((sizes_of(&record.setting, sizes)?, value(record)?));
     // A time from another CPU is set aside, and is not missing.
     let main_cpu = run.main_cpu().filter(|_| study.measure(&experiment.name, measure).is_timed);
     let is_present = |record: &&&Record| {
@@ -75,13 +75,18 @@ pub(super) fn gather(
         let by_setting = trials.chunk_by(|a, b| a.setting == b.setting);
         let present = by_setting.map(|same| same.iter().filter(is_present).count().min(expected));
         let sorted = sorted_by(trials.iter().filter_map(trial), |(sizes, _)| sizes[0]);
-        let mut series = Series::unfitted(&label, std::slice::from_ref(x), sorted);
+        let mut series = Series::unfitted(&label, sizes, sorted);
         series.missing = (settings.len() * expected).saturating_sub(present.sum());
         series.settings = settings;
         let is_of_function = trials.first().is_some_and(|record| record.unit == UNIT_OF_FUNCTIONS);
         if is_of_function && measure == "time" { series.allowing_for_caches() } else { series }
     };
     Group::all(run, experiment, &[x]).into_iter().map(series).collect()
+}
+
+/// The values of some parameters, if each is a number.
+pub(super) fn sizes_of(setting: &Setting, names: &[String]) -> Option<Vec<f64>> {
+    names.iter().map(|name| setting.params.get(name)?.number()).collect()
 }
 
 /// Whether a measure is the time of a whole process, under whose start-up the work may be hidden.

@@ -153,7 +153,7 @@ impl<'a> Comparison<'a> {
         for one in found.matches.iter().filter(|one| one.pairs.is_empty()) {
             found.troubles.push((one.setting().to_string(), "no positive pair of values".into()));
         }
-        found.growths = found.groups().flat_map(|group| growths(group, study, measure)).collect();
+        found.growths = found.groups().map(|group| growths(group, study, measure)).concat();
         Ok(found)
     }
 
@@ -255,17 +255,20 @@ fn differences(base: &Run, new: &Run) -> Vec<String> {
         ("seed", manifests.map(|own| own.seed.to_string())),
         ("use of threads", manifests.map(|own| own.conditions())),
     ];
-    let changed = aspects.iter().filter(|(_, [a, b])| a != b);
-    let mut found =
-        changed.map(|(what, [a, b])| format!("the {what} differs: {a} against {b}")).collect_vec();
+    let mut found = Vec::new();
+    for (what, [base, new]) in aspects {
+        found.extend((base != new).then(|| format!("the {what} differs: {base} against {new}")));
+    }
     if !ours.study.measures_the_same_as(&theirs.study) {
         found.push("the studies differ: only the settings that they share are compared".into());
     }
     let inputs = ours.changed_inputs(theirs);
     found.extend(inputs.iter().map(|name| format!("the input `{name}` differs")));
-    let warnings = |run: &Run| run.gaps().into_iter().chain(run.manifest.warnings.clone());
-    found.extend(warnings(base).chain(warnings(new)).unique());
-    found
+    for run in [base, new] {
+        found.extend(run.gaps());
+        found.extend_from_slice(&run.manifest.warnings);
+    }
+    found.into_iter().unique().collect()
 }
 
 /// Why a setting fails whatever the threshold is, if it does.

@@ -28,8 +28,8 @@ impl Evidence {
 
     /// Each series, with its test against a stated degree if it had one.
     pub fn with_tests(&self) -> impl Iterator<Item = (&Series, Option<&DegreeTest>)> {
-        let tests = self.degree_tests.iter().map(Option::as_ref);
-        self.series.iter().zip(tests.chain(std::iter::repeat(None)))
+        let test = |place: usize| self.degree_tests.get(place)?.as_ref();
+        self.series.iter().enumerate().map(move |(place, series)| (series, test(place)))
     }
 
     /// Each series that was forecast, with the model and its forecast.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use shiftbench_base::{Error, Result, Value, invalid};
+use shiftbench_base::{Result, Value, invalid};
 use shiftbench_growth::internal::{Affine, DegreeTest, Formula, beats, within};
 use shiftbench_growth::{Ruling, Series, Verdict};
 
@@ -34,7 +34,7 @@ pub(super) fn judge(run: &Run, claim: &StudyClaim, measure: Measure) -> Result<(
         }
         Criterion::Within(range) => {
             let series = source.series(&source.part);
-            let ruling = of_each(&series, series.iter().map(|own| within(own, *range)));
+            let ruling = of_each(&series, series.iter().map(|own| within(own, *range)).collect());
             Ok((ruling, Evidence { series, ..Evidence::default() }))
         }
         Criterion::StatedDegree => Ok(source.judge_degree()),
@@ -85,7 +85,7 @@ impl Source<'_> {
             // The yardstick has one series for each of a subject's, and they come in the same order.
             let pairs = series.chunks(1).zip(references.iter().cycle());
             let rulings = pairs.map(|(own, reference)| judge(own, Some(reference)));
-            of_each(&series, rulings.collect::<Result<Vec<_>>>()?)
+            of_each(&series, rulings.try_collect()?)
         };
         let is_counted_once = self.measure.name == INSTRUCTIONS.name && !self.part.instructions;
         if is_counted_once && ruling.verdict == Verdict::Inconclusive {
@@ -128,9 +128,7 @@ impl Source<'_> {
         let mut evidence = of_costs(self.series(&self.part));
         let series = &evidence.series;
         let tests = series.iter().map(|own| DegreeTest::new(own, degree, forecast)).collect_vec();
-        let rulings =
-            tests.iter().map(|test| test.as_ref().map_or_else(untested, |own| own.ruling.clone()));
-        let ruling = of_each(series, rulings);
+        let ruling = of_tests(series, &tests, |test| &test.ruling);
         evidence.degree_tests = tests.into_iter().map(Result::ok).collect();
 
         let name = per_unit(self.run, experiment, self.measure, self.measure.name);
@@ -147,9 +145,7 @@ impl Source<'_> {
         let series = self.gather(&self.part, |record| Some(both(record)?.1));
         let line = |(own, others)| Affine::new(own, self.measure.name, others, other);
         let lines = series.iter().zip(&others).map(line).collect_vec();
-        let rulings =
-            lines.iter().map(|line| line.as_ref().map_or_else(untested, |own| own.ruling.clone()));
-        let ruling = of_each(&series, rulings);
+        let ruling = of_tests(&series, &lines, |line| &line.ruling);
 
         let fitted =
             lines.into_iter().zip(&series).filter_map(|(line, own)| Some((line.ok()?, own)));
@@ -185,17 +181,22 @@ impl Source<'_> {
         let sides = sides.map(|side| value_label(by, side));
         let rulings =
             leads.iter().zip(&baselines).map(|(own, base)| beats(own, base, gain, &sides));
-        Ok((of_each(&leads, rulings), Evidence { series: leads, ..Evidence::default() }))
+        Ok((of_each(&leads, rulings.collect()), Evidence { series: leads, ..Evidence::default() }))
     }
 }
 
 /// On a claim that must hold for each series, given the ruling on each.
-fn of_each(series: &[Series], rulings: impl IntoIterator<Item = Ruling>) -> Ruling {
+fn of_each(series: &[Series], rulings: Vec<Ruling>) -> Ruling {
     Ruling::of_each(series.iter().map(|own| own.label.as_str()).zip(rulings))
 }
 
-fn untested(why: &Error) -> Ruling {
-    Ruling::inconclusive(format!("It cannot be tested: {why}."))
+/// The same, given the test of each series or why it could not be made.
+fn of_tests<T>(series: &[Series], tests: &[Result<T>], ruling: fn(&T) -> &Ruling) -> Ruling {
+    let rulings = tests.iter().map(|test| match test {
+        Ok(test) => ruling(test).clone(),
+        Err(why) => Ruling::inconclusive(format!("It cannot be tested: {why}.")),
+    });
+    of_each(series, rulings.collect())
 }
 
 /// Costs that are to be shown with their laws.

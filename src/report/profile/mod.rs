@@ -5,7 +5,7 @@
 mod portions;
 mod projection;
 
-use itertools::{Itertools, chain, iproduct};
+use itertools::{Itertools, chain};
 use serde_json::{Value as Json, json};
 use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Phase, Result, parallel};
@@ -15,11 +15,10 @@ use shiftbench_growth::{Law, Series, Verdict};
 use self::portions::Portion;
 pub(super) use self::portions::missing_symbols;
 use self::projection::{Projection, means};
-use super::figures::capitalised;
 use super::judgement::Judgement;
 use super::plot::{Axis, Chart, Drawing, Layer, Panel};
 use super::series::{gather, growth};
-use super::{Columns, TextTable};
+use super::{Columns, TextTable, capitalised};
 use crate::harness::{
     Criterion, Experiment, IN_OTHER_FUNCTIONS, INSTRUCTIONS, Measure, PROFILED, Profile, Record,
     Run, in_phase,
@@ -159,8 +158,13 @@ impl<'a> Profiled<'a> {
 
     /// `profile.csv`: a row for each part at each size.
     pub fn table(all: &[Self]) -> TextTable {
-        let splits = all.iter().flat_map(|one| &one.splits);
-        Columns::of(splits.flat_map(|split| iproduct!([split], 0..split.sizes.len(), &split.parts)))
+        let mut rows = Vec::new();
+        for split in all.iter().flat_map(|one| &one.splits) {
+            for at in 0..split.sizes.len() {
+                rows.extend(split.parts.iter().map(|part| (split, at, part)));
+            }
+        }
+        Columns::of(rows)
             .text("profile", |(split, ..)| &split.request.id)
             .text("experiment", |(split, ..)| &split.request.experiment)
             .text("measure", |(split, ..)| split.measure.name)
@@ -180,10 +184,11 @@ impl<'a> Profiled<'a> {
 
     /// A row for each part, with its growth and its share at both ends. A column that would be
     /// empty is left out.
-    pub fn growths<'b>(all: impl IntoIterator<Item = &'b Profiled<'b>>) -> TextTable {
-        let splits = all.into_iter().flat_map(|one| &one.splits);
-        let parts = splits.flat_map(|split| iproduct!([split], split.visible_parts()));
-        let rows = parts.filter(|(_, part)| part.is_used()).collect_vec();
+    pub fn growths(all: Vec<&Self>) -> TextTable {
+        let mut rows = Vec::new();
+        for split in all.into_iter().flat_map(|one| &one.splits) {
+            rows.extend(split.visible_parts().filter(|own| own.is_used()).map(|own| (split, own)));
+        }
         let at = |split: &Split, share: f64, size| {
             format!("{:.1}% at {} = {}", 100.0 * share, split.request.x, size_text(size))
         };
@@ -279,7 +284,7 @@ impl<'a> Split<'a> {
         self.sizes[self.sizes.len() - 1]
     }
 
-    fn visible_parts(&self) -> impl Iterator<Item = &Part> + Clone {
+    fn visible_parts(&self) -> impl Iterator<Item = &Part> {
         let is_of_phases = self.measure != INSTRUCTIONS;
         self.parts.iter().filter(move |part| is_of_phases || part.greatest_share() >= VISIBLE_SHARE)
     }
