@@ -12,6 +12,7 @@ use std::time::SystemTime;
 use std::{env, io};
 
 use flate2::CrcWriter;
+use itertools::Itertools;
 use shiftbench_base::{Locate, Result, Value};
 
 use crate::harness::study::Study;
@@ -33,15 +34,19 @@ pub(crate) fn checksum(path: &Path) -> Result<u32> {
 
 /// Of the files that the workloads read.
 pub(super) fn of_inputs(study: &Study, base: &Path) -> Result<Checksums> {
-    let mut names = BTreeSet::new();
+    let mut checksums = Checksums::new();
     for experiment in &study.experiments {
         let paths = &study.roles_of(&experiment.name).paths;
         let lists = paths.iter().filter_map(|name| experiment.params.get(name));
-        names.extend(lists.flat_map(|list| list.items()).map(Value::to_string));
+        for name in lists.flat_map(|list| list.items()).map(Value::to_string) {
+            let path = base.join(&name);
+            // Reading a pipe would take its contents from the trials.
+            if path.is_file() && !checksums.contains_key(&name) {
+                checksums.insert(name, checksum(&path)?);
+            }
+        }
     }
-    // Reading a pipe would take its contents from the trials.
-    names.retain(|name| base.join(name).is_file());
-    names.iter().map(|name| Ok((name.clone(), checksum(&base.join(name))?))).collect()
+    Ok(checksums)
 }
 
 /// The files that both have, with different contents.
@@ -68,7 +73,7 @@ impl NamedFile {
         let is_separator = |c: char| c.is_whitespace() || SEPARATORS.contains(c);
         let names = words.iter().flat_map(|word| word.split(is_separator).chain([word.as_str()]));
         let mut files = Vec::new();
-        for name in BTreeSet::from_iter(names) {
+        for name in names.sorted().dedup() {
             let local = Some(base.join(name)).filter(|path| path.is_file());
             files.extend(local.map(|path| Self::new(name.into(), path)));
             files.extend(on_path(name).map(|path| Self::new(format!("{name} on PATH"), path)));

@@ -134,7 +134,8 @@ impl Manifest {
         self.input_files = checksums::of_inputs(&self.study, base)?;
         self.named_files = NamedFile::all_in(&self.study, base);
         let entry = |file: &NamedFile| Some((file.name.clone(), file.checksum()?));
-        self.program_files = self.named_files.iter().filter_map(entry).collect();
+        self.program_files.clear();
+        self.program_files.extend(self.named_files.iter().filter_map(entry));
         Ok(())
     }
 

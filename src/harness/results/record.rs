@@ -1,7 +1,7 @@
 //! A row of `trials.csv`.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
@@ -150,7 +150,7 @@ pub(super) fn parse(text: &str, study: &Study) -> Result<(Vec<String>, Vec<Recor
         others.map(|at| header.column(&header.field(at).to_lowercase())).try_collect()?;
 
     let names: Vec<Arc<str>> = measures.iter().map(|column| column.name.as_str().into()).collect();
-    let experiments: BTreeMap<_, _> =
+    let experiments: HashMap<_, _> =
         study.experiments.iter().map(|e| (e.name.as_str(), (e, e.grid()))).collect();
     let record = |row: Row| {
         let text = |column: &Column| unescaped(row.field(column.index)).to_owned();

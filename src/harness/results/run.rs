@@ -1,7 +1,7 @@
 //! A manifest and its trials: reading and writing them.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::Path;
 
@@ -123,9 +123,9 @@ impl Run {
 
     /// A sentence on what is missing, if anything is.
     pub fn gaps(&self) -> Option<String> {
-        let lacking = self.backlog().into_iter().flat_map(|due| due.trials).collect_vec();
-        let count = lacking.len();
-        let owners = lacking.into_iter().map(|(_, owner)| owner).collect();
+        let lacking = self.backlog().into_iter().flat_map(|due| due.trials);
+        let owners = lacking.map(|(_, owner)| owner).collect_vec();
+        let count = owners.len();
         let remedy = match self.manifest.shards.filter(|_| self.manifest.shard.is_none()) {
             Some(all) => {
                 format!("these of {all} shards are missing or unfinished: {}", spans(owners))
@@ -165,8 +165,8 @@ impl Run {
 }
 
 /// Numbers in order, as `sbatch --array` takes them: 2,5-9.
-fn spans(numbers: BTreeSet<usize>) -> String {
-    let numbers = Vec::from_iter(numbers);
+fn spans(numbers: Vec<usize>) -> String {
+    let numbers = numbers.into_iter().sorted().dedup().collect_vec();
     let span = |run: &[usize]| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
