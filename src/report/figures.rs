@@ -71,7 +71,7 @@ fn judged(run: &Run, judgement: &Judgement) -> Chart {
         id: judgement.id(),
         title: finding(judgement),
         subtitle: caption(judgement),
-        panels: Panel::only(x_axis, y_axis, Drawing::Lines { traces, is_log }),
+        panels: Panel::only(x_axis, y_axis.linear_if(!is_log), Drawing::Lines(traces)),
     }
 }
 
@@ -125,7 +125,7 @@ fn listed(run: &Run, figure: &Figure) -> Result<Chart> {
     let is_log = figure.fit && !all_follow(&all, Law::Log);
     let (y_axis, drawing) = match &figure.y {
         Some(y) => (parameter_axis(y), Drawing::Heat { rows: traces, legend: measure_axis }),
-        None => (measure_axis, Drawing::Lines { traces, is_log }),
+        None => (measure_axis.linear_if(!is_log), Drawing::Lines(traces)),
     };
     let panels = Panel::only(parameter_axis(x), y_axis, drawing);
     // A cost for each unit is named as its formula names it.
@@ -166,7 +166,7 @@ fn speed_up(scalings: &[Scaling]) -> Chart {
     let all = scalings.iter().flat_map(|scaling| &scaling.speed_ups);
     let best = all.map(|(threads, gain)| (*threads, gain.mean)).max_by(|a, b| a.1.total_cmp(&b.1));
     let (threads, gain) = best.unwrap_or((1.0, 1.0));
-    let drawing = Drawing::Lines { traces: scalings.iter().map(trace).collect(), is_log: true };
+    let drawing = Drawing::Lines(scalings.iter().map(trace).collect());
     Chart {
         id: format!("{}-speed-up", scalings[0].experiment.name),
         title: format!("The best speed-up is {gain:.2}, on {} thread(s)", size_text(threads)),
@@ -188,15 +188,12 @@ pub(crate) fn draw_dispersion(stream: &Stream, measured: &Dispersion, to: &Path)
         trace(if measured.is_exact { "exact" } else { "sampled" }, &|_, count| count as f64),
         trace("εT/R: one even cut a round", &|radius, _| even * radius),
     ];
+    let y_axis = "most rounds with a jump in one ball".into();
     let chart = Chart {
         id: "dispersion".into(),
         title: format!("Dispersion: β ≈ {:.2}", measured.beta),
         subtitle: "A curve that levels off shows jumps that crowd together".into(),
-        panels: Panel::only(
-            "radius, ε".into(),
-            "most rounds with a jump in one ball".into(),
-            Drawing::Lines { traces, is_log: true },
-        ),
+        panels: Panel::only("radius, ε".into(), y_axis, Drawing::Lines(traces)),
     };
     chart.save(to)
 }

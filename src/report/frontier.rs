@@ -133,7 +133,7 @@ impl<'a> Contest<'a> {
         let names = names.sorted().dedup().collect_vec();
         let lines = |points_of: &dyn Fn(&str) -> Vec<(f64, Estimate)>| {
             let trace = |&name: &&str| Trace::new(name, points_of(name));
-            Drawing::Lines { traces: names.iter().map(trace).collect(), is_log: true }
+            Drawing::Lines(names.iter().map(trace).collect())
         };
 
         let panel = |row: &Vec<&Self>| {

@@ -216,11 +216,12 @@ impl<'a> Timeline<'a> {
             let mut traces = vec![trace("with 95% interval".to_owned(), &self.search.usable())];
             traces.extend(largest.iter().map(change));
             let label = self.measure(measure).label;
+            let linear = |name| Axis::new(name, "").linear_if(true);
             Panel {
                 heading: label.into(),
-                x_axis: Axis::new(format!("commits after {}", self.short_hash(0)), ""),
-                y_axis: Axis::new(format!("{label}, over that of {}", self.short_hash(oldest)), ""),
-                drawing: Drawing::Timeline(traces),
+                x_axis: linear(format!("commits after {}", self.short_hash(0))),
+                y_axis: linear(format!("{label}, over that of {}", self.short_hash(oldest))),
+                drawing: Drawing::Lines(traces),
             }
         };
         let measures = self.changes.iter().chain([&overall]).map(|step| step.measure);

@@ -70,12 +70,15 @@ fn panels(
     let means = means.collect_vec();
     let y_axis = Axis::new(name.into(), unit);
     if series.sizes().len() > 2 || !forecasts.is_empty() {
-        let drawing = Drawing::Lines { traces: diagonal(model, &means, forecasts), is_log: true };
+        let drawing = Drawing::Lines(diagonal(model, &means, forecasts));
         return Panel::only(Axis::new(format!("the model's {name}"), unit), y_axis, drawing);
     }
-    let traces = curves(model, &means, series.sizes().get(1));
-    let drawing = Drawing::Lines { traces, is_log: !model.is_logarithmic() };
-    Panel::only(series.sizes()[0].as_str().into(), y_axis, drawing)
+    let drawing = Drawing::Lines(curves(model, &means, series.sizes().get(1)));
+    Panel::only(
+        series.sizes()[0].as_str().into(),
+        y_axis.linear_if(model.is_logarithmic()),
+        drawing,
+    )
 }
 
 fn diagonal(model: &CostModel, means: &[(&[f64], Estimate)], forecasts: &[Forecast]) -> Vec<Trace> {

@@ -13,6 +13,8 @@ pub(in crate::report) struct Axis {
     pub(super) label: String,
     /// The seconds in one of its units, if it shows times.
     pub(super) seconds: Option<f64>,
+    /// Whether lines are drawn on a logarithmic scale, if all their values are positive.
+    pub(super) may_be_log: bool,
 }
 
 impl Axis {
@@ -21,7 +23,11 @@ impl Axis {
         let seconds = seconds_in(unit);
         let label =
             if seconds.is_some() || unit.is_empty() { name } else { format!("{name} ({unit})") };
-        Self { label, seconds }
+        Self { label, seconds, may_be_log: true }
+    }
+
+    pub fn linear_if(self, is_linear: bool) -> Self {
+        Self { may_be_log: !is_linear, ..self }
     }
 
     /// `value_at` gives the value at a place in the drawing, or `None` to leave a tick blank.

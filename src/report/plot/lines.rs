@@ -79,15 +79,11 @@ impl Scale {
     }
 }
 
-pub(super) fn draw(
-    traces: &[Trace],
-    may_be_log: [bool; 2],
-    [x_axis, y_axis]: [&Axis; 2],
-    heights: (f64, f64),
-) -> Option<Drawn> {
+pub(super) fn draw(traces: &[Trace], axes: [&Axis; 2], heights: (f64, f64)) -> Option<Drawn> {
+    let [x_axis, y_axis] = axes;
     let sizes = traces.iter().flat_map(|trace| &trace.points).map(|&(size, _)| size);
-    let x = Scale::around(sizes.minmax().into_option()?, may_be_log[0], 0.04);
-    let y = Scale::around(heights, may_be_log[1], 0.1);
+    let x = Scale::around(sizes.minmax().into_option()?, x_axis.may_be_log, 0.04);
+    let y = Scale::around(heights, y_axis.may_be_log, 0.1);
     let shown = (0..traces.len()).filter(|&index| !traces[index].points.is_empty());
     let plots = shown.flat_map(|index| trace_plots(traces, index, &x, &y)).collect_vec();
     let mut layout = Layout::auto_from_plots(&plots)

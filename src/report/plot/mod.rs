@@ -53,10 +53,8 @@ pub(super) struct Panel {
 }
 
 pub(super) enum Drawing {
-    /// The horizontal axis is logarithmic if its values are positive, and the vertical one may be.
-    Lines { traces: Vec<Trace>, is_log: bool },
-    /// The same on two linear axes.
-    Timeline(Vec<Trace>),
+    /// Means with their error bars, and the curves through them.
+    Lines(Vec<Trace>),
     /// A stacked bar for each size.
     Shares { sizes: Vec<String>, layers: Vec<Layer> },
     /// A row of tiles for each trace, coloured by the mean.
@@ -81,24 +79,19 @@ impl Panel {
 
     /// The means of a chart's lines, so that all its panels can have the same vertical axis.
     fn traces(&self) -> &[Trace] {
-        match &self.drawing {
-            Drawing::Lines { traces, .. } | Drawing::Timeline(traces) => traces,
-            _ => &[],
-        }
+        if let Drawing::Lines(traces) = &self.drawing { traces } else { &[] }
     }
 
     fn draw(&self, all: &[Self]) -> Option<Drawn> {
-        let lines = |may_be_log| {
-            let heights = lines::heights(all.iter().flat_map(Self::traces))?;
-            lines::draw(self.traces(), may_be_log, [&self.x_axis, &self.y_axis], heights)
-        };
+        let axes = [&self.x_axis, &self.y_axis];
         let (plots, layout) = match &self.drawing {
-            Drawing::Lines { is_log, .. } => lines([true, *is_log])?,
-            Drawing::Timeline(_) => lines([false, false])?,
+            Drawing::Lines(traces) => {
+                lines::draw(traces, axes, lines::heights(all.iter().flat_map(Self::traces))?)?
+            }
             Drawing::Shares { sizes, layers } => shares::draw(sizes, layers)?,
             Drawing::Heat { rows, legend } => colour_maps::heat_map(rows, legend)?,
         };
-        let [x_label, y_label] = [&self.x_axis, &self.y_axis].map(|axis| printable(&axis.label));
+        let [x_label, y_label] = axes.map(|axis| printable(&axis.label));
         Some((plots, layout.with_x_label(x_label).with_y_label(y_label)))
     }
 }
@@ -139,9 +132,7 @@ impl Chart {
         let figure = figure.with_cell_size(width, HEIGHT);
         // Lines have the same legend in every panel, and shares say in theirs how each part grows.
         let mut scene = match self.panels[0].drawing {
-            Drawing::Lines { .. } | Drawing::Timeline(_) => {
-                figure.with_shared_legend_right_top().render()
-            }
+            Drawing::Lines(_) => figure.with_shared_legend_right_top().render(),
             _ => figure.with_keep_panel_legends().render(),
         };
         scene.height += TEXT_MARGIN;
