@@ -9,7 +9,7 @@ use shiftbench_base::{Result, ensure};
 use super::gate;
 use super::output::{print, print_tables, warn};
 use crate::harness::{BUILDS, Better, INSTRUCTIONS, Run, Study};
-use crate::report::{Comparison, Side, comparison_as_markdown};
+use crate::report::{Comparison, Side};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -128,7 +128,7 @@ impl Gate {
             object["failures"] = breaches.clone().into();
             print(object)
         } else if self.markdown {
-            comparison_as_markdown(&comparison, breaches.as_deref()).and_then(print)
+            comparison.markdown(breaches.as_deref()).and_then(print)
         } else {
             print_tables(&comparison.tables())
                 .and_then(|()| print(comparison.conclusions().join("\n")))

@@ -1,12 +1,13 @@
 //! The answer with which a report opens: which claims hold, over which sizes, and at what cost.
 
 use itertools::{Itertools, chain};
+use shiftbench_base::Result;
 use shiftbench_base::sorting::sorted_by;
 use shiftbench_growth::Verdict;
 use shiftbench_growth::internal::span;
 
 use super::frontier::Contest;
-use super::judgement::Judgement;
+use super::judgement::{Judgement, advice};
 use super::models::Modelled;
 use super::profile::Profiled;
 use super::{Findings, TextTable, Timeline, capitalised, joined};
@@ -85,7 +86,7 @@ impl Standing {
 
 impl Answer {
     /// One for each question, in the order in which the study first asks them.
-    pub(super) fn all(findings: &Findings) -> Vec<Self> {
+    pub(super) fn all(findings: &Findings) -> Result<Vec<Self>> {
         let mut all: Vec<Self> = Vec::new();
         let mut add =
             |question: &str, line| match all.iter_mut().find(|own| own.question == question) {
@@ -109,10 +110,10 @@ impl Answer {
             add("Which to use", Line::of_frontier(contests));
         }
         let changes = findings.timeline.as_ref().map_or(Vec::new(), Timeline::lines);
-        for (word, text) in chain(changes, findings.advice.clone().map(|text| ("advice", text))) {
+        for (word, text) in chain(changes, advice(findings.run)?.map(|text| ("advice", text))) {
             add("", Line::new(Standing::Finding(word), text, Vec::new(), study.name.clone()));
         }
-        all
+        Ok(all)
     }
 
     /// On all its claims together, if it has any.

@@ -16,7 +16,7 @@ use super::plot::Picture;
 use super::profile::Profiled;
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
-use super::{Comparison, Findings, TextTable, tables};
+use super::{Comparison, Findings, TextTable};
 use crate::harness::{Folders, Run, file_stem, save};
 
 #[derive(Template)]
@@ -52,11 +52,10 @@ struct ComparisonPage<'a> {
     breaches: Option<&'a [String]>,
 }
 
-pub(crate) fn comparison_as_markdown(
-    comparison: &Comparison,
-    breaches: Option<&[String]>,
-) -> Result<String> {
-    render(&ComparisonPage { comparison, breaches })
+impl Comparison<'_> {
+    pub fn markdown(&self, breaches: Option<&[String]>) -> Result<String> {
+        render(&ComparisonPage { comparison: self, breaches })
+    }
 }
 
 impl<'a> Document<'a> {
@@ -96,7 +95,7 @@ fn sections(findings: &Findings) -> Vec<Section> {
         (
             "Forecasts",
             "Each was frozen on smaller sizes, and from low to high is its 95% interval.",
-            tables::forecasts(findings, brief),
+            findings.forecasts(brief),
         ),
         ("Scaling", "Wall time against that on one thread.", Scaling::table(scalings)),
         (

@@ -1,16 +1,17 @@
-//! What a run's trials say.
+//! What a run's trials say, and the tables of their verdicts, fits and forecasts.
 
+use itertools::Itertools;
 use shiftbench_base::{Result, parallel};
 
 use super::answer::Answer;
 use super::frontier::Contest;
 use super::history::Timeline;
-use super::judgement::{Judgement, advice};
+use super::judgement::Judgement;
 use super::models::Modelled;
 use super::profile::{Profiled, missing_symbols};
 use super::ranking::RankedSubject;
 use super::scaling::Scaling;
-use super::{TextTable, measurements};
+use super::{Columns, TextTable, measurements};
 use crate::harness::{INSTRUCTIONS, Run, Status, StudyClaim};
 
 pub(crate) struct Findings<'a> {
@@ -22,8 +23,6 @@ pub(crate) struct Findings<'a> {
     pub contests: Vec<Contest<'a>>,
     pub ranking: Vec<RankedSubject<'a>>,
     pub timeline: Option<Timeline<'a>>,
-    /// How to settle the claims about a range of sizes.
-    pub advice: Option<String>,
     pub answers: Vec<Answer>,
     /// Reasons to doubt the rest.
     pub warnings: Vec<String>,
@@ -58,11 +57,10 @@ impl<'a> Findings<'a> {
             contests: study.frontiers.iter().flat_map(|own| Contest::all(run, own)).collect(),
             ranking: RankedSubject::all(run),
             timeline,
-            advice: advice(run)?,
             answers: Vec::new(),
             warnings,
         };
-        Ok(Self { answers: Answer::all(&findings), ..findings })
+        Ok(Self { answers: Answer::all(&findings)?, ..findings })
     }
 
     /// The names of the claims that are not judged on every measure that they name.
@@ -93,6 +91,69 @@ impl<'a> Findings<'a> {
         tables.push(("Trials that did not succeed", measurements::troubles(self.run)));
         tables.retain(|(_, table)| !table.rows.is_empty());
         tables
+    }
+
+    pub(super) fn verdicts(&self) -> TextTable {
+        Columns::of(&self.judgements)
+            .text("claim", |one| &one.claim.id)
+            .text("measure", |one| one.measure.name)
+            .text("verdict", |one| one.verdict)
+            .text("rule", |one| &one.claim.rule)
+            .text("x", |one| &one.claim.x)
+            .text("evidence", |one| one.evidence.lines(one.claim).join("; "))
+            .text("reason", |one| &one.reason)
+            .text("control", |one| one.claim.control)
+            .optional("verdict_without_degree", |one| Some(one.evidence.without_degree()?.verdict))
+            .finish()
+    }
+
+    /// Every forecast but the controls', which are meant to miss.
+    pub(super) fn forecasts(&self, show: fn(f64) -> String) -> TextTable {
+        let of_claims = self.judgements.iter().filter(|one| !one.claim.control).flat_map(|one| {
+            let maker = (&one.claim.id, &one.claim.experiment, one.measure.name);
+            one.evidence.frozen().map(move |(series, _, forecast)| (maker, series, forecast))
+        });
+        let of_models = self.models.iter().flat_map(|one| {
+            let maker = (&one.request.id, &one.request.experiment, one.measure.name);
+            one.forecasts.iter().map(move |forecast| (maker, &one.series, forecast))
+        });
+        Columns::of(of_claims.chain(of_models))
+            .text("experiment", |((_, experiment, _), ..)| experiment)
+            .text("measure", |((.., measure), ..)| measure)
+            .text("sizes", |(.., own)| {
+                own.names
+                    .iter()
+                    .zip(&own.sizes)
+                    .map(|(name, size)| format!("{name}={size}"))
+                    .join(",")
+            })
+            .text("predicted", |(.., forecast)| show(forecast.predicted))
+            .text("low", |(.., forecast)| show(forecast.interval[0]))
+            .text("high", |(.., forecast)| show(forecast.interval[1]))
+            .text("measured", |(.., forecast)| show(forecast.measured.mean))
+            .text("ratio", |(.., forecast)| show(forecast.ratio()))
+            .text("made_by", |((id, ..), ..)| id)
+            .text("series", |(_, series, _)| &series.label)
+            .finish()
+    }
+
+    pub(super) fn fits(&self) -> TextTable {
+        let fits = self.judgements.iter().flat_map(|one| {
+            one.evidence.series.iter().filter_map(move |series| Some((one, series, series.fit()?)))
+        });
+        Columns::of(fits)
+            .text("claim", |(judgement, ..)| &judgement.claim.id)
+            .text("measure", |(judgement, ..)| judgement.measure.name)
+            .text("series", |(_, series, _)| &series.label)
+            .text("law", |(.., fit)| fit.law)
+            .text("exponent", |(.., fit)| format!("{:.4}", fit.exponent))
+            .text("exponent_low", |(.., fit)| format!("{:.4}", fit.exponent_interval[0]))
+            .text("exponent_high", |(.., fit)| format!("{:.4}", fit.exponent_interval[1]))
+            .text("polynomial_lead", |(.., fit)| format!("{:.4}", fit.polynomial_lead))
+            .text("sizes", |(.., fit)| fit.sizes)
+            .text("trials", |(_, series, _)| series.trials().len())
+            .text("outliers", |(.., fit)| fit.outliers)
+            .finish()
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) fn mean_of(trials: &[Record], measure: &str) -> Option<Estimate> {
 }
 
 /// The start of a table with a row for each group of trials, which names their setting.
-pub(super) fn with_settings(table: Columns<&[Record]>) -> Columns<&[Record]> {
+fn with_settings(table: Columns<&[Record]>) -> Columns<&[Record]> {
     table
         .text("experiment", |trials| &trials[0].setting.experiment)
         .text("subject", |trials| &trials[0].setting.subject)
@@ -29,6 +29,41 @@ pub(super) fn with_settings(table: Columns<&[Record]>) -> Columns<&[Record]> {
 /// The same for people, with all the parameters in one column.
 fn table_of<'a>(groups: impl Iterator<Item = &'a [Record]>) -> Columns<&'a [Record]> {
     with_settings(Columns::of_first(groups)).text("parameters", |trials| &trials[0].setting.params)
+}
+
+/// A row for each setting, and for each CPU if there are several: the mean of each measure, and an
+/// interval for work and for time.
+pub(super) fn summary(run: &Run) -> TextTable {
+    const COSTS: [&str; 2] = ["work", "time"];
+    let study = &run.manifest.study;
+    let has_several_cpus = run.main_cpu().is_some();
+    let by_cpu = |trials: &[Record]| {
+        let sorted = trials.iter().cloned().sorted_by(|a, b| a.cpu.cmp(&b.cpu)).collect_vec();
+        sorted.chunk_by(|a, b| !has_several_cpus || a.cpu == b.cpu).map(Vec::from).collect_vec()
+    };
+    let groups = run.by_setting().flat_map(by_cpu).collect_vec();
+    let sound = |trials: &[Record]| trials.iter().filter(|own| own.status == Status::Ok).count();
+    let mut table = with_settings(Columns::of(groups.iter().map(Vec::as_slice)));
+    for name in &study.parameters() {
+        table = table.optional(name, |trials| study.value_used(&trials[0].setting, name));
+    }
+    table = table
+        .text("trials", sound)
+        .text("unsound", |trials| trials.len() - sound(trials))
+        .text("unit", |trials| &trials[0].unit);
+    let is_filled = |name| run.records.iter().any(|record| record.measures.get(name).is_some());
+    let others = run.measures.iter().map(String::as_str).sorted().dedup();
+    let others = others.filter(|&name| !COSTS.contains(&name) && is_filled(name));
+    for name in COSTS.into_iter().chain(others) {
+        table = table.number(name, |trials| Some(mean_of(trials, name)?.mean));
+        if COSTS.contains(&name) {
+            table = table.interval(name, |trials| mean_of(trials, name)?.interval);
+        }
+    }
+    if has_several_cpus {
+        table = table.text("cpu", |trials| &trials[0].cpu);
+    }
+    table.finish()
 }
 
 pub(super) fn means(run: &Run) -> TextTable {

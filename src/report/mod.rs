@@ -10,14 +10,12 @@ mod gate;
 mod history;
 mod judgement;
 mod measurements;
-mod model_figures;
 mod models;
 mod plot;
 mod profile;
 mod ranking;
 mod scaling;
 mod series;
-mod tables;
 mod text_table;
 
 use std::collections::HashMap;
@@ -28,13 +26,11 @@ use shiftbench_base::Result;
 pub(crate) use answer::Answer;
 pub(crate) use comparison::{Comparison, Side};
 use document::Document;
-pub(crate) use document::comparison_as_markdown;
 pub(crate) use figures::draw_dispersion;
 pub(crate) use findings::Findings;
 pub(crate) use history::Timeline;
 pub(crate) use judgement::next_grid;
-pub(crate) use model_figures::draw_model;
-pub(crate) use models::test_result;
+pub(crate) use models::{draw_model, test_result};
 pub(crate) use plot::draw_game;
 use text_table::Columns;
 pub(crate) use text_table::TextTable;
@@ -49,15 +45,15 @@ const ALWAYS_WRITTEN: [&str; 3] = ["verdicts.csv", "models.csv", "changes.csv"];
 pub(crate) fn write<'a>(run: &Run, judged: &'a Run, folders: &Folders) -> Result<Findings<'a>> {
     let findings = Findings::new(judged)?;
     let mut tables = vec![
-        ("summary.csv", tables::summary(run)),
-        ("verdicts.csv", tables::verdicts(&findings)),
+        ("summary.csv", measurements::summary(run)),
+        ("verdicts.csv", findings.verdicts()),
         ("models.csv", models::Modelled::table(&findings.models)),
-        ("fits.csv", tables::fits(&findings)),
+        ("fits.csv", findings.fits()),
         ("scaling.csv", scaling::Scaling::csv(&findings.scalings)),
         ("ranking.csv", ranking::RankedSubject::csv(&findings.ranking)),
         ("frontiers.csv", frontier::Contest::table(&findings.contests)),
         ("answers.csv", Answer::table(&findings.answers)),
-        ("forecasts.csv", tables::forecasts(&findings, format_number)),
+        ("forecasts.csv", findings.forecasts(format_number)),
         ("profile.csv", profile::Profiled::table(&findings.profiles)),
     ];
     tables.extend(findings.timeline.as_ref().map(|timeline| ("changes.csv", timeline.table())));

@@ -1,13 +1,20 @@
-//! A study's joint cost models: their formulas, their tests and their table.
+//! A study's joint cost models: their formulas, their tests, their table and their figures.
+
+use std::path::Path;
 
 use itertools::Itertools;
+use shiftbench_base::sorting::distinct;
 use shiftbench_base::{Result, invalid};
-use shiftbench_growth::internal::{Forecast, span};
-use shiftbench_growth::{CostModel, Series};
+use shiftbench_growth::internal::{Forecast, size_text, span};
+use shiftbench_growth::{CostModel, Estimate, Series};
 
+use super::plot::{Axis, Chart, Drawing, Panel, Trace};
 use super::series::{Group, includes_start_up, per_unit, sizes_of};
 use super::{Columns, TextTable, joined};
 use crate::harness::{Experiment, JointModel, Measure, Record, Run};
+
+/// More curves than this could not be told apart by their colours.
+const MAX_CURVES: usize = 7;
 
 /// One model of one measure, for one series.
 pub(crate) struct Modelled<'a> {
@@ -18,7 +25,7 @@ pub(crate) struct Modelled<'a> {
     /// The name of its figure.
     pub id: String,
     /// The measure, with what it is counted per.
-    pub(super) name: String,
+    name: String,
     /// The model, or why there is none.
     pub model: Result<CostModel, String>,
     /// One for each setting that the study has it forecast, of those that were measured.
@@ -144,7 +151,7 @@ impl<'a> Modelled<'a> {
         self.request.targets().filter_map(describe).collect()
     }
 
-    pub(super) fn worst_forecast(&self) -> Option<&Forecast> {
+    fn worst_forecast(&self) -> Option<&Forecast> {
         self.forecasts.iter().max_by(|a, b| a.miss().total_cmp(&b.miss()))
     }
 
@@ -202,6 +209,22 @@ impl<'a> Modelled<'a> {
             .text("predictions", |(one, _)| one.predictions().join("; "))
             .finish()
     }
+
+    pub(super) fn chart(&self) -> Option<Chart> {
+        let model = self.model.as_ref().ok()?;
+        let title = match self.worst_forecast() {
+            Some(worst) => {
+                let how = if worst.came_true() { "to within" } else { "only to within" };
+                let factor = worst.miss();
+                format!("The model forecasts the {} {how} a factor of {factor:.2}", self.name)
+            }
+            None => finding(&self.name, model.typical_miss(), self.passes()),
+        };
+        let formula = self.formula(false);
+        let subtitle = joined(&[&self.request.about, &self.series.label, &formula], ": ");
+        let panels = panels(model, &self.series, &self.name, self.measure.unit, &self.forecasts);
+        Some(Chart { id: self.id.clone(), title, subtitle, panels })
+    }
 }
 
 fn fit(request: &JointModel, records: &[&Record], series: &Series) -> Result<CostModel> {
@@ -233,4 +256,76 @@ fn costs_beyond(
         }
     }
     Ok(all)
+}
+
+/// Draws a model of a cost that has this name and unit.
+pub(crate) fn draw_model(
+    model: &CostModel,
+    series: &Series,
+    name: &str,
+    unit: &str,
+    to: &Path,
+) -> Result<()> {
+    let chart = Chart {
+        id: "model".into(),
+        title: finding(name, model.typical_miss(), model.passes_hold_out()),
+        subtitle: model.formula(name, unit),
+        panels: panels(model, series, name, unit, &[]),
+    };
+    chart.save(to)
+}
+
+fn finding(name: &str, typical_miss: f64, passes_hold_out: Option<bool>) -> String {
+    let doubt =
+        if passes_hold_out == Some(false) { ", but fails on its largest sizes" } else { "" };
+    format!("The model fits the {name} to about {:.0}%{doubt}", 100.0 * typical_miss)
+}
+
+/// With up to two sizes, the cost against the first. With more, or with forecasts, the measured
+/// cost against the model's, for which the model is the diagonal.
+fn panels(
+    model: &CostModel,
+    series: &Series,
+    name: &str,
+    unit: &str,
+    forecasts: &[Forecast],
+) -> Vec<Panel> {
+    let groups = series.by_sizes().into_iter();
+    let means = groups.filter_map(|(sizes, costs)| Some((sizes, Estimate::of_cost(&costs)?)));
+    let means = means.collect_vec();
+    let y_axis = Axis::new(name.into(), unit);
+    if series.sizes().len() > 2 || !forecasts.is_empty() {
+        let drawing = Drawing::Lines(diagonal(model, &means, forecasts));
+        return Panel::only(Axis::new(format!("the model's {name}"), unit), y_axis, drawing);
+    }
+    let drawing = Drawing::Lines(curves(model, &means, series.sizes().get(1)));
+    Panel::only(
+        series.sizes()[0].as_str().into(),
+        y_axis.linear_if(model.is_logarithmic()),
+        drawing,
+    )
+}
+
+fn diagonal(model: &CostModel, means: &[(&[f64], Estimate)], forecasts: &[Forecast]) -> Vec<Trace> {
+    let fitted = means.iter().map(|(sizes, mean)| (model.cost_at(sizes), *mean)).collect_vec();
+    let beyond = forecasts.iter().map(|own| (own.predicted, own.measured)).collect_vec();
+    let places = fitted.iter().chain(&beyond).map(|&(place, _)| place);
+    let extent = places.minmax().into_option().unwrap_or_default();
+    let trace = |(label, points)| Trace::new(label, points).with_curve(extent, &|cost| cost);
+    [("settings that were fitted", fitted), ("larger ones, forecast", beyond)].map(trace).into()
+}
+
+/// A curve for each value of the second size, if there is one. The largest is always drawn.
+fn curves(model: &CostModel, means: &[(&[f64], Estimate)], second: Option<&String>) -> Vec<Trace> {
+    let extent = means.iter().map(|(sizes, _)| sizes[0]).minmax().into_option().unwrap_or_default();
+    let trace = |label: String, others: &[f64]| {
+        let own = means.iter().filter(|(sizes, _)| sizes[1..] == *others);
+        let height = |first: f64| model.cost_at(&[&[first], others].concat());
+        let points = own.map(|(sizes, mean)| (sizes[0], *mean)).collect();
+        Trace::new(label, points).with_curve(extent, &height)
+    };
+    let Some(name) = second else { return vec![trace("measured".into(), &[])] };
+    let values = distinct(means.iter().map(|(sizes, _)| sizes[1]));
+    let shown = values.iter().rev().step_by(values.len().div_ceil(MAX_CURVES));
+    shown.map(|&value| trace(format!("{name} = {}", size_text(value)), &[value])).collect()
 }

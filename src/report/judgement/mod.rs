@@ -1,13 +1,13 @@
 //! One claim on one measure: its verdict and the evidence.
 
-mod evidence;
 mod sizes;
 mod source;
 
+use itertools::Itertools;
 use shiftbench_base::Result;
-use shiftbench_growth::{Ruling, Series, Verdict};
+use shiftbench_growth::internal::{DegreeTest, Forecast, Polynomial, brief, ranged, with_interval};
+use shiftbench_growth::{Estimate, Ruling, Series, Verdict};
 
-use self::evidence::Evidence;
 pub(super) use self::sizes::advice;
 pub(crate) use self::sizes::next_grid;
 use crate::harness::{Criterion, Measure, Run, StudyClaim};
@@ -60,4 +60,83 @@ impl<'a> Judgement<'a> {
     pub fn id(&self) -> String {
         format!("{}-{}", self.claim.id, self.measure.name)
     }
+}
+
+/// What a verdict rests on, for the tables and the figures to show.
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub series: Vec<Series>,
+    /// The series of the yardstick or of the other measure, for the rules that have one.
+    pub references: Vec<Series>,
+    /// Whether each trial was taken as a cost. If not, only the means were judged.
+    pub is_of_costs: bool,
+    /// For a stated degree, the test of each series, if it could be made.
+    pub degree_tests: Vec<Option<DegreeTest>>,
+    /// The formulas that the rule fitted, for the rules that fit any.
+    pub formulas: Vec<String>,
+}
+
+impl Evidence {
+    /// The least and the greatest value of the claim's parameter that were measured.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        let trials = self.series.iter().flat_map(Series::trials);
+        trials.map(|(sizes, _)| sizes[0]).minmax().into_option()
+    }
+
+    /// Each series, with its test against a stated degree if it had one.
+    pub fn with_tests(&self) -> impl Iterator<Item = (&Series, Option<&DegreeTest>)> {
+        let test = |place: usize| self.degree_tests.get(place)?.as_ref();
+        self.series.iter().enumerate().map(move |(place, series)| (series, test(place)))
+    }
+
+    /// Each series that was forecast, with the model and its forecast.
+    pub fn frozen(&self) -> impl Iterator<Item = (&Series, &Polynomial, &Forecast)> {
+        self.with_tests().filter_map(|(series, test)| {
+            test?.frozen.as_ref().map(|(model, forecast)| (series, model, forecast))
+        })
+    }
+
+    /// For a stated degree, what the rule `polynomial` says with no degree at all.
+    pub fn without_degree(&self) -> Option<Ruling> {
+        let tests = self.with_tests();
+        let cases =
+            tests.filter_map(|(own, test)| Some((&*own.label, test?.without_degree.clone())));
+        Some(cases.collect_vec()).filter(|cases| !cases.is_empty()).map(Ruling::of_each)
+    }
+
+    /// A line for each series.
+    pub fn lines(&self, claim: &StudyClaim) -> Vec<String> {
+        let line = |(series, test): (&Series, Option<&DegreeTest>)| {
+            let mut parts = match test {
+                Some(test) => describe_degree(test, &claim.x),
+                None if claim.rule.is_on_growth() => describe_fit(series),
+                None => describe_means(series, claim),
+            };
+            parts.extend((series.missing > 0).then(|| format!("{} missing", series.missing)));
+            format!("{}: {}", series.label, parts.join(", "))
+        };
+        self.with_tests().map(line).collect()
+    }
+}
+
+fn describe_degree(test: &DegreeTest, x: &str) -> Vec<String> {
+    let Estimate { mean, interval } = test.measured_degree;
+    vec![format!("measured degree {}", with_interval(mean, interval)), test.describe_exponential(x)]
+}
+
+fn describe_fit(series: &Series) -> Vec<String> {
+    let Some(fit) = series.fit() else {
+        return Vec::from_iter(series.why_unfitted().map(Into::into));
+    };
+    let outliers = (fit.outliers > 0).then(|| format!("{} outlier(s)", fit.outliers));
+    [fit.to_string()].into_iter().chain(outliers).collect()
+}
+
+fn describe_means(series: &Series, claim: &StudyClaim) -> Vec<String> {
+    let lead = if matches!(claim.rule, Criterion::Beats { .. }) { "lead " } else { "" };
+    let describe = |(size, values): (f64, Vec<f64>)| {
+        let Estimate { mean, interval } = Estimate::of(&values)?;
+        Some(format!("{lead}{} at {} = {size}", ranged(mean, interval, brief), claim.x))
+    };
+    series.by_size().filter_map(describe).collect()
 }

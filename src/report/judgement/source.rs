@@ -7,7 +7,7 @@ use shiftbench_base::{Result, Value, invalid};
 use shiftbench_growth::internal::{Affine, DegreeTest, Formula, beats, within};
 use shiftbench_growth::{Ruling, Series, Verdict};
 
-use super::evidence::Evidence;
+use super::Evidence;
 use crate::harness::{
     Better, Criterion, Experiment, INSTRUCTIONS, Measure, MeasureKind, Record, Run, Setting,
     Status, StudyClaim,
