@@ -6,7 +6,6 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf, absolute};
 
-use itertools::Itertools;
 use shiftbench_base::{Error, Locate, Result, ensure, invalid};
 use tempfile::NamedTempFile;
 
@@ -56,13 +55,12 @@ pub(crate) fn check_outputs<'a>(
         );
         if let Destination::File(target) = Destination::of(output).at(|| output.display())? {
             new_draft(&target).at(|| output.display())?;
+            let is_new = !targets.contains(&target);
+            ensure!(is_new, "{}: the outputs must be different files", target.display());
             targets.push(target);
         }
     }
-    match targets.iter().duplicates().next() {
-        Some(target) => Err(invalid!("{}: the outputs must be different files", target.display())),
-        None => Ok(()),
-    }
+    Ok(())
 }
 
 enum Destination {

@@ -89,10 +89,13 @@ impl<'a> Comparison<'a> {
     /// Compares the sides by a measure, or else by both CPU time and wall time. A change that waits
     /// shows only in the one, and a change that uses more threads only in the other.
     pub fn new(base: Side<'a>, new: Side<'a>, measure: Option<&'a str>) -> Result<Self> {
-        let mut comparison = Self::by([base, new], measure.unwrap_or(CPU_TIME), false)?;
-        if measure.is_none() {
+        let mut comparison = Self::by(base, new, measure.unwrap_or(CPU_TIME))?;
+        if measure.is_none()
+            && let Ok(mut wall) = Self::by(base, new, WALL_TIME)
+        {
             // `time` is per unit, and one side may make more units than the other in a trial.
-            comparison.wall = Self::by([base, new], WALL_TIME, true).ok().map(Box::new);
+            wall.matches.iter_mut().for_each(Match::divide_by_units);
+            comparison.wall = Some(Box::new(wall));
         }
         Ok(comparison)
     }
@@ -113,7 +116,7 @@ impl<'a> Comparison<'a> {
         Some(Ratio::of(&pairs)?.allowing_for(self.pace))
     }
 
-    fn by([base, new]: [Side<'a>; 2], measure: &'a str, divides_by_units: bool) -> Result<Self> {
+    fn by(base: Side<'a>, new: Side<'a>, measure: &'a str) -> Result<Self> {
         let study = &new.run.manifest.study;
         let measured =
             |run: &'a Run| run.records.iter().find(|r| r.measures.get(measure).is_some());
@@ -129,9 +132,6 @@ impl<'a> Comparison<'a> {
             wall: None,
         };
         found.match_settings(base, new);
-        if divides_by_units {
-            found.matches.iter_mut().for_each(Match::divide_by_units);
-        }
         let is_sound = |record: &Record| record.status == Status::Ok;
         let is_known = measured(base.run).or(measured(new.run)).is_some();
         let has_findings = found.matches.len() + found.troubles.len() + found.faults.len() > 0;
