@@ -10,7 +10,7 @@ use shiftbench_growth::internal::{brief, place, quantity, size_text};
 use super::measurements::{mean_of, trouble};
 use super::plot::{Axis, Chart, Drawing, Panel, Trace};
 use super::series::{per_unit, sizes_of};
-use super::{TextTable, in_groups};
+use super::{TextTable, in_groups, joined};
 use crate::harness::{Frontier, Measure, Run, Status};
 
 /// A summary names the places of a subject that wins at no more than this many.
@@ -147,10 +147,11 @@ impl<'a> Contest<'a> {
                 drawing: lines(&|name| row.iter().filter_map(|own| point(own, name)).collect()),
             }
         };
+        let goal = format!("The goal is {} ≤ {goal}", error.name);
         let overview = Chart {
             id: id.clone(),
             title: Self::summary(all),
-            subtitle: format!("{about}. The goal is {} ≤ {goal}", error.name),
+            subtitle: joined(&[about.trim_end_matches('.'), &goal], ". "),
             panels: in_groups(all, |contest| contest.place(1)).iter().map(panel).collect(),
         };
         let trade_off = |contest: &Self| {

@@ -163,6 +163,26 @@ fn edited_claims_are_judged_without_measuring_again() {
 }
 
 #[test]
+fn the_caption_of_a_frontier_has_no_stray_full_stop() {
+    let study = "name = 's'
+        repetitions = 1
+        experiments = [{ name = 'e', subject = 'flat', workload = 'random-steps', params.T = [8, 16] }]
+        [[frontiers]]
+        id = 'f'
+        experiments = ['e']
+        by = 'T'
+        cost = 'time'
+        error = 'work'
+        goal = 1000";
+    for (about, caption) in [("", ">The goal is"), ("Steps.", ">Steps. The goal is")] {
+        let sandbox = Sandbox::new();
+        sandbox.write("study.toml", &format!("{study}\nabout = '{about}'"));
+        sandbox.output("run study.toml --out run");
+        assert!(sandbox.read("run/plots/f.svg").contains(caption), "{about}");
+    }
+}
+
+#[test]
 fn a_mistaken_formula_or_model_is_refused_with_its_cause() {
     for (right, wrong, words) in [
         ("4 * d", "4 * n", &["experiment `bodies`", "`rows`", "uses `n`"][..]),
