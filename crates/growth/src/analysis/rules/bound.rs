@@ -116,10 +116,8 @@ impl Bound<'_> {
         let alternative = format!("growth that is {direction} by {x}^{MARGIN} or more");
         let claim = format!("{order}({f})");
         let open = Undecided { estimate, interval, threshold };
-        let remedy = open.remedy(self.costs, (size, x), lacks_fit);
-        let ruling =
-            Ruling::ruling_out(verdict, &finding, [&alternative, &claim], threshold, &remedy);
-        Ruling { need: open.need(self.costs, lacks_fit), ..ruling }
+        let remedy = open.remedy(self.costs, size, x, lacks_fit);
+        Ruling::ruling_out(verdict, &finding, [&alternative, &claim], threshold, remedy)
     }
 }
 

@@ -82,7 +82,7 @@ impl Bound<'_> {
             }
             _ => (Need::Counts, format!("Caches could explain that. To settle it, {counting}.")),
         };
-        Ruling { need, ..Ruling::inconclusive(format!("{finding}. {remedy}")) }
+        Ruling::asking(need, remedy).after(&finding)
     }
 
     /// Describes a rise in the time over f that caches cannot cause, if there is one.

@@ -210,11 +210,9 @@ fn after_any_change(
     if later.groups.len() < LEAST_SIZES {
         return Ok(Ruling::inconclusive(doubt));
     }
-    let mut ruling = judge(&later)?;
-    ruling.reason = format!("{change}. {}", ruling.reason);
     let (first, last) = fit.observations.range(0);
     let is_brief = last / start < start / first;
-    Ok(ruling.unless(is_brief.then_some(doubt)))
+    Ok(judge(&later)?.after(&change).unless(is_brief.then_some(doubt)))
 }
 
 /// The f of O(f) or Ω(f): any formula, times a power of the size.

@@ -46,9 +46,8 @@ fn below(fit: &Fit, x: &str, threshold: f64, excluded: [&str; 2]) -> Ruling {
     }
     let excess = fit.break_at_end.filter(|&factor| factor > 1.0);
     let open = Undecided { estimate: fit.exponent, interval, threshold };
-    let remedy = open.remedy(&fit.observations, (0, x), fit.lacks_fit);
-    let need = open.need(&fit.observations, fit.lacks_fit);
-    Ruling { need, ..Ruling::ruling_out(verdict, &finding, excluded, threshold, &remedy) }
+    let remedy = open.remedy(&fit.observations, 0, x, fit.lacks_fit);
+    Ruling::ruling_out(verdict, &finding, excluded, threshold, remedy)
         .unless(excess.map(|factor| broken_trend(factor, x, &fit.observations)))
 }
 
@@ -75,8 +74,8 @@ pub(super) fn one_exponent(series: &[(&str, &Fit)], x: &str) -> Ruling {
     );
     let excluded = [&format!("a spread of {SPREAD} or more"), "one exponent for all the series"];
     let open = Undecided { estimate: gap, interval, threshold: SPREAD };
-    let remedy = open.remedy(&upper.1.observations, (0, x), upper.1.lacks_fit);
-    Ruling::ruling_out(verdict, &finding, excluded, SPREAD, &remedy)
+    let remedy = open.remedy(&upper.1.observations, 0, x, upper.1.lacks_fit);
+    Ruling::ruling_out(verdict, &finding, excluded, SPREAD, remedy)
 }
 
 /// The rise in exponent between two independent fits, and its 95% interval.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use statrs::statistics::Statistics;
 
-use super::ruling::{Ruling, Undecided, Verdict};
+use super::ruling::{Need, Ruling, Undecided, Verdict};
 use crate::analysis::{Estimate, Series};
 use crate::readable::{brief, place, ranged};
 
@@ -13,11 +13,13 @@ fn too_few(place: &str) -> Ruling {
     ))
 }
 
-fn remedy(open: &Undecided, present: usize) -> String {
-    match open.repetitions_needed(present as f64) {
+fn remedy(open: &Undecided, present: usize) -> Ruling {
+    let count = open.repetitions_needed(present as f64);
+    let sentence = match count {
         Some(count) => format!("About {count} repetitions should settle it."),
         None => format!("It is too close to settle with fewer than {} repetitions.", 50 * present),
-    }
+    };
+    Ruling::asking(count.map_or(Need::LargerSizes, Need::Repetitions), sentence)
 }
 
 /// Whether, at every size, one side's mean lead exceeds the share `gain` of the other's value.
@@ -55,7 +57,7 @@ fn beats_at(
     let target = show(0.0);
     let [less, more] = ["less", "more"].map(|way| format!("a lead of {target} or {way}"));
     let remedy = remedy(&Undecided { estimate: mean, interval, threshold: 0.0 }, leads.len());
-    Ruling::ruling_out(Verdict::above(interval, 0.0), &finding, [&less, &more], target, &remedy)
+    Ruling::ruling_out(Verdict::above(interval, 0.0), &finding, [&less, &more], target, remedy)
 }
 
 /// Whether the mean lies between two numbers at every size.
@@ -72,14 +74,13 @@ fn within_at(values: &[f64], [least, most]: [f64; 2], place: &str) -> Ruling {
     let verdict = Verdict::below(interval, most).max(Verdict::above(interval, least));
     let finding = format!("At {place} the mean is {}", ranged(mean, Some(interval), brief));
     let range = format!("the range from {least} to {most}");
-    let reason = match verdict {
-        Verdict::Consistent => format!("{finding}, inside {range}."),
-        Verdict::Refuted => format!("{finding}, outside {range}."),
+    match verdict {
+        Verdict::Consistent => Ruling::new(verdict, format!("{finding}, inside {range}.")),
+        Verdict::Refuted => Ruling::new(verdict, format!("{finding}, outside {range}.")),
         Verdict::Inconclusive => {
             let threshold = if mean > least.midpoint(most) { most } else { least };
             let remedy = remedy(&Undecided { estimate: mean, interval, threshold }, values.len());
-            format!("{finding}, partly outside {range}. {remedy}")
+            remedy.after(&format!("{finding}, partly outside {range}"))
         }
-    };
-    Ruling::new(verdict, reason)
+    }
 }

@@ -64,20 +64,16 @@ pub(super) fn keeps_pace(
         brief(after.exp()),
         ranged(estimate.exp(), Some(interval.map(f64::exp)), brief)
     );
-    let reason = match verdict {
-        Verdict::Consistent => {
-            format!("{finding}, which rules out falling behind by a factor of {FACTOR}.")
-        }
-        Verdict::Refuted => {
-            format!("{finding}, so it falls behind by more than a factor of {FACTOR}.")
-        }
+    let conclusion = match verdict {
+        Verdict::Consistent => "which rules out falling behind by",
+        Verdict::Refuted => "so it falls behind by more than",
         Verdict::Inconclusive => {
             let open = Undecided { estimate, interval, threshold: FACTOR.ln() };
-            let remedy = open.remedy(costs, (0, x), false);
-            format!("{finding}, which may be on either side of {FACTOR}. {remedy}")
+            let remedy = open.remedy(costs, 0, x, false);
+            return remedy.after(&format!("{finding}, which may be on either side of {FACTOR}"));
         }
     };
-    Ruling::new(verdict, reason)
+    Ruling::new(verdict, format!("{finding}, {conclusion} a factor of {FACTOR}."))
 }
 
 /// The median log-ratio, and its variance, which is at most π/2 times that of the mean.

@@ -59,32 +59,33 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
     );
     let wider = measure_up_to(x, costs.larger_size(0));
     let end = parabola(&costs.last(3));
-    let (verdict, conclusion) = match Verdict::below(interval, SETTLED) {
+    match Verdict::below(interval, SETTLED) {
         Verdict::Consistent if end.slope_interval_with(RISE, bend.noise())[0] > SETTLED => {
-            let doubt = format!(", but by {:.2} over the last three sizes", end.slope(RISE));
-            (Verdict::Inconclusive, format!("{doubt}. {wider}"))
+            let doubt = format!("but by {:.2} over the last three sizes", end.slope(RISE));
+            Ruling::inconclusive(format!("{finding}, {doubt}. {wider}"))
         }
         Verdict::Consistent => {
             let excluded = "an exponential factor that would show at these sizes";
-            (Verdict::Consistent, format!(". It has settled, which rules out {excluded}."))
+            let conclusion = format!("It has settled, which rules out {excluded}.");
+            Ruling::new(Verdict::Consistent, conclusion).after(&finding)
         }
         Verdict::Inconclusive => {
             let open = Undecided { estimate, interval, threshold: SETTLED };
-            let remedy = open.remedy(costs, (0, x), bend.noise().lacks_fit);
-            (Verdict::Inconclusive, format!(", which may be on either side of {SETTLED}. {remedy}"))
+            let remedy = open.remedy(costs, 0, x, bend.noise().lacks_fit);
+            remedy.after(&format!("{finding}, which may be on either side of {SETTLED}"))
         }
         Verdict::Refuted if let Some(rate) = exponential_rate(costs) => {
             let powers = format!("No sum of two powers fits {}", span(x, (first, last)));
             let factor =
                 format!("a factor that doubles whenever {x} grows by {}", brief(LN_2 / rate));
-            (Verdict::Refuted, format!(". {powers}, and a power times {factor} does."))
+            let conclusion = format!("{powers}, and a power times {factor} does.");
+            Ruling::new(Verdict::Refuted, conclusion).after(&finding)
         }
         Verdict::Refuted => {
             let doubt = "It is still rising, but that may be a higher power taking over";
-            (Verdict::Inconclusive, format!(". {doubt}. {wider}"))
+            Ruling::inconclusive(format!("{finding}. {doubt}. {wider}"))
         }
-    };
-    Ruling::new(verdict, finding + &conclusion)
+    }
 }
 
 /// A parabola on log axes, given by its slope in the middle of the sizes, and by how much that rises

@@ -68,6 +68,13 @@ pub(crate) enum Need {
     Counts,
 }
 
+impl Need {
+    /// The more demanding of two.
+    fn max(self, other: Self) -> Self {
+        if other > self { other } else { self }
+    }
+}
+
 /// More reasons than this are not read.
 const MAX_REASONS: usize = 4;
 
@@ -82,6 +89,16 @@ impl Ruling {
         Self::new(Verdict::Inconclusive, reason)
     }
 
+    /// One that settles nothing, and whose reason asks for this.
+    pub(super) fn asking(need: Need, reason: String) -> Self {
+        Self { need, ..Self::inconclusive(reason) }
+    }
+
+    /// Puts a sentence, which lacks its full stop, before the reason.
+    pub(super) fn after(self, finding: &str) -> Self {
+        Self { reason: format!("{finding}. {}", self.reason), ..self }
+    }
+
     /// On a finding that is compared with a threshold. `excluded` says what is ruled out if the
     /// claim is consistent, and if it is refuted.
     pub(super) fn ruling_out(
@@ -89,16 +106,13 @@ impl Ruling {
         finding: &str,
         excluded: [&str; 2],
         threshold: impl fmt::Display,
-        remedy: &str,
+        remedy: Self,
     ) -> Self {
-        let reason = match verdict {
-            Verdict::Consistent => format!("{finding}, which rules out {}.", excluded[0]),
-            Verdict::Refuted => format!("{finding}, which rules out {}.", excluded[1]),
-            Verdict::Inconclusive => {
-                format!("{finding}, which may be on either side of {threshold}. {remedy}")
-            }
-        };
-        Self::new(verdict, reason)
+        if verdict == Verdict::Inconclusive {
+            return remedy.after(&format!("{finding}, which may be on either side of {threshold}"));
+        }
+        let excluded = if verdict == Verdict::Consistent { excluded[0] } else { excluded[1] };
+        Self::new(verdict, format!("{finding}, which rules out {excluded}."))
     }
 
     /// On a claim that must hold in each of some named cases. The reasons are those of the cases
@@ -112,8 +126,7 @@ impl Ruling {
         let is_named = cases.len() > 1;
         let deciding = cases.into_iter().filter(|(_, ruling)| ruling.verdict == verdict);
         let needs = deciding.clone().map(|(_, ruling)| ruling.need);
-        let need =
-            needs.fold(Need::Repetitions(0.0), |most, need| if need > most { need } else { most });
+        let need = needs.fold(Need::Repetitions(0.0), Need::max);
         let mut reasons =
             deciding.map(|(name, Self { reason, .. })| match is_named && !name.is_empty() {
                 true => format!("({name}) {reason}"),
@@ -134,7 +147,8 @@ impl Ruling {
     /// On a claim that needs both this and the other to hold.
     pub(super) fn and(self, other: Self) -> Self {
         if self.verdict == other.verdict {
-            Self { reason: format!("{} {}", self.reason, other.reason), ..self }
+            let reason = format!("{} {}", self.reason, other.reason);
+            Self { reason, need: self.need.max(other.need), ..self }
         } else if self.verdict > other.verdict {
             self
         } else {
@@ -185,20 +199,17 @@ impl Undecided {
         count.filter(|_| !lacks_fit).map_or(Need::LargerSizes, Need::Repetitions)
     }
 
-    /// A sentence on what would decide it.
-    pub fn remedy(
-        &self,
-        observations: &Observations,
-        size: (usize, &str),
-        lacks_fit: bool,
-    ) -> String {
-        let wider = format!("{} up to {}", size.1, size_text(observations.larger_size(size.0)));
-        match self.need(observations, lacks_fit) {
+    /// The same, with a sentence that says so. `x` names one of the sizes, and `size` is its place.
+    pub fn remedy(&self, costs: &Observations, size: usize, x: &str, lacks_fit: bool) -> Ruling {
+        let wider = format!("{x} up to {}", size_text(costs.larger_size(size)));
+        let need = self.need(costs, lacks_fit);
+        let sentence = match need {
             Need::Repetitions(count) => {
                 format!("About {count} repetitions at each size should settle it, or {wider}.")
             }
             _ => format!("Repetitions alone are unlikely to settle it: measure {wider}."),
-        }
+        };
+        Ruling::asking(need, sentence)
     }
 }
 

@@ -102,6 +102,33 @@ fn noise_makes_verdicts_inconclusive_and_seldom_wrong() {
 }
 
 #[test]
+fn a_ruling_needs_the_repetitions_that_its_reason_asks_for() {
+    let keeps_pace: Rule = |yardstick| Claim::KeepsPaceWith { name: "yardstick", yardstick };
+    let cases: [(Rule, &[&str]); 3] = [
+        (|_| Claim::Polynomial(None), &["n^2"]),
+        (|_| Claim::OneExponent, &["n^2", "n^2.3"]),
+        (keeps_pace, &["n^0.3", "n^0.25"]),
+    ];
+    for (rule, costs) in cases {
+        let rulings = (0..8).map(|seed| judge(rule, costs, 0.6, Seed(seed)));
+        let asking = rulings.filter(|ruling| ruling.reason.contains("repetitions")).collect_vec();
+        assert!(!asking.is_empty(), "{costs:?}");
+        for Ruling { need, reason, .. } in asking {
+            let Need::Repetitions(count) = need else { panic!("{need:?}: {reason}") };
+            assert!(reason.contains(&format!("About {count} repetitions")), "{count}: {reason}");
+        }
+    }
+}
+
+#[test]
+fn two_open_rulings_need_what_the_more_demanding_one_does() {
+    let [few, larger] =
+        [Need::Repetitions(8.0), Need::LargerSizes].map(|need| Ruling::asking(need, String::new()));
+    assert_eq!(few.clone().and(larger.clone()).need, Need::LargerSizes);
+    assert_eq!(larger.and(few).need, Need::LargerSizes);
+}
+
+#[test]
 fn what_the_data_cannot_tell_apart_is_not_decided() {
     for cost in ["n^2 + n^6 / 3e7", "1e6 + n^3"] {
         let ruling = judge(|_| Claim::Polynomial(None), &[cost], 0.01, Seed(0));
