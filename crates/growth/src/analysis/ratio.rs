@@ -1,12 +1,17 @@
 //! The ratio of two costs, from trials that were paired.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use itertools::Itertools;
-use shiftbench_base::t_bound;
+use shiftbench_base::{sorting, t_bound};
 use statrs::statistics::Statistics;
 
 use crate::readable::{brief, ranged};
+
+/// The share of the ratios that a trimmed mean sets aside at each end, which is Wilcox's advice. A run
+/// that met another program is many times slower than the rest.
+const TRIMMED_SHARE: f64 = 0.2;
 
 /// For one setting: each block of repetitions, and the logarithm of the ratio in it.
 pub type Pairs = Vec<(usize, f64)>;
@@ -14,9 +19,10 @@ pub type Pairs = Vec<(usize, f64)>;
 /// The geometric mean of some settings' ratios.
 #[derive(Clone, Copy, Debug)]
 pub struct Ratio {
-    log: f64,
-    /// The standard error and its degrees of freedom, given two blocks or more.
-    error: Option<(f64, f64)>,
+    pub(crate) log: f64,
+    /// The standard error of `log` and its degrees of freedom, which are 0 without two blocks.
+    error: f64,
+    freedom: f64,
     /// The part of `log` that may be the machine's doing.
     drift: f64,
 }
@@ -26,21 +32,34 @@ impl Ratio {
     pub fn of(settings: &[impl AsRef<[(usize, f64)]>]) -> Option<Self> {
         let settings =
             settings.iter().map(AsRef::as_ref).filter(|pairs| !pairs.is_empty()).collect_vec();
-        let means =
-            settings.iter().map(|pairs| pairs.iter().map(|pair| pair.1).mean()).collect_vec();
-        // Each block's share of the overall mean's error, which allows for missing pairs.
         let weight = (settings.len() as f64).recip();
-        let shares = settings.iter().zip(&means).flat_map(|(pairs, mean)| {
-            pairs
-                .iter()
-                .map(move |&(block, log)| (block, weight * (log - mean) / pairs.len() as f64))
-        });
-        let shares = shares.into_grouping_map().sum().into_iter().sorted_by_key(|share| share.0);
+        let mut means = Vec::new();
+        // Each block's share of the overall mean's error, which allows for missing pairs.
+        let mut shares = BTreeMap::new();
+        for &pairs in &settings {
+            let mean = pairs.iter().map(|(_, log)| log).mean();
+            for &(block, log) in pairs {
+                *shares.entry(block).or_insert(0.0) += weight * (log - mean) / pairs.len() as f64;
+            }
+            means.push(mean);
+        }
         let blocks = shares.len() as f64;
-        let squares = shares.map(|s| s.1 * s.1).sum::<f64>();
+        let squares: f64 = shares.values().map(|share| share * share).sum();
+        let error = (squares * blocks / (blocks - 1.0)).sqrt();
         let is_repeated = settings.iter().any(|pairs| pairs.len() > 1);
-        let error = is_repeated.then(|| ((squares * blocks / (blocks - 1.0)).sqrt(), blocks - 1.0));
-        (!settings.is_empty()).then(|| Self { log: means.mean(), error, drift: 0.0 })
+        let freedom = if is_repeated { blocks - 1.0 } else { 0.0 };
+        (!settings.is_empty()).then(|| Self { log: means.mean(), error, freedom, drift: 0.0 })
+    }
+
+    /// The mean of the middle of two log-ratios or more, with Tukey and McLaughlin's standard error.
+    pub(crate) fn trimmed(logs: &[f64]) -> Self {
+        let sorted = sorting::sorted(logs.iter().copied());
+        let cut = (TRIMMED_SHARE * sorted.len() as f64) as usize;
+        let middle = &sorted[cut..sorted.len() - cut];
+        let winsorised = sorted.iter().map(|own| own.max(middle[0]).min(middle[middle.len() - 1]));
+        let kept = middle.len() as f64;
+        let error = winsorised.std_dev() * (sorted.len() as f64).sqrt() / kept;
+        Self { log: middle.mean(), error, freedom: kept - 1.0, drift: 0.0 }
     }
 
     /// Widens the interval to hold what the ratio would be without a change in the machine's pace.
@@ -60,10 +79,14 @@ impl Ratio {
 
     /// An interval that, with this many like it, holds every time with 95% confidence.
     pub fn interval_among(&self, count: usize) -> Option<[f64; 2]> {
-        let (error, freedom) = self.error?;
-        let margin = error * t_bound(freedom, 0.05 / count as f64);
+        let margin = self.margin(0.05 / count as f64);
         let ends = [-margin - self.drift.max(0.0), margin - self.drift.min(0.0)];
-        Some(ends.map(|end| (self.log + end).exp()))
+        (self.freedom > 0.0).then(|| ends.map(|end| (self.log + end).exp()))
+    }
+
+    /// Half the width of the interval of `log` that misses with this chance.
+    pub(crate) fn margin(&self, chance: f64) -> f64 {
+        self.error * t_bound(self.freedom, chance)
     }
 }
 

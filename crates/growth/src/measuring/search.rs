@@ -16,10 +16,10 @@ use std::iter::successors;
 use itertools::Itertools;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
-use shiftbench_base::{Result, Seed, ensure, sorting, t_bound};
+use shiftbench_base::{Result, Seed, ensure};
 use statrs::statistics::Statistics;
 
-use crate::analysis::Estimate;
+use crate::analysis::{Estimate, Ratio};
 
 /// The most gaps that the first commits leave, by default. One change in 200 commits then takes 29
 /// builds.
@@ -27,9 +27,6 @@ const FIRST_GAPS: usize = 25;
 /// The chance of naming any commit of a history in which nothing changed, and that of a 95% interval's
 /// missing.
 const CHANCE: f64 = 0.05;
-/// The share of the ratios that is set aside at each end, which is Wilcox's advice. A run that met
-/// another program is many times slower than the rest.
-const TRIMMED_SHARE: f64 = 0.2;
 /// A gap is flat once a change of this many thresholds is ruled out. Ruling out the threshold itself
 /// would never end for a change just below it.
 const THRESHOLDS_RULED_OUT: f64 = 1.5;
@@ -240,15 +237,15 @@ impl Search {
         let gap = |state, measure| Gap { ends, state, measure, lacking };
         let Some(&look) = looks[..passed].last() else { return gap(GapState::Unknown, main) };
 
-        let means = logs.iter().map(|logs| TrimmedMean::of(&logs[..look])).collect_vec();
+        let means = logs.iter().map(|logs| Ratio::trimmed(&logs[..look])).collect_vec();
         let threshold = (self.options.threshold / 100.0).ln_1p();
         let clearest = |chance: f64| {
-            let large = means.iter().enumerate().filter(|(_, mean)| mean.value.abs() >= threshold);
-            let leads = large.map(|(own, mean)| (own, mean.value.abs() - mean.margin(chance)));
+            let large = means.iter().enumerate().filter(|(_, mean)| mean.log.abs() >= threshold);
+            let leads = large.map(|(own, mean)| (own, mean.log.abs() - mean.margin(chance)));
             leads.filter(|&(_, lead)| lead > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))
         };
-        let is_flat = |mean: &TrimmedMean| {
-            let size = mean.value.abs();
+        let is_flat = |mean: &Ratio| {
+            let size = mean.log.abs();
             size < threshold && size + mean.margin(CHANCE) < THRESHOLDS_RULED_OUT * threshold
         };
         let test_count = gap_count * means.len() * looks.len();
@@ -284,40 +281,14 @@ impl Search {
 
     /// The cost of the second commit over that of the first, if they have shared two blocks.
     pub fn ratio(&self, ends: [usize; 2], measure: usize) -> Option<Estimate> {
-        let logs = Some(self.log_ratios(ends, measure)).filter(|logs| logs.len() >= 2)?;
-        let mean = TrimmedMean::of(&logs);
-        let interval = [-1.0, 1.0].map(|side| (mean.value + side * mean.margin(CHANCE)).exp());
-        Some(Estimate { mean: mean.value.exp(), interval: Some(interval) })
+        let logs = self.log_ratios(ends, measure);
+        let ratio = (logs.len() >= 2).then(|| Ratio::trimmed(&logs))?;
+        Some(Estimate { mean: ratio.estimate(), interval: ratio.interval() })
     }
 
     fn log_ratios(&self, ends: [usize; 2], measure: usize) -> Vec<f64> {
         let [older, newer] = ends.map(|commit| &self.commits[commit].logs);
         let pairs = newer.iter().filter_map(|(block, new)| Some((older.get(block)?, new)));
         pairs.map(|(old, new)| new[measure] - old[measure]).collect()
-    }
-}
-
-/// The mean of the middle values, with Tukey and McLaughlin's standard error.
-struct TrimmedMean {
-    value: f64,
-    error: f64,
-    freedom: f64,
-}
-
-impl TrimmedMean {
-    /// Of two values or more.
-    fn of(values: &[f64]) -> Self {
-        let sorted = sorting::sorted(values.iter().copied());
-        let cut = (TRIMMED_SHARE * sorted.len() as f64) as usize;
-        let middle = &sorted[cut..sorted.len() - cut];
-        let winsorised = sorted.iter().map(|own| own.max(middle[0]).min(middle[middle.len() - 1]));
-        let kept = middle.len() as f64;
-        let error = winsorised.std_dev() * (sorted.len() as f64).sqrt() / kept;
-        Self { value: middle.mean(), error, freedom: kept - 1.0 }
-    }
-
-    /// Half the width of the interval that misses with this chance.
-    fn margin(&self, chance: f64) -> f64 {
-        self.error * t_bound(self.freedom, chance)
     }
 }
