@@ -64,12 +64,12 @@ pub struct Fit {
     /// The costs at all the sizes, on both sides of any change of law.
     pub(super) observations: Observations,
     pub(super) obstacle: Option<Obstacle>,
-    curve: Curve,
+    pub(super) curve: Curve,
     /// The sum of terms that takes the place of the curve, if one fits decisively better.
-    sum: Option<Box<Ensemble>>,
+    pub(super) sum: Option<Box<Ensemble>>,
 }
 
-pub(super) fn check_sizes(count: usize) -> Result<()> {
+pub(crate) fn check_sizes(count: usize) -> Result<()> {
     ensure!(
         count >= LEAST_SIZES,
         "a fit needs at least {LEAST_SIZES} distinct sizes, and there are {count}"

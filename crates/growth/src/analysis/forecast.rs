@@ -3,8 +3,8 @@
 use shiftbench_base::{Result, t_quantile};
 use statrs::statistics::Statistics;
 
+use super::Estimate;
 use super::observations::Observations;
-use super::{Estimate, Verdict};
 use crate::readable::place;
 
 /// A prediction at sizes that were not fitted, beside the cost that was then measured there.
@@ -90,18 +90,5 @@ impl Forecast {
     /// Whether the measured cost lies in the interval.
     pub fn is_covered(&self) -> bool {
         (self.interval[0]..=self.interval[1]).contains(&self.measured.mean)
-    }
-
-    /// On the claim that the cost grows no faster than the model does. Only a cost that is too high
-    /// beyond its own noise refutes that.
-    pub(super) fn verdict(&self) -> Verdict {
-        let least = self.measured.interval.map_or(self.measured.mean, |[low, _]| low);
-        if self.came_true() {
-            Verdict::Consistent
-        } else if least > Self::TOLERANCE * self.predicted {
-            Verdict::Refuted
-        } else {
-            Verdict::Inconclusive
-        }
     }
 }

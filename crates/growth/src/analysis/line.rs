@@ -13,8 +13,7 @@ pub(super) struct Point {
 pub(super) struct Line {
     /// It is not finite if all the points have the same x.
     pub slope: f64,
-    mean_x: f64,
-    mean_y: f64,
+    pub intercept: f64,
 }
 
 /// The sum of a term over the trials, each divided by the square of its y.
@@ -29,15 +28,11 @@ impl Line {
         let mean_y = relative_sum(points, |point| point.y) / weight;
         let slope = relative_sum(points, |point| (point.x - mean_x) * point.y)
             / relative_sum(points, |point| (point.x - mean_x).powi(2));
-        Self { slope, mean_x, mean_y }
-    }
-
-    pub fn intercept(&self) -> f64 {
-        self.mean_y - self.slope * self.mean_x
+        Self { slope, intercept: mean_y - slope * mean_x }
     }
 
     /// How far a point lies above the line.
     pub fn miss(&self, point: &Point) -> f64 {
-        point.y - self.mean_y - self.slope * (point.x - self.mean_x)
+        point.y - self.intercept - self.slope * point.x
     }
 }

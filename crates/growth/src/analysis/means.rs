@@ -65,9 +65,10 @@ impl Fit {
         let repeated =
             |(size, values): &(f64, Vec<f64>)| vec![(*size, values.mean().ln()); values.len()];
         let means = Observations::of_logs(&groups.iter().flat_map(repeated).collect_vec());
-        let mut fit = Self::of_power(means, curve, exponent, interval);
-        fit.lacks_fit = lacks_fit;
-        fit.is_of_means = true;
-        Ok(fit)
+        Ok(Self {
+            lacks_fit,
+            is_of_means: true,
+            ..Self::of_power(means, curve, exponent, interval)
+        })
     }
 }

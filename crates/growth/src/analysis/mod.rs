@@ -22,7 +22,7 @@ mod tests;
 mod trend;
 
 pub use fit::Fit;
-pub(crate) use fit::LEAST_RISE;
+pub(crate) use fit::{LEAST_RISE, check_sizes};
 pub use forecast::Forecast;
 pub use formula::Formula;
 pub use law::Law;

@@ -32,6 +32,11 @@ pub(super) struct Point<'a> {
     pub log_cost: f64,
 }
 
+/// Sorts by the sizes. It is stable, so that neighbours within a setting are independent repetitions.
+pub(super) fn in_order(trials: &[(Vec<f64>, f64)]) -> std::vec::IntoIter<&(Vec<f64>, f64)> {
+    trials.iter().sorted_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal))
+}
+
 /// The trials at each value of the sizes.
 pub(super) fn settings<'a, 'b>(points: &'a [Point<'b>]) -> impl Iterator<Item = &'a [Point<'b>]> {
     points.chunk_by(|a, b| a.sizes == b.sizes)
@@ -89,10 +94,8 @@ impl Observations {
                 );
             }
         }
-        let points = trials.iter().map(|(sizes, cost)| Point { sizes, log_cost: cost.ln() });
-        // The sort is stable, so that neighbours within a setting are independent repetitions.
-        let points = points.sorted_by(|a, b| a.sizes.partial_cmp(b.sizes).expect("none is NaN"));
-        let mut points = without_outvoted(&without_zeros(points.as_slice()));
+        let points = in_order(trials).map(|(sizes, cost)| Point { sizes, log_cost: cost.ln() });
+        let mut points = without_outvoted(&without_zeros(&points.collect_vec()));
         let count = settings(&points).count();
         ensure!(
             count <= MAX_SETTINGS,
@@ -158,14 +161,13 @@ impl Observations {
     }
 
     /// Some of the groups. All of them still say how noisy a trial is.
-    pub fn keeping(&self, keep: impl Fn(usize, &Group) -> bool) -> Self {
-        let kept = self.groups.iter().enumerate().filter(|(index, group)| keep(*index, group));
-        Self { groups: kept.map(|(_, group)| group.clone()).collect(), ..*self }
+    pub fn keeping(&self, keep: &dyn Fn(&Group) -> bool) -> Self {
+        Self { groups: self.groups.iter().filter(|group| keep(group)).cloned().collect(), ..*self }
     }
 
     /// The groups that pass a test, and those that do not.
-    pub fn partition(&self, test: impl Fn(&Group) -> bool) -> [Self; 2] {
-        [true, false].map(|side| self.keeping(|_, group| test(group) == side))
+    pub fn partition(&self, test: &dyn Fn(&Group) -> bool) -> [Self; 2] {
+        [true, false].map(|side| self.keeping(&|group| test(group) == side))
     }
 
     /// There must be only one size.
@@ -176,7 +178,7 @@ impl Observations {
 
     /// The groups at the largest sizes, of which there are up to this many.
     pub fn last(&self, count: usize) -> Self {
-        self.keeping(|index, _| index + count >= self.groups.len())
+        Self { groups: self.groups[self.groups.len().saturating_sub(count)..].to_vec(), ..*self }
     }
 
     /// The groups within a factor of the largest size, and at least this many.
@@ -226,7 +228,7 @@ impl Observations {
         let [.., before, last] = values[..] else {
             return ADVISED_SIZE_FACTOR * self.range(size).1;
         };
-        let level = |value| self.keeping(|_, group| group.sizes[size] == value).constant().0;
+        let level = |value| self.keeping(&|group| group.sizes[size] == value).constant().0;
         let slope = (level(last) - level(before)) / (last / before).ln();
         let larger =
             last * ADVISED_COST_FACTOR.powf(slope.max(1.0).recip()).min(ADVISED_SIZE_FACTOR);

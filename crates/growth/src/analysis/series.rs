@@ -1,12 +1,10 @@
 //! The trials of one subject, and their law.
 
-use std::cmp::Ordering;
-
 use itertools::Itertools;
 use shiftbench_base::{Params, Result, ensure, invalid};
 
 use super::law::Obstacle;
-use super::observations::Observations;
+use super::observations::{Observations, in_order};
 use super::{CostModel, Fit, Formula};
 
 /// The costs of one subject, measured at several values of one or more sizes.
@@ -153,8 +151,7 @@ impl Series {
 
     /// Each distinct value of the sizes, in order, with the values that were measured there.
     pub fn by_sizes(&self) -> Vec<(&[f64], Vec<f64>)> {
-        let mut trials = self.trials.iter().collect_vec();
-        trials.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal));
+        let trials = in_order(&self.trials).collect_vec();
         let groups = trials.chunk_by(|a, b| a.0 == b.0);
         groups.map(|same| (&same[0].0[..], same.iter().map(|trial| trial.1).collect())).collect()
     }

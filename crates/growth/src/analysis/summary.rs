@@ -15,14 +15,12 @@ pub struct Estimate {
 impl Estimate {
     /// The mean of some values, with Student's 95% interval if there are two or more.
     pub fn of(values: &[f64]) -> Option<Self> {
-        if values.is_empty() {
-            return None;
-        }
         let count = values.len() as f64;
         let mean = values.mean();
         let margin =
             (count > 1.0).then(|| t_quantile(count - 1.0) * values.std_dev() / count.sqrt());
-        Some(Self { mean, interval: margin.map(|m| [mean - m, mean + m]) })
+        let interval = margin.map(|margin| [mean - margin, mean + margin]);
+        (!values.is_empty()).then_some(Self { mean, interval })
     }
 
     /// The same for a cost, whose noise is multiplicative: the interval stays positive.

@@ -61,7 +61,7 @@ impl Trend {
         let noise = observations.noise(observations.constant().1, 1);
         (0..observations.size_count()).all(|size| {
             let largest = observations.range(size).1;
-            let [last, rest] = observations.partition(|group| group.sizes[size] == largest);
+            let [last, rest] = observations.partition(&|group| group.sizes[size] == largest);
             let margin = noise.margin(last.trials().recip() + rest.trials().recip());
             self.slope_interval(size)[1] < FLAT_SLOPE
                 && last.constant().0 - rest.constant().0 + margin < rise.ln()

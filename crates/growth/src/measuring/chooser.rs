@@ -45,7 +45,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use shiftbench_base::{Result, ensure};
 
-use crate::analysis::{LEAST_RISE, LEAST_SIZES, Need, Ruling, Series, Verdict};
+use crate::analysis::{LEAST_RISE, LEAST_SIZES, Need, Ruling, Series, Verdict, check_sizes};
 
 /// The fewest that leave each half of the repetitions a measure of its own noise.
 const LEAST_REPETITIONS: usize = 4;
@@ -130,9 +130,8 @@ impl Grid {
     pub fn lacking(&self, trials: &[Trial]) -> Vec<(usize, usize)> {
         let done: HashSet<_> = trials.iter().map(|trial| (trial.size, trial.repetition)).collect();
         let all = (1..=self.repetitions).cartesian_product(&self.sizes);
-        all.map(|(repetition, &size)| (size, repetition))
-            .filter(|one| !done.contains(one))
-            .collect()
+        let wanted = all.map(|(repetition, &size)| (size, repetition));
+        wanted.filter(|one| !done.contains(one)).collect()
     }
 }
 
@@ -171,10 +170,7 @@ impl Chooser {
             Sizes::Range(range) => range.clone().take(LEAST_SIZES).count(),
             Sizes::List(list) => list.iter().unique().count(),
         };
-        ensure!(
-            count >= LEAST_SIZES,
-            "a fit needs at least {LEAST_SIZES} distinct sizes, and there are {count}"
-        );
+        check_sizes(count)?;
         ensure!(sizes.ends().0 > 0, "the sizes must be positive, and one is 0");
         ensure!(
             seconds > 0.0 && seconds.is_finite(),

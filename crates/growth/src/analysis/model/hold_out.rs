@@ -30,7 +30,7 @@ pub(super) struct HoldOut {
 
 impl HoldOut {
     pub fn new(observations: &Observations) -> Option<Self> {
-        let [held, rest] = observations.partition(largest_of(observations));
+        let [held, rest] = observations.partition(&largest_of(observations));
         let sizes = observations.size_count();
         if rest.groups.len() < sizes + 3 || (0..sizes).any(|size| rest.values(size).len() < 3) {
             return None;

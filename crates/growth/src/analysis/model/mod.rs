@@ -260,7 +260,7 @@ fn without_lone_outliers(observations: &Observations, regimes: &Regimes) -> Opti
     let miss = |group: &Group| (group.mean_log - regimes.log_at(&group.sizes)).abs();
     let limit = limit(observations.groups.iter().map(miss).collect());
     let is_largest = largest_of(observations);
-    let rest = observations.keeping(|_, group| {
+    let rest = observations.keeping(&|group| {
         group.trials >= QUORUM as f64 || is_largest(group) || miss(group) < limit
     });
     (observations.size_count() > 1 && rest.groups.len() < observations.groups.len()).then_some(rest)

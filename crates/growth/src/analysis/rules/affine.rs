@@ -49,8 +49,8 @@ impl Affine {
         let line = Line::fit(&points);
         let misses = points.iter().map(|point| line.miss(point).abs() / point.y).zip(sizes.clone());
         let (miss, worst_size) = misses.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
-        let sign = if line.intercept() < 0.0 { '−' } else { '+' };
-        let [slope, intercept] = [line.slope, line.intercept().abs()].map(brief);
+        let sign = if line.intercept < 0.0 { '−' } else { '+' };
+        let [slope, intercept] = [line.slope, line.intercept.abs()].map(brief);
         let percent = 100.0 * miss;
         let formula =
             format!("{name} ≈ {slope} × {other} {sign} {intercept}, to within {percent:.1}%");

@@ -136,5 +136,5 @@ fn steep_rise(ratios: &Observations) -> Observations {
     {
         start = below;
     }
-    ratios.keeping(|_, group| size(group) >= size(start))
+    ratios.keeping(&|group| size(group) >= size(start))
 }

@@ -162,7 +162,7 @@ impl Claim<'_> {
             Self::GrowsLike(..) => Side::Both,
             _ => Side::AtMost,
         };
-        let shared = costs.keeping(|_, group| other.group_at(group.sizes[0]).is_some());
+        let shared = costs.keeping(&|group| other.group_at(group.sizes[0]).is_some());
         if shared.groups.len() < LEAST_SIZES {
             return inconclusive(format!("It shares fewer than {LEAST_SIZES} sizes with {name}."));
         }
@@ -206,7 +206,7 @@ fn after_any_change(
     let change = format!("The law changes at about {x} = {}", size_text(start));
     let remedy = measure_up_to(x, fit.size_to_settle());
     let doubt = format!("{change}, and too few sizes lie beyond that. {remedy}");
-    let later = fit.observations.keeping(|_, group| group.sizes[0] >= start);
+    let later = fit.observations.keeping(&|group| group.sizes[0] >= start);
     if later.groups.len() < LEAST_SIZES {
         return Ok(Ruling::inconclusive(doubt));
     }
@@ -227,15 +227,13 @@ impl Limit {
     fn judge_jointly(&self, series: &Series, series_count: usize) -> Result<Ruling> {
         let costs = labelled(&series.label, Observations::new(&series.trials))?;
         let is_short = |size: &usize| costs.values(*size).len() < LEAST_SIZES;
-        match (0..series.sizes.len()).find(is_short).filter(|_| series_count > 1) {
-            Some(size) => Ok(Ruling::inconclusive(format!(
-                "There is no fit: measure at least {LEAST_SIZES} distinct values of {}.",
-                series.sizes[size]
-            ))),
-            None => {
-                costs.check_values(&series.sizes, "a fit").and_then(|()| self.judge(series, &costs))
-            }
+        if let Some(size) = (0..series.sizes.len()).find(is_short).filter(|_| series_count > 1) {
+            let x = &series.sizes[size];
+            let remedy = format!("measure at least {LEAST_SIZES} distinct values of {x}");
+            return Ok(Ruling::inconclusive(format!("There is no fit: {remedy}.")));
         }
+        costs.check_values(&series.sizes, "a fit")?;
+        self.judge(series, &costs)
     }
 
     /// Any divisor goes back into both the costs and f, so that it does not divide the overhead.

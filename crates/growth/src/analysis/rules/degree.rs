@@ -43,7 +43,7 @@ impl DegreeTest {
         let x = &series.sizes[0];
         let all = Observations::new(&series.trials)?;
         let is_fitted = |size: f64| forecast_size.is_none_or(|beyond| size < beyond);
-        let fitted = all.keeping(|_, group| is_fitted(group.sizes[0]));
+        let fitted = all.keeping(&|group| is_fitted(group.sizes[0]));
         fitted.check_values(&series.sizes, "a fit")?;
         let bound = Bound {
             side: Side::AtMost,
@@ -63,7 +63,7 @@ impl DegreeTest {
         }
         let noise = noise_of(&all);
         let last = Slope::at_end(&all);
-        let earlier = all.keeping(|_, group| group.sizes <= last.from.sizes);
+        let earlier = all.keeping(&|group| group.sizes <= last.from.sizes);
         Ok(Self {
             ruling,
             frozen,
@@ -169,18 +169,21 @@ fn greatest_rate(before: &Slope, after: &Slope, noise: Noise) -> f64 {
     rise / (after.of_exponential() - before.of_exponential())
 }
 
+/// On the claim that the cost grows no faster than the model does. Only a cost that is too high
+/// beyond its own noise refutes that.
 fn judge_forecast(forecast: &Forecast) -> Ruling {
-    let verdict = forecast.verdict();
     let tolerance = Forecast::TOLERANCE;
-    let finding = match verdict {
-        Verdict::Consistent => format!("which is within a factor of {tolerance}"),
-        Verdict::Refuted => format!("which is more than {tolerance} times, beyond its noise"),
-        Verdict::Inconclusive if forecast.ratio() < 1.0 => {
-            "so the smaller sizes are no guide to it. Fit larger sizes to settle it".into()
-        }
-        Verdict::Inconclusive => {
-            format!("which may exceed {tolerance} by noise alone. More repetitions would settle it")
-        }
+    let least = forecast.measured.interval.map_or(forecast.measured.mean, |[low, _]| low);
+    let (verdict, finding) = if forecast.came_true() {
+        (Verdict::Consistent, format!("which is within a factor of {tolerance}"))
+    } else if least > tolerance * forecast.predicted {
+        (Verdict::Refuted, format!("which is more than {tolerance} times, beyond its noise"))
+    } else if forecast.ratio() < 1.0 {
+        let doubt = "so the smaller sizes are no guide to it";
+        (Verdict::Inconclusive, format!("{doubt}. Fit larger sizes to settle it"))
+    } else {
+        let doubt = format!("which may exceed {tolerance} by noise alone");
+        (Verdict::Inconclusive, format!("{doubt}. More repetitions would settle it"))
     };
     let reason = format!(
         "At {} the cost is {} times the forecast from the smaller sizes, {finding}.",

@@ -46,8 +46,7 @@ pub(super) fn polynomial(costs: &Observations, x: &str) -> Ruling {
         ));
     }
     // Without repetitions, a fourth size is needed to say how noisy three are.
-    let upper_count = count.div_ceil(2).max(if costs.scatter_freedom > 0.0 { 3 } else { 4 });
-    let upper = costs.last(upper_count);
+    let upper = costs.last(count.div_ceil(2).max(costs.least_values_for_a_law()));
     let bend = parabola(&upper);
     let estimate = bend.slope(RISE);
     let interval = bend.slope_interval(RISE);

@@ -4,9 +4,8 @@
 //! scored as one form, against the best form for all the trials.
 
 use itertools::{Itertools, izip};
-use statrs::distribution::ContinuousCDF;
 
-use super::ensemble::{Ensemble, Mixture};
+use super::ensemble::{Ensemble, Mixture, quantile};
 use super::form::{Factor, score};
 use super::search::WINDOW;
 use super::{Power, Regression, Sum, Term};
@@ -99,19 +98,6 @@ impl Regimes {
     }
 }
 
-/// By bisection, over the logarithms that `f64` can undo.
-pub(super) fn quantile(mixture: &Mixture, level: f64) -> f64 {
-    let target = level * mixture.iter().map(|(weight, _)| weight).sum::<f64>();
-    let mut low = f64::MIN_POSITIVE.ln();
-    let mut high = f64::MAX.ln();
-    for _ in 0..44 {
-        let middle = low.midpoint(high);
-        let mass: f64 = mixture.iter().map(|(weight, normal)| weight * normal.cdf(middle)).sum();
-        *(if mass < target { &mut low } else { &mut high }) = middle;
-    }
-    low.midpoint(high)
-}
-
 impl Change {
     /// The least value of the size that was measured after the change.
     pub fn start(&self) -> f64 {
@@ -125,7 +111,7 @@ impl Change {
         if score > whole.score() + GAIN_FROM_SEARCH {
             return None;
         }
-        let sides = costs.partition(|group| group.sizes[size] < start);
+        let sides = costs.partition(&|group| group.sizes[size] < start);
         let [before, after] = sides.each_ref().map(Ensemble::new);
         let score = score_of_split([&before, &after].map(|side| (&side.regression, side.best())));
         let lead = whole.score() - score;
@@ -158,7 +144,7 @@ fn best_place_along(whole: &Ensemble, size: usize) -> Option<Place> {
 }
 
 fn first_score(whole: &Ensemble, size: usize, start: f64) -> f64 {
-    let sides = whole.costs().partition(|group| group.sizes[size] < start);
+    let sides = whole.costs().partition(&|group| group.sizes[size] < start);
     let [before, after] = sides.each_ref().map(Regression::of_forms);
     let [early, late] = [&before, &after].map(|side| first_fits(side, whole.best(), size));
     let pairs = early.iter().cartesian_product(&late);

@@ -1,7 +1,7 @@
 //! Every plausible form for some costs, and what each of them predicts.
 
 use itertools::Itertools;
-use statrs::distribution::Normal;
+use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::form::{Factor, features};
 use super::search::{Candidate, WINDOW, candidates};
@@ -22,6 +22,19 @@ pub(in crate::analysis) struct Ensemble {
 
 /// Normal distributions with their weights.
 pub(super) type Mixture = Vec<(f64, Normal)>;
+
+/// By bisection, over the logarithms that `f64` can undo.
+pub(super) fn quantile(mixture: &Mixture, level: f64) -> f64 {
+    let target = level * mixture.iter().map(|(weight, _)| weight).sum::<f64>();
+    let mut low = f64::MIN_POSITIVE.ln();
+    let mut high = f64::MAX.ln();
+    for _ in 0..44 {
+        let middle = low.midpoint(high);
+        let mass: f64 = mixture.iter().map(|(weight, normal)| weight * normal.cdf(middle)).sum();
+        *(if mass < target { &mut low } else { &mut high }) = middle;
+    }
+    low.midpoint(high)
+}
 
 impl Ensemble {
     pub(super) fn new(costs: &Observations) -> Self {

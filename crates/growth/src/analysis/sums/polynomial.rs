@@ -6,7 +6,7 @@
 use itertools::{Itertools, chain};
 use shiftbench_base::sorting::sorted_by;
 
-use super::change::quantile;
+use super::ensemble::quantile;
 use super::search::Candidate;
 use super::{Ensemble, Power, Regression, Sum, Term};
 use crate::analysis::Estimate;
