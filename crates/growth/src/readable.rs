@@ -2,6 +2,9 @@
 
 use itertools::Itertools;
 
+/// The units of time up to the second, each after the seconds in one of it.
+const SHORT_UNITS: [(f64, &str); 4] = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")];
+
 /// A number to three significant digits.
 pub fn brief(value: f64) -> String {
     let magnitude = value.abs().log10().floor();
@@ -49,20 +52,15 @@ pub(crate) fn power_text(x: &str, exponent: f64) -> Option<String> {
 
 /// The seconds in one of a unit of time, and `None` for any other unit.
 pub fn seconds_in(unit: &str) -> Option<f64> {
-    match unit {
-        "s" => Some(1.0),
-        "ms" => Some(1e-3),
-        "µs" | "us" => Some(1e-6),
-        "ns" => Some(1e-9),
-        _ => None,
-    }
+    let unit = if unit == "us" { "µs" } else { unit };
+    SHORT_UNITS.iter().find(|(_, name)| *name == unit).map(|(seconds, _)| *seconds)
 }
 
 /// Seconds as a number of the largest unit that suits them, up to the second.
 pub fn in_short_unit(seconds: f64) -> (f64, &'static str) {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let [.., shortest] = SHORT_UNITS;
     let fits = |(size, _): &(f64, &str)| seconds.abs() >= 0.9995 * size;
-    let (size, unit) = units.into_iter().find(fits).unwrap_or((1e-9, "ns"));
+    let (size, unit) = SHORT_UNITS.into_iter().find(fits).unwrap_or(shortest);
     (seconds / size, unit)
 }
 

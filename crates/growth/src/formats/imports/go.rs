@@ -87,10 +87,8 @@ fn measures(text: &str) -> Option<Vec<(f64, &str)>> {
     words.next()?.parse::<u64>().ok().filter(|&iterations| iterations > 0)?;
     let words = words.collect_vec();
     let (pairs @ [_, ..], []) = words.as_chunks() else { return None };
-    let pairs: Vec<_> = pairs
-        .iter()
-        .map(|[value, unit]| Some((value.parse().ok()?, *unit)))
-        .collect::<Option<_>>()?;
+    let parsed = pairs.iter().map(|[value, unit]| Some((value.parse().ok()?, *unit)));
+    let pairs: Vec<_> = parsed.collect::<Option<_>>()?;
     // A line that the benchmark prints may start with numbers too.
     pairs.iter().any(|(_, unit)| unit.contains('/')).then_some(pairs)
 }

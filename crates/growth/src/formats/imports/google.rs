@@ -50,13 +50,11 @@ pub(super) fn read(all: &[Value], warnings: &mut Vec<String>) -> Result<Results>
         None => !is_aggregate(name_of(run), &names),
     };
     // A benchmark may report only its aggregates, and then its mean stands for its runs.
-    let runs = all.iter().filter_map(|run| match is_single(run) {
-        true => Some((name_of(run), run)),
-        false => {
-            Some((name_of(run).strip_suffix("_mean").filter(|own| !names.contains(own))?, run))
-        }
-    });
-    let runs = runs.collect_vec();
+    let title = |run| match is_single(run) {
+        true => Some(name_of(run)),
+        false => name_of(run).strip_suffix("_mean").filter(|own| !names.contains(own)),
+    };
+    let runs = all.iter().filter_map(|run| Some((title(run)?, run))).collect_vec();
     let finished = runs.iter().map(|&(_, run)| run).filter(|run| !was_skipped(run)).collect_vec();
     let first = finished.first().ok_or_else(|| invalid!("the file has no finished run"))?;
     let (unit, unit_size) = time_unit(first)?;

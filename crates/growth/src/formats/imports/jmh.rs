@@ -10,17 +10,10 @@ use shiftbench_base::{Locate, Result, invalid, json};
 use statrs::statistics::Statistics;
 
 use super::{Benchmark, Results, field_of, fields_of};
+use crate::readable::seconds_in;
 
-/// As JMH abbreviates them.
-const SECONDS_IN: [(&str, f64); 7] = [
-    ("ns", 1e-9),
-    ("us", 1e-6),
-    ("ms", 1e-3),
-    ("s", 1.0),
-    ("min", 60.0),
-    ("hr", 3600.0),
-    ("day", 86_400.0),
-];
+/// The units above a second, as JMH abbreviates them, and the seconds in each.
+const LONG_UNITS: [(&str, f64); 3] = [("min", 60.0), ("hr", 3600.0), ("day", 86_400.0)];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -75,10 +68,10 @@ fn benchmark(entry: Entry) -> Result<Benchmark> {
     let scores = metric.scores();
     let unit = metric.score_unit;
     let rate_unit = unit.strip_prefix("ops/");
-    let time_unit = rate_unit.or(unit.strip_suffix("/op"));
-    let known = SECONDS_IN.iter().find(|(name, _)| Some(*name) == time_unit);
+    let time_unit = rate_unit.or(unit.strip_suffix("/op")).unwrap_or_default();
+    let long = LONG_UNITS.iter().find(|(name, _)| *name == time_unit).map(|(_, seconds)| *seconds);
     let unknown = || invalid!("`{}`: `{}` is no unit of a score", excerpt(method), excerpt(&unit));
-    let (_, seconds) = known.ok_or_else(unknown)?;
+    let seconds = seconds_in(time_unit).or(long).ok_or_else(unknown)?;
     let time = |score: &f64| if rate_unit.is_some() { seconds / score } else { seconds * score };
     benchmark.set_measure("time", scores.iter().map(time));
     benchmark.set_measure("score", scores);
