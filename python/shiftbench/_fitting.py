@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args, overload
 
 import numpy as np
@@ -112,10 +113,8 @@ def _fit_table(
     unit: str = "",
 ) -> Growth:
     filters = [(name, str(value)) for name, value in (where or {}).items()]
-    if isinstance(table, str | os.PathLike):
-        series, warnings = _native.read_costs(os.fspath(table), x, y, by, filters)
-    else:
-        series, warnings = _native.parse_costs(_as_csv(table), x, y, by, filters)
+    source = Path(table) if isinstance(table, str | os.PathLike) else _as_csv(table)
+    series, warnings = _native.read_costs(source, x, y, by, filters)
     for warning in warnings:
         warn(warning)
     if all(one.law() is None for one in series):

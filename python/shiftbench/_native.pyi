@@ -20,7 +20,6 @@ __all__ = [
     "diagnose",
     "integrate",
     "judge",
-    "parse_costs",
     "quantity",
     "read_costs",
     "sample",
@@ -124,10 +123,7 @@ def bench(
 ) -> Outcome: ...
 def time_calls(set_up: Callable[[], Any], function: Callable[[Any], Any]) -> float | None: ...
 def read_costs(
-    path: str, x: str, y: str, by: str | None, filters: Sequence[tuple[str, str]]
-) -> tuple[list[Series], list[str]]: ...
-def parse_costs(
-    text: str, x: str, y: str, by: str | None, filters: Sequence[tuple[str, str]]
+    table: str | Path, x: str, y: str, by: str | None, filters: Sequence[tuple[str, str]]
 ) -> tuple[list[Series], list[str]]: ...
 def quantity(value: float, unit: str) -> str: ...
 def judge(

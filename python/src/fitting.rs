@@ -71,43 +71,39 @@ impl Series {
     }
 }
 
+/// A table: its text, or a `pathlib.Path`.
+#[derive(FromPyObject)]
+pub enum Table {
+    Text(String),
+    File(PathBuf),
+}
+
 /// The series of a table, and the warnings about it.
-type Table = (Vec<Series>, Vec<String>);
-type Filters = Vec<(String, String)>;
+type Fitted = (Vec<Series>, Vec<String>);
 
 #[pyfunction]
 pub fn read_costs(
     py: Python<'_>,
-    path: PathBuf,
+    table: Table,
     x: String,
     y: &str,
     by: Option<&str>,
-    filters: Filters,
-) -> PyResult<Table> {
+    filters: Vec<(String, String)>,
+) -> PyResult<Fitted> {
     let asked = CostColumns { sizes: &[x], cost: y, filters: &filters, by, yardstick: None };
-    compute(py, ALL_CORES, || {
-        let loaded = growth::read_costs(&path, &asked)?;
-        fit_each(&loaded.value, loaded.warnings)
+    compute(py, ALL_CORES, || match table {
+        Table::Text(text) => {
+            let mut warnings = Vec::new();
+            fit_each(&growth::internal::parse_costs(&text, &asked, &mut warnings)?, warnings)
+        }
+        Table::File(path) => {
+            let loaded = growth::read_costs(&path, &asked)?;
+            fit_each(&loaded.value, loaded.warnings)
+        }
     })
 }
 
-#[pyfunction]
-pub fn parse_costs(
-    py: Python<'_>,
-    text: &str,
-    x: String,
-    y: &str,
-    by: Option<&str>,
-    filters: Filters,
-) -> PyResult<Table> {
-    let asked = CostColumns { sizes: &[x], cost: y, filters: &filters, by, yardstick: None };
-    compute(py, ALL_CORES, || {
-        let mut warnings = Vec::new();
-        fit_each(&growth::internal::parse_costs(text, &asked, &mut warnings)?, warnings)
-    })
-}
-
-fn fit_each(costs: &Costs, mut warnings: Vec<String>) -> shiftbench::Result<Table> {
+fn fit_each(costs: &Costs, mut warnings: Vec<String>) -> shiftbench::Result<Fitted> {
     for (columns, fate) in [(&costs.separated, "fitted apart"), (&costs.doubtful, "pooled")] {
         let warning =
             |name| format!("rows that differ in `{name}` are {fate}: try `by` or `where`");

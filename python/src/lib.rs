@@ -16,7 +16,7 @@ mod tuning;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::fitting::{CostModel, Series, judge, parse_costs, quantity, read_costs};
+    use crate::fitting::{CostModel, Series, judge, quantity, read_costs};
     #[pymodule_export]
     use crate::measuring::{Outcome, bench, time_calls};
     #[pymodule_export]
