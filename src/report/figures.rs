@@ -36,7 +36,7 @@ pub(super) fn draw_all(findings: &Findings) -> Result<Vec<Picture>> {
     for contests in Contest::by_frontier(&findings.contests) {
         charts.extend(Contest::charts(run, contests));
     }
-    Ok(parallel::try_map(&charts, Chart::render)?.into_iter().flatten().collect())
+    Chart::render_all(&charts)
 }
 
 fn judged(run: &Run, judgement: &Judgement) -> Chart {

@@ -55,6 +55,20 @@ fn a_run_judges_its_claims_and_repeats_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_report_is_the_same_on_any_number_of_threads() {
+    let figure = |id| {
+        format!("[[figures]]\nid = 'f{id}'\nexperiment = 'steps'\nx = 'T'\nmeasure = 'work'\n")
+    };
+    let sandbox = with_study(&format!("{STUDY}{}", String::from_iter((0..12).map(figure))));
+    sandbox.output("run in/study.toml --out run");
+    let [alone, shared] = [1, 4].map(|threads| {
+        sandbox.output(&format!("report run --threads {threads} --out {threads}"));
+        sandbox.read(&format!("{threads}/report.html"))
+    });
+    assert!(alone == shared && alone.matches("<img").count() > 12);
+}
+
+#[test]
 fn an_unfinished_run_resumes_and_a_finished_one_is_kept() {
     let sandbox = with_study(STUDY);
     sandbox.output("run in/study.toml --out run");

@@ -11,7 +11,7 @@ use kuva::backend::png::PngBackend;
 use kuva::backend::svg::SvgBackend;
 use kuva::prelude::*;
 use kuva::render::render::{Primitive, Scene, TextAnchor};
-use shiftbench_base::{Result, invalid};
+use shiftbench_base::{Result, invalid, parallel};
 
 pub(super) use self::axis::Axis;
 pub(crate) use self::colour_maps::draw_game;
@@ -97,12 +97,16 @@ impl Panel {
 }
 
 impl Chart {
-    /// `None` if there is nothing to draw.
-    pub fn render(&self) -> Result<Option<Picture>> {
-        let Some(scene) = self.scene() else { return Ok(None) };
-        let svg = SvgBackend.render_scene(&scene);
-        let png = png_of(&scene, &self.id)?;
-        Ok(Some(Picture { id: self.id.clone(), title: self.title.clone(), svg, png }))
+    /// A picture of each chart that has something to draw.
+    pub fn render_all(charts: &[Self]) -> Result<Vec<Picture>> {
+        // The plotting crate numbers clipping regions by a global counter. Laying the charts out in
+        // order keeps the threads from changing those numbers.
+        let scenes = charts.iter().filter_map(|chart| Some((chart, chart.scene()?)));
+        parallel::try_map(scenes, |(chart, scene)| {
+            let svg = SvgBackend.render_scene(&scene);
+            let png = png_of(&scene, &chart.id)?;
+            Ok(Picture { id: chart.id.clone(), title: chart.title.clone(), svg, png })
+        })
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
