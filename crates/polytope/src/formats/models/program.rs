@@ -31,16 +31,12 @@ impl<'a> Program<'a> {
         known.map_or_else(|| self.draft.add_column(name, 0.0, f64::INFINITY), Ok)
     }
 
-    /// Replaces the sides that are given, and returns the column's number.
-    pub fn bound(&mut self, name: &'a str, [lower, upper]: [Option<f64>; 2]) -> Result<usize> {
+    /// The same, for a mention among the bounds.
+    pub fn column_to_bound(&mut self, name: &'a str) -> Result<usize> {
         if self.draft.model.find_column(name).is_none() {
             self.only_in_bounds.push(name);
         }
-        let column = self.column(name)?;
-        let model = &mut self.draft.model;
-        let old = &model.columns()[column];
-        model.set_bounds(column, lower.unwrap_or(old.lower), upper.unwrap_or(old.upper))?;
-        Ok(column)
+        self.column(name)
     }
 
     /// The model that the program's author wrote.

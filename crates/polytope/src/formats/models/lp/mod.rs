@@ -204,18 +204,26 @@ impl<'a> Reader<'a> {
                 true => self.tokens.next().map(|_| FREE)?,
                 false => self.read_relation()?.sides(self.read_number()?),
             };
-            return self.program.bound(name, sides).map(drop);
+            return self.bound(name, sides);
         }
         let first = self.read_number()?;
         let relation = self.read_relation()?;
         let name = self.read_name()?;
-        self.program.bound(name, relation.reversed().sides(first))?;
+        self.bound(name, relation.reversed().sides(first))?;
         if let Kind::Relation(second) = self.tokens.peek()?.kind {
             self.tokens.next()?;
             let (lower, upper) = range([relation, second], [first, self.read_number()?])?;
-            self.program.bound(name, [Some(lower), Some(upper)])?;
+            self.bound(name, [Some(lower), Some(upper)])?;
         }
         Ok(())
+    }
+
+    /// Replaces the sides that are given.
+    fn bound(&mut self, name: &'a str, [lower, upper]: [Option<f64>; 2]) -> Result<()> {
+        let column = self.program.column_to_bound(name)?;
+        let model = &mut self.program.draft.model;
+        let old = &model.columns()[column];
+        model.set_bounds(column, lower.unwrap_or(old.lower), upper.unwrap_or(old.upper))
     }
 
     /// The product of any signs that come next.

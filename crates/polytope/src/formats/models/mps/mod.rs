@@ -3,7 +3,7 @@
 
 mod cards;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use shiftbench_base::text::{excerpt, lines, some_of};
 use shiftbench_base::{Error, Result, ensure, invalid, numbers};
@@ -60,8 +60,8 @@ impl Row {
 struct Reader<'a> {
     program: Program<'a>,
     rows: Vec<Row>,
-    /// The columns to which a card gives a lower bound.
-    bounded_below: HashSet<usize>,
+    /// The sides that cards give to columns. A later card may replace one, so they are checked last.
+    bounds: BTreeMap<usize, [Option<f64>; 2]>,
     /// The rows and columns of the coefficients.
     entries: HashSet<(usize, usize)>,
     /// The name on the section's latest card that had one.
@@ -227,8 +227,8 @@ impl<'a> Reader<'a> {
             "SC" => return Err(program::semi_continuous(name)),
             _ => return Err(invalid!("`{}` is no type of bound", excerpt(card.code))),
         };
-        let column = self.program.bound(name, sides)?;
-        self.bounded_below.extend(sides[0].map(|_| column));
+        let known = self.bounds.entry(self.program.column_to_bound(name)?).or_default();
+        *known = [sides[0].or(known[0]), sides[1].or(known[1])];
         Ok(())
     }
 
@@ -241,12 +241,14 @@ impl<'a> Reader<'a> {
             (row.lower, row.upper) = stated.bounds();
         }
         let mut freed = Vec::new();
-        for (number, column) in self.program.draft.model.columns.iter_mut().enumerate() {
+        let model = &mut self.program.draft.model;
+        for (column, [mut lower, upper]) in self.bounds {
             // The default lower bound of 0 would leave no feasible value.
-            if column.upper < 0.0 && !self.bounded_below.contains(&number) {
-                column.lower = f64::NEG_INFINITY;
-                freed.push(&column.name);
+            if lower.is_none() && upper.is_some_and(|upper| upper < 0.0) {
+                lower = Some(f64::NEG_INFINITY);
+                freed.push(model.columns()[column].name.clone());
             }
+            model.set_bounds(column, lower.unwrap_or(0.0), upper.unwrap_or(f64::INFINITY))?;
         }
         if !freed.is_empty() {
             warnings.push(format!(

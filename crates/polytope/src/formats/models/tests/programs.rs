@@ -109,6 +109,15 @@ fn several_objectives_leave_the_body_alone() {
 }
 
 #[test]
+fn an_impossible_bound_is_refused_unless_a_later_card_replaces_it() {
+    let with = |cards: &str| single("L", &format!("BOUNDS\n {cards}"));
+    assert_refused(read(&with("LO v x 1e30")), "`x` has the lower bound inf");
+    assert_refused(read(&with("UP v x -1e30")), "`x` has the upper bound -inf");
+    assert_eq!(columns(&model(&with("LO v x 1e30\n LO v x 1"))), [("x", 1.0, INF)]);
+    assert_eq!(columns(&model(&with("UP v x -1e30\n LO v x 1\n UP v x 2"))), [("x", 1.0, 2.0)]);
+}
+
+#[test]
 fn a_column_may_first_appear_among_the_bounds() {
     for (card, lower, upper) in
         [("UP v spare 3", 0.0, 3.0), ("UP spare 3", 0.0, 3.0), ("FR v spare", -INF, INF)]
