@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -68,34 +69,47 @@ impl Read for Capped {
 /// The text of a source, in UTF-8 or in the encoding that its byte-order mark names. Excel and
 /// PowerShell write UTF-16. Whatever is not valid becomes U+FFFD.
 pub fn decode(mut source: impl Read) -> Result<String> {
-    let mut bytes = Vec::new();
-    source.by_ref().take(3).read_to_end(&mut bytes)?;
-    let unit_from: fn([u8; 2]) -> u16 = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        [0xef, 0xbb, 0xbf] => return read_utf8(&mut source),
-        _ => return read_utf8(&mut bytes.chain(source)),
+    let mut part = Vec::new();
+    source.by_ref().take(3).read_to_end(&mut part)?;
+    let (mark_length, utf16): (_, Option<ByteOrder>) = match part[..] {
+        [0xff, 0xfe, ..] => (2, Some(u16::from_le_bytes)),
+        [0xfe, 0xff, ..] => (2, Some(u16::from_be_bytes)),
+        [0xef, 0xbb, 0xbf] => (3, None),
+        _ => (0, None),
     };
-    source.read_to_end(&mut bytes)?;
-    let (pairs, odd_byte) = bytes[2..].as_chunks();
-    let mut text = String::from_utf16_lossy(&Vec::from_iter(pairs.iter().copied().map(unit_from)));
-    text.extend(odd_byte.iter().map(|_| char::REPLACEMENT_CHARACTER));
-    read_utf8(&mut text.as_bytes())
-}
-
-fn read_utf8(source: &mut dyn Read) -> Result<String> {
+    part.drain(..mark_length);
     let mut bytes = Vec::new();
     let mut line_start = 0;
     // In parts, so that an endless line is refused early.
-    while let count @ 1.. = source.take(1 << 16).read_to_end(&mut bytes)? {
-        let start = bytes.len() - count;
+    loop {
+        let is_last = source.by_ref().take(1 << 16).read_to_end(&mut part)? == 0;
+        let start = bytes.len();
+        match utf16 {
+            Some(order) => bytes.extend(take_utf16(&mut part, order, is_last).as_bytes()),
+            None => bytes.append(&mut part),
+        }
         let last_end = bytes[start..].iter().rposition(|byte| matches!(byte, b'\n' | b'\r'));
         line_start = last_end.map_or(line_start, |end| start + end + 1);
         let line = || 1 + bytes[..line_start].iter().filter(|&&byte| byte == b'\n').count();
         let length = bytes.len() - line_start;
         limit!(InputBytes, length, MAX_LINE, "line {} is past the limit of 32 MB", line());
+        if is_last {
+            return Ok(String::from_utf8_lossy(&bytes).into_owned());
+        }
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+type ByteOrder = fn([u8; 2]) -> u16;
+
+/// Takes the text out of a part. A character that its end cuts stays, unless the part is the last.
+fn take_utf16(part: &mut Vec<u8>, order: ByteOrder, is_last: bool) -> String {
+    const HIGH_SURROGATES: Range<u16> = 0xd800..0xdc00;
+    let mut units = Vec::from_iter(part.as_chunks().0.iter().copied().map(order));
+    units.pop_if(|unit| !is_last && HIGH_SURROGATES.contains(unit));
+    part.drain(..2 * units.len());
+    let mut text = String::from_utf16_lossy(&units);
+    text.extend((is_last && !part.is_empty()).then_some(char::REPLACEMENT_CHARACTER));
+    text
 }
 
 /// The lines of a text, numbered from 1, whichever of LF, CRLF and CR ends them.
@@ -151,6 +165,15 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn an_overlong_line_of_utf16_is_refused_before_the_rest_is_read() {
+        // Each pair of these bytes is a character that takes three in UTF-8.
+        let mut line = io::repeat(b'a').take(2 * MAX_LINE as u64);
+        let refusal = decode(b"\xff\xfe".chain(&mut line)).unwrap_err();
+        assert_eq!(refusal.to_string(), "line 1 is past the limit of 32 MB");
+        assert!(line.limit() > MAX_LINE as u64);
     }
 
     #[test]
