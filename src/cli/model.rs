@@ -98,7 +98,7 @@ impl ModelSource {
         options.memory = self.memory.or_else(|| is_large.then(available_memory).flatten());
         let changed: Vec<&str> = self.bounds.iter().map(|bounds| &*bounds.name).collect();
         let body = Body::from_model(model, &options)
-            .map_err(|error| explained(error, model, &changed, self.tolerance))
+            .map_err(|error| explained(error, model, &changed, &options))
             .at(|| self.polytope.display())?;
         if body.relaxation() > 0.0 {
             warn(format!(

@@ -3,23 +3,29 @@
 use shiftbench_base::numbers::brief;
 use shiftbench_base::text::some_of;
 use shiftbench_base::{Error, Resource, invalid};
-use shiftbench_polytope::Model;
 use shiftbench_polytope::geometry::Conflict;
+use shiftbench_polytope::{Model, PresolveOptions};
 
 /// A conflict this small, beside bounds of size 1 or more, may come from rounding in the file.
 const ROUNDING: f64 = 1e-4;
 
 /// Adds the cause to an error about the model's body. If the cause cannot be found, or the error is
 /// of another kind, it stays as it is. `changed` names the columns whose bounds a flag has set.
-pub(super) fn explained(error: Error, model: &Model, changed: &[&str], tolerance: f64) -> Error {
+pub(super) fn explained(
+    error: Error,
+    model: &Model,
+    changed: &[&str],
+    options: &PresolveOptions,
+) -> Error {
+    let PresolveOptions { tolerance, memory, .. } = *options;
     match error {
-        Error::Empty => match model.conflict() {
+        Error::Empty => match model.conflict_within(memory) {
             Ok(Some(conflict)) => {
                 invalid!("{} {}", conflict.describe(model, changed), advice(&conflict, tolerance))
             }
             _ => error,
         },
-        Error::Unbounded => match model.unbounded_columns() {
+        Error::Unbounded => match model.unbounded_columns_within(memory) {
             Ok(columns) if !columns.is_empty() => unbounded(model, &columns),
             _ => error,
         },

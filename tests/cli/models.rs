@@ -99,6 +99,16 @@ fn a_model_that_would_not_fit_is_refused_with_the_memory_that_it_needs() {
 }
 
 #[test]
+fn a_model_that_needs_more_than_the_default_memory_is_still_told_its_conflict() {
+    let sandbox = Sandbox::new();
+    let rows = " sum: x0 + x1 = 1\n more: x0 + x1 >= 2\n";
+    let bounds: String = (0..20_000).map(|column| format!(" 0 <= x{column} <= 1\n")).collect();
+    sandbox.write("wide.lp", &format!("Subject To\n{rows}Bounds\n{bounds}End\n"));
+    sandbox.assert_refused("presolve wide.lp --memory 8", &["only 8 GB"]);
+    sandbox.assert_refused("presolve wide.lp --memory 100", &["`sum` = 1", "`more` ≥ 2"]);
+}
+
+#[test]
 fn a_tolerance_accepts_a_model_that_misses_by_rounding() {
     let sandbox = Sandbox::new();
     let line = format!("sample {WORKSHOP} --count 9 --clip 100 --bound CHAIRS=30.000001:");

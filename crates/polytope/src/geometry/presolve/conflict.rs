@@ -166,7 +166,7 @@ fn farkas_system(system: &System, sides: &[Side]) -> (Vec<Side>, System) {
             balances[column].push((index, coefficient));
         }
     }
-    let mut farkas = System::free(terms.len());
+    let mut farkas = System::free(terms.len()).allowing(Some(system.memory));
     balances.into_iter().for_each(|balance| farkas.push_row(balance, Bounds::at(0.0)));
     (terms, farkas)
 }

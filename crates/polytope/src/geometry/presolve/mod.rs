@@ -124,13 +124,26 @@ impl Model {
     /// # Ok::<(), shiftbench_polytope::Error>(())
     /// ```
     pub fn conflict(&self) -> Result<Option<Conflict>> {
-        conflict::find(&self.into(), &mut Work::default())
+        self.conflict_within(None)
+    }
+
+    /// The same, for a model that [`PresolveOptions::memory`] allows more than the default.
+    #[doc(hidden)]
+    pub fn conflict_within(&self, memory: Option<u64>) -> Result<Option<Conflict>> {
+        conflict::find(&System::from(self).allowing(memory), &mut Work::default())
     }
 
     /// The numbers of the columns that can grow without limit, in a model that is not empty.
     pub fn unbounded_columns(&self) -> Result<Vec<usize>> {
+        self.unbounded_columns_within(None)
+    }
+
+    /// The same, for a model that [`PresolveOptions::memory`] allows more than the default.
+    #[doc(hidden)]
+    pub fn unbounded_columns_within(&self, memory: Option<u64>) -> Result<Vec<usize>> {
         progress::begin("Finding the unbounded columns", None);
-        search::unbounded_columns(&System::from(self).tidied()?, &mut Work::default())
+        let system = System::from(self).allowing(memory).tidied()?;
+        search::unbounded_columns(&system, &mut Work::default())
     }
 }
 

@@ -113,6 +113,12 @@ impl System {
         Self { columns, rows: Vec::new(), bounds, lost_digits: false, memory: DEFAULT_MEMORY }
     }
 
+    /// Raises the limit on memory. A lower one is not applied: it is compared with what sampling
+    /// needs, and explaining a refusal needs far less.
+    pub(super) fn allowing(self, memory: Option<u64>) -> Self {
+        Self { memory: self.memory.max(memory.unwrap_or(0)), ..self }
+    }
+
     pub(super) fn push_row(&mut self, entries: Sparse, bounds: Bounds) {
         self.rows.push(entries);
         self.bounds.push(bounds);
