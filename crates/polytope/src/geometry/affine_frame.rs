@@ -43,19 +43,17 @@ impl<Matrix> AffineFrame<Matrix> {
 }
 
 impl AffineFrame {
-    /// The frame in which y = x.
-    pub(crate) fn identity(normals: DMatrix<f64>, offsets: DVector<f64>) -> Self {
-        let dimension = normals.ncols();
-        let origin = DVector::zeros(dimension);
-        let basis = DMatrix::identity(dimension, dimension);
-        Self { normals, offsets, origin, basis, log_scale: 0.0 }
-    }
-
     /// A polytope's inequalities, in the user's own coordinates.
     pub fn of(polytope: &Polytope) -> Self {
         let rows = polytope.inequalities();
-        let normals = DMatrix::from_fn(rows.len(), polytope.dimension(), |i, j| rows[i].normal[j]);
-        Self::identity(normals, DVector::from_fn(rows.len(), |row, _| rows[row].offset))
+        let dimension = polytope.dimension();
+        Self {
+            normals: DMatrix::from_fn(rows.len(), dimension, |row, axis| rows[row].normal[axis]),
+            offsets: DVector::from_fn(rows.len(), |row, _| rows[row].offset),
+            origin: DVector::zeros(dimension),
+            basis: DMatrix::identity(dimension, dimension),
+            log_scale: 0.0,
+        }
     }
 
     /// The rows, as a polytope in y.
@@ -82,16 +80,6 @@ impl AffineFrame {
         self.normals = multiply(&self.normals, axes);
         self.basis = multiply(&self.basis, axes);
         self.log_scale += log_determinant;
-    }
-
-    /// Takes the coordinates of `inner`, a frame whose user coordinates are this one's y.
-    pub(crate) fn compose(&self, inner: Self) -> Self {
-        Self {
-            origin: &self.origin + &self.basis * inner.origin,
-            basis: multiply(&self.basis, &inner.basis),
-            log_scale: self.log_scale + inner.log_scale,
-            ..inner
-        }
     }
 
     /// The normals divided by their slacks, so that every row reads p·y ≤ 1.

@@ -50,12 +50,17 @@ impl Paraboloid {
 
     /// The same function in a frame's coordinates, less its value at the frame's origin.
     pub fn in_frame(&self, frame: &AffineFrame) -> Self {
+        self.in_axes(&frame.origin, &frame.basis)
+    }
+
+    /// The same in the coordinates y of the point `origin` + `axes`·y.
+    pub(crate) fn in_axes(&self, origin: &DVector<f64>, axes: &DMatrix<f64>) -> Self {
         let Some(curvature) = &self.curvature else {
-            return Self { slope: frame.basis.tr_mul(&self.slope), curvature: None };
+            return Self { slope: axes.tr_mul(&self.slope), curvature: None };
         };
         Self {
-            slope: frame.basis.tr_mul(&(&self.slope - curvature * &frame.origin)),
-            curvature: Some(multiply(&multiply(&frame.basis.transpose(), curvature), &frame.basis)),
+            slope: axes.tr_mul(&(&self.slope - curvature * origin)),
+            curvature: Some(multiply(&multiply(&axes.transpose(), curvature), axes)),
         }
     }
 }

@@ -108,7 +108,7 @@ mod tests {
     #[test]
     fn sorted_coordinates_come_back_in_their_own_order() {
         let (coordinates, dimension) = (MOST_IN_ORDER + 13, 9);
-        let mut frame = AffineFrame::identity(DMatrix::zeros(1, dimension), DVector::zeros(1));
+        let mut frame = AffineFrame::of(&crate::Polytope::simplex(dimension).unwrap());
         // Some rows are fixed, and the others begin at various axes.
         let entry = |row: usize, axis| if axis >= row * 7 % 11 { (row + axis) as f64 } else { 0.0 };
         frame.basis = DMatrix::from_fn(coordinates, dimension, entry);

@@ -125,11 +125,10 @@ impl Target {
 
     /// The same target with the columns of the triangular `axes` as its axes.
     pub(crate) fn reshaped(&self, axes: &DMatrix<f64>) -> Self {
-        let mut inner =
-            AffineFrame::identity(self.frame.normals.clone(), self.frame.offsets.clone());
-        inner.transform(axes, axes.diagonal().map(f64::ln).sum());
-        let shape = self.shape.in_frame(&inner);
-        let frame = Arc::new(without_dust(self.frame.compose(inner)));
+        let mut frame = AffineFrame::clone(&self.frame);
+        frame.transform(axes, axes.diagonal().map(f64::ln).sum());
+        let frame = Arc::new(without_dust(frame));
+        let shape = self.shape.in_axes(&DVector::zeros(self.dimension()), axes);
         let closure = self.closure.clone();
         Self { frame, shape, closure, log_peak: self.log_peak, is_sparse: false }
     }
