@@ -11,7 +11,7 @@ use csv::{ReaderBuilder, StringRecord};
 
 pub use self::numeric::{Expected, NumericTable};
 pub use self::summaries::without_summaries;
-pub use self::writing::{unescaped, write_header, write_row};
+pub use self::writing::{unescaped, write_row};
 use crate::text::{excerpt, lines};
 use crate::{Error, Result, ensure, invalid, limit, numbers};
 

@@ -23,13 +23,6 @@ pub fn write_row<W: Write>(
     Ok(writer.write_record(None::<&[u8]>).map_err(into_io)?)
 }
 
-/// Writes a row of names above rows that the caller writes itself.
-pub fn write_header(out: impl Write, names: &[String]) -> Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    write_row(&mut writer, names)?;
-    Ok(writer.flush()?)
-}
-
 /// Undoes what [`write_row`] did to a field.
 pub fn unescaped(field: &str) -> &str {
     field.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA)).unwrap_or(field)

@@ -50,16 +50,16 @@ fn parse(text: &str, coordinates: &[&str]) -> Result<Vec<Vec<f64>>> {
     let labels = label.map(|label| rows.iter().map(|row| row.field(label.index)).collect_vec());
     let labels = labels.filter(|labels| labels.iter().any(|label| label.parse::<u64>().is_err()));
     // An edge without names is in the order of the other.
-    let (column_order, row_order) = match (headings.as_ref().or(labels.as_ref()), &labels) {
-        (Some(headings), Some(labels)) => {
-            let column_order = order(headings, coordinates)?;
+    let column_order = match headings.as_ref().or(labels.as_ref()) {
+        Some(names) => order(names, coordinates)?,
+        None => (0..size).collect(),
+    };
+    let row_order = match headings.zip(labels) {
+        Some((headings, labels)) => {
             let names = column_order.iter().map(|&place| headings[place]).collect_vec();
-            let row_order =
-                places(labels, &names).at(|| "the rows' labels differ from the header")?;
-            (column_order, row_order)
+            places(&labels, &names).at(|| "the rows' labels differ from the header")?
         }
-        (Some(headings), None) => (order(headings, coordinates)?, order(headings, coordinates)?),
-        (None, _) => ((0..size).collect(), (0..size).collect()),
+        None => column_order.clone(),
     };
     let entries =
         |&row: &usize| column_order.iter().map(|&at| rows[row].number(columns[at])).collect();

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
-use shiftbench_base::table::write_header;
+use shiftbench_base::table::write_row;
 use shiftbench_base::{Result, ensure};
 
 /// How a file of NumPy's format 1.0 begins. The length of the rest of its header follows.
@@ -45,7 +45,11 @@ impl<'a> DrawWriter<'a> {
         (chains, count, dimension): (usize, usize, usize),
     ) -> Result<Self> {
         match format {
-            DrawFormat::Csv(names) => write_header(&mut *out, names)?,
+            DrawFormat::Csv(names) => {
+                let mut writer = csv::Writer::from_writer(&mut *out);
+                write_row(&mut writer, names)?;
+                writer.flush()?;
+            }
             DrawFormat::Npy => {
                 ensure!(count.is_multiple_of(chains), "an array needs chains of one length");
                 out.write_all(&npy_header((chains, count / chains, dimension)))?;

@@ -10,7 +10,7 @@ use shiftbench_base::{Result, Seed, Work, parallel, progress};
 
 use super::autocorrelation::{Autocorrelations, subtract_mean};
 use super::mixing::{Mixing, SHORTEST_TIME, suit};
-use super::target::{Frames, SLICE_OVERHEAD, sweep_cost};
+use super::target::{Frames, SLICE_OVERHEAD, count_entries, sweep_cost};
 use super::walks::{Billiard, HitAndRun, MANY_DIMENSIONS, Piece, Walker};
 use super::{SamplerOptions, Target, Walk};
 use crate::geometry::dense::{cholesky, gram};
@@ -367,7 +367,7 @@ fn least_cost_by_sweeps(target: &Target) -> f64 {
     let (rows, dimension) = target.frame.normals.shape();
     let per_move = usize::from(!target.is_uniform()) + usize::from(!target.is_linear());
     let slices = per_move * SLICE_OVERHEAD * dimension;
-    let sweep = sweep_cost(&target.frame.normals) + slices as f64;
+    let sweep = sweep_cost(count_entries(&target.frame.normals), dimension) + slices as f64;
     if target.is_sparse {
         return SHORTEST_TIME * sweep;
     }

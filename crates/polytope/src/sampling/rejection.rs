@@ -1,7 +1,6 @@
 //! Rejection sampling: a control whose cost is exponential in d.
 
 use rand::RngExt;
-use shiftbench_base::simd::dot;
 use shiftbench_base::{Resource, Result, Seed, Work};
 
 use crate::Polytope;
@@ -26,7 +25,7 @@ pub fn sample_by_rejection(
         work += Work::walk_steps(1);
         polytope.inequalities().iter().all(|row| {
             work += Work::rows(point.len());
-            dot(&row.normal, point) <= row.offset
+            row.contains(point)
         })
     };
     let mut draws = vec![0.0; count * sides.len()];

@@ -149,15 +149,15 @@ fn without_dust(mut frame: AffineFrame) -> AffineFrame {
 }
 
 /// A sweep costs a unit for each non-zero entry, and this many for each coordinate's draw.
-pub(crate) const STEP_OVERHEAD: usize = 40;
+const STEP_OVERHEAD: usize = 40;
 /// A draw from any density but the uniform one costs this many more.
 pub(crate) const SLICE_OVERHEAD: usize = 20;
 
-pub(crate) fn sweep_cost(normals: &DMatrix<f64>) -> f64 {
-    (count_entries(normals) + STEP_OVERHEAD * normals.ncols()) as f64
+pub(super) fn sweep_cost(entries: usize, dimension: usize) -> f64 {
+    (entries + STEP_OVERHEAD * dimension) as f64
 }
 
-fn count_entries(normals: &DMatrix<f64>) -> usize {
+pub(super) fn count_entries(normals: &DMatrix<f64>) -> usize {
     normals.as_slice().iter().filter(|&&a| a != 0.0).count()
 }
 
@@ -194,7 +194,7 @@ fn sparse_axes(
     rounded_entries: usize,
     work: &mut Work,
 ) -> Option<AffineFrame> {
-    let cost = |entries: usize| (entries + STEP_OVERHEAD * body.dimension()) as f64;
+    let cost = |entries: usize| sweep_cost(entries, body.dimension());
     let saving = cost(rounded_entries) / cost(body.normals.entries().len());
     if saving <= 1.0 {
         return None;

@@ -11,7 +11,7 @@ use super::slicer::Slicer;
 use super::sweep::Pass;
 use super::{Chains, HitAndRun, Temper, Tempered, Walk, check_finite, from_lanes, to_lanes};
 use crate::sampling::Target;
-use crate::sampling::target::{SLICE_OVERHEAD, STEP_OVERHEAD};
+use crate::sampling::target::{SLICE_OVERHEAD, sweep_cost};
 
 /// Sweeps between recomputing the slacks, whose rounding errors otherwise add up.
 const REFRESH: usize = 256;
@@ -44,7 +44,7 @@ pub(super) fn step_cost(walk: &HitAndRun) -> f64 {
         (None, Some(_)) => dimension / 2,
         (None, None) => 0,
     };
-    (rows_in_sweep(walk) + (STEP_OVERHEAD + density) * dimension) as f64
+    sweep_cost(rows_in_sweep(walk), dimension) + (density * dimension) as f64
 }
 
 /// Chains in `N` lanes. Any spare lanes are never read.
