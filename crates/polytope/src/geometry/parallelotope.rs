@@ -28,13 +28,11 @@ impl Polytope {
             floors.push(-opposite.offset / width);
         }
         let basis = DMatrix::from_row_slice(dimension, dimension, &rows).try_inverse()?;
-        let sign = |row: usize, axis| if row / 2 == axis { [1.0, -1.0][row % 2] } else { 0.0 };
         Some(AffineFrame {
-            normals: DMatrix::from_fn(2 * dimension, dimension, sign),
-            offsets: DVector::from_fn(2 * dimension, |row, _| [1.0, 0.0][row % 2]),
             origin: &basis * DVector::from_vec(floors),
             log_scale: basis.clone().lu().u().diagonal().map(|pivot| pivot.abs().ln()).sum(),
             basis,
+            ..AffineFrame::of(&Self::cube(dimension, 0.0, 1.0).ok()?)
         })
     }
 }
