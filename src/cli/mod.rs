@@ -10,7 +10,6 @@ mod dispersion;
 mod experts;
 mod fit;
 mod gate;
-mod gaussian;
 mod generate;
 mod history;
 mod integrate;

@@ -1,18 +1,19 @@
 //! The flags that `sample` and `integrate` share: a body, and a density on it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use shiftbench_base::{Locate, Result, ensure, invalid, numbers};
+use shiftbench_polytope::formats::read_covariance;
 use shiftbench_polytope::internal::{Format, numbered_name};
 use shiftbench_polytope::{Body, Density, Model};
 
-use super::gaussian::Gaussian;
 use super::model::{ModelSource, column_named};
 use super::options::padded;
 use super::output::{note, warn};
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("spread").args(["deviations", "covariance"]).requires("mean"))]
 pub(super) struct Problem {
     #[command(flatten)]
     source: ModelSource,
@@ -22,8 +23,15 @@ pub(super) struct Problem {
     /// One column's coefficient in exp(c·x). Those that are not named get 0
     #[arg(long = "weight", value_name = "NAME=C", value_parser = weight, conflicts_with = "linear")]
     weights: Vec<(String, f64)>,
-    #[command(flatten)]
-    gaussian: Gaussian,
+    /// The mean of a Gaussian density. It is normalised, so its integral is a probability
+    #[arg(long, value_name = "M1,M2,…", value_delimiter = ',', allow_hyphen_values = true, value_parser = padded, requires = "spread", conflicts_with_all = ["linear", "weights"])]
+    mean: Option<Vec<f64>>,
+    /// The Gaussian's standard deviations, if its coordinates are independent
+    #[arg(long, value_name = "S1,S2,…", value_delimiter = ',', allow_hyphen_values = true, value_parser = padded)]
+    deviations: Option<Vec<f64>>,
+    /// The Gaussian's covariance matrix, as CSV. Its names, if any, are matched with the columns'
+    #[arg(long, value_name = "FILE")]
+    covariance: Option<PathBuf>,
 }
 
 /// A problem that is ready to sample or integrate.
@@ -47,7 +55,7 @@ impl Problem {
 
     /// Every file that is read.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
-        [self.path()].into_iter().chain(self.gaussian.covariance.as_deref())
+        [self.path()].into_iter().chain(self.covariance.as_deref())
     }
 
     pub fn prepare(&self) -> Result<Prepared> {
@@ -76,14 +84,30 @@ impl Problem {
     }
 
     fn density(&self, model: &Model) -> Result<Density> {
-        if let Some(gaussian) = self.gaussian.density(model)? {
-            Ok(gaussian)
+        if let Some(mean) = &self.mean {
+            self.gaussian(mean, model)
         } else if let Some(linear) = &self.linear {
             Density::linear(linear).at(|| "--linear")
         } else if self.weights.is_empty() {
             Ok(Density::uniform())
         } else {
             Density::linear(&self.coefficients_by_name(model).at(|| "--weight")?)
+        }
+    }
+
+    fn gaussian(&self, mean: &[f64], model: &Model) -> Result<Density> {
+        let names = Vec::from_iter(model.columns().iter().map(|column| column.name.as_str()));
+        // First, so that a wrong mean is not blamed on the deviations or the covariance.
+        let standard = Density::independent_gaussian(mean, &vec![1.0; mean.len()]);
+        standard.and_then(|standard| standard.check_size(names.len())).at(|| "--mean")?;
+        match &self.covariance {
+            Some(path) => {
+                Density::gaussian(mean, &read_covariance(path, &names)?).at(|| path.display())
+            }
+            None => {
+                let deviations = self.deviations.as_deref().unwrap_or_default();
+                Density::independent_gaussian(mean, deviations).at(|| "--deviations")
+            }
         }
     }
 
