@@ -1,5 +1,7 @@
 //! Finds the mistakes in a study's claims, models, profiles, figures and frontiers.
 
+use std::slice::from_ref;
+
 use itertools::Itertools;
 use shiftbench_base::sorting::distinct;
 use shiftbench_base::{Locate, Params, Result, Value, ensure, invalid};
@@ -7,7 +9,7 @@ use shiftbench_growth::internal::{Forecast, Formula};
 use shiftbench_growth::{Claim, CostModel};
 
 use super::criterion::{Criterion, Limit};
-use super::names::{check_distinct, check_name};
+use super::names::{check_distinct, check_known, check_name};
 use super::questions::Degree;
 use super::{Experiment, Figure, Frontier, JointModel, Profile, Study, StudyClaim};
 use crate::harness::subjects::measure::in_phase;
@@ -70,9 +72,12 @@ impl Study {
         check_name(&profile.id)?;
         let experiment = self.part(&profile.experiment, &profile.only)?;
         experiment.axis(&profile.x, true).at(place("x"))?;
-        if let [name, ..] = &experiment.varied(&[&profile.x])[..] {
-            return Err(invalid!("`{name}` varies too: choose one value of it with `only`"));
-        }
+        let varied = experiment.varied(&[&profile.x]);
+        ensure!(
+            varied.is_empty(),
+            "`{}` varies too: choose one value of it with `only`",
+            varied[0]
+        );
         let subject = &experiment.subject.items()[0];
         let declared = self.phases_of(subject);
         let has_phases = || {
@@ -87,7 +92,7 @@ impl Study {
         has_phases().at(place("experiment"))?;
         if let Some(size) = profile.predict {
             let target = Params::default().with(&profile.x, size);
-            CostModel::point(std::slice::from_ref(&profile.x), &target).at(place("predict"))?;
+            CostModel::point(from_ref(&profile.x), &target).at(place("predict"))?;
         }
         match profile.phases.iter().find(|phase| !declared.contains(phase)) {
             Some(phase) => {
@@ -110,7 +115,7 @@ impl Study {
                 "a heat map needs two parameters, and no other that varies"
             );
         }
-        self.check_measures(&experiment, [&figure.measure])
+        self.check_measures(&experiment, from_ref(&figure.measure))
             .at(|| self.lines.place("figures", &figure.id, "measure"))
     }
 
@@ -129,7 +134,7 @@ impl Study {
             for size in frontier.by.items() {
                 experiment.axis(size, true)?;
             }
-            self.check_measures(experiment, [&frontier.cost, &frontier.error])?;
+            self.check_measures(experiment, &[frontier.cost.clone(), frontier.error.clone()])?;
         }
         Ok(())
     }
@@ -150,7 +155,7 @@ impl Study {
         ensure!(!model.measures.is_empty(), "`measures` is empty");
         let place = |key| move || self.lines.place("models", &model.id, key);
         self.check_measures(&experiment, &model.measures).at(place("measures"))?;
-        self.check_measures(&experiment, &model.parts).at(place("parts"))?;
+        self.check_measures(&experiment, model.parts.as_slice()).at(place("parts"))?;
         for name in &model.forecast {
             self.check_beyond(model, &experiment, name).at(place("forecast"))?;
         }
@@ -213,8 +218,9 @@ impl Study {
 
     fn check_degrees(claim: &StudyClaim) -> Result<()> {
         if let Some(Degree::OfEach(degrees)) = &claim.degree {
+            let is_named = |measure| degrees.contains_key::<String>(measure);
             ensure!(
-                degrees.keys().eq(claim.measures.iter().sorted()),
+                degrees.len() == claim.measures.len() && claim.measures.iter().all(is_named),
                 "it must name each of the claim's measures: {}",
                 claim.measures.join(", ")
             );
@@ -266,7 +272,7 @@ impl Study {
             Criterion::StatedDegree => {
                 ensure!(claim.divided_by.is_none(), "`stated-degree` takes no `divided_by`")
             }
-            rule => self.check_measures(&experiment, rule.other_measure())?,
+            rule => self.check_measures(&experiment, rule.other_measure().cloned().as_slice())?,
         }
         if let Some(text) = &claim.divided_by {
             experiment.check_bound(text).at(|| "`divided_by`")?;
@@ -278,20 +284,11 @@ impl Study {
         self.check_measures(&experiment, &claim.measures).at(place("measures"))
     }
 
-    fn check_measures<'a>(
-        &self,
-        part: &Experiment,
-        names: impl IntoIterator<Item = &'a String>,
-    ) -> Result<()> {
+    fn check_measures(&self, part: &Experiment, names: &[String]) -> Result<()> {
         // What a command prints is not known until it has run.
-        let subjects = part.subject.items().iter().filter(|subject| !self.is_command(subject));
-        for (name, subject) in names.into_iter().cartesian_product(subjects) {
+        for subject in part.subject.items().iter().filter(|subject| !self.is_command(subject)) {
             let known = self.measures_of_subject(subject).map(|measure| measure.name).collect_vec();
-            ensure!(
-                known.contains(&name.as_str()),
-                "no measure `{name}`: try {}",
-                known.join(", ")
-            );
+            names.iter().try_for_each(|name| check_known("measure", name, &known))?;
         }
         Ok(())
     }
@@ -313,11 +310,10 @@ impl Experiment {
             "`{name}` is computed from several parameters that vary, so it cannot be an axis"
         );
         let points = self.points()?;
-        let values = points.iter().filter_map(|point| point.get(name).cloned());
-        let values = values.unique_by(Value::to_string).collect_vec();
-        let is_size = |value: &Value| value.number().is_some_and(|size| size > 0.0 || !is_log);
+        let values = points.iter().filter_map(|point| point.get(name)).map(Value::number);
+        let is_size = |value: Option<f64>| value.is_some_and(|size| size > 0.0 || !is_log);
         let kind = if is_log { "positive numbers" } else { "numbers" };
-        ensure!(values.iter().all(is_size), "the values of `{name}` must be {kind}");
-        Ok(values.len())
+        ensure!(values.clone().all(is_size), "the values of `{name}` must be {kind}");
+        Ok(distinct(values.flatten()).len())
     }
 }

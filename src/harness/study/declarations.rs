@@ -109,24 +109,23 @@ impl Study {
         let mut declared = self.declared_measures(registry);
         let mut experiments = Vec::new();
         for experiment in &self.experiments {
-            let mut parameters = Vec::new();
             let place = || format!("experiment `{}`", experiment.name);
+            let parameters = self.parameters_of(experiment, registry);
+            let typed = self.with_types(experiment, &parameters);
+            let roles = self.roles(&typed, &parameters);
             for name in experiment.subject.items() {
                 let subject = self.subject(name, registry).at(place)?;
-                if self.is_profiled(experiment) {
+                if roles.takes_profile {
                     declared.add_phases(subject);
                 }
-                let own = subject.declared_parameters();
-                declared.subject_defaults.insert(name.clone(), defaults(&own));
-                parameters.extend(own);
+                let own = defaults(&subject.declared_parameters());
+                declared.subject_defaults.insert(name.clone(), own);
             }
             for name in experiment.workload.items() {
-                let own = registry.workload(name).at(place)?.parameters;
-                declared.workload_defaults.insert(name.clone(), defaults(own));
-                parameters.extend(own);
+                let own = defaults(registry.workload(name).at(place)?.parameters);
+                declared.workload_defaults.insert(name.clone(), own);
             }
-            let typed = self.with_types(experiment, &parameters);
-            declared.experiments.insert(typed.name.clone(), self.roles(&typed, &parameters));
+            declared.experiments.insert(typed.name.clone(), roles);
             experiments.push(typed);
         }
         self.experiments = experiments;
@@ -144,40 +143,41 @@ impl Study {
         }
         for experiment in &self.experiments {
             let parameters = experiment.params.keys().map(|n| OwnParameter::named(n)).collect_vec();
-            let known = self.parameters_of(experiment, &registry).flatten().collect_vec();
-            let labels = self.roles(experiment, &known).labels;
+            let labels = self.roles(experiment, &self.parameters_of(experiment, &registry)).labels;
             let roles = Roles { labels, ..self.roles(experiment, &parameters) };
             declared.experiments.insert(experiment.name.clone(), roles);
         }
         self.declared = declared;
     }
 
-    /// What an experiment's subjects and workloads declare, with an error for any that is unknown.
+    /// What an experiment's subjects and workloads declare, as far as they are known.
     pub(super) fn parameters_of<'a>(
         &'a self,
-        experiment: &'a Experiment,
+        experiment: &Experiment,
         registry: &'a Registry,
-    ) -> impl Iterator<Item = Result<Parameter<'a>>> {
-        let of_subject = |name: &String| Ok(self.subject(name, registry)?.declared_parameters());
-        let of_workload = |name: &String| Ok(registry.workload(name)?.parameters.to_vec());
-        let of_subjects = experiment.subject.items().iter().map(of_subject);
-        of_subjects.chain(experiment.workload.items().iter().map(of_workload)).flatten_ok()
+    ) -> Vec<Parameter<'a>> {
+        let subjects = experiment.subject.items().iter().map(|name| self.subject(name, registry));
+        let workloads = experiment.workload.items().iter().map(|name| registry.workload(name));
+        let mut all = Vec::new();
+        subjects.flatten().for_each(|subject| all.extend(subject.declared_parameters()));
+        workloads.flatten().for_each(|workload| all.extend(workload.parameters));
+        all
     }
 
     fn declared_measures(&self, registry: &Registry) -> Declarations {
-        let entry = |name: &String| {
-            let measures = self.subject(name, registry).ok()?.declared_measures();
-            Some((name.clone(), measures.iter().map(StoredMeasure::new).collect()))
-        };
-        let measures = self.subject_names().filter_map(entry).collect();
-        Declarations { measures, ..Declarations::default() }
+        let mut declared = Declarations::default();
+        for subject in self.subject_names().filter_map(|name| self.subject(name, registry).ok()) {
+            let measures = subject.declared_measures().iter().map(StoredMeasure::new).collect();
+            declared.measures.insert(subject.name().into(), measures);
+        }
+        declared
     }
 
     /// Text stays text, unless its parameter is declared numeric or is the axis of a figure. Text
     /// that stands alone for a number, and is not one, is a formula.
     fn with_types(&self, experiment: &Experiment, parameters: &[Parameter]) -> Experiment {
         let mut typed = experiment.clone();
-        let axes = self.axes_of(experiment);
+        let axes = self.needs_of(&experiment.name).axes;
         typed.params.retain(|name, list| {
             let is_numeric =
                 parameters.iter().any(|known| known.name == name && known.is_numeric());
@@ -202,6 +202,7 @@ impl Study {
 
     fn roles(&self, experiment: &Experiment, parameters: &[Parameter]) -> Roles {
         let mut roles = Roles::default();
+        let needs = self.needs_of(&experiment.name);
         for parameter in parameters.iter().filter(|parameter| experiment.sets(parameter.name)) {
             let name = parameter.name.to_owned();
             roles.sizes.extend(parameter.size_power.map(|power| (name.clone(), power)));
@@ -213,13 +214,13 @@ impl Study {
             }
         }
         // Whatever a claim expects a cost to grow with is a size too.
-        for name in self.growth_axes_of(experiment).filter(|name| *name != "threads") {
+        for name in needs.sizes.into_iter().filter(|name| *name != "threads") {
             roles.sizes.entry(name.clone()).or_insert(1.0);
         }
-        roles.takes_profile = self.is_profiled(experiment);
+        roles.takes_profile = needs.has_profile;
         roles.counts_instructions = experiment.instructions
             || (roles.takes_profile && self.commands_of(experiment).next().is_some())
-            || self.measures_of(experiment).any(|name| name == INSTRUCTIONS.name);
+            || needs.measures.iter().any(|&name| name == INSTRUCTIONS.name);
         roles
     }
 
@@ -282,10 +283,8 @@ impl Study {
     /// Every measure that a subject's trials may have.
     pub fn measures_of_subject(&self, subject: &str) -> impl Iterator<Item = Measure<'_>> {
         let own = self.declared.measures.get(subject).into_iter().flatten();
-        COMMON
-            .into_iter()
-            .chain([INSTRUCTIONS, COUNTING, ELAPSED, PROBE])
-            .chain(own.map(StoredMeasure::borrow))
+        let fixed = COMMON.iter().chain(&[INSTRUCTIONS, COUNTING, ELAPSED, PROBE]);
+        fixed.copied().chain(own.map(StoredMeasure::borrow))
     }
 
     /// A measure as the first of an experiment's subjects that has it declares it. A command's
@@ -300,8 +299,9 @@ impl Study {
 }
 
 fn defaults(parameters: &[Parameter]) -> Defaults {
-    let entry = |parameter: &Parameter| Some((parameter.name.to_owned(), parameter.default()?));
-    parameters.iter().filter_map(entry).collect()
+    let mut defaults = Defaults::new();
+    defaults.extend(parameters.iter().filter_map(|own| Some((own.name.into(), own.default()?))));
+    defaults
 }
 
 fn as_number(value: &Value) -> Value {

@@ -47,16 +47,11 @@ fn no_workload() -> List<String> {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected \"all\" or a list of thread counts")]
+#[serde(rename_all = "lowercase", expecting = "expected \"all\" or a list of thread counts")]
 pub(crate) enum Threads {
-    All(All),
-    Counts(List<usize>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum All {
     All,
+    #[serde(untagged)]
+    Counts(List<usize>),
 }
 
 /// One value, or several.
@@ -86,8 +81,8 @@ impl<T> List<T> {
 impl Experiment {
     /// The values of each listed parameter, `threads` and `build` among them.
     pub fn grid(&self) -> BTreeMap<String, Vec<Value>> {
-        let values = |(name, list): (&String, &List<Value>)| (name.clone(), list.items().to_vec());
-        let mut grid: BTreeMap<_, _> = self.params.iter().map(values).collect();
+        let mut grid = BTreeMap::new();
+        grid.extend(self.params.iter().map(|(name, list)| (name.clone(), list.items().to_vec())));
         if let Some(Threads::Counts(counts)) = &self.threads {
             let counts = counts.items().iter().map(|&count| Value::Number(count as f64));
             grid.insert("threads".into(), counts.collect());
@@ -118,15 +113,15 @@ impl Experiment {
         let points = grid.values().multi_cartesian_product().map(point).collect_vec();
         let mut completed = points.clone();
         for (name, text) in &self.formulas {
-            let formula = Formula::parse(text).at(|| format!("`{name}`"))?;
+            let place = || format!("`{name}`");
+            let formula = Formula::parse(text).at(place)?;
             for (listed, point) in points.iter().zip(&mut completed) {
-                point.set(name, Value::Number(formula.at(listed).at(|| format!("`{name}`"))?));
+                point.set(name, Value::Number(formula.at(listed).at(place)?));
             }
         }
         let Some(text) = &self.filter else { return Ok(completed) };
         let filter = Formula::parse(text).at(|| "`filter`")?;
-        let keep =
-            |point: Params| Ok((filter.at(&point).at(|| "`filter`")? != 0.0).then_some(point));
+        let keep = |point| Ok((filter.at(&point).at(|| "`filter`")? != 0.0).then_some(point));
         completed.into_iter().map(keep).flatten_ok().collect()
     }
 
@@ -142,11 +137,16 @@ impl Experiment {
     /// that are computed.
     pub fn varied(&self, besides: &[&String]) -> Vec<String> {
         let besides = besides.iter().flat_map(|name| self.sources_of(name)).collect_vec();
-        let names = [("subject", &self.subject), ("workload", &self.workload)];
-        let names = names.map(|(name, list)| (name.to_owned(), list.items().len()));
-        let params = self.grid().into_iter().map(|(name, values)| (name, values.len()));
-        let varies = |(name, count): &(String, usize)| *count > 1 && !besides.contains(name);
-        names.into_iter().chain(params).filter(varies).map(|(name, _)| name).collect()
+        let varies = |(name, length): &(String, usize)| *length > 1 && !besides.contains(name);
+        self.lengths().into_iter().filter(varies).map(|(name, _)| name).collect()
+    }
+
+    /// How many subjects and workloads it lists, and how many values of each parameter.
+    pub(super) fn lengths(&self) -> Vec<(String, usize)> {
+        let lists = [("subject", &self.subject), ("workload", &self.workload)];
+        let mut lengths = Vec::from(lists.map(|(name, list)| (name.into(), list.items().len())));
+        lengths.extend(self.grid().into_iter().map(|(name, values)| (name, values.len())));
+        lengths
     }
 
     /// The experiment with only these values of a parameter, or of `subject` or `workload`.

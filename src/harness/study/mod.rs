@@ -130,7 +130,7 @@ impl Study {
     /// Replaces "all" by counts from 1 to `most`: each up to 4, and then the powers of two.
     pub fn resolve_threads(&mut self, most: usize) {
         for experiment in &mut self.experiments {
-            if let Some(threads @ Threads::All(_)) = &mut experiment.threads {
+            if let Some(threads @ Threads::All) = &mut experiment.threads {
                 let counts = (1..=most).filter(|&n| n <= 4 || n.is_power_of_two() || n == most);
                 *threads = Threads::Counts(List::Many(counts.collect()));
             }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Params, Result, Value};
 use shiftbench_growth::CostModel;
@@ -164,6 +165,17 @@ pub(crate) struct Frontier {
     pub goal: f64,
 }
 
+/// What a study's questions need of one experiment.
+#[derive(Default)]
+pub(super) struct Needs<'a> {
+    /// The parameters against which it is plotted.
+    pub axes: Vec<&'a String>,
+    /// Those in which a claim or a model is about its growth.
+    pub sizes: Vec<&'a String>,
+    pub measures: Vec<&'a String>,
+    pub has_profile: bool,
+}
+
 fn yes() -> bool {
     true
 }
@@ -196,23 +208,20 @@ impl Study {
     /// The experiments of an edited study that this one does not measure alike. Files are left
     /// aside, since the command line can name them.
     pub fn experiments_that_differ<'a>(&self, edited: &'a Self) -> Vec<&'a String> {
-        let values = |experiment: &Experiment| {
-            let texts = |list: &List<Value>| list.items().iter().map(Value::to_string).collect();
-            let listed = experiment.params.iter().map(|(name, list)| (name.clone(), texts(list)));
-            let computed =
-                experiment.formulas.iter().map(|(n, text)| (n.clone(), vec![text.clone()]));
-            let mut values = BTreeMap::from_iter(listed.chain(computed));
-            values.retain(|name, _| !self.roles_of(&experiment.name).paths.contains(name));
-            values
+        let written = |experiment: &Experiment, name: &String| {
+            let listed = experiment.params.get(name).map(|list| list.items().iter().join("\n"));
+            experiment.formulas.get(name).cloned().or(listed)
         };
         let is_same = |theirs: &Experiment| {
-            self.experiment(&theirs.name).is_ok_and(|ours| {
-                ours.subject.items() == theirs.subject.items()
-                    && ours.workload.items() == theirs.workload.items()
-                    && ours.filter == theirs.filter
-                    && values(ours) == values(theirs)
-                    && self.repetitions_of(ours) == edited.repetitions_of(theirs)
-            })
+            let Ok(ours) = self.experiment(&theirs.name) else { return false };
+            let paths = &self.roles_of(&ours.name).paths;
+            let mut names = ours.parameters().chain(theirs.parameters());
+            names
+                .all(|name| paths.contains(&name) || written(ours, &name) == written(theirs, &name))
+                && ours.subject.items() == theirs.subject.items()
+                && ours.workload.items() == theirs.workload.items()
+                && ours.filter == theirs.filter
+                && self.repetitions_of(ours) == edited.repetitions_of(theirs)
         };
         let differing = edited.experiments.iter().filter(|theirs| !is_same(theirs));
         differing.map(|theirs| &theirs.name).collect()
@@ -227,11 +236,10 @@ impl Study {
         let model = |experiment: &Experiment| {
             let is_wide = |size: &&String| {
                 experiment.params.contains_key(*size)
-                    && experiment.axis(size, true).is_ok_and(|n| n >= 4)
+                    && experiment.axis(size, true).is_ok_and(|count| count >= 4)
             };
-            let sizes = Vec::from_iter(
-                self.roles_of(&experiment.name).sizes.keys().filter(is_wide).cloned(),
-            );
+            let sizes = self.roles_of(&experiment.name).sizes.keys();
+            let sizes = sizes.filter(is_wide).cloned().collect_vec();
             (2..=CostModel::MAX_SIZES).contains(&sizes.len()).then(|| JointModel {
                 id: format!("{}-model", experiment.name),
                 experiment: experiment.name.clone(),
@@ -250,55 +258,38 @@ impl Study {
         let all_subjects = self.experiment(&claim.experiment)?.subject.clone();
         let whole = Experiment { subject: all_subjects, ..others.clone() };
         let alone = whole.keeping("subject", &[Value::Text(subject.into())])?;
-        others.subject = List::Many(
-            others.subject.items().iter().filter(|own| *own != subject).cloned().collect(),
-        );
+        let rest = others.subject.items().iter().filter(|own| *own != subject);
+        others.subject = List::Many(rest.cloned().collect());
         Ok([others, alone])
     }
 
-    /// The parameters against which a claim, a model or a figure plots an experiment.
-    pub(super) fn axes_of(&self, experiment: &Experiment) -> Vec<&String> {
-        let claims = self.claims.iter().filter(|claim| claim.experiment == experiment.name);
-        let figures = self.figures.iter().filter(|figure| figure.experiment == experiment.name);
-        let frontiers = self.frontiers.iter().filter(|f| f.experiments.contains(&experiment.name));
-        (claims.map(|claim| &claim.x))
-            .chain(self.models_of(experiment).flat_map(|model| &model.sizes))
-            .chain(figures.flat_map(|figure| [&figure.x].into_iter().chain(&figure.y)))
-            .chain(frontiers.flat_map(|frontier| frontier.by.items()))
-            .chain(self.profiles_of(experiment).map(|profile| &profile.x))
-            .collect()
-    }
-
-    /// The parameters in which a claim or a model is about an experiment's growth.
-    pub(super) fn growth_axes_of(&self, experiment: &Experiment) -> impl Iterator<Item = &String> {
-        let claims = self.claims.iter().filter(|claim| claim.experiment == experiment.name);
-        claims
-            .filter(|claim| claim.rule.is_on_growth())
-            .map(|claim| &claim.x)
-            .chain(self.models_of(experiment).flat_map(|model| &model.sizes))
-    }
-
-    fn models_of(&self, experiment: &Experiment) -> impl Iterator<Item = &JointModel> {
-        let name = &experiment.name;
-        self.models
-            .iter()
-            .filter(|model| model.experiment == *name || model.forecast.contains(name))
-    }
-
-    fn profiles_of(&self, experiment: &Experiment) -> impl Iterator<Item = &Profile> {
-        self.profiles.iter().filter(|profile| profile.experiment == experiment.name)
-    }
-
-    pub(super) fn is_profiled(&self, experiment: &Experiment) -> bool {
-        self.profiles_of(experiment).next().is_some()
-    }
-
-    /// The measures of an experiment that a claim, a model or a figure uses.
-    pub(super) fn measures_of(&self, experiment: &Experiment) -> impl Iterator<Item = &String> {
-        let claims = self.claims.iter().filter(|claim| claim.experiment == experiment.name);
-        let figures = self.figures.iter().filter(|figure| figure.experiment == experiment.name);
-        let used = claims.flat_map(|claim| claim.measures.iter().chain(claim.rule.other_measure()));
-        used.chain(self.models_of(experiment).flat_map(|model| &model.measures))
-            .chain(figures.map(|figure| &figure.measure))
+    pub(super) fn needs_of(&self, experiment: &String) -> Needs<'_> {
+        let mut needs = Needs::default();
+        for claim in self.claims.iter().filter(|claim| claim.experiment == *experiment) {
+            needs.axes.push(&claim.x);
+            needs.sizes.extend(claim.rule.is_on_growth().then_some(&claim.x));
+            needs.measures.extend(&claim.measures);
+            needs.measures.extend(claim.rule.other_measure());
+        }
+        for model in &self.models {
+            if model.experiment == *experiment || model.forecast.contains(experiment) {
+                needs.axes.extend(&model.sizes);
+                needs.sizes.extend(&model.sizes);
+                needs.measures.extend(&model.measures);
+            }
+        }
+        for figure in self.figures.iter().filter(|figure| figure.experiment == *experiment) {
+            needs.axes.push(&figure.x);
+            needs.axes.extend(&figure.y);
+            needs.measures.push(&figure.measure);
+        }
+        for frontier in self.frontiers.iter().filter(|own| own.experiments.contains(experiment)) {
+            needs.axes.extend(frontier.by.items());
+        }
+        for profile in self.profiles.iter().filter(|profile| profile.experiment == *experiment) {
+            needs.axes.push(&profile.x);
+            needs.has_profile = true;
+        }
+        needs
     }
 }

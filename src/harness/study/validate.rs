@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use shiftbench_base::{Locate, Parameter, Params, Result, Value, ensure, limit};
+use shiftbench_base::{Locate, Parameter, Params, Result, ensure, limit};
 use shiftbench_learn::internal::{CLUSTERING, dataset, file_warnings};
 
-use super::names::{check_distinct, check_name};
+use super::names::{check_distinct, check_known, check_name};
 use super::{CPU, Experiment, IDENTITY, MESSAGE, Study, is_word, with_base};
 use crate::harness::subjects::measure::COMMON;
 use crate::harness::subjects::{Program, Registry, Subject, TimedCommand};
@@ -17,11 +17,8 @@ impl Study {
     /// Fails unless the study is small enough to be laid out.
     pub fn check_size(&self) -> Result<()> {
         let trials = |experiment: &Experiment| {
-            let sizes = experiment.grid().into_values().map(|values| values.len());
-            let competitors =
-                [&experiment.subject, &experiment.workload].map(|list| list.items().len());
-            let all = sizes.chain(competitors).chain([self.repetitions_of(experiment)]);
-            all.map(|size| size.max(1) as f64).product::<f64>()
+            let lengths = experiment.lengths().into_iter().map(|(_, length)| length.max(1) as f64);
+            lengths.product::<f64>() * self.repetitions_of(experiment).max(1) as f64
         };
         let trials: f64 = self.experiments.iter().map(trials).sum();
         limit!(Work, trials, MAX_TRIALS, "the study is past the limit of {MAX_TRIALS} trials");
@@ -37,8 +34,8 @@ impl Study {
         Ok(())
     }
 
-    /// Checks every name against the registry, and returns the warnings of the files that the
-    /// study reads from `base`.
+    /// Checks a study that has been [declared](Self::declare), and returns the warnings of the files
+    /// that it reads from `base`.
     pub fn validate(&self, registry: &Registry, base: &Path) -> Result<Vec<String>> {
         self.check_grids()?;
         check_name(&self.name).at(|| "`name`")?;
@@ -109,7 +106,7 @@ impl Study {
             ensure!(!names.items().is_empty(), "`{key}` is empty");
             check_distinct(names.items())?;
         }
-        let known: Vec<_> = self.parameters_of(experiment, registry).try_collect()?;
+        let known = self.parameters_of(experiment, registry);
         experiment.check_names(&known)?;
         self.check_threads_and_copies(experiment)?;
         let warnings = self.check_values(experiment, registry, base)?;
@@ -159,7 +156,7 @@ impl Study {
         let mut warnings = Vec::new();
         for (name, values) in experiment.grid() {
             ensure!(!values.is_empty(), "`{name}` has no values");
-            check_distinct(values.iter().map(Value::to_string)).at(|| format!("`{name}`"))?;
+            check_distinct(&values).at(|| format!("`{name}`"))?;
             for value in values {
                 let text = value.to_string();
                 ensure!(!text.is_empty(), "`{name}` has an empty value");
@@ -193,11 +190,9 @@ impl Experiment {
         let known = known.iter().map(|parameter| parameter.name).unique().collect_vec();
         let sources = self.formulas.keys().flat_map(|name| self.sources_of(name)).collect_vec();
         for name in self.params.keys().chain(self.formulas.keys()) {
-            ensure!(
-                known.contains(&name.as_str()) || sources.contains(name),
-                "no parameter `{name}`: try {}",
-                known.join(", ")
-            );
+            if !sources.contains(name) {
+                check_known("parameter", name, &known)?;
+            }
             ensure!(
                 !(self.params.contains_key(name) && self.formulas.contains_key(name)),
                 "`{name}` has both values and a formula"
