@@ -30,7 +30,7 @@ pub(crate) use instructions::check_counting;
 pub(crate) use machine::hazards;
 use machine::observed;
 pub(crate) use repository::Repository;
-use schedule::{Next, Schedule, Task};
+use schedule::{Schedule, Task};
 pub(crate) use schedule_simulation::ScheduleSimulation;
 pub(crate) use slurm::slurm_script;
 pub(crate) use threads::Pool;
@@ -78,7 +78,7 @@ pub(crate) fn run(
     let lanes: Vec<_> = lanes.try_collect()?;
     let before = store.run.records.len();
     let [shared, alone] = Schedule::both(&store.run);
-    let total = before + shared.left() + alone.left();
+    let total = before + shared.unstarted + alone.unstarted;
     let report = |done, time_left| progress(Progress { done, total, time_left });
     runner.work_through(shared, store, &lanes[..runner.manifest.trials_at_once()], &report)?;
     // Trials with `threads` start pools of their own, which must not inherit a pinned thread's
@@ -115,14 +115,10 @@ impl<'a> Runner<'a> {
         let changed = Condvar::new();
         let work = || {
             let mut state = lock(&shared);
-            loop {
-                let tasks = match state.0.next() {
-                    Next::Tasks(tasks) => tasks,
-                    Next::Wait => {
-                        state = changed.wait(state).unwrap_or_else(PoisonError::into_inner);
-                        continue;
-                    }
-                    Next::Done => return Ok(()),
+            while state.0.unstarted > 0 {
+                let Some(tasks) = state.0.next() else {
+                    state = changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+                    continue;
                 };
                 drop(state);
                 let records = self.measure(&tasks);
@@ -136,9 +132,10 @@ impl<'a> Runner<'a> {
                     store.append(record)
                 };
                 let kept = records.and_then(|records| tasks.iter().zip(records).try_for_each(keep));
-                kept.inspect_err(|_| schedule.is_abandoned = true)?;
+                kept.inspect_err(|_| schedule.unstarted = 0)?;
                 report(store.run.records.len(), schedule.time_left(lanes.len()));
             }
+            Ok(())
         };
         on_each(lanes, &work).into_iter().collect()
     }
@@ -152,15 +149,11 @@ impl<'a> Runner<'a> {
         let mut records = Vec::new();
         for (task, job) in tasks.iter().zip(&jobs) {
             let subject = self.manifest.study.subject(&job.setting.subject, self.registry)?;
+            let answer = if is_shared(task, job) { shared.next() } else { None };
             let mut record = match &task.skip {
                 Some((status, why)) => job.record(subject, *status, why),
-                None if is_shared(task, job)
-                    && let Some(record) = shared.next() =>
-                {
-                    record
-                }
                 // After a death in the shared process, only the trial that caused it fails again.
-                None => observed(|| self.run_apart(job, subject)),
+                None => answer.unwrap_or_else(|| observed(|| self.run_apart(job, subject))),
             };
             self.add_instructions(job, &mut record);
             let cpu = self.manifest.own_cpu();

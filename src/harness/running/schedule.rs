@@ -37,14 +37,6 @@ impl Task {
     }
 }
 
-pub(super) enum Next {
-    /// One trial, or several that have proved quick.
-    Tasks(Vec<Task>),
-    /// Nothing can start until a running trial ends.
-    Wait,
-    Done,
-}
-
 /// A setting and its trials.
 struct Entry {
     setting: Setting,
@@ -64,14 +56,13 @@ struct Entry {
 
 #[derive(Default)]
 pub(super) struct Schedule {
-    /// Once this is set, nothing more is handed out.
-    pub is_abandoned: bool,
+    /// The trials that have not been handed out. Setting it to 0 abandons them.
+    pub unstarted: usize,
     study: Study,
     /// Competing subjects are neighbours.
     entries: Vec<Entry>,
     /// The entries whose turn in a climb has come.
     ready: VecDeque<usize>,
-    climbing: usize,
     /// The entries of the open block.
     block: VecDeque<usize>,
     /// Running sums, so that the time left costs nothing to find: over unfinished trials, the
@@ -109,6 +100,7 @@ impl Schedule {
             entries.first().is_some_and(|entry| study.predicted_seconds(&entry.setting).is_some());
         let prior = if is_predicted { 1.0 } else { 0.0 };
         let mut schedule = Self {
+            unstarted: entries.iter().map(|entry| entry.unfinished).sum(),
             study: study.clone(),
             guessed_left: entries.iter().map(|entry| entry.guess * entry.unfinished as f64).sum(),
             calibration: (prior, prior),
@@ -132,7 +124,6 @@ impl Schedule {
                 Some(below) => self.entries[below].above = Some(at),
                 None => self.ready.push_back(at),
             }
-            self.climbing += 1;
         }
     }
 
@@ -143,10 +134,9 @@ impl Schedule {
         }
     }
 
-    pub fn next(&mut self) -> Next {
-        if self.is_abandoned {
-            return Next::Done;
-        }
+    /// One trial, or several that have proved quick. There is none if all that are left must wait
+    /// for a running trial to end.
+    pub fn next(&mut self) -> Option<Vec<Task>> {
         let mut tasks = Vec::new();
         let mut seconds = 0.0;
         while let Some(ticket) = self.first_in_line() {
@@ -163,11 +153,8 @@ impl Schedule {
                 break;
             }
         }
-        match (tasks.is_empty(), self.climbing) {
-            (false, _) => Next::Tasks(tasks),
-            (true, 0) => Next::Done,
-            (true, _) => Next::Wait,
-        }
+        self.unstarted -= tasks.len();
+        (!tasks.is_empty()).then_some(tasks)
     }
 
     fn first_in_line(&mut self) -> Option<usize> {
@@ -180,23 +167,24 @@ impl Schedule {
     /// Queues the next repetition of every setting that is past its climb.
     fn open_block(&mut self) {
         let mut groups = Vec::new();
-        let mut first = 0;
-        for competitors in self.entries.chunk_by(|a, b| a.group == b.group) {
-            let due = competitors.iter().filter_map(|entry| entry.waiting.front()).min();
-            if let Some(&repetition) = due.filter(|_| !competitors.iter().any(|e| e.is_climbing)) {
-                let is_due = |entry: &Entry| entry.waiting.front() == Some(&repetition);
-                let mut turns =
-                    competitors.iter().positions(is_due).map(|at| first + at).collect_vec();
+        let tickets = Vec::from_iter(0..self.entries.len());
+        let entries = &self.entries;
+        let due = |ticket: &usize| entries[*ticket].waiting.front().copied();
+        // What is still running from the first block is among the longest.
+        let length = |&at: &usize| entries[at].measured.unwrap_or(1e9 * entries[at].guess);
+        for competitors in tickets.chunk_by(|&a, &b| entries[a].group == entries[b].group) {
+            let is_climbing = competitors.iter().any(|&at| entries[at].is_climbing);
+            if !is_climbing && let Some(repetition) = competitors.iter().filter_map(due).min() {
+                let mut turns = competitors.to_vec();
+                turns.retain(|ticket| due(ticket) == Some(repetition));
                 let lead = (repetition - 1) % turns.len();
                 turns.rotate_left(lead);
-                // What is still running from the first block is among the longest.
-                let length = |entry: &Entry| entry.measured.unwrap_or(1e9 * entry.guess);
                 groups.push((competitors.iter().map(length).fold(0.0, f64::max), turns));
             }
-            first += competitors.len();
         }
-        let longest_first = sorted_by(groups, |(length, _)| -length);
-        self.block.extend(longest_first.into_iter().flat_map(|(_, turns)| turns));
+        for (_, turns) in sorted_by(groups, |(length, _)| -length) {
+            self.block.extend(turns);
+        }
     }
 
     pub fn finish(&mut self, ticket: usize, seconds: f64, timed_out: bool) {
@@ -211,17 +199,12 @@ impl Schedule {
         entry.unfinished -= 1;
         self.measured_left += seconds * entry.unfinished as f64;
         if std::mem::take(&mut entry.is_climbing) {
-            self.climbing -= 1;
             self.ready.extend(entry.above);
         }
         if timed_out {
             let setting = entry.setting.clone();
             self.skip_above(&setting);
         }
-    }
-
-    pub fn left(&self) -> usize {
-        self.entries.iter().map(|entry| entry.unfinished).sum()
     }
 
     pub fn time_left(&self, threads: usize) -> Duration {
@@ -252,7 +235,7 @@ mod tests {
     /// Runs the trials on one thread, and lists them, with a skipped one in brackets.
     fn order(mut schedule: Schedule, outcome: impl Fn(&str, f64) -> (f64, bool)) -> String {
         let mut order = Vec::new();
-        while let Next::Tasks(tasks) = schedule.next() {
+        while let Some(tasks) = schedule.next() {
             let [Task { ticket, setting, skip, .. }] = &tasks[..] else { panic!("none is quick") };
             let name = &setting.subject;
             let size = setting.params.number("T").unwrap().unwrap();
@@ -281,14 +264,14 @@ mod tests {
     fn a_larger_size_waits_for_the_smaller() {
         let mut schedule = schedule("time_limit = 1");
         let started = [(); 3].map(|()| schedule.next());
-        assert!(matches!(started, [Next::Tasks(_), Next::Tasks(_), Next::Wait]));
+        assert!(matches!(started, [Some(_), Some(_), None]) && schedule.unstarted > 0);
     }
 
     #[test]
     fn only_trials_that_have_proved_quick_are_handed_out_together() {
         let mut schedule = schedule("");
         let mut lengths = Vec::new();
-        while let Next::Tasks(tasks) = schedule.next() {
+        while let Some(tasks) = schedule.next() {
             lengths.push(tasks.len());
             for Task { ticket, setting, .. } in tasks {
                 let is_slow = setting.params.number("T").unwrap() == Some(8.0);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use shiftbench_base::{Result, ensure};
 
 use super::ELAPSED;
-use super::schedule::{Next, Schedule};
+use super::schedule::{Schedule, Task};
 use crate::harness::results::{Durations, Run};
 use crate::harness::study::Setting;
 
@@ -69,23 +69,20 @@ impl ScheduleSimulation {
     /// The seconds that the real schedule takes on this many cores, if they do not slow each other.
     pub fn on_cores(&self, count: usize) -> f64 {
         let [mut schedule, _] = Schedule::both(&self.plan);
+        let cost = |task: &Task| self.cost(&task.setting, task.repetition);
         let mut now = 0.0;
         let mut running = Vec::new();
         loop {
             while running.len() < count
-                && let Next::Tasks(tasks) = schedule.next()
+                && let Some(tasks) = schedule.next()
             {
-                let costs = tasks
-                    .iter()
-                    .map(|task| (task.ticket, self.cost(&task.setting, task.repetition)));
-                let costs = costs.collect_vec();
-                running.push((now + costs.iter().map(|(_, seconds)| seconds).sum::<f64>(), costs));
+                running.push((now + tasks.iter().map(cost).sum::<f64>(), tasks));
             }
             let Some(first) = running.iter().position_min_by(|a, b| a.0.total_cmp(&b.0)) else {
                 return now;
             };
-            let (end, costs) = running.swap_remove(first);
-            costs.into_iter().for_each(|(ticket, seconds)| schedule.finish(ticket, seconds, false));
+            let (end, tasks) = running.swap_remove(first);
+            tasks.iter().for_each(|task| schedule.finish(task.ticket, cost(task), false));
             now = end;
         }
     }
