@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use nix::time::ClockId;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::{Error, Result, Seed, Work, ensure, parallel};
+use shiftbench_learn::Workload;
 
 use super::threads::Pool;
 use super::{printed, profile};
@@ -52,13 +53,9 @@ pub(super) fn one_line(message: &str) -> String {
     message.chars().take(MAX_MESSAGE).map(printable).collect::<String>().trim().into()
 }
 
-/// The measures that every subject has: its time, and whatever was counted.
-fn common_measures(
-    meter: Meter,
-    work: Work,
-    units: f64,
-    by_wall_clock: bool,
-) -> Result<Vec<(&'static str, f64)>> {
+/// A trial's time and whatever was counted, followed by its subject's own measures.
+fn measures_of(outcome: &Outcome, meter: Meter, by_wall_clock: bool) -> Result<Measures> {
+    let Outcome { work, units, .. } = *outcome;
     let wall = meter.wall.as_secs_f64();
     let cpu = meter.cpu.as_secs_f64();
     let mut values = vec![
@@ -80,19 +77,15 @@ fn common_measures(
     }
     if let Some(latencies) = &meter.latencies {
         let levels = [("p50_ns", 0.5), ("p99_ns", 0.99), ("p999_ns", 0.999), ("max_ns", 1.0)];
-        values
-            .extend(levels.map(|(name, level)| (name, latencies.value_at_quantile(level) as f64)));
+        let quantile = |level| latencies.value_at_quantile(level) as f64;
+        values.extend(levels.map(|(name, level)| (name, quantile(level))));
     }
-    Ok(values)
-}
-
-fn check_declared(subject: &dyn Subject, measures: &[(&str, f64)]) -> Result<()> {
-    let declared = subject.declared_measures();
-    for (name, _) in measures {
-        let is_declared = declared.iter().any(|measure| measure.name == *name);
-        ensure!(is_declared, "the subject does not declare `{name}`");
+    let mut measures = Measures::default();
+    for &(name, value) in values.iter().chain(&outcome.measures) {
+        ensure!(value.is_finite(), "the measure `{name}` is {value}");
+        measures.push(name.into(), value);
     }
-    Ok(())
+    Ok(measures)
 }
 
 impl Job {
@@ -128,7 +121,7 @@ impl Job {
         Record {
             setting: self.setting.clone(),
             repetition: self.repetition,
-            seed: self.setting.seed(Seed(self.root), self.repetition, &self.paths).0,
+            seed: self.seed().0,
             status,
             unit: subject.unit().into(),
             measures: Measures::default(),
@@ -137,18 +130,43 @@ impl Job {
         }
     }
 
+    /// The subject's seed. It has 53 bits, so that a spreadsheet keeps it whole.
+    fn seed(&self) -> Seed {
+        let Setting { subject, workload, .. } = &self.setting;
+        let branch = Seed(self.root).child("subject").child(subject).child(workload);
+        Seed(self.seed_in(branch, &|name| name != "threads").0 >> 11)
+    }
+
+    /// The workload's seed, which ignores the subject, so that competing subjects get the same
+    /// inputs.
+    fn input_seed(&self, workload: &Workload) -> Seed {
+        let branch = Seed(self.root).child("workload").child(workload.name);
+        // A subject that makes its own input may use any parameter for it.
+        let is_own = workload.name == Workload::NOTHING.name;
+        self.seed_in(branch, &|name| workload.reads(name) || (is_own && name != "threads"))
+    }
+
+    /// Where the files that the parameters name lie has no bearing on a seed.
+    fn seed_in(&self, mut branch: Seed, matters: &dyn Fn(&str) -> bool) -> Seed {
+        let params = self.setting.params.without(&self.paths);
+        for (name, value) in params.iter().filter(|(name, _)| matters(name)) {
+            branch = branch.child(name).child(&value.to_string());
+        }
+        branch.index(self.repetition)
+    }
+
     fn measure(
         &self,
         subject: &dyn Subject,
         registry: &Registry,
         copies: Option<usize>,
     ) -> Result<Record> {
-        let &Self { ref setting, repetition, root, ref base, ref paths, time_limit, .. } = self;
+        let &Self { ref setting, ref base, ref paths, time_limit, .. } = self;
         let workload = registry.workload(&setting.workload)?;
         let params = &with_base(&setting.params, paths, base);
-        let input_seed = setting.input_seed(Seed(root), repetition, paths, workload);
+        let input_seed = self.input_seed(workload);
         let input = &(workload.generate)(params, input_seed)?;
-        let seed = setting.seed(Seed(root), repetition, paths);
+        let seed = self.seed();
         let build = self.build.as_deref();
         let trial = Trial { input, params, seed, input_seed, paths, base, build, time_limit };
         let mut meter = Meter { counting: self.counting, ..Meter::default() };
@@ -157,19 +175,18 @@ impl Job {
             None => subject.run(&trial, &mut meter)?,
         };
 
-        let Outcome { work, units, measures, fault, printed } = outcome;
-        let values = common_measures(meter, work, units, copies.is_some())?;
-        check_declared(subject, &measures)?;
-        let status = if fault.is_some() { Status::Wrong } else { Status::Ok };
-        let mut record = self.record(subject, status, &fault.unwrap_or_default());
-        for (name, value) in values.into_iter().chain(measures) {
-            ensure!(value.is_finite(), "the measure `{name}` is {value}");
-            record.measures.push(name.into(), value);
+        let declared = subject.declared_measures();
+        for (name, _) in &outcome.measures {
+            let is_declared = declared.iter().any(|measure| measure.name == *name);
+            ensure!(is_declared, "the subject does not declare `{name}`");
         }
+        let status = if outcome.fault.is_some() { Status::Wrong } else { Status::Ok };
+        let mut record = self.record(subject, status, outcome.fault.as_deref().unwrap_or_default());
+        record.measures = measures_of(&outcome, meter, copies.is_some())?;
         if let Some(time) = record.sound("time").filter(|_| self.takes_profile) {
             profile::add_phases(subject, &trial, time, &mut record.measures)?;
         }
-        for (name, value) in BTreeMap::from_iter(printed) {
+        for (name, value) in BTreeMap::from_iter(outcome.printed) {
             let column = printed::column(&name, &self.taken_columns, &record.measures);
             record.measures.push(column.into(), value);
         }

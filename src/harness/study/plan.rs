@@ -6,7 +6,7 @@ use std::path::Path;
 
 use itertools::iproduct;
 use serde::{Deserialize, Serialize};
-use shiftbench_base::{Params, Seed, Value};
+use shiftbench_base::{Params, Value};
 use shiftbench_learn::Workload;
 
 use super::{BUILD, Experiment, JointModel, Shard, Study};
@@ -128,35 +128,6 @@ impl Setting {
 
     pub fn without(&self, parameters: &[impl AsRef<str>]) -> Self {
         Self { params: self.params.without(parameters), ..self.clone() }
-    }
-
-    /// The subject's seed. It has 53 bits, so that a spreadsheet keeps it whole. Where the files
-    /// that `paths` name lie has no bearing on it.
-    pub fn seed(&self, root: Seed, repetition: usize, paths: &[String]) -> Seed {
-        let branch = root.child("subject").child(&self.subject).child(&self.workload);
-        Seed(self.branch(branch, paths, |name| name != "threads").index(repetition).0 >> 11)
-    }
-
-    /// The workload's seed, which ignores the subject, so that competing subjects get the same
-    /// inputs.
-    pub fn input_seed(
-        &self,
-        root: Seed,
-        repetition: usize,
-        paths: &[String],
-        workload: &Workload,
-    ) -> Seed {
-        let branch = root.child("workload").child(workload.name);
-        // A subject that makes its own input may use any parameter for it.
-        let is_own = workload.name == Workload::NOTHING.name;
-        self.branch(branch, paths, |name| workload.reads(name) || (is_own && name != "threads"))
-            .index(repetition)
-    }
-
-    fn branch(&self, seed: Seed, paths: &[String], matters: impl Fn(&str) -> bool) -> Seed {
-        let params = self.params.without(paths);
-        let params = params.iter().filter(|(name, _)| matters(name));
-        params.fold(seed, |seed, (name, value)| seed.child(name).child(&value.to_string()))
     }
 
     /// Every shard must make the same guess, so this avoids the platform's own `pow`.
