@@ -53,6 +53,6 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         run.push(format!("--costs={}", word(pilot)?));
     }
     let usual = Folders::of_study(&manifest.study.name, None).results;
-    let out = arguments.out.as_ref().unwrap_or(&usual);
-    print(slurm_script(&manifest, &run, out, arguments.shards as usize)?.trim_end())
+    let out = word(arguments.out.as_ref().unwrap_or(&usual))?;
+    print(slurm_script(&manifest, &run, &out, arguments.shards as usize)?.trim_end())
 }

@@ -143,14 +143,13 @@ impl Exchange {
 /// A scheduler that ends a job signals its processes one by one. So after a signal this waits in
 /// case ours is next, since the trial must then be left to be redone and not be recorded as failed.
 pub(super) fn failure(status: ExitStatus) -> String {
-    let Some(signal) = status.signal() else { return format!("it ended with {status}") };
+    let complaint = format!("it ended with {status}");
+    let Some(signal) = status.signal() else { return complaint };
     thread::sleep(SIGNAL_DELAY);
     match Signal::try_from(signal) {
         // The kernel kills a process that takes too much, and Rust aborts one that is refused more.
-        Ok(Signal::SIGKILL | Signal::SIGABRT) => {
-            format!("it ended with {status}, as when memory runs out")
-        }
-        _ => format!("it ended with {status}"),
+        Ok(Signal::SIGKILL | Signal::SIGABRT) => complaint + ", as when memory runs out",
+        _ => complaint,
     }
 }
 

@@ -45,5 +45,7 @@ pub(super) fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 pub(super) fn decode<T: DeserializeOwned>(message: &[u8]) -> Result<T> {
-    Ok(serde_json::from_slice(message).map_err(io::Error::from)?)
+    // As text, so that it needs only the deserialiser that reads a manifest.
+    let text = str::from_utf8(message).map_err(io::Error::other)?;
+    Ok(serde_json::from_str(text).map_err(io::Error::from)?)
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf, absolute};
 
 use itertools::Itertools;
-use shiftbench_base::{Error, Locate, Result, Seed, ensure, invalid};
+use shiftbench_base::{Locate, Result, Seed, ensure, invalid};
 
 use super::Runner;
 use super::builds::Builder;
@@ -76,23 +76,22 @@ pub(crate) fn search_history(
 ) -> Result<()> {
     let mut runner = Runner::new(store, registry, Path::new(""));
     let settings = runner.manifest.study.settings().collect_vec();
-    let mut build_errors: HashMap<usize, Error> = HashMap::new();
+    let mut attempts = HashMap::new();
     while let Some(batch) = store.run.search()?.and_then(|search| search.next_batch()) {
         // All the builds come first, so that none falls between two runs that are compared.
         for &commit in &batch.commits {
             let build = &mut runner.manifest.builds[commit];
-            if build.path.as_os_str().is_empty() && !build_errors.contains_key(&commit) {
-                match builder.build(repository, &build.name, build.short_name(), folder) {
-                    Ok(path) => build.path = path,
-                    Err(error) => _ = build_errors.insert(commit, error),
-                }
-            }
+            attempts.entry(commit).or_insert_with(|| {
+                let built = builder.build(repository, &build.name, build.short_name(), folder);
+                built.map(|path| build.path = path)
+            });
         }
         let (commits, times) = (batch.commits.len(), batch.blocks.len());
         (builder.announce)(&format!("Running {commits} commit(s), {times} time(s) each"));
         for (repetition, commit) in batch.runs(Seed(runner.manifest.seed)) {
             let mut task = Task::unscheduled(settings[commit].clone(), repetition);
-            task.skip = build_errors.get(&commit).map(|error| (Status::Failed, error.to_string()));
+            task.skip =
+                attempts[&commit].as_ref().err().map(|error| (Status::Failed, error.to_string()));
             store.append(runner.measure(&[task])?.remove(0))?;
         }
     }

@@ -123,8 +123,7 @@ impl Repository {
     /// `git clone --shared` would not do. From a shallow clone it copies the objects instead, and
     /// from a partial clone it cannot get those that are missing.
     fn borrow_into(&self, folder: &Path) -> Result<Git> {
-        let format = self.git.text(&["rev-parse", "--show-object-format"])?;
-        let copy = new_repository(folder, &format, self.settings.clone())?;
+        let copy = new_repository(folder, &self.git, self.settings.clone())?;
         let lines = self.object_folders.iter().map(|path| path.as_os_str().as_bytes());
         fs::write(folder.join(".git/objects/info/alternates"), lines.collect_vec().join(&b'\n'))?;
         if self.is_shallow()? {
@@ -215,14 +214,14 @@ impl Checkout<'_> {
         let mut settings = only(self.settings, &TRANSPORT_SETTINGS);
         settings.extend(setting("url").map(|url| ("remote.origin.url".into(), url.into())));
         let folder = self.folder.join(path);
-        let format = self.git.text(&["rev-parse", "--show-object-format"])?;
-        let git = new_repository(&folder, &format, settings.clone())?;
+        let git = new_repository(&folder, &self.git, settings.clone())?;
         git.text(&["fetch", "--no-recurse-submodules", "--depth=1", "origin", commit])?;
         Checkout { git, folder, settings: &settings, lender: None }.fill(commit)
     }
 }
 
-fn new_repository(folder: &Path, object_format: &str, settings: GitSettings) -> Result<Git> {
+fn new_repository(folder: &Path, like: &Git, settings: GitSettings) -> Result<Git> {
+    let object_format = like.text(&["rev-parse", "--show-object-format"])?;
     fs::create_dir_all(folder).at(|| folder.display())?;
     let git = Git::Own { folder: folder.into(), settings };
     git.text(&["init", "--quiet", "--template=", &format!("--object-format={object_format}")])?;

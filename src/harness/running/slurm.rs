@@ -1,7 +1,5 @@
 //! A script that hands a study to Slurm.
 
-use std::path::Path;
-
 use shiftbench_base::{Result, ensure, invalid};
 
 use crate::harness::results::Manifest;
@@ -12,17 +10,15 @@ fn quote(word: &str) -> Result<String> {
 }
 
 /// The script for a job array with a task for each shard, and for a job that merges them. `run` has
-/// the words of the command that would run the whole study, without `--out`. Every path is
-/// absolute, so the script can be run from anywhere.
+/// the words of the command that would run the whole study, without `--out`, which is `folder`.
+/// Every path is absolute, so the script can be run from anywhere.
 pub(crate) fn slurm_script(
     manifest: &Manifest,
     run: &[String],
-    out: &Path,
+    folder: &str,
     shards: usize,
 ) -> Result<String> {
     let threads = manifest.threads;
-    let folder = std::path::absolute(out)?;
-    let folder = folder.to_str().ok_or_else(|| invalid!("--out must be valid Unicode"))?;
     ensure!(!folder.contains('\\'), "Slurm cannot write logs to a path with a backslash");
     let out = quote(folder)?;
     let program = quote(&run[0])?;

@@ -8,6 +8,7 @@ use std::{env, fs, thread};
 
 use core_affinity::CoreId;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Result, ensure, invalid};
 
 /// Where Linux describes the CPUs.
@@ -86,14 +87,15 @@ fn cores_of_job(job: &str, allowed: &[CoreId]) -> Result<Vec<CoreId>, String> {
 /// thread of every core before any second one, and may alternate between sockets.
 fn in_slurms_order(cpu_folder: &Path) -> Option<Vec<usize>> {
     let list = |file: &str| cpu_list(fs::read_to_string(cpu_folder.join(file)).ok()?.trim());
-    // The parts of the tree, from the largest. Each level is ordered by its parts' first CPUs.
+    // Each level of the tree is ordered by its parts' first CPUs. The last sort counts most.
     let socket = "topology/core_siblings_list";
     let last_cache = "cache/index3/shared_cpu_list";
     let core = "topology/thread_siblings_list";
     let mut cpus = list("online")?;
-    cpus.sort_by_cached_key(|cpu| {
-        [socket, last_cache, core].map(|part| list(&format!("cpu{cpu}/{part}"))?.first().copied())
-    });
+    for part in [core, last_cache, socket] {
+        let first = |cpu| list(&format!("cpu{cpu}/{part}"))?.first().copied();
+        cpus = sorted_by(cpus, |&cpu| first(cpu).map_or(-1.0, |first| first as f64));
+    }
     Some(cpus)
 }
 

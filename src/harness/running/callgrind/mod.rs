@@ -16,7 +16,7 @@ use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Locate, Result, ensure};
 
 use self::format::{CallGraph, Node};
-use self::ownership::{Owner, Ownership, source_of};
+use self::ownership::{Owner, owners, source_of};
 use crate::harness::subjects::function::{Code, Extent, IN_OTHER_FUNCTIONS, UNNAMED};
 
 /// Callgrind counts a function apart for each chain of this many callers, so a callback within this
@@ -88,8 +88,7 @@ impl Counts {
     }
 
     fn add(&mut self, graph: &CallGraph, own_code: &[String]) {
-        let ownership = Ownership::new(graph, own_code);
-        let owners = graph.nodes.iter().map(|node| ownership.of(node)).collect_vec();
+        let owners = owners(&graph.nodes, own_code);
         let is_own = owners.iter().map(|&owner| owner == Owner::User).collect_vec();
         // What no function of the user's called is known by its program, as `[sort]`.
         let program = graph.command.split(' ').next().and_then(|path| path.rsplit('/').next());
@@ -123,8 +122,8 @@ impl Counts {
         let [mut functions, lines] =
             [self.functions, self.lines].map(|all| sorted_by(all, |(_, count)| -count).into_iter());
         let mut measures = BTreeMap::from([(UNNAMED.name.to_owned(), self.unnamed as f64)]);
-        for (mut code, count) in functions.by_ref().take(MAX_FUNCTIONS).chain(lines.take(MAX_LINES))
-        {
+        let shown = functions.by_ref().take(MAX_FUNCTIONS).chain(lines.take(MAX_LINES));
+        for (mut code, count) in shown {
             if let Ok(within) = Path::new(&code.file).strip_prefix(base) {
                 code.file = within.to_string_lossy().into();
             }
@@ -140,8 +139,8 @@ impl Counts {
 /// charged only for what nothing called, such as the start of a process or of a thread.
 fn charges(nodes: &[Node], is_own: &[bool], shares: &[f64]) -> Vec<f64> {
     let mut uncalled = (0..nodes.len()).map(|at| inclusive(nodes, at)).collect_vec();
-    for (callee, cost) in (0..nodes.len()).flat_map(|at| calls(nodes, at)) {
-        uncalled[callee] -= cost;
+    for at in 0..nodes.len() {
+        calls(nodes, at).for_each(|(callee, cost)| uncalled[callee] -= cost);
     }
     let in_libraries = |at: usize| match is_own[at] {
         true => calls(nodes, at).map(|(callee, cost)| cost * shares[callee]).sum(),

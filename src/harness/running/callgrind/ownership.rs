@@ -1,7 +1,7 @@
 //! Tells the user's own functions from those of libraries, of which many are compiled into the
 //! user's executable. A binary does not declare this, so it is read from paths and namespaces.
 
-use super::format::{CallGraph, Node};
+use super::format::Node;
 
 /// Where the system keeps its shared libraries. `/lib64` starts with one of these too.
 const LIBRARY_FOLDERS: [&str; 4] = ["/lib", "/usr/lib", "/usr/local/lib", "/nix/store/"];
@@ -29,45 +29,39 @@ pub(super) enum Owner {
     Unnamed,
 }
 
-pub(super) struct Ownership<'a> {
-    /// A function is the user's if its name, its source's path or its object's holds one of these.
-    declared: &'a [String],
-    /// The executable and the source file of the program's `main`, if the source is known.
-    main: Option<(&'a str, &'a str)>,
+/// The owner of each node. A function is the user's if its name, its source's path or its object's
+/// holds one of the `declared` texts.
+pub(super) fn owners(nodes: &[Node], declared: &[String]) -> Vec<Owner> {
+    let mut mains =
+        nodes.iter().filter(|node| node.name == "main" || node.name.ends_with("::main"));
+    let main = mains.find_map(|node| Some((&*node.object, source_of(node)?.0)));
+    nodes.iter().map(|node| owner(node, main, declared)).collect()
 }
 
-impl<'a> Ownership<'a> {
-    pub fn new(graph: &'a CallGraph, declared: &'a [String]) -> Self {
-        let mains =
-            graph.nodes.iter().filter(|node| node.name == "main" || node.name.ends_with("::main"));
-        let main = mains.filter_map(|node| Some((&*node.object, source_of(node)?.0))).next();
-        Self { declared, main }
+/// `main` has the executable and the source file of the program's `main`, if the source is known.
+fn owner(node: &Node, main: Option<(&str, &str)>, declared: &[String]) -> Owner {
+    let file = source_of(node).map(|(file, _)| file);
+    let texts = [&node.name, &*node.object, file.unwrap_or_default()];
+    let is_declared = texts.iter().any(|text| holds_any(text, declared));
+    if !is_declared && (is_system_library(&node.object) || is_standard(&node.name)) {
+        return Owner::Library;
     }
-
-    pub fn of(&self, node: &Node) -> Owner {
-        let file = source_of(node).map(|(file, _)| file);
-        let texts = [&node.name, &*node.object, file.unwrap_or_default()];
-        let is_declared = texts.iter().any(|text| holds_any(text, self.declared));
-        if !is_declared && (is_system_library(&node.object) || is_standard(&node.name)) {
-            return Owner::Library;
-        }
-        // Callgrind calls a function by its address if it has no symbol.
-        if node.name.starts_with("0x") {
-            return Owner::Unnamed;
-        }
-        let is_library = match (file, self.main) {
-            // `cargo install` builds the program itself among the dependencies.
-            (Some(file), main) => {
-                holds_any(file, &CARGO_SOURCES)
-                    && !main.is_some_and(|(_, file)| holds_any(file, &CARGO_SOURCES))
-            }
-            // Beside code that has line numbers, what has none is a static library.
-            (None, main) => {
-                !node.lines.is_empty() || main.is_some_and(|(object, _)| *object == *node.object)
-            }
-        };
-        if is_library && !is_declared { Owner::Library } else { Owner::User }
+    // Callgrind calls a function by its address if it has no symbol.
+    if node.name.starts_with("0x") {
+        return Owner::Unnamed;
     }
+    let is_library = match (file, main) {
+        // `cargo install` builds the program itself among the dependencies.
+        (Some(file), main) => {
+            holds_any(file, &CARGO_SOURCES)
+                && !main.is_some_and(|(_, file)| holds_any(file, &CARGO_SOURCES))
+        }
+        // Beside code that has line numbers, what has none is a static library.
+        (None, main) => {
+            !node.lines.is_empty() || main.is_some_and(|(object, _)| *object == *node.object)
+        }
+    };
+    if is_library && !is_declared { Owner::Library } else { Owner::User }
 }
 
 /// A function's file and line. Its first instructions may have been inlined from elsewhere.
@@ -86,19 +80,17 @@ fn is_system_library(object: &str) -> bool {
 }
 
 fn is_standard(name: &str) -> bool {
+    let is_standard_namespace = |namespace: &str| STANDARD_NAMESPACES.contains(&namespace);
     // Rust's `<Type as Trait>::method` is the user's if either the type or the trait is.
     if let Some(inner) = name.strip_prefix('<') {
         let outline = without_generics(inner.trim_start_matches('<'));
         let (header, _) = outline.split_once('>').unwrap_or((&outline, ""));
-        let mut namespaces = header.split(' ').filter_map(namespace);
-        return namespaces.all(|namespace| STANDARD_NAMESPACES.contains(&namespace));
+        return header.split(' ').filter_map(namespace).all(is_standard_namespace);
     }
     // The name of a C++ template starts with the type that it returns.
     let outline = without_generics(name);
     let path = outline.split('(').next().and_then(|start| start.rsplit(' ').next());
-    let is_in_standard =
-        |path| namespace(path).is_some_and(|own| STANDARD_NAMESPACES.contains(&own));
-    name == "(below main)" || path.is_some_and(is_in_standard)
+    name == "(below main)" || path.and_then(namespace).is_some_and(is_standard_namespace)
 }
 
 fn namespace(path: &str) -> Option<&str> {
