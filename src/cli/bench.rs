@@ -7,12 +7,13 @@ use clap::Args;
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 use shiftbench_base::{Locate, Result, Value, ensure, invalid};
+use shiftbench_growth::CostModel;
 use shiftbench_growth::chooser::Grid;
 
 use super::gate::Bounds;
-use super::options::{Random, assignment, padded, words, words_of};
-use super::run::{Measuring, Running};
-use crate::harness::{INSTRUCTIONS, Manifest, Registry, SizeRange, Study};
+use super::options::{Preparation, assignment, padded, words};
+use super::run::Running;
+use crate::harness::{INSTRUCTIONS, Manifest, Registry, SizeRange};
 
 /// The name of the study that the flags describe, and of its one experiment.
 const NAME: &str = "bench";
@@ -20,8 +21,6 @@ const NAME: &str = "bench";
 const THREADS: &str = "threads";
 /// A law of growth cannot be fitted to fewer values of a size than this.
 pub(super) const MIN_VALUES_TO_FIT: usize = 4;
-/// A joint cost model takes no more sizes than this.
-const MAX_SIZES_IN_MODEL: usize = 4;
 /// The runs of each setting, by default. A count hardly varies, and a few show by how much.
 const TIMED_REPETITIONS: usize = 10;
 const COUNTED_REPETITIONS: usize = 3;
@@ -52,9 +51,8 @@ pub(super) struct Arguments {
     /// A name for each command, in order
     #[arg(long)]
     name: Vec<String>,
-    /// A command to run before each run, which is not timed
-    #[arg(long, value_name = "COMMAND")]
-    prepare: Option<String>,
+    #[command(flatten)]
+    preparation: Preparation,
     /// The untimed runs before the first of each setting
     #[arg(long, value_name = "N", default_value_t = 0)]
     warmup: u16,
@@ -76,39 +74,19 @@ pub(super) struct Arguments {
     #[command(flatten)]
     bounds: Bounds,
     #[command(flatten)]
-    random: Random,
-    #[command(flatten)]
     running: Running,
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
-    let Arguments { random, running, .. } = arguments;
+    let running = &arguments.running;
     let range = arguments.range()?;
     let study = arguments.study(range.as_ref(), registry)?;
-    let mut manifest = manifest_of(&study, random, &running.measuring, registry)?;
+    let mut manifest = running.measuring.manifest_of(&study, registry)?;
     if let Some(SizeRange { name, ends: [least, _], .. }) = &range {
         manifest.study.set_grid(name, &Grid { sizes: vec![*least], repetitions: 1 });
     }
     let manifest = Manifest { pinned: arguments.pin, one_at_a_time: true, range, ..manifest };
     running.execute(manifest, Path::new(""), registry)
-}
-
-/// Checks a study of commands that flags describe, and describes a run of it.
-pub(super) fn manifest_of(
-    study: &Json,
-    random: &Random,
-    measuring: &Measuring,
-    registry: &Registry,
-) -> Result<Manifest> {
-    // As text, so that it needs only the deserialiser that reads a manifest.
-    let study: Study = serde_json::from_str(&study.to_string()).map_err(std::io::Error::from)?;
-    for name in study.experiments[0].parameters() {
-        let is_used = study.commands.iter().any(|command| command.uses(&name));
-        ensure!(is_used, "no command holds {{{name}}}, so sweeping it would change nothing");
-    }
-    let mut manifest = Manifest::new(study, random.seed(), measuring.parallel.threads());
-    manifest.prepare(registry, Path::new(""))?;
-    Ok(manifest)
 }
 
 impl Arguments {
@@ -161,20 +139,28 @@ impl Arguments {
             false => (&["time", "wall_seconds"], TIMED_REPETITIONS),
         };
         let claims = fitted_sizes.iter().flat_map(|size| self.bounds.claims(NAME, size, costs));
+        let params = sweeps.iter().map(|sweep| (sweep.name.to_owned(), json!(sweep.values)));
+        let threads = self.sweep.iter().find(|(name, _)| name == THREADS);
         Ok(json!({
             "name": NAME,
             "repetitions": self.repetitions.unwrap_or(repetitions),
             "claims": claims.collect_vec(),
             "time_limit": self.time_limit,
             "commands": self.command_declarations(&names, &sweeps)?,
-            "experiments": [self.experiment(&names, &sweeps)?],
+            "experiments": [{
+                "name": NAME,
+                "subject": names,
+                "params": Map::from_iter(params),
+                "threads": threads.map(|(_, list)| thread_counts(list)).transpose()?,
+                "instructions": self.instructions,
+            }],
             "models": Vec::from_iter(cost_model(&fitted_sizes, costs[0])),
             "figures": fitted_sizes.first().map_or_else(Vec::new, |size| figures(size, costs[0])),
         }))
     }
 
     fn command_declarations(&self, names: &[String], sweeps: &[Sweep]) -> Result<Vec<Json>> {
-        let prepare = words_of("--prepare", self.prepare.as_deref())?;
+        let prepare = self.preparation.words()?;
         let first = words(&self.commands[0])?;
         let parameters = sweeps.iter().map(Sweep::declaration).collect_vec();
         let declaration = |(place, (name, text)): (usize, (&String, &String))| {
@@ -189,16 +175,6 @@ impl Arguments {
             }))
         };
         names.iter().zip(&self.commands).enumerate().map(declaration).collect()
-    }
-
-    /// Every command at every combination of the swept values.
-    fn experiment(&self, names: &[String], sweeps: &[Sweep]) -> Result<Json> {
-        let params = sweeps.iter().map(|sweep| (sweep.name.to_owned(), json!(sweep.values)));
-        let mut experiment = json!({ "name": NAME, "subject": names, "params": Map::from_iter(params), "instructions": self.instructions });
-        if let Some((_, list)) = self.sweep.iter().find(|(name, _)| name == THREADS) {
-            experiment[THREADS] = Sweep::new(THREADS, list).whole_numbers()?.into();
-        }
-        Ok(experiment)
     }
 
     /// A command with no name is known by its text, with its number if that text is taken or too long.
@@ -216,7 +192,7 @@ impl Arguments {
 }
 
 fn cost_model(sizes: &[&str], cost: &str) -> Option<Json> {
-    (1..=MAX_SIZES_IN_MODEL)
+    (1..=CostModel::MAX_SIZES)
         .contains(&sizes.len())
         .then(|| json!({ "id": "growth", "experiment": NAME, "sizes": sizes, "measures": [cost] }))
 }
@@ -260,13 +236,11 @@ impl<'a> Sweep<'a> {
         let kind = if self.values[0].number().is_some() { "number" } else { "text" };
         json!({ "name": self.name, "type": kind, "size": self.is_size() })
     }
+}
 
-    fn whole_numbers(&self) -> Result<Vec<usize>> {
-        let counts = self.values.iter().map(|value| value.to_string().parse());
-        counts
-            .try_collect()
-            .map_err(|_| invalid!("the values of `{}` must be whole numbers", self.name))
-    }
+fn thread_counts(list: &str) -> Result<Vec<usize>> {
+    let counts = Sweep::new(THREADS, list).values.into_iter().map(|own| own.to_string().parse());
+    counts.try_collect().map_err(|_| invalid!("the values of `{THREADS}` must be whole numbers"))
 }
 
 /// Whether text is a number written plainly, or as 1e6 is. So 007 is not, and stays as it is.

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use shiftbench_base::{Result, ensure};
+use shiftbench_base::{Locate, Result, ensure};
 use tempfile::TempDir;
 
 use super::compare::two_names;
-use super::options::words_of;
+use super::options::words;
 use super::output::note;
 use crate::harness::{Builder, Manifest};
 
@@ -23,8 +23,9 @@ pub(super) struct Building {
 
 impl Building {
     pub fn builder(&self, kept: &[PathBuf]) -> Result<Builder> {
-        let text = Some(self.build_command.trim()).filter(|text| !text.is_empty());
-        let command = words_of("--build-command", text)?;
+        let text = self.build_command.trim();
+        let command =
+            if text.is_empty() { vec![] } else { words(text).at(|| "--build-command")? };
         Ok(Builder { command, kept: kept.into(), announce: |step| note(step) })
     }
 }

@@ -6,8 +6,11 @@ use std::process::{Command, ExitCode};
 
 use clap::Args;
 use serde_json::{Value as Json, json};
+use shiftbench_base::{Result, ensure, invalid};
 
 use super::output::note;
+use super::report::Summary;
+use crate::harness::{Record, Run, Status, Study};
 
 const GATE_FAILED: u8 = 3;
 /// `git bisect run` takes every status from 1 to 127 for a bad commit, except this one, at which it
@@ -42,10 +45,45 @@ impl Bounds {
                 "measures": measures,
             }))
         };
-        [("at-most", &self.at_most), ("at-least", &self.at_least)]
-            .into_iter()
-            .filter_map(claim)
-            .collect()
+        let bounds = [("at-most", &self.at_most), ("at-least", &self.at_least)];
+        bounds.into_iter().filter_map(claim).collect()
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ClaimGate {
+    /// Exit with 3 unless every claim holds
+    #[arg(long)]
+    pub gate: bool,
+}
+
+impl ClaimGate {
+    /// Refuses a gate that would have nothing to judge.
+    pub fn check(&self, study: &Study) -> Result<()> {
+        ensure!(
+            !self.gate || !study.claims.is_empty(),
+            "--gate needs a claim: give --at-most or --at-least, or [[claims]] in a study"
+        );
+        Ok(())
+    }
+
+    /// The exit status. The gate comes before any error in printing, so that a closed pipe does not
+    /// open it.
+    pub fn conclude(&self, run: &Run, summary: &Summary, printed: Result<()>) -> Result<ExitCode> {
+        let breaches = summary.breaches();
+        if self.gate && !breaches.is_empty() {
+            let status = fail(&breaches);
+            // A trial that times out is a sign of slowness, and one that crashes is not.
+            let is_crash = |own: &Record| matches!(own.status, Status::Failed | Status::Panicked);
+            let is_untested = run.records.iter().any(is_crash) && !summary.refutes_a_claim();
+            return Ok(if is_untested { untestable(status) } else { status });
+        }
+        if let Some(claim) = summary.unjudged.first().filter(|_| self.gate) {
+            return Err(invalid!(
+                "the gate cannot judge `{claim}` without counting instructions: install Valgrind"
+            ));
+        }
+        printed.map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -62,7 +100,7 @@ pub(super) fn cannot_test(error: impl Display) -> ExitCode {
 }
 
 /// The status after a failure of the code that was to be measured, which is normally `usual`.
-pub(super) fn untestable(usual: ExitCode) -> ExitCode {
+fn untestable(usual: ExitCode) -> ExitCode {
     unless_bisecting(usual, BISECT_SKIP, "skips this commit")
 }
 

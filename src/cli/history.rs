@@ -8,21 +8,19 @@ use serde_json::{Value as Json, json};
 use shiftbench_base::{Locate, Result, Value, ensure};
 use shiftbench_growth::internal::{Search, SearchOptions};
 
-use super::bench::manifest_of;
 use super::builds::Building;
-use super::options::{Random, words, words_of};
+use super::options::{Preparation, words};
 use super::output::note;
 use super::run::Measuring;
 use crate::harness::{
-    BUILD, History, INSTRUCTIONS, Manifest, Registry, Repository, Store, folder_for_builds,
-    search_history,
+    BUILD, History, INSTRUCTIONS, Manifest, Registry, Repository, Store, check_counting,
+    folder_for_builds, search_history,
 };
 
 /// The name of the study that the flags describe, and of its experiment and its figure.
 const NAME: &str = "history";
 
 #[derive(Args)]
-#[command(mut_arg("gate", |flag| flag.hide(true)))]
 pub(super) struct Arguments {
     /// The commits, as OLD..NEW. Only first parents are followed, so a merge stands for its branch
     range: String,
@@ -34,9 +32,8 @@ pub(super) struct Arguments {
     /// Save space by deleting all but this from each checkout, once it is built; may be repeated
     #[arg(long, value_name = "PATH")]
     keep: Vec<PathBuf>,
-    /// A command to run before each run, which is not timed
-    #[arg(long, value_name = "COMMAND")]
-    prepare: Option<String>,
+    #[command(flatten)]
+    preparation: Preparation,
     /// Count each run's instructions with Valgrind, and compare those in place of time
     #[arg(long)]
     instructions: bool,
@@ -62,14 +59,12 @@ pub(super) struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    random: Random,
-    #[command(flatten)]
     measuring: Measuring,
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
-    let Arguments { range, building, measuring, random, .. } = arguments;
-    let mut manifest = manifest_of(&arguments.study()?, random, measuring, registry)?;
+    let Arguments { range, building, measuring, .. } = arguments;
+    let mut manifest = measuring.manifest_of(&arguments.study()?, registry)?;
     ensure!(
         manifest.study.commands[0].uses(BUILD),
         "the command would be the same at every commit: name the checkout with {{build}}"
@@ -78,7 +73,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         arguments.keep.iter().all(|path| path.is_relative()),
         "--keep is a path within a checkout, so it must be relative"
     );
-    measuring.check(&manifest)?;
+    check_counting(&manifest.study)?;
     let mut repository = Repository::current().at(|| "`history` needs a git repository")?;
     ensure!(
         arguments.allow_dirty || !repository.is_dirty()?,
@@ -105,7 +100,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
         }
         searched
     };
-    let (_, summary) = measuring.run(manifest, &folders, search)?;
+    let (_, summary) = measuring.run(manifest, &folders, &search)?;
     let summary = summary.expect("a history has no shards");
     ensure!(summary.failure.is_none(), "{}", summary.failure.unwrap_or_default());
     if arguments.json { summary.print_as_json() } else { summary.print(&folders) }
@@ -114,7 +109,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
 impl Arguments {
     /// The study that the flags describe, as its file would hold it, but for the commits.
     fn study(&self) -> Result<Json> {
-        let prepare = words_of("--prepare", self.prepare.as_deref())?;
+        let prepare = self.preparation.words()?;
         Ok(json!({
             "name": NAME,
             "about": format!("{}, over {}", self.command, self.range),

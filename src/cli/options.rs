@@ -65,9 +65,18 @@ pub(super) fn words(command: &str) -> Result<Vec<String>> {
     Ok(words)
 }
 
-/// The words of the command that a flag names, and none without one.
-pub(super) fn words_of(flag: &str, command: Option<&str>) -> Result<Vec<String>> {
-    command.map_or(Ok(Vec::new()), words).at(|| flag)
+#[derive(Args)]
+pub(super) struct Preparation {
+    /// A command to run before each run, which is not measured
+    #[arg(long, value_name = "COMMAND")]
+    prepare: Option<String>,
+}
+
+impl Preparation {
+    /// The words of the command, and none without one.
+    pub fn words(&self) -> Result<Vec<String>> {
+        self.prepare.as_deref().map_or(Ok(Vec::new()), words).at(|| "--prepare")
+    }
 }
 
 pub(super) fn picture(text: &str) -> Result<PathBuf, &'static str> {

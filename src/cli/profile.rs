@@ -8,11 +8,11 @@ use serde_json::{Value as Json, json};
 use shiftbench_base::{Locate, Result, Value, ensure};
 use shiftbench_growth::CostModel;
 
-use super::bench::{MIN_VALUES_TO_FIT, Sweep, manifest_of};
-use super::gate::{self, Bounds};
-use super::options::{Random, assignment, params_from, words, words_of};
+use super::bench::{MIN_VALUES_TO_FIT, Sweep};
+use super::gate::{self, Bounds, ClaimGate};
+use super::options::{Preparation, assignment, params_from, words};
 use super::run::{Measuring, measure};
-use crate::harness::{INSTRUCTIONS, Registry, Status};
+use crate::harness::{INSTRUCTIONS, Registry, Status, check_counting};
 
 /// The name of the study that the flags describe, and of its experiment and its profile.
 const NAME: &str = "profile";
@@ -24,12 +24,12 @@ pub(super) struct Arguments {
     /// The command, with {NAME} for the size. It is split into words as a shell would split it, but
     /// no shell runs it
     command: String,
-    /// The size and its values, of which there must be at least four
+    /// The size and its values, of which there must be at least four. With --prepare, they run one
+    /// at a time
     #[arg(long, value_name = "NAME=V1,V2,…", value_parser = assignment)]
     sweep: (String, String),
-    /// A command to run before each run, which is not counted. The sizes then run one at a time
-    #[arg(long, value_name = "COMMAND")]
-    prepare: Option<String>,
+    #[command(flatten)]
+    preparation: Preparation,
     /// Rank the functions by their share at this size [default: ten times the largest]
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     predict: Option<(String, String)>,
@@ -46,19 +46,20 @@ pub(super) struct Arguments {
     #[command(flatten)]
     bounds: Bounds,
     #[command(flatten)]
-    random: Random,
-    #[command(flatten)]
     measuring: Measuring,
+    #[command(flatten)]
+    claims: ClaimGate,
 }
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
-    let Arguments { measuring, random, .. } = arguments;
-    let mut manifest = manifest_of(&arguments.study()?, random, measuring, registry)?;
-    manifest.one_at_a_time = arguments.prepare.is_some();
-    measuring.check(&manifest)?;
+    let Arguments { measuring, claims, .. } = arguments;
+    let mut manifest = measuring.manifest_of(&arguments.study()?, registry)?;
+    manifest.one_at_a_time = !manifest.study.commands[0].side_by_side;
+    claims.check(&manifest.study)?;
+    check_counting(&manifest.study)?;
     let folders = measuring.folders(&manifest);
     let (run, summary) =
-        measuring.run(manifest, &folders, |store| measure(store, registry, Path::new("")))?;
+        measuring.run(manifest, &folders, &|store| measure(store, registry, Path::new("")))?;
     // A prediction from the other sizes would hide that the program breaks on the way there.
     if let Some(record) = run.records.iter().find(|record| record.status != Status::Ok) {
         let (size, place) = (&record.setting.params, folders.results.display());
@@ -69,7 +70,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCod
     }
     let summary = summary.expect("a profile has no shards");
     let printed = if arguments.json { summary.print_as_json() } else { summary.print(&folders) };
-    measuring.conclude(&run, &summary, printed)
+    claims.conclude(&run, &summary, printed)
 }
 
 impl Arguments {
@@ -81,7 +82,7 @@ impl Arguments {
             sweep.can_be_fitted(),
             "--sweep needs at least {MIN_VALUES_TO_FIT} sizes, all positive numbers, to show how costs grow"
         );
-        let prepare = words_of("--prepare", self.prepare.as_deref())?;
+        let prepare = self.preparation.words()?;
         Ok(json!({
             "name": NAME,
             "repetitions": self.repetitions,

@@ -1,23 +1,25 @@
 //! `shiftbench run`.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::{Args, Parser};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use shiftbench_base::{Locate, Result, ensure, invalid};
+use serde_json::Value as Json;
+use shiftbench_base::{Locate, Result, ensure};
 
 use super::builds::Builds;
 use super::compare::Gate;
-use super::gate;
-use super::options::Parallel;
+use super::gate::{self, ClaimGate};
+use super::options::{Parallel, Random};
 use super::output::{note, print, warn};
 use super::report::Summary;
 use super::source::Source;
 use crate::harness::{
     self, Durations, Folders, Interference, Manifest, Occupied, Progress, Record, Registry, Run,
-    Shard, Status, Store,
+    Shard, Status, Store, Study, check_counting,
 };
 use crate::report::{duration, next_grid};
 
@@ -32,17 +34,16 @@ pub(super) struct Arguments {
 /// The flags of every command that measures a study.
 #[derive(Args)]
 pub(super) struct Measuring {
+    #[command(flatten)]
+    random: Random,
     /// Write everything here [default: results/STUDY and plots/STUDY]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Move aside whatever run the folder holds, even one that could be resumed
     #[arg(long)]
     fresh: bool,
-    /// Exit with 3 unless every claim holds
-    #[arg(long)]
-    gate: bool,
     #[command(flatten)]
-    pub parallel: Parallel,
+    parallel: Parallel,
 }
 
 /// How to run a study, whether a file or the flags of `bench` describe it.
@@ -50,6 +51,8 @@ pub(super) struct Measuring {
 pub(super) struct Running {
     #[command(flatten)]
     pub measuring: Measuring,
+    #[command(flatten)]
+    claims: ClaimGate,
     /// Run only part I of N, for `report` to merge
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -68,7 +71,8 @@ pub(super) struct Running {
 
 pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<ExitCode> {
     let Arguments { source, running } = arguments;
-    let manifest = source.manifest(running.measuring.parallel.threads(), registry)?;
+    let Measuring { random, parallel, .. } = &running.measuring;
+    let manifest = source.manifest(random.seed(), parallel.threads(), registry)?;
     running.execute(manifest, source.base(), registry)
 }
 
@@ -83,7 +87,7 @@ impl Running {
         let has_builds = self.builds.builds.is_some();
         self.comparison.check_before_run(&manifest.study, has_builds && self.shard.is_none())?;
         ensure!(
-            !self.measuring.gate || (!has_builds && self.shard.is_none()),
+            !self.claims.gate || (!has_builds && self.shard.is_none()),
             "--gate judges claims, which a shard and a run of two builds do not: compare builds with --fail-above"
         );
         let is_plain = !has_builds && self.shard.is_none() && self.costs.is_none() && !self.dry_run;
@@ -103,14 +107,15 @@ impl Running {
         if self.dry_run {
             return describe(manifest, durations.as_ref()).map(|()| ExitCode::SUCCESS);
         }
-        self.measuring.check(&manifest)?;
+        self.claims.check(&manifest.study)?;
+        check_counting(&manifest.study)?;
         let _checkouts = match self.builds.make(&mut manifest) {
             Ok(checkouts) => checkouts,
             Err(error) => return Ok(gate::cannot_test(error)),
         };
 
         let add_trials = |store: &mut Store| measure(store, registry, base);
-        let (run, summary) = self.measuring.run(manifest, &folders, add_trials)?;
+        let (run, summary) = self.measuring.run(manifest, &folders, &add_trials)?;
         let place = folders.results.display();
         let has_success = run.records.iter().any(|record| record.status == Status::Ok);
         if has_builds && has_success && summary.is_some() {
@@ -125,7 +130,7 @@ impl Running {
             return Ok(gate::cannot_test("no trial succeeded"));
         }
         let Some(summary) = summary else { return Ok(ExitCode::SUCCESS) };
-        let status = self.measuring.conclude(&run, &summary, printed)?;
+        let status = self.claims.conclude(&run, &summary, printed)?;
         // A failure ends the climb through a range, so the claims may hold of the sizes below it alone.
         let failure = run.records.iter().find(|record| record.status != Status::Ok);
         Ok(match failure.filter(|_| run.manifest.range.is_some() && status == ExitCode::SUCCESS) {
@@ -157,13 +162,17 @@ impl Measuring {
         self.out.as_deref().map_or_else(own, Folders::under)
     }
 
-    /// Refuses a run that could not give what is asked of it.
-    pub fn check(&self, manifest: &Manifest) -> Result<()> {
-        ensure!(
-            !self.gate || !manifest.study.claims.is_empty(),
-            "--gate needs a claim: give --at-most or --at-least, or [[claims]] in a study"
-        );
-        harness::check_counting(&manifest.study)
+    /// Checks a study of commands that flags describe, and describes a run of it.
+    pub fn manifest_of(&self, study: &Json, registry: &Registry) -> Result<Manifest> {
+        // As text, so that it needs only the deserialiser that reads a manifest.
+        let study: Study = serde_json::from_str(&study.to_string()).map_err(io::Error::from)?;
+        for name in study.experiments[0].parameters() {
+            let is_used = study.commands.iter().any(|command| command.uses(&name));
+            ensure!(is_used, "no command holds {{{name}}}, so sweeping it would change nothing");
+        }
+        let mut manifest = Manifest::new(study, self.random.seed(), self.parallel.threads());
+        manifest.prepare(registry, Path::new(""))?;
+        Ok(manifest)
     }
 
     /// Measures what the folders lack, and writes the report. A shard's own verdicts would say
@@ -172,7 +181,7 @@ impl Measuring {
         &self,
         manifest: Manifest,
         folders: &Folders,
-        add_trials: impl FnOnce(&mut Store) -> Result<()>,
+        add_trials: &dyn Fn(&mut Store) -> Result<()>,
     ) -> Result<(Run, Option<Summary>)> {
         let is_whole = manifest.shard.is_none();
         let mut store = self.open(folders, manifest)?;
@@ -186,25 +195,6 @@ impl Measuring {
             Ok(summary)
         };
         store.finish(|run| is_whole.then(|| report(run)).transpose())
-    }
-
-    /// The exit status. The gate comes before any error in printing, so that a closed pipe does not
-    /// open it.
-    pub fn conclude(&self, run: &Run, summary: &Summary, printed: Result<()>) -> Result<ExitCode> {
-        let breaches = summary.breaches();
-        if self.gate && !breaches.is_empty() {
-            let status = gate::fail(&breaches);
-            // A trial that times out is a sign of slowness, and one that crashes is not.
-            let is_crash = |own: &Record| matches!(own.status, Status::Failed | Status::Panicked);
-            let is_untested = run.records.iter().any(is_crash) && !summary.refutes_a_claim();
-            return Ok(if is_untested { gate::untestable(status) } else { status });
-        }
-        if let Some(claim) = summary.unjudged.first().filter(|_| self.gate) {
-            return Err(invalid!(
-                "the gate cannot judge `{claim}` without counting instructions: install Valgrind"
-            ));
-        }
-        printed.map(|()| ExitCode::SUCCESS)
     }
 
     fn open(&self, folders: &Folders, manifest: Manifest) -> Result<Store> {
@@ -278,17 +268,13 @@ pub(super) fn measure(store: &mut Store, registry: &Registry, base: &Path) -> Re
         bar.set_position(done as u64);
         bar.set_message(format!("about {} left", HumanDuration(time_left)));
     };
-    let mut complete = || -> Result<()> {
+    harness::run(store, registry, base, &show)?;
+    while let Some(grid) = next_grid(&store.run)? {
+        store.grow(&grid)?;
         harness::run(store, registry, base, &show)?;
-        while let Some(grid) = next_grid(&store.run)? {
-            store.grow(&grid)?;
-            harness::run(store, registry, base, &show)?;
-        }
-        Ok(())
-    };
-    let measured = complete();
-    bar.finish_and_clear();
-    measured?;
+    }
+    // Dropping the bar clears it, as it does after an error.
+    drop(bar);
     let count = store.run.records.len() - before;
     let seconds = began.elapsed().as_secs_f64();
     let trials = if count == 1 { "trial" } else { "trials" };

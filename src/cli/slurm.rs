@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf, absolute};
 use clap::{Args, value_parser};
 use shiftbench_base::{Locate, Result, ensure, invalid};
 
+use super::options::Random;
 use super::output::{print, warn};
 use super::source::Source;
 use crate::harness::{Durations, Folders, Registry, Run, Shard, Study, slurm_script};
@@ -13,6 +14,8 @@ use crate::harness::{Durations, Folders, Registry, Run, Shard, Study, slurm_scri
 pub(super) struct Arguments {
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    random: Random,
     /// The number of tasks in the job array
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=Shard::MAX_COUNT as i64))]
     shards: u32,
@@ -36,7 +39,7 @@ pub(super) fn main(arguments: &Arguments, registry: &Registry) -> Result<()> {
     let source = &arguments.source;
     let threads = usize::from(arguments.threads);
     ensure!(source.study != Path::new("-"), "the jobs cannot read a study from standard input");
-    let manifest = source.manifest(threads, registry)?;
+    let manifest = source.manifest(arguments.random.seed(), threads, registry)?;
     manifest.warnings.iter().for_each(warn);
     let given = source.study.to_string_lossy();
     let study = if Study::built_in(&given).is_ok() { given.into() } else { word(&source.study)? };

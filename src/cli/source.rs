@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use shiftbench_base::{Locate, Result, Value, ensure};
+use shiftbench_base::{Locate, Result, Seed, Value, ensure};
 use shiftbench_learn::internal::CLUSTERING;
 
-use super::options::{Data, NO_DATA, Random};
+use super::options::{Data, NO_DATA};
 use super::output::note;
 use crate::harness::{List, Manifest, Registry, Study};
 
@@ -26,8 +26,6 @@ pub(super) struct Source {
     pub one_at_a_time: bool,
     #[command(flatten)]
     pub data: Data,
-    #[command(flatten)]
-    pub random: Random,
 }
 
 impl Source {
@@ -37,7 +35,7 @@ impl Source {
     }
 
     /// Reads and checks the study, and describes a run of it.
-    pub fn manifest(&self, threads: usize, registry: &Registry) -> Result<Manifest> {
+    pub fn manifest(&self, seed: Seed, threads: usize, registry: &Registry) -> Result<Manifest> {
         let mut study = Study::load(&self.study)?;
         study.resolve_threads(threads);
         if let Some(count) = self.repetitions {
@@ -45,7 +43,7 @@ impl Source {
             study.experiments.iter_mut().for_each(|experiment| experiment.repetitions = None);
         }
         attach(&mut study, self.data.data.as_deref(), self.base(), registry)?;
-        let mut manifest = Manifest::new(study, self.random.seed(), threads);
+        let mut manifest = Manifest::new(study, seed, threads);
         manifest.prepare(registry, self.base()).at(|| self.study.display())?;
         Ok(Manifest { pinned: self.pin, one_at_a_time: self.one_at_a_time, ..manifest })
     }
