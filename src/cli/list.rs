@@ -6,7 +6,7 @@ use itertools::Itertools;
 use shiftbench_base::Result;
 use shiftbench_learn::Workload;
 
-use super::output::{print, print_table};
+use super::output::{print, print_tables};
 use crate::harness::{Registry, Run, Study};
 use crate::report::TextTable;
 
@@ -20,22 +20,18 @@ pub(super) fn main(registry: &Registry) -> Result<()> {
     for subject in &registry.subjects {
         let table =
             if registry.engine(subject.name()).is_ok() { &mut engines } else { &mut subjects };
-        table.push([
-            &subject.name(),
-            &subject.about(),
-            &subject.declared_parameters().iter().join(", "),
-        ]);
+        let parameters = subject.declared_parameters().iter().join(", ");
+        table.push([&subject.name(), &subject.about(), &parameters]);
     }
     for Workload { name, about, parameters, .. } in &registry.workloads {
         workloads.push([name, about, &parameters.iter().join(", ")]);
     }
-    let tables = [
+    print_tables(&[
         ("Studies", studies),
         ("Engines", engines),
         ("Other subjects", subjects),
         ("Workloads", workloads),
-    ];
-    tables.iter().try_for_each(|(heading, table)| print_table(heading, table))
+    ])
 }
 
 pub(super) fn init(study: &str) -> Result<()> {

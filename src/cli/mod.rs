@@ -183,31 +183,39 @@ pub fn main(registry: &Registry) -> ExitCode {
 
 fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode> {
     match command {
-        Command::Run(arguments) => return run::main(&arguments, registry),
-        Command::Bench(arguments) => return bench::main(&arguments, registry),
-        Command::Profile(arguments) => return profile::main(&arguments, registry),
-        Command::History(arguments) => history::main(&arguments, registry),
-        Command::List => list::main(registry),
-        Command::Init { study } => list::init(&study),
-        Command::Report(arguments) => report::main(&arguments),
-        Command::Compare(arguments) => return compare::main(&arguments),
-        Command::Slurm(arguments) => slurm::main(&arguments, registry),
-        Command::Simulate(arguments) => simulate::main(&arguments),
-        Command::Fit(arguments) => return fit::main(&arguments),
-        Command::Learn(arguments) => learn::main(&arguments, registry),
-        Command::Live(arguments) => live::main(&arguments),
-        Command::Dispersion(arguments) => dispersion::main(&arguments),
-        Command::Experts(arguments) => experts::main(&arguments),
-        Command::Generate(arguments) => generate::main(&arguments, registry),
-        Command::Sample(arguments) => progress::shown(|| sample::main(&arguments)),
-        Command::Integrate(arguments) => progress::shown(|| integrate::main(&arguments)),
-        Command::Presolve(arguments) => progress::shown(|| presolve::main(&arguments)),
-        Command::Completions { shell } => completions(shell),
-        Command::Work { shared } => harness::work(registry, shared),
-        Command::Stopwatch => harness::stopwatch(),
-        Command::Guard { stamp, memory_mb } => harness::guard(stamp, memory_mb),
+        Command::Run(arguments) => run::main(&arguments, registry),
+        Command::Bench(arguments) => bench::main(&arguments, registry),
+        Command::Profile(arguments) => profile::main(&arguments, registry),
+        Command::History(arguments) => ungated(|| history::main(&arguments, registry)),
+        Command::List => ungated(|| list::main(registry)),
+        Command::Init { study } => ungated(|| list::init(&study)),
+        Command::Report(arguments) => ungated(|| report::main(&arguments)),
+        Command::Compare(arguments) => compare::main(&arguments),
+        Command::Slurm(arguments) => ungated(|| slurm::main(&arguments, registry)),
+        Command::Simulate(arguments) => ungated(|| simulate::main(&arguments)),
+        Command::Fit(arguments) => fit::main(&arguments),
+        Command::Learn(arguments) => ungated(|| learn::main(&arguments, registry)),
+        Command::Live(arguments) => ungated(|| live::main(&arguments)),
+        Command::Dispersion(arguments) => ungated(|| dispersion::main(&arguments)),
+        Command::Experts(arguments) => ungated(|| experts::main(&arguments)),
+        Command::Generate(arguments) => ungated(|| generate::main(&arguments, registry)),
+        Command::Sample(arguments) => ungated(|| progress::shown(|| sample::main(&arguments))),
+        Command::Integrate(arguments) => {
+            ungated(|| progress::shown(|| integrate::main(&arguments)))
+        }
+        Command::Presolve(arguments) => ungated(|| progress::shown(|| presolve::main(&arguments))),
+        Command::Completions { shell } => ungated(|| completions(shell)),
+        Command::Work { shared } => ungated(|| harness::work(registry, shared)),
+        Command::Stopwatch => ungated(harness::stopwatch),
+        Command::Guard { stamp, memory_mb } => ungated(|| harness::guard(stamp, memory_mb)),
     }
-    .map(|()| ExitCode::SUCCESS)
+}
+
+/// Runs a command that has no gate to fail. Inlined, all of them would make one function that is
+/// very slow to optimise.
+#[inline(never)]
+fn ungated(command: impl FnOnce() -> Result<()>) -> Result<ExitCode> {
+    command().map(|()| ExitCode::SUCCESS)
 }
 
 fn completions(shell: Shell) -> Result<()> {

@@ -97,12 +97,8 @@ pub(super) const NO_DATA: &str =
 pub(super) fn params_from(assignments: &[(String, String)], known: &[&str]) -> Result<Params> {
     let mut params = Params::default();
     for (name, value) in assignments {
-        let others = if known.is_empty() {
-            "there are none".into()
-        } else {
-            format!("try {}", known.join(", "))
-        };
-        ensure!(known.contains(&name.as_str()), "no parameter `{name}`: {others}");
+        ensure!(!known.is_empty(), "no parameter `{name}`: there are none");
+        ensure!(known.contains(&name.as_str()), "no parameter `{name}`: try {}", known.join(", "));
         params.set(name, Value::parse(value));
     }
     Ok(params)

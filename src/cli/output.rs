@@ -37,12 +37,9 @@ pub(super) fn print_object(object: &Value, as_json: bool) -> Result<()> {
     if as_json {
         return print(object);
     }
-    for (key, value) in
-        object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
-    {
-        print(format!("{key:<25} {}", plain(value)))?;
-    }
-    Ok(())
+    let entries = object.as_object().into_iter().flatten();
+    let mut filled = entries.filter(|(_, value)| !value.is_null());
+    filled.try_for_each(|(key, value)| print(format!("{key:<25} {}", plain(value))))
 }
 
 fn plain(value: &Value) -> String {
@@ -73,9 +70,8 @@ pub(super) fn print_tables(tables: &[(&str, TextTable)]) -> Result<()> {
 
 pub(super) fn print_table(heading: &str, table: &TextTable) -> Result<()> {
     let mut printed = Table::new();
-    printed
-        .load_style(presets::UTF8_HORIZONTAL_ONLY)
-        .set_content_arrangement(ContentArrangement::Dynamic);
+    printed.load_style(presets::UTF8_HORIZONTAL_ONLY);
+    printed.set_content_arrangement(ContentArrangement::Dynamic);
     if let Some(width) = terminal_width() {
         printed.set_width(width);
     }

@@ -32,9 +32,9 @@ pub(super) fn main(Arguments { run, cores, shards, scale, costs }: &Arguments) -
     let pilot = costs.as_deref().map(Run::load).transpose()?;
     let simulation = ScheduleSimulation::new(&Run::load(run)?, *scale as usize, pilot.as_ref())
         .at(|| run.display())?;
-    let costs = || simulation.trials(1).into_iter().map(|(_, seconds)| seconds);
-    let total = costs().sum::<f64>();
-    let longest = costs().fold(0.0, f64::max);
+    let costs = Vec::from_iter(simulation.trials(1).into_iter().map(|(_, seconds)| seconds));
+    let total = costs.iter().sum::<f64>();
+    let longest = costs.iter().copied().fold(0.0, f64::max);
     let mut table = TextTable::new(["on", "simulated time", "efficiency", "no schedule can pass"]);
     let cores = usize::from(*cores);
     let shards = *shards as usize;
@@ -47,9 +47,8 @@ pub(super) fn main(Arguments { run, cores, shards, scale, costs }: &Arguments) -
             [seconds, even.max(longest)].map(|time| format!("{:.0}%", 100.0 * even / time));
         table.push([&format!("{count} {what}"), &duration(seconds), &reached, &most]);
     }
-    let count = costs().count();
-    let total = duration(total);
-    let longest = duration(longest);
+    let count = costs.len();
+    let [total, longest] = [total, longest].map(duration);
     let heading = format!("Simulated: {count} trials, {total} in all, the longest {longest}");
     print_table(&heading, &table)
 }
