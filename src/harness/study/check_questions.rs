@@ -21,22 +21,15 @@ impl Study {
     /// Checks the claims, models and figures against the experiments.
     pub fn check_questions(&self) -> Result<()> {
         self.check_figure_names()?;
-        for claim in &self.claims {
-            self.check_claim(claim).at(|| format!("claim `{}`", claim.id))?;
-        }
-        for model in &self.models {
-            self.check_model(model).at(|| format!("model `{}`", model.id))?;
-        }
-        for profile in &self.profiles {
-            self.check_profile(profile).at(|| format!("profile `{}`", profile.id))?;
-        }
-        for figure in &self.figures {
-            self.check_figure(figure).at(|| format!("figure `{}`", figure.id))?;
-        }
-        for frontier in &self.frontiers {
-            self.check_frontier(frontier).at(|| format!("frontier `{}`", frontier.id))?;
-        }
-        Ok(())
+        let Self { claims, models, profiles, figures, frontiers, .. } = self;
+        let named = |kind, id: &str, checked: Result<()>| {
+            check_name(id).and(checked).at(|| format!("{kind} `{id}`"))
+        };
+        claims.iter().try_for_each(|own| named("claim", &own.id, self.check_claim(own)))?;
+        models.iter().try_for_each(|own| named("model", &own.id, self.check_model(own)))?;
+        profiles.iter().try_for_each(|own| named("profile", &own.id, self.check_profile(own)))?;
+        figures.iter().try_for_each(|own| named("figure", &own.id, self.check_figure(own)))?;
+        frontiers.iter().try_for_each(|own| named("frontier", &own.id, self.check_frontier(own)))
     }
 
     /// Each question is drawn to a file of its name, so no two may have the same one.
@@ -49,9 +42,9 @@ impl Study {
         }
         all.extend(self.experiments.iter().map(|own| format!("{}-speed-up", own.name)));
         all.extend(self.plain_figure_names().cloned());
-        let known = all.join(", ");
+        let known = all.iter().map(String::as_str).collect_vec();
         for name in &self.key_figures {
-            ensure!(all.contains(name), "`key_figures`: no figure `{name}`: try {known}");
+            check_known("figure", name, &known).at(|| "`key_figures`")?;
         }
         ensure!(
             self.key_figures.len() <= MAX_KEY_FIGURES,
@@ -69,7 +62,6 @@ impl Study {
 
     fn check_profile(&self, profile: &Profile) -> Result<()> {
         let place = |key| move || self.lines.place("profiles", &profile.id, key);
-        check_name(&profile.id)?;
         let experiment = self.part(&profile.experiment, &profile.only)?;
         experiment.axis(&profile.x, true).at(place("x"))?;
         let varied = experiment.varied(&[&profile.x]);
@@ -105,7 +97,6 @@ impl Study {
     }
 
     fn check_figure(&self, figure: &Figure) -> Result<()> {
-        check_name(&figure.id)?;
         let experiment = self.part(&figure.experiment, &figure.only)?;
         experiment.axis(&figure.x, figure.fit)?;
         if let Some(y) = &figure.y {
@@ -120,7 +111,6 @@ impl Study {
     }
 
     fn check_frontier(&self, frontier: &Frontier) -> Result<()> {
-        check_name(&frontier.id)?;
         ensure!(!frontier.experiments.is_empty(), "`experiments` is empty");
         ensure!(!frontier.by.items().is_empty(), "`by` is empty");
         for name in frontier.labels.keys() {
@@ -140,7 +130,6 @@ impl Study {
     }
 
     fn check_model(&self, model: &JointModel) -> Result<()> {
-        check_name(&model.id)?;
         let experiment = self.part(&model.experiment, &model.only)?;
         let most = CostModel::MAX_SIZES;
         ensure!((1..=most).contains(&model.sizes.len()), "a model takes from 1 to {most} sizes");
@@ -166,19 +155,17 @@ impl Study {
     /// belong to one of their series.
     fn check_beyond(&self, model: &JointModel, fitted: &Experiment, name: &str) -> Result<()> {
         let beyond = self.experiment(name)?;
-        let points = fitted.points()?;
-        let size = |point: &Params, size: &str| point.get(size).and_then(Value::number);
-        for name in &model.sizes {
-            beyond.axis(name, true)?;
+        for size in &model.sizes {
+            beyond.axis(size, true)?;
         }
-        let series = fitted.settings().iter().map(|own| self.family_of(own, model)).collect_vec();
+        let settings = fitted.settings();
+        let series = settings.iter().map(|own| self.family_of(own, model)).collect_vec();
         let mut own = beyond.settings();
         own.retain(|own| series.contains(&self.family_of(own, model)));
         ensure!(!own.is_empty(), "`{name}` differs from `{}` in more than its sizes", fitted.name);
         for setting in own {
-            let is_beyond = |name: &String| {
-                points.iter().all(|point| size(point, name) < size(&setting.params, name))
-            };
+            let is_beyond =
+                |size: &String| settings.iter().all(|own| own.get(size) < setting.get(size));
             ensure!(
                 model.sizes.iter().any(is_beyond),
                 "the setting {setting} is not beyond the fitted ones in any size"
@@ -235,7 +222,6 @@ impl Study {
     }
 
     fn check_claim(&self, claim: &StudyClaim) -> Result<()> {
-        check_name(&claim.id)?;
         let experiment = self.part(&claim.experiment, &claim.only)?;
         let is_fitted = claim.rule.is_on_growth();
         let x = &claim.x;
