@@ -72,8 +72,7 @@ pub(crate) fn stopwatch() -> Result<()> {
 }
 
 fn run(words: &[String]) -> Result<Timing> {
-    let (program, arguments) =
-        words.split_first().ok_or_else(|| invalid!("the command is empty"))?;
+    let [program, arguments @ ..] = words else { return Err(invalid!("the command is empty")) };
     let (mut pipe, child_end) = io::pipe()?;
     let digest = Arc::new(Mutex::new(Digest::default()));
     let (is_reading, has_read) = channel::<()>();

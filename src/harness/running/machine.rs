@@ -25,10 +25,9 @@ pub(crate) fn hazards(manifest: &Manifest) -> Vec<String> {
     if manifest.study.counts_every_command() {
         return Vec::new();
     }
-    let asked =
-        manifest.study.experiments.iter().filter_map(|e| e.grid().remove("threads")).flatten();
-    let threads =
-        asked.filter_map(|count| count.number()).fold(manifest.threads as f64, f64::max) as usize;
+    let lists = manifest.study.experiments.iter().filter_map(|e| e.grid().get("threads").cloned());
+    let asked = lists.flatten().filter_map(|count| count.number());
+    let threads = asked.fold(manifest.threads as f64, f64::max) as usize;
     let mut found = Vec::new();
     let cores = thread::available_parallelism().map_or(1, usize::from);
     if cfg!(debug_assertions) {

@@ -100,8 +100,7 @@ impl Job {
             }
         };
         match catch_unwind(AssertUnwindSafe(attempt)) {
-            Ok(Ok(record)) => record,
-            Ok(Err(error)) => self.failure(subject, &error),
+            Ok(record) => record.unwrap_or_else(|error| self.failure(subject, &error)),
             Err(panic) => {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();

@@ -176,13 +176,13 @@ impl Study {
     /// Text stays text, unless its parameter is declared numeric or is the axis of a figure. Text
     /// that stands alone for a number, and is not one, is a formula.
     fn with_types(&self, experiment: &Experiment, parameters: &[Parameter]) -> Experiment {
-        let mut typed = experiment.clone();
+        let mut typed = Experiment { params: BTreeMap::new(), ..experiment.clone() };
         let axes = self.needs_of(&experiment.name).axes;
-        typed.params.retain(|name, list| {
+        for (name, mut list) in experiment.params.clone() {
             let is_numeric =
                 parameters.iter().any(|known| known.name == name && known.is_numeric());
             for value in list.items_mut() {
-                if is_numeric || axes.contains(&name) {
+                if is_numeric || axes.contains(&&name) {
                     *value = as_number(value);
                 } else if let Value::Text(text) = value {
                     // A table's fields are trimmed when they are read.
@@ -191,12 +191,11 @@ impl Study {
             }
             match list {
                 List::One(Value::Text(formula)) if is_numeric => {
-                    typed.formulas.insert(name.clone(), formula.clone());
-                    false
+                    typed.formulas.insert(name, formula);
                 }
-                _ => true,
+                list => _ = typed.params.insert(name, list),
             }
-        });
+        }
         typed
     }
 

@@ -121,7 +121,7 @@ impl Counts {
     pub fn by_function(self, base: &Path) -> Vec<(String, f64)> {
         let [mut functions, lines] =
             [self.functions, self.lines].map(|all| sorted_by(all, |(_, count)| -count).into_iter());
-        let mut measures = BTreeMap::from([(UNNAMED.name.to_owned(), self.unnamed as f64)]);
+        let mut measures = BTreeMap::new();
         let shown = functions.by_ref().take(MAX_FUNCTIONS).chain(lines.take(MAX_LINES));
         for (mut code, count) in shown {
             if let Ok(within) = Path::new(&code.file).strip_prefix(base) {
@@ -130,6 +130,7 @@ impl Counts {
             *measures.entry(code.column()).or_default() += count.round();
         }
         let rest = functions.fold(0.0, |sum, (_, count)| sum + count);
+        measures.insert(UNNAMED.name.into(), self.unnamed as f64);
         measures.insert(IN_OTHER_FUNCTIONS.name.into(), rest.round());
         measures.into_iter().collect()
     }
