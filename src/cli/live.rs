@@ -11,7 +11,7 @@ use clap::Args;
 use nix::sys::signal::{SigSet, Signal, raise};
 use serde_json::{Value as Json, json};
 use shiftbench_base::{Locate, Result, Seed, ensure};
-use shiftbench_learn::internal::{Request, Told};
+use shiftbench_learn::internal::{read_line, respond};
 use shiftbench_learn::{Feedback, Method, Setting, Tunable, Tuner, TunerOptions};
 
 use super::options::{assignment, pair};
@@ -104,13 +104,13 @@ fn converse(session: &Mutex<Session>) -> Result<usize> {
         let line = lock(session).line_with(answer);
         io::stdout().write_all(format!("{line}\n").as_bytes())
     };
+    let awaited = || json!(lock(session).tuner.awaited());
     let mut input = io::stdin().lock();
     let mut refused = 0;
-    let first = awaited(&lock(session).tuner);
-    print(first)?;
+    print(awaited())?;
     for number in 1.. {
         let place = || format!("standard input, line {number}");
-        let Some(line) = Request::read_line(&mut input).at(place)? else { break };
+        let Some(line) = read_line(&mut input).at(place)? else { break };
         if line.is_empty() {
             continue;
         }
@@ -119,7 +119,7 @@ fn converse(session: &Mutex<Session>) -> Result<usize> {
             let refusal = error.at(place()).to_string();
             note(format!("error: {refusal}"));
             refused += 1;
-            let mut answer = awaited(&lock(session).tuner);
+            let mut answer = awaited();
             answer["error"] = refusal.into();
             answer
         }))?;
@@ -188,38 +188,6 @@ impl Session {
     }
 }
 
-fn respond(tuner: &mut Tuner, line: &str) -> Result<Json> {
-    match Request::parse(line)? {
-        Request::Best => return Ok(json!({ "best": tuner.best() })),
-        Request::Ask => _ = tuner.suggest(),
-        Request::Tell(told) => {
-            check_round(tuner, &told)?;
-            if let Some(id) = told.id {
-                tuner.report(id, told.observation())?;
-                return Ok(json!({ "told": id }));
-            }
-            tuner.tell(told.observation())?;
-            tuner.ask();
-        }
-    }
-    Ok(awaited(tuner))
-}
-
-fn check_round(tuner: &Tuner, told: &Told) -> Result<()> {
-    let awaited = tuner.totals().rounds + 1;
-    let round = told.round.unwrap_or(awaited as f64);
-    ensure!(
-        round == awaited as f64,
-        "this is the outcome of round {round}, but round {awaited} is being played"
-    );
-    Ok(())
-}
-
-/// The keys of the latest trial, unless it has been told.
-fn awaited(tuner: &Tuner) -> Json {
-    tuner.awaited().map_or(json!({}), |trial| json!(trial))
-}
-
 impl Arguments {
     /// Starts a tuner, or continues one from its state and its journal.
     fn open(&self) -> Result<Session> {
@@ -284,8 +252,7 @@ impl Arguments {
     }
 
     fn parameters(&self) -> Vec<Tunable> {
-        let bounds = Vec::from_iter(self.bounds.iter().map(|&[low, high]| low..high));
-        [Tunable::axes(&bounds), self.parameter.clone()].concat()
+        [Tunable::axes(&self.bounds), self.parameter.clone()].concat()
     }
 
     fn options_over(&self, mut options: TunerOptions) -> TunerOptions {

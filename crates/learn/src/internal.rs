@@ -3,7 +3,7 @@
 pub use crate::experts::first_least;
 pub use crate::experts::subsets::SubsetSums;
 pub use crate::experts::totals::Totals;
-pub use crate::formats::outcomes::{Request, Told};
+pub use crate::formats::outcomes::{read_line, respond};
 pub use crate::formats::piecewise::{Region, write_round};
 pub use crate::hindsight::separable::separable_optimum;
 pub use crate::learners::product::exact_totals;

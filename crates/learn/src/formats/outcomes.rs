@@ -1,22 +1,28 @@
-//! The lines that `live` reads: one JSON object for each outcome or question.
+//! The lines that `live` reads, one JSON object for each outcome or question, and their answers.
 
 use std::io::{BufRead, Read};
 
 use serde::Deserialize;
+use serde_json::{Value as Json, json};
 use shiftbench_base::text::MAX_LINE;
 use shiftbench_base::{Result, ensure, invalid, limit};
 
-use super::piecewise::TermEntry;
-use crate::payoff::{Payoff, Piece, Term};
+use super::piecewise::{TermEntry, terms_of};
+use crate::payoff::{Payoff, Piece};
 use crate::support::json_lines::decode;
-use crate::tuner::Observation;
+use crate::tuner::{Observation, Tuner};
+
+const OUTCOMES: &str = "an outcome has `payoff` alone, or `start`, `end` and `payoff`, or `starts` \
+                        and `payoffs`, or `terms`";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Line {
     ask: Option<bool>,
     best: Option<bool>,
+    /// The trial that it answers, unless that is the latest.
     id: Option<u64>,
+    /// The round that it answers, counted from 1, if it says.
     round: Option<f64>,
     payoff: Option<f64>,
     start: Option<f64>,
@@ -26,92 +32,58 @@ struct Line {
     terms: Option<Vec<TermEntry>>,
 }
 
-/// What one line says.
-#[derive(Debug)]
-pub enum Request {
-    /// Another trial is wanted.
-    Ask,
-    /// The best setting so far is wanted.
-    Best,
-    /// A trial has ended.
-    Tell(Told),
+/// The next line, or `None` at the end. A line past the limit ends the reading.
+pub fn read_line(input: &mut impl BufRead) -> Result<Option<String>> {
+    let mut line = Vec::new();
+    input.take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line)?;
+    limit!(InputBytes, line.len(), MAX_LINE, "the line is past the limit of 32 MB");
+    let text = String::from_utf8_lossy(&line);
+    Ok((!line.is_empty()).then(|| text.trim_start_matches('\u{feff}').trim_end().into()))
 }
 
-/// The outcome of a trial.
-#[derive(Debug)]
-pub struct Told {
-    /// The trial that it answers, unless that is the latest.
-    pub id: Option<u64>,
-    /// The round that it answers, counted from 1, if it says.
-    pub round: Option<f64>,
-    outcome: Outcome,
-}
-
-#[derive(Debug)]
-enum Outcome {
-    Steps(Vec<Piece>),
-    Terms(Vec<Term>),
-    Partial(Observation<'static>),
-}
-
-impl Request {
-    /// The next line, or `None` at the end. A line past the limit ends the reading.
-    pub fn read_line(input: &mut impl BufRead) -> Result<Option<String>> {
-        let mut line = Vec::new();
-        input.take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line)?;
-        limit!(InputBytes, line.len(), MAX_LINE, "the line is past the limit of 32 MB");
-        let text = String::from_utf8_lossy(&line);
-        Ok((!line.is_empty()).then(|| text.trim_start_matches('\u{feff}').trim_end().into()))
+/// Acts on one line, and returns the keys of its answer. A line that is refused changes nothing.
+pub fn respond(tuner: &mut Tuner, line: &str) -> Result<Json> {
+    ensure!(line.trim_start().starts_with('{'), "the line is not a JSON object");
+    let Line { ask, best, id, round, payoff, start, end, starts, payoffs, terms } = decode(line)?;
+    let outcome = (payoff, start, end, starts, payoffs, terms);
+    let is_bare = id.is_none() && matches!(outcome, (None, None, None, None, None, None));
+    match (ask, best) {
+        (None, None) => {}
+        (Some(true), None) if is_bare => return Ok(json!(tuner.suggest())),
+        (None, Some(true)) if is_bare => return Ok(json!({ "best": tuner.best() })),
+        _ => return Err(invalid!("`ask` and `best` must be true, and alone on their line")),
     }
 
-    /// Reads one line of JSON.
-    pub fn parse(line: &str) -> Result<Self> {
-        ensure!(line.trim_start().starts_with('{'), "the line is not a JSON object");
-        let Line { ask, best, id, round, payoff, start, end, starts, payoffs, terms } =
-            decode(line)?;
-        let fields = (payoff, start, end, starts, payoffs, terms);
-        let is_bare = id.is_none() && matches!(fields, (None, None, None, None, None, None));
-        let outcome = match fields {
-            _ if ask.or(best).is_some() => {
-                return match (ask, best) {
-                    (Some(true), None) if is_bare => Ok(Self::Ask),
-                    (None, Some(true)) if is_bare => Ok(Self::Best),
-                    _ => Err(invalid!("`ask` and `best` must be true, and alone on their line")),
-                };
-            }
-            (Some(payoff), None, None, None, None, None) => {
-                Outcome::Partial(Observation::Value(payoff))
-            }
-            (Some(payoff), Some(start), Some(end), None, None, None) => {
-                Outcome::Partial(Observation::Interval { start, end, payoff })
-            }
-            (None, None, None, Some(starts), Some(payoffs), None) => {
-                let (pieces, values) = (starts.len(), payoffs.len());
-                ensure!(pieces == values, "there are {pieces} `starts` but {values} `payoffs`");
-                let piece = |(start, payoff)| Piece { start, payoff };
-                Outcome::Steps(starts.into_iter().zip(payoffs).map(piece).collect())
-            }
-            (None, None, None, None, None, Some(terms)) => {
-                Outcome::Terms(terms.into_iter().map(TermEntry::into_term).collect::<Result<_>>()?)
-            }
-            _ => {
-                return Err(invalid!(
-                    "an outcome has `payoff` alone, or `start`, `end` and `payoff`, or `starts` and \
-                     `payoffs`, or `terms`"
-                ));
-            }
-        };
-        Ok(Self::Tell(Told { id, round, outcome }))
-    }
-}
-
-impl Told {
-    /// The outcome, in the form that a tuner takes.
-    pub fn observation(&self) -> Observation<'_> {
-        match &self.outcome {
-            Outcome::Steps(pieces) => Observation::Function(Payoff::Steps(pieces)),
-            Outcome::Terms(terms) => Observation::Function(Payoff::Terms(terms)),
-            Outcome::Partial(observation) => *observation,
+    let observation = match outcome {
+        (Some(payoff), None, None, None, None, None) => Observation::Value(payoff),
+        (Some(payoff), Some(start), Some(end), None, None, None) => {
+            Observation::Interval { start, end, payoff }
         }
+        (None, None, None, Some(starts), Some(payoffs), None) => {
+            Observation::Function(Payoff::Steps(&pieces_of(&starts, &payoffs)?))
+        }
+        (None, None, None, None, None, Some(terms)) => {
+            Observation::Function(Payoff::Terms(&terms_of(terms)?))
+        }
+        _ => return Err(invalid!("{OUTCOMES}")),
+    };
+    let awaited = tuner.totals().rounds + 1;
+    if let Some(round) = round {
+        ensure!(
+            round == awaited as f64,
+            "this is the outcome of round {round}, but round {awaited} is being played"
+        );
     }
+    if let Some(id) = id {
+        tuner.report(id, observation)?;
+        return Ok(json!({ "told": id }));
+    }
+    tuner.tell(observation)?;
+    Ok(json!(tuner.suggest()))
+}
+
+fn pieces_of(starts: &[f64], payoffs: &[f64]) -> Result<Vec<Piece>> {
+    let (pieces, values) = (starts.len(), payoffs.len());
+    ensure!(pieces == values, "there are {pieces} `starts` but {values} `payoffs`");
+    Ok(starts.iter().zip(payoffs).map(|(&start, &payoff)| Piece { start, payoff }).collect())
 }

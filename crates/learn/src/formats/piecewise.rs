@@ -67,7 +67,7 @@ impl TermEntry {
         }
     }
 
-    pub fn into_term(self) -> Result<Term> {
+    fn into_term(self) -> Result<Term> {
         Ok(Term {
             region: self.region.map(Region::into_sides).transpose()?.unwrap_or_default(),
             constant: self.constant.unwrap_or_default(),
@@ -77,16 +77,17 @@ impl TermEntry {
     }
 }
 
+pub(super) fn terms_of(entries: Vec<TermEntry>) -> Result<Vec<Term>> {
+    entries.into_iter().map(TermEntry::into_term).collect()
+}
+
 pub(super) fn parse(text: &str) -> Result<Stream> {
     let mut lines = lines(text).filter(|(_, line)| !line.trim().is_empty());
     let (number, first) = lines.next().ok_or_else(|| invalid!("the file is empty"))?;
     let open = || Stream::piecewise(Polytope::new(decode::<Opening>(first)?.domain.into_sides()?)?);
     let mut stream = open().at(|| format!("line {number}, the domain"))?;
     for (number, line) in lines {
-        let mut push = || {
-            let terms = decode::<RoundLine>(line)?.terms.into_iter().map(TermEntry::into_term);
-            stream.push(Payoff::Terms(&terms.collect::<Result<Vec<_>>>()?))
-        };
+        let mut push = || stream.push(Payoff::Terms(&terms_of(decode::<RoundLine>(line)?.terms)?));
         push().at(|| format!("line {number}"))?;
     }
     ensure!(stream.rounds() > 0, "the stream has no rounds");

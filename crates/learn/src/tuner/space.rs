@@ -1,7 +1,7 @@
 //! The parameters that a tuner sets, and the values that it gives them.
 
 use std::fmt;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use itertools::Itertools;
@@ -52,11 +52,9 @@ impl Tunable {
     }
 
     /// Real parameters with these bounds, named `x1`, `x2` and so on.
-    pub fn axes(bounds: &[Range<f64>]) -> Vec<Self> {
-        let axis = |(number, axis): (usize, &Range<f64>)| {
-            Self::real(&format!("x{number}"), axis.start..=axis.end)
-        };
-        (1..).zip(bounds).map(axis).collect()
+    pub fn axes(bounds: &[[f64; 2]]) -> Vec<Self> {
+        let axes = (1..).zip(bounds);
+        axes.map(|(number, &[low, high])| Self::real(&format!("x{number}"), low..=high)).collect()
     }
 
     /// Its name.

@@ -75,8 +75,8 @@ pub enum ReportError {
         id: u64,
     },
     /// The outcome itself is at fault, as a NaN is. The trial still awaits one.
-    #[error("{0}")]
-    Outcome(Error),
+    #[error(transparent)]
+    Outcome(#[from] Error),
 }
 
 impl From<ReportError> for Error {

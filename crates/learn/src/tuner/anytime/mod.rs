@@ -46,7 +46,8 @@ enum Policy {
 impl Tuner<Anytime> {
     /// A tuner of real parameters with these bounds. Their names are `x1`, `x2` and so on.
     pub fn new(bounds: &[Range<f64>], options: &TunerOptions) -> Result<Self> {
-        Self::with_parameters(&Tunable::axes(bounds), options)
+        let bounds = Vec::from_iter(bounds.iter().map(|range| [range.start, range.end]));
+        Self::with_parameters(&Tunable::axes(&bounds), options)
     }
 
     /// A tuner of named parameters.
@@ -149,17 +150,15 @@ impl Anytime {
     fn settle(&mut self, id: u64, observation: Observation<'_>) -> Result<f64, ReportError> {
         let setup = &self.setup;
         let point = self.trials.point(id)?;
-        let learnt = match (&mut self.policy, observation) {
-            (Policy::Weights(weights), _) => weights.observe(setup, point, observation),
+        let [paid, expected] = match (&mut self.policy, observation) {
+            (Policy::Weights(weights), _) => weights.observe(setup, point, observation)?,
             (Policy::Search(search), Observation::Value(payoff)) => {
-                setup.check_payoff(payoff).map(|()| {
-                    search.observe(&setup.parameters, id, point, setup.sign() * payoff);
-                    [payoff; 2]
-                })
+                setup.check_payoff(payoff)?;
+                search.observe(&setup.parameters, id, point, setup.sign() * payoff);
+                [payoff; 2]
             }
-            (Policy::Search(_), _) => Err(setup.feedback.mismatch()),
+            (Policy::Search(_), _) => return Err(setup.feedback.mismatch().into()),
         };
-        let [paid, expected] = learnt.map_err(ReportError::Outcome)?;
         self.trials.pending.remove(&id);
         self.score.add_round(paid, expected);
         Ok(paid)

@@ -109,15 +109,14 @@ impl FirstState {
             seed: Seed(old.seed),
             ..TunerOptions::default()
         };
-        let bounds = Vec::from_iter(old.bounds.iter().map(|&[low, high]| low..high));
-        let setup = Setup::new(&Tunable::axes(&bounds), &options)?;
+        let setup = Setup::new(&Tunable::axes(&old.bounds), &options)?;
         let FirstProgress { rounds, payoff, expected_payoff, temperature } = progress;
 
         // The point that is out came from the one density, which may be far past the cap.
         let mut tree = journal.replay(&setup)?;
         let mut trials = Trials { latest: rounds as u64, ..Trials::default() };
         if self.is_asked {
-            let mut point = vec![0.0; bounds.len()];
+            let mut point = vec![0.0; old.bounds.len()];
             let mut rng = setup.seed_for(0, rounds).rng();
             tree.draw(&mut rng, &mut point);
             curve::locate(&setup.parameters, point[0], &mut rng, &mut point);

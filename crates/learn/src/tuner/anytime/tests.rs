@@ -134,7 +134,7 @@ fn a_learner_finds_a_box_that_moves_in_several_dimensions() {
 
 #[test]
 fn the_curve_takes_uniform_positions_to_uniform_points() {
-    let axes = Tunable::axes(&[0.0..3.0, -3.0..0.0, 3.0..6.0]);
+    let axes = Tunable::axes(&[[0.0, 3.0], [-3.0, 0.0], [3.0, 6.0]]);
     let mut rng = Seed(5).rng();
     let mut counts = [0.0; 27];
     let mut point = [0.0; 3];
