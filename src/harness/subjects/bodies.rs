@@ -86,10 +86,9 @@ fn prepare(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
 fn sample(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let (polytope, density, _) = body_of(trial)?;
     let draws = trial.params.count_of(DRAWS)?.next_multiple_of(16);
-    let thinning = trial.params.optional_count(THINNING)?;
     let mut options = SamplerOptions::default();
     options.walk = trial.params.text_of(WALK)?.parse()?;
-    options.thinning = thinning;
+    options.thinning = trial.params.optional_count(THINNING)?;
     options.expected_count = Some(draws);
     options.seed = trial.seed;
     let is_whole_job = trial.params.text_of(PREPARATION)? == "timed";
@@ -129,11 +128,9 @@ fn reject(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
 
 fn integrate_body(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let (polytope, density, exact) = body_of(trial)?;
-    let walk = trial.params.text_of(WALK)?.parse()?;
-    let error = trial.params.number_of(ERROR)?;
     let mut options = IntegrateOptions::default();
-    options.walk = walk;
-    options.error = error;
+    options.walk = trial.params.text_of(WALK)?.parse()?;
+    options.error = trial.params.number_of(ERROR)?;
     options.seed = trial.seed;
     let (preparing, body) = match trial.params.text_of(PREPARATION)?.as_str() {
         "timed" => meter.time(|| Body::new(polytope)).map(|body| (body.work(), body))?,
@@ -143,5 +140,5 @@ fn integrate_body(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let log_integral = integral.log_value;
     let half_width = Some(integral.error);
     let quadrature = Quadrature { log_integral, half_width, work: preparing + integral.work };
-    Ok(quadrature.score(exact, error, None).with_steps_and_integrals())
+    Ok(quadrature.score(exact, options.error, None).with_steps_and_integrals())
 }

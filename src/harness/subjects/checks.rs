@@ -26,7 +26,7 @@ pub(super) const COVERED: Measure = gain("covered").labelled("share of intervals
 
 impl Outcome {
     /// Notes whether an exact answer was known, and the first fault found.
-    fn judged(self, is_checked: bool, fault: Option<String>) -> Self {
+    pub(super) fn judged(self, is_checked: bool, fault: Option<String>) -> Self {
         Self { fault, ..self.with(CHECKED.name, f64::from(is_checked)) }
     }
 

@@ -123,24 +123,18 @@ impl Subject for TimedCommand {
         let mut outcome = Outcome::new(Work::default(), 1.0)
             .with(PEAK_BYTES.name, peak_bytes as f64)
             .with(Self::LEFT_RUNNING.name, left_running.then_some(1.0));
-        outcome.printed = printed
-            .iter()
-            .filter_map(|(name, value)| Some((name.clone(), value.as_f64()?)))
-            .collect();
+        let figures = printed.into_iter().filter_map(|(name, value)| Some((name, value.as_f64()?)));
+        outcome.printed = figures.collect();
         if self.same_output_as.is_empty() {
             return Ok(outcome);
         }
         // With no new preparation, which might make another input.
-        let reference = run(&self.same_output_as).at(|| "`same_output_as`")?;
-        outcome.fault = (reference.output != output).then(|| {
-            format!(
-                "its {} bytes of output differ from the {} of `{}`",
-                output.0,
-                reference.output.0,
-                self.same_output_as.join(" ")
-            )
+        let expected = run(&self.same_output_as).at(|| "`same_output_as`")?.output;
+        let fault = (output != expected).then(|| {
+            let other = self.same_output_as.join(" ");
+            format!("its {} bytes of output differ from the {} of `{other}`", output.0, expected.0)
         });
-        Ok(outcome.with(CHECKED.name, 1.0))
+        Ok(outcome.judged(true, fault))
     }
 }
 

@@ -137,16 +137,12 @@ fn find_heaviest_ball(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     // Σ ±x is twice a subset's sum less a constant, which halves the ball.
     let atoms: Vec<(f64, f64)> = sums.iter().map(|(sum, chance)| (sum[0].0, chance)).collect();
     let ball = |first: usize| {
-        atoms[first..]
-            .iter()
-            .take_while(|atom| atom.0 - atoms[first].0 <= radius)
-            .map(|atom| atom.1)
-            .sum()
+        let within = atoms[first..].iter().take_while(|(sum, _)| sum - atoms[first].0 <= radius);
+        within.map(|(_, chance)| chance).sum()
     };
     let probability = (0..atoms.len()).map(ball).fold(0.0, f64::max);
     let count = steps.len() as f64;
-    let outcome = Outcome::new(Work::terms(atoms.len()), losses.rounds().len() as f64);
-    Ok(outcome
+    Ok(Outcome::new(Work::terms(atoms.len()), losses.rounds().len() as f64)
         .with("probability", probability)
         .with("constant", probability * count.sqrt() / (radius.floor() + 1.0)))
 }

@@ -48,10 +48,9 @@ impl Code {
 
     /// The code whose instructions a column holds, if it holds any.
     pub fn of_column(column: &str) -> Option<Self> {
-        let extent = [Extent::Function, Extent::Line]
-            .into_iter()
-            .find(|own| column.starts_with(own.prefix()))?;
-        let (function, source) = column[extent.prefix().len()..].split_once('@')?;
+        let stripped = |extent: Extent| Some((extent, column.strip_prefix(extent.prefix())?));
+        let (extent, rest) = stripped(Extent::Function).or(stripped(Extent::Line))?;
+        let (function, source) = rest.split_once('@')?;
         let (file, line) = source.rsplit_once(':')?;
         Some(Self {
             extent,
@@ -68,12 +67,9 @@ impl Code {
 }
 
 fn percent_encoded(text: &str) -> String {
-    let encoded = |byte: u8| match byte.is_ascii_lowercase()
-        || byte.is_ascii_digit()
-        || PLAIN.contains(&byte)
-    {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02x}"),
+    let encoded = |byte: u8| {
+        let is_plain = byte.is_ascii_lowercase() || byte.is_ascii_digit() || PLAIN.contains(&byte);
+        if is_plain { char::from(byte).to_string() } else { format!("%{byte:02x}") }
     };
     text.bytes().map(encoded).collect()
 }

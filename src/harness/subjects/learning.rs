@@ -101,13 +101,12 @@ fn play_engine(kind: EngineKind, trial: &Trial<'_>, meter: &mut Meter) -> Result
 
     // A mixture has no one rule to report, or to be checked against.
     let [rule] = rules[..] else { return Ok(outcome) };
+    let outcome = outcome.with_rates(rule);
     // The check replays the stream by its breakpoints, so it cannot serve for keys.
-    let (Some(tolerance), None) = (kind.tolerance, widths) else {
-        return Ok(outcome.with_rates(rule));
-    };
+    let (Some(tolerance), None) = (kind.tolerance, widths) else { return Ok(outcome) };
     // An engine's tolerance is for its totals, and promises nothing of its points.
     game.points = &[];
-    outcome.with_rates(rule).checked_against(rule, &game, tolerance, seed)
+    outcome.checked_against(rule, &game, tolerance, seed)
 }
 
 /// Doubles the effort until the error is within `goal`, as a share of the exact regret. The

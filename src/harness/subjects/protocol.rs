@@ -41,10 +41,9 @@ pub(super) fn request(
     first.extend([details, common].iter().flat_map(Json::as_object).flat_map(Map::clone));
     let mut lines = Vec::new();
     write_line(&first, &mut lines)?;
-    rounds
-        .iter()
-        .flat_map(|stream| stream.payoffs())
-        .try_for_each(|p| write_round(p, &mut lines))?;
+    for payoff in rounds.into_iter().flat_map(Stream::payoffs) {
+        write_round(payoff, &mut lines)?;
+    }
     if version == WHOLE {
         return Ok(lines.into());
     }

@@ -85,10 +85,8 @@ fn play_point(trial: &Trial<'_>, meter: &mut Meter) -> Result<Outcome> {
     let domain = stream.interval().ok_or_else(not_steps)?;
     let point =
         trial.params.optional_number(POINT)?.ok_or_else(|| invalid!("`fixed` needs a `point`"))?;
-    ensure!(
-        (domain.start..=domain.end).contains(&point),
-        "the point {point} is outside {domain:?}"
-    );
+    let is_inside = (domain.start..=domain.end).contains(&point);
+    ensure!(is_inside, "the point {point} is outside {domain:?}");
     let score = |(paid, tops): (f64, f64), pieces: &[Piece]| {
         let own = Payoff::Steps(pieces).at(&[point]);
         let ends = pieces[1..].iter().map(|piece| piece.start).chain([domain.end]);

@@ -111,7 +111,7 @@ impl Forecaster {
         match &self.state {
             State::Leader => self.totals.leader(),
             State::Weights(weights) => weights.draw(&self.totals, rng),
-            State::Share(share) => draw_index(share.logs().iter().copied(), rng),
+            State::Share(share) => draw_index(share.log_p.iter().copied(), rng),
             State::Regularised(kind, rate) => {
                 draw_index(kind.minimise(&self.totals.lags(*rate)).into_iter().map(f64::ln), rng)
             }
@@ -177,7 +177,7 @@ impl Forecaster {
                 (0..self.totals.len()).map(|expert| f64::from(expert == leader)).collect()
             }
             State::Weights(weights) => weights.probabilities(&self.totals),
-            State::Share(share) => share.logs().iter().map(|log| log.exp()).collect(),
+            State::Share(share) => share.log_p.iter().map(|log| log.exp()).collect(),
             State::Regularised(kind, rate) => kind.minimise(&self.totals.lags(*rate)),
             State::Perturbed(noise, rate) => noise.smooth(&self.totals.lags(*rate)).gradient,
             State::Sampled(_) | State::Resampled(_) => return None,

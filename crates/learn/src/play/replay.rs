@@ -133,9 +133,8 @@ impl Score<'_> {
 
 /// What a live user would declare. Every range serves for a stream that is constant.
 pub fn payoff_bounds(stream: &Stream) -> Result<[f64; 2]> {
-    let widen =
-        |[least, greatest]: [f64; 2], (low, high): (f64, f64)| [least.min(low), greatest.max(high)];
-    let [least, greatest] =
-        stream.bounds()?.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen);
+    let bounds = stream.bounds()?;
+    let least = bounds.iter().map(|&(low, _)| low).fold(f64::INFINITY, f64::min);
+    let greatest = bounds.iter().map(|&(_, high)| high).fold(f64::NEG_INFINITY, f64::max);
     Ok(if least < greatest { [least, greatest] } else { [least - least.abs().max(1.0), least] })
 }

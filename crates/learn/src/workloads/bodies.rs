@@ -39,12 +39,9 @@ pub(super) const RANDOM_BODY: Workload = Workload {
     generate: random_body,
 };
 
-fn dimension_and_tilt(params: &Params) -> Result<(usize, f64)> {
-    Ok((params.count_of(DIMENSION)?, params.number_of(TILT)?))
-}
-
 fn cube(params: &Params, seed: Seed) -> Result<Input> {
-    let (dimension, tilt) = dimension_and_tilt(params)?;
+    let dimension = params.count_of(DIMENSION)?;
+    let tilt = params.number_of(TILT)?;
     let slope = tilt / (dimension as f64).sqrt();
     let log_edge = match params.optional_number(DEVIATION)? {
         Some(deviation) => {
@@ -60,7 +57,8 @@ fn cube(params: &Params, seed: Seed) -> Result<Input> {
 }
 
 fn simplex(params: &Params, seed: Seed) -> Result<Input> {
-    let (dimension, tilt) = dimension_and_tilt(params)?;
+    let dimension = params.count_of(DIMENSION)?;
+    let tilt = params.number_of(TILT)?;
     // The integral is Σₖ tiltᵏ / (k + d)!, whose terms fall fast once k is past the tilt.
     let term = |k: usize| tilt.ln().max(-1e3) * k as f64 - ln_gamma((k + dimension + 1) as f64);
     let log_integral = log_sum_exp((0..100 + 3 * tilt as usize).map(term));
@@ -70,7 +68,8 @@ fn simplex(params: &Params, seed: Seed) -> Result<Input> {
 }
 
 fn random_body(params: &Params, seed: Seed) -> Result<Input> {
-    let (dimension, tilt) = dimension_and_tilt(params)?;
+    let dimension = params.count_of(DIMENSION)?;
+    let tilt = params.number_of(TILT)?;
     let mut rng = seed.rng();
     let count = params.optional_count(ROWS)?.unwrap_or(4 * dimension);
     Polytope::check_size(count + 2 * dimension, dimension)?;
@@ -111,9 +110,6 @@ fn disguise(
     let mean = &map * DVector::from_column_slice(linear) * deviation.powi(2);
     let covariance = &map * map.transpose() * deviation.powi(2);
     let covariance: Vec<_> = covariance.column_iter().map(|row| row.as_slice().to_vec()).collect();
-    Ok(Input::Body {
-        polytope,
-        density: Density::gaussian(mean.as_slice(), &covariance)?,
-        log_integral,
-    })
+    let density = Density::gaussian(mean.as_slice(), &covariance)?;
+    Ok(Input::Body { polytope, density, log_integral })
 }

@@ -77,11 +77,8 @@ fn losses(params: &Params) -> Result<Losses> {
 /// `T`, if it asks for fewer rounds than the file has.
 fn shorter_horizon(params: &Params, rounds: usize) -> Result<Option<usize>> {
     let horizon = params.optional_count(HORIZON)?.unwrap_or(rounds);
-    ensure!(
-        horizon <= rounds,
-        "{}: T is {horizon}, but the file has only {rounds} rounds",
-        file(params)?
-    );
+    let file = file(params)?;
+    ensure!(horizon <= rounds, "{file}: T is {horizon}, but the file has only {rounds} rounds");
     Ok((horizon < rounds).then_some(horizon))
 }
 

@@ -340,15 +340,11 @@ impl Search {
             };
             let value = value.clamp(-MAX_VALUE, MAX_VALUE);
             let variance = variance.min(MAX_VALUE * MAX_VALUE);
-            Reading {
-                place: place_of(parameters, &site.point),
-                regime: self.regime,
-                value,
-                variance,
-            }
+            let place = place_of(parameters, &site.point);
+            Reading { place, regime: self.regime, value, variance }
         };
         let readings = self.sites.iter().zip(means).map(reading).chain(self.past.iter().cloned());
-        Process::fit(readings.collect(), &self.shape, parameters.iter().map(Tunable::is_choice))
+        Process::fit(readings.collect(), &self.shape, parameters)
     }
 }
 

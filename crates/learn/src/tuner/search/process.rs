@@ -8,10 +8,13 @@
 //! kernels of orders 1/2 and 3/2, and the second allows for jumps and narrow peaks. Between regimes
 //! the covariance is ρ k(r). The weights, c and ρ climb the marginal likelihood.
 
+use itertools::izip;
 use serde::{Deserialize, Serialize};
 use shiftbench_base::SimdLevel;
 use shiftbench_base::lanes::{LANES, add_scaled, exp_minus, largest, least, sum};
 use shiftbench_base::simd::{Aligned, Simd, dispatch, dot};
+
+use crate::tuner::Tunable;
 
 /// The most readings. A fit takes time in proportion to the cube of their number.
 pub(super) const CAPACITY: usize = 48;
@@ -110,11 +113,7 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub fn fit(
-        mut readings: Vec<Reading>,
-        shape: &Shape,
-        choices: impl Iterator<Item = bool>,
-    ) -> Self {
+    pub fn fit(mut readings: Vec<Reading>, shape: &Shape, parameters: &[Tunable]) -> Self {
         readings.iter_mut().for_each(|reading| reading.variance += JITTER);
         let column = |entry: &dyn Fn(&Reading) -> f64| -> Row {
             let mut row = [0.0; CAPACITY];
@@ -122,15 +121,15 @@ impl Process {
             row
         };
         let length = LENGTH * (shape.weights.len() as f64).powf(LENGTH_GROWTH);
-        let axis = |(index, is_choice): (usize, bool)| Axis {
+        let axis = |index: usize| Axis {
             places: column(&|reading| reading.place[index]),
             weight: shape.weights[index].exp() / (length * length),
-            is_choice,
+            is_choice: parameters[index].is_choice(),
         };
         let share = |odds: f64| odds / (1.0 + odds);
         let values = column(&|reading| reading.value);
         let mut process = Self {
-            axes: choices.enumerate().map(axis).collect(),
+            axes: (0..parameters.len()).map(axis).collect(),
             regimes: column(&|reading| reading.regime as f64),
             roughness: share(ROUGH_ODDS * shape.roughness.exp()),
             persistence: share(PERSISTENT_ODDS * shape.persistence.exp()),
@@ -233,9 +232,8 @@ impl Process {
 
     /// The posterior mean of a regime's level.
     pub fn level(&self, regime: usize) -> f64 {
-        let pairs = self.readings.iter().zip(self.coefficients);
-        LEVEL
-            * pairs.filter(|(reading, _)| reading.regime == regime).map(|pair| pair.1).sum::<f64>()
+        let own = (0..self.readings.len()).filter(|&index| self.readings[index].regime == regime);
+        LEVEL * own.map(|index| self.coefficients[index]).sum::<f64>()
     }
 
     /// How far the belief at a reading's place would move without that reading: the growth of its
@@ -283,8 +281,7 @@ impl Process {
                 let kernel = smooth + roughness * (rough - smooth);
                 by_persistence[other] = if is_same { 0.0 } else { weight * kernel };
             }
-            for ((slope, axis), &x) in slopes.weights.iter_mut().zip(&self.axes).zip(&reading.place)
-            {
+            for (slope, axis, &x) in izip!(&mut slopes.weights, &self.axes, &reading.place) {
                 let mut squares = axis.places;
                 squares.iter_mut().for_each(|entry| *entry = axis.square(x, *entry));
                 *slope += dot(&by_square, &squares);
@@ -325,9 +322,8 @@ fn invert<S: Simd>(matrix: &mut [Row]) {
         matrix[pivot][pivot] = -reciprocal;
     }
     // The sweeps leave minus the inverse.
-    for (row, column) in
-        (0..matrix.len()).flat_map(|row| (0..=row).map(move |column| (row, column)))
-    {
+    let triangle = (0..matrix.len()).flat_map(|row| (0..=row).map(move |column| (row, column)));
+    for (row, column) in triangle {
         matrix[row][column] = -matrix[row][column];
         matrix[column][row] = matrix[row][column];
     }

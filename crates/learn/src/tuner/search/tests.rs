@@ -53,7 +53,8 @@ fn the_posterior_is_that_of_the_textbook_formulas() {
         variance: rng.random_range(0.1..1.0),
     };
     let readings = (0..21).map(&mut reading).collect();
-    let process = Process::fit(readings, &Shape::new(2), [false, true].into_iter());
+    let parameters = [Tunable::real("x", 0.0..=1.0), Tunable::choice("y", ["a", "b", "c"])];
+    let process = Process::fit(readings, &Shape::new(2), &parameters);
     let readings = &process.readings;
     let prior = DMatrix::from_fn(21, 21, |row, column| {
         process.covariances::<Scalar>(&readings[row].place, readings[row].regime)[column]
@@ -83,7 +84,8 @@ fn the_hyperparameters_find_the_axis_that_matters() {
     let readings: Vec<_> = (0..40).map(reading).collect();
     let mut shape = Shape::new(3);
     for _ in 0..30 {
-        Process::fit(readings.clone(), &shape, [false; 3].into_iter()).improve(&mut shape);
+        Process::fit(readings.clone(), &shape, &Tunable::axes(&[[0.0, 1.0]; 3]))
+            .improve(&mut shape);
     }
     assert!(shape.weights[1] > shape.weights[0].max(shape.weights[2]) + 2.0, "{:?}", shape.weights);
 }

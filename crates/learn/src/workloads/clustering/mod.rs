@@ -68,10 +68,8 @@ fn generate(params: &Params, seed: Seed) -> Result<Input> {
         let phase = pool.map_or_else(|| phase(index), |pool| index / pool);
         plan.instance(phase, &mut seed.index(index).rng()).pieces().at(|| &source)
     };
-    let name = format!(
-        "{seed:?} {:?}",
-        CLUSTERING.parameters.iter().map(|p| params.get(p.name)).collect_vec()
-    );
+    let settings = CLUSTERING.parameters.iter().map(|parameter| params.get(parameter.name));
+    let name = format!("{seed:?} {:?}", settings.collect_vec());
     let instances = INSTANCES.get(name, pool.map_or(horizon, |pool| pool * phases), make)?;
     let mut stream = Stream::steps(ALPHAS)?;
     let mut rng = seed.rng();
@@ -103,25 +101,18 @@ impl<'a> Plan<'a> {
             "class {label} has only {fewest} image(s), and an instance takes {per_class}: see `images`"
         );
         let images = classes.iter().map(|&(_, images)| images).collect_vec();
-        let enough = |needed: usize| {
-            ensure!(
-                images.len() >= needed,
-                "the phases need {needed} classes, and there are {}",
-                images.len()
-            );
-            Ok(())
-        };
-        let (phases, clusters) = if params.text_of(PHASING)? == "halves" {
-            enough(4)?;
+        let has_halves = params.text_of(PHASING)? == "halves";
+        let needed = if has_halves { 4 } else { params.optional_count(SHIFTS)?.unwrap_or(4) };
+        let count = images.len();
+        ensure!(count >= needed, "the phases need {needed} classes, and there are {count}");
+        let (phases, clusters) = if has_halves {
             let half = |parity| images.iter().copied().skip(parity).step_by(2).collect();
             (vec![half(0), half(1)], 2)
         } else {
-            let count = params.optional_count(SHIFTS)?.unwrap_or(4);
-            enough(count)?;
-            let shown = sample(rng, images.len(), count).into_vec();
+            let shown = sample(rng, count, needed).into_vec();
             let without =
                 |out| shown.iter().filter(|&at| at != out).map(|&at| images[at]).collect();
-            (shown.iter().map(without).collect(), count - 1)
+            (shown.iter().map(without).collect(), needed - 1)
         };
         let points = clusters * per_class;
         ensure!(
