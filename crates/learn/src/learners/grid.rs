@@ -11,7 +11,7 @@ use shiftbench_polytope::internal::AffineFrame;
 use shiftbench_polytope::{Body, Polytope};
 
 use super::tilting::{share_logs, tilt_logs};
-use super::weighted_points::{WeightedPoints, systematic};
+use super::weighted_points::WeightedPoints;
 use super::{Blends, Engine, Round, Rule};
 use crate::payoff::Payoff;
 use crate::payoff::history::History;
@@ -62,7 +62,7 @@ struct Chunk {
 
 impl Grid {
     /// The most that points × (dimension + 4) may come to: 1 GiB.
-    pub(crate) const MAX_NUMBERS: usize = 1 << 27;
+    const MAX_NUMBERS: usize = 1 << 27;
 
     /// The uniform distribution on the points, in a bounded polytope that is not flat.
     pub fn new(domain: &Polytope, rule: Rule, options: &GridOptions) -> Result<Self> {
@@ -135,8 +135,7 @@ impl Engine for Grid {
         let logs: Vec<f64> =
             self.chunks.iter().map(|chunk| sum(&chunk.sample.weights).ln()).collect();
         let sample = &self.chunks[draw_index(logs.iter().copied(), rng)].sample;
-        let local: Vec<f64> = sample.point(systematic(&sample.weights, 1, rng)[0]).collect();
-        self.frame.locate(&local, point);
+        self.frame.locate(&sample.draw(rng), point);
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 use shiftbench_base::lanes::{LANES, Lanes, combine};
 use shiftbench_base::logs::log_sum_exp;
-use shiftbench_base::simd::{Aligned, Simd, Vector, dispatch, dot};
+use shiftbench_base::simd::{Aligned, Simd, dispatch, dot};
 use shiftbench_base::{Rng, SimdLevel};
 
 use super::tilting::tilt_weights;
@@ -22,7 +22,7 @@ pub(super) struct WeightedPoints {
 
 /// What multiplying a sample by a function would make of it.
 pub(super) struct Tilt {
-    weights: Vec<f64>,
+    pub weights: Vec<f64>,
     /// The logarithm of the function's mean.
     pub log_gain: f64,
 }
@@ -31,8 +31,7 @@ impl WeightedPoints {
     /// No points and no mass.
     pub fn empty(dimension: usize) -> Self {
         let blocks = Aligned::zeros(0);
-        let log_mass = f64::NEG_INFINITY;
-        Self { dimension, blocks, weights: Vec::new(), log_mass }
+        Self { dimension, blocks, weights: Vec::new(), log_mass: f64::NEG_INFINITY }
     }
 
     /// Points of equal weight.
@@ -70,6 +69,11 @@ impl WeightedPoints {
         block.iter().map(move |axis| axis[index % LANES])
     }
 
+    /// A point drawn by its weight.
+    pub fn draw(&self, rng: &mut Rng) -> Vec<f64> {
+        self.point(systematic(&self.weights, 1, rng)[0]).collect()
+    }
+
     /// Adds a point. The caller sees to it that the weights sum to 1.
     pub fn push(&mut self, point: impl Iterator<Item = f64>, weight: f64) {
         let block = self.len() / LANES;
@@ -85,11 +89,6 @@ impl WeightedPoints {
     /// The mean of some values, one for each lane.
     pub fn mean(&self, values: &[Lanes]) -> f64 {
         dot(&self.weights, &values.as_flattened()[..self.len()])
-    }
-
-    /// Kish's effective number of points.
-    pub fn effective(&self) -> f64 {
-        dot(&self.weights, &self.weights).recip()
     }
 
     /// The effect of multiplying by exp(`rate` × `values`), for a `rate` that is not negative.
@@ -109,10 +108,9 @@ impl WeightedPoints {
     pub fn add(&mut self, log_mass: f64, weights: &[f64]) {
         let total = log_sum_exp([self.log_mass, log_mass].into_iter());
         let (old, new) = ((self.log_mass - total).exp(), (log_mass - total).exp());
-        self.weights
-            .iter_mut()
-            .zip(weights)
-            .for_each(|(own, other)| *own = old * *own + new * other);
+        for (own, other) in self.weights.iter_mut().zip(weights) {
+            *own = old * *own + new * other;
+        }
         self.log_mass = total;
     }
 
@@ -139,12 +137,6 @@ impl WeightedPoints {
         Self { dimension, blocks, weights, log_mass: self.log_mass }
     }
 
-    /// For each axis, the covariance of these points with as many others. Weights are ignored, and
-    /// the points must fill their blocks.
-    pub fn covariances(&self, other: &Self, simd: SimdLevel) -> Vec<f64> {
-        dispatch!(simd, |simd| covariances(simd, self, other))
-    }
-
     pub fn resampled(&self, count: usize, rng: &mut Rng) -> Self {
         self.select(&systematic(&self.weights, count, rng))
     }
@@ -164,14 +156,9 @@ impl WeightedPoints {
     }
 }
 
-impl Tilt {
-    pub fn weights(&self) -> &[f64] {
-        &self.weights
-    }
-
-    pub fn effective(&self) -> f64 {
-        dot(&self.weights, &self.weights).recip()
-    }
+/// Kish's effective number of points, given weights that sum to 1.
+pub(super) fn effective_size(weights: &[f64]) -> f64 {
+    dot(weights, weights).recip()
 }
 
 /// Systematic resampling: each index comes up `count` times its share, rounded up or down.
@@ -189,30 +176,6 @@ pub(super) fn systematic(weights: &[f64], count: usize, rng: &mut Rng) -> Vec<us
         index
     };
     (0..count).map(next).collect()
-}
-
-#[inline(always)]
-fn covariances<S: Simd>(simd: S, one: &WeightedPoints, other: &WeightedPoints) -> Vec<f64> {
-    let dimension = one.dimension;
-    let count = one.len() as f64;
-    let (first, second) = (&*one.blocks, &*other.blocks);
-    let mut covariances = vec![0.0; dimension];
-    for (axis, covariance) in covariances.iter_mut().enumerate() {
-        // Measured from one of the points, so that a narrow sample loses no digits.
-        let origins = [first[axis][0], second[axis][0]];
-        let [mut sum_a, mut sum_b, mut products] = [Vector::splat(simd, 0.0); 3];
-        for row in (axis..first.len()).step_by(dimension) {
-            for vector in 0..LANES / Vector::<S>::LANES {
-                let a = Vector::load(simd, &first[row], vector) - sum_a.constant(origins[0]);
-                let b = Vector::load(simd, &second[row], vector) - sum_b.constant(origins[1]);
-                sum_a = sum_a + a;
-                sum_b = sum_b + b;
-                products = a.mul_add(b, products);
-            }
-        }
-        *covariance = (products.sum() - sum_a.sum() * sum_b.sum() / count) / count;
-    }
-    covariances
 }
 
 #[inline(always)]

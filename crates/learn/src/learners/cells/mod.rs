@@ -35,7 +35,6 @@ use shiftbench_polytope::internal::{
 };
 use shiftbench_polytope::{Body, Density, Polytope, Walk};
 
-use super::weighted_points::systematic;
 use super::{Engine, Round, Rule};
 use crate::payoff::history::History;
 use crate::payoff::{Payoff, Term};
@@ -257,8 +256,7 @@ impl Cells {
         if let Some(work) = self.walk_to(part, Seed(rng.random()), point) {
             return work;
         }
-        let kept = part.sample.point(systematic(&part.sample.weights, 1, rng)[0]);
-        point.iter_mut().zip(kept).for_each(|(x, kept)| *x = kept);
+        point.iter_mut().zip(part.sample.draw(rng)).for_each(|(x, kept)| *x = kept);
         Work::default()
     }
 }

@@ -11,7 +11,7 @@ use shiftbench_polytope::internal::{
 use shiftbench_polytope::{Body, IntegrateOptions};
 
 use super::CellsOptions;
-use crate::learners::weighted_points::WeightedPoints;
+use crate::learners::weighted_points::{WeightedPoints, effective_size};
 use crate::payoff::Term;
 
 /// λ times the payoffs so far, on a cell where their sum is one concave function.
@@ -83,7 +83,7 @@ impl Part {
     }
 
     pub fn effective(&self) -> f64 {
-        if self.sample.len() == 0 { 0.0 } else { self.sample.effective() }
+        if self.sample.len() == 0 { 0.0 } else { effective_size(&self.sample.weights) }
     }
 
     /// That of the log-integral.

@@ -11,7 +11,7 @@ use statrs::statistics::Statistics;
 use super::context::{Context, Resources};
 use super::past::Past;
 use super::target::Target;
-use crate::learners::weighted_points::{Tilt, WeightedPoints};
+use crate::learners::weighted_points::{Tilt, WeightedPoints, effective_size};
 use crate::payoff::history::Window;
 
 /// A cohort is resampled before its effective size falls below this share of its points.
@@ -111,7 +111,7 @@ impl Cohort {
             if is_even(&evaluation.tilts, particles) {
                 break;
             }
-            let effective = self.samples.iter().map(WeightedPoints::effective).mean();
+            let effective = self.samples.iter().map(|own| effective_size(&own.weights)).mean();
             let part = |share| (share, tilt(&self.samples, share * rate, &evaluation.values, simd));
             let mut parts = (1..90).map(|shrinks| part(left * 0.75f64.powi(shrinks)));
             if effective > EVENNESS * particles as f64
@@ -148,5 +148,5 @@ pub(super) fn apply(samples: &mut [WeightedPoints], tilts: Vec<Tilt>) {
 
 /// Whether samples that are meant to have `count` points could take these weights.
 pub(super) fn is_even(tilts: &[Tilt], count: usize) -> bool {
-    tilts.iter().map(Tilt::effective).mean() >= EVENNESS * count as f64
+    tilts.iter().map(|tilt| effective_size(&tilt.weights)).mean() >= EVENNESS * count as f64
 }

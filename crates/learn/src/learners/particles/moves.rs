@@ -5,7 +5,7 @@ use std::iter::repeat;
 use itertools::izip;
 use nalgebra::{DMatrix, DVector};
 use shiftbench_base::lanes::LANES;
-use shiftbench_base::simd::dispatch;
+use shiftbench_base::simd::{Simd, Vector, dispatch};
 use shiftbench_base::sorting::sorted_by;
 use shiftbench_base::{Result, SimdLevel, Work, parallel};
 
@@ -135,9 +135,35 @@ impl Target<'_> {
 
 /// For each axis, the mean over the replicates of the covariance between two samples.
 fn covariances(first: &[WeightedPoints], second: &[WeightedPoints], simd: SimdLevel) -> Vec<f64> {
-    let each: Vec<_> = first.iter().zip(second).map(|(a, b)| a.covariances(b, simd)).collect();
+    let of_pair = |(one, other)| dispatch!(simd, |simd| pair_covariances(simd, one, other));
+    let each: Vec<_> = first.iter().zip(second).map(of_pair).collect();
     let mean = |axis: usize| each.iter().map(|own| own[axis]).sum::<f64>() / each.len() as f64;
     (0..first[0].dimension).map(mean).collect()
+}
+
+/// The same in one replicate. Weights are ignored, and the points must fill their blocks.
+#[inline(always)]
+fn pair_covariances<S: Simd>(simd: S, one: &WeightedPoints, other: &WeightedPoints) -> Vec<f64> {
+    let dimension = one.dimension;
+    let count = one.len() as f64;
+    let (first, second) = (&*one.blocks, &*other.blocks);
+    let mut covariances = vec![0.0; dimension];
+    for (axis, covariance) in covariances.iter_mut().enumerate() {
+        // Measured from one of the points, so that a narrow sample loses no digits.
+        let origins = [first[axis][0], second[axis][0]];
+        let [mut sum_a, mut sum_b, mut products] = [Vector::splat(simd, 0.0); 3];
+        for row in (axis..first.len()).step_by(dimension) {
+            for vector in 0..LANES / Vector::<S>::LANES {
+                let a = Vector::load(simd, &first[row], vector) - sum_a.constant(origins[0]);
+                let b = Vector::load(simd, &second[row], vector) - sum_b.constant(origins[1]);
+                sum_a = sum_a + a;
+                sum_b = sum_b + b;
+                products = a.mul_add(b, products);
+            }
+        }
+        *covariance = (products.sum() - sum_a.sum() * sum_b.sum() / count) / count;
+    }
+    covariances
 }
 
 /// Axes that each cross only one of the commonest normals, if those account for most of the cuts.

@@ -35,7 +35,7 @@ impl Past {
 
     /// The effective size of some weights, as a share of that of q's.
     pub fn evenness(&self, tilt: &Tilt) -> f64 {
-        let squares = tilt.weights().iter().zip(&self.inflow).map(|(p, q)| p * p / q.max(1e-300));
+        let squares = tilt.weights.iter().zip(&self.inflow).map(|(p, q)| p * p / q.max(1e-300));
         sum(&squares.collect::<Vec<_>>()).recip()
     }
 

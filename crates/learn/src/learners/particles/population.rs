@@ -65,8 +65,7 @@ impl Population {
 
     pub fn draw(&self, replicate: usize, rng: &mut Rng) -> Vec<f64> {
         let samples: Vec<_> = self.samples(replicate).collect();
-        let sample = samples[draw_index(samples.iter().map(|sample| sample.log_mass), rng)];
-        sample.point(systematic(&sample.weights, 1, rng)[0]).collect()
+        samples[draw_index(samples.iter().map(|sample| sample.log_mass), rng)].draw(rng)
     }
 
     /// The mean over the replicates of the logarithm of the total mass. It is 0 but for what has

@@ -12,7 +12,7 @@ use shiftbench_polytope::{Body, Density, IntegrateOptions, Polytope, integrate};
 
 use super::context::{Context, uniform_sampler};
 use super::region::{Region, narrow};
-use crate::learners::weighted_points::WeightedPoints;
+use crate::learners::weighted_points::{WeightedPoints, effective_size};
 use crate::payoff::history::SLIVER;
 
 /// The points that each replicate gets.
@@ -106,7 +106,8 @@ impl UniformRegions {
                 squeeze(context, region, tries * POINTS, seed.index(tries).index(replicate), work)
             };
             let made = try_map_counting(0..context.replicates, &mut self.work, sample)?;
-            if made.iter().all(|own| own.log_mass.is_finite() && own.effective() >= enough) {
+            let is_enough = |own: &WeightedPoints| effective_size(&own.weights) >= enough;
+            if made.iter().all(|own| own.log_mass.is_finite() && is_enough(own)) {
                 let mut rng = seed.rng();
                 return Ok(Some(made.iter().map(|own| own.resampled(POINTS, &mut rng)).collect()));
             }

@@ -18,7 +18,7 @@ use super::region::Region;
 use super::survey::{CLEARLY_MORE, Estimate, PILOT_CHORDS, Survey};
 use super::target::Target;
 use super::uniform_regions::{TRIES_AT_FIRST, UniformRegions};
-use crate::learners::weighted_points::{WeightedPoints, systematic};
+use crate::learners::weighted_points::WeightedPoints;
 use crate::payoff::history::{Profile, Window};
 
 /// The most by which a log-density changes along an axis between two looks. A region with a
@@ -132,8 +132,7 @@ pub(super) fn look_along(
     let present = repeat_n(rate, window.rounds - 1).chain([0.0]);
     for &look in looks {
         let rng = &mut resources.rng;
-        let sample = &cohort.samples[rng.random_range(0..context.replicates)];
-        let point = sample.point(systematic(&sample.weights, 1, rng)[0]).collect_vec();
+        let point = cohort.samples[rng.random_range(0..context.replicates)].draw(rng);
         let span = context.domain.span(&point, look.axis);
         let weights = look.weights(rate, first, present.clone());
         let profile = window.profile(&point, look.axis, span, &[], &weights);
@@ -192,7 +191,7 @@ fn is_gap(context: &Context, cohort: &Cohort, region: &Region, forecast: f64) ->
 }
 
 /// Some consecutive segments of a chord, with their shares of its weight, and their width.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 struct Stretch {
     segments: Range<usize>,
     present: f64,
