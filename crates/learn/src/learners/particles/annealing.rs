@@ -71,7 +71,7 @@ pub(super) fn missed_weight(
     population: &Population,
     resources: &mut Resources,
 ) -> Result<Option<f64>> {
-    let rounds = context.history.rounds();
+    let rounds = context.history.rounds;
     let mean = |round: usize| context.log_weights.iter().map(|logs| logs[round]).mean();
     let log_weights = [(0..rounds).map(mean).collect_vec()];
     let restarts = 0..=if context.rule.share() > 0.0 { rounds } else { 0 };

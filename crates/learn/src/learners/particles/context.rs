@@ -112,7 +112,7 @@ impl Context {
     }
 
     pub fn dimension(&self) -> usize {
-        self.history.frame().dimension()
+        self.history.frame.dimension()
     }
 
     /// The points in each cohort, over all the replicates.

@@ -44,7 +44,7 @@ impl Doubts {
         if expected_payoff <= 1e-12 * totals.expected_payoff.abs() {
             // Every particle saw the same payoffs. By the rule of three, a share of up to 3/n of
             // the weight may have seen others, whose size is taken as the mean payoff's, or 1.
-            let rounds = context.history.rounds() as f64;
+            let rounds = context.history.rounds as f64;
             let size = if totals.expected_payoff == 0.0 { rounds } else { totals.expected_payoff };
             expected_payoff = 3.0 / context.population() * size.abs();
         }

@@ -141,7 +141,7 @@ impl Survey<'_> {
 
     /// Chords along the axis that crosses the region fastest.
     fn chords(&mut self, tries: usize) -> Option<Estimate> {
-        let since = self.target.context.history.rounds() - 1;
+        let since = self.target.context.history.rounds - 1;
         let look = Look { axis: self.region.steepest_axis(), since };
         self.by_chords(look, tries).map(|(estimate, _)| estimate)
     }

@@ -98,7 +98,7 @@ impl Particles {
     fn consult_witness(&mut self) -> Result<()> {
         let context = &self.context;
         let before = self.work().total();
-        if context.history.rounds() == 0 || before < self.witness_due {
+        if context.history.rounds == 0 || before < self.witness_due {
             return Ok(());
         }
         let disagrees = missed_weight(context, &self.population, &mut self.resources)?.is_some();
@@ -170,7 +170,7 @@ impl Particles {
             }
         }
         let Self { context, population, resources, .. } = self;
-        let latest = context.history.window(context.history.rounds() - 1);
+        let latest = context.history.window(context.history.rounds - 1);
         let looks = self.watch.due(context, &latest);
         if !looks.is_empty() {
             for cohort in population.started() {
@@ -195,7 +195,7 @@ impl Particles {
 impl Engine for Particles {
     fn draw(&mut self, rng: &mut Rng, point: &mut [f64]) {
         let local = self.population.draw(self.pool.draw(rng), rng);
-        self.context.history.frame().locate(&local, point);
+        self.context.history.frame.locate(&local, point);
     }
 
     fn update(&mut self, payoff: Payoff<'_>) -> Result<Round> {
@@ -210,7 +210,7 @@ impl Engine for Particles {
 
     fn check(&self, payoff: Payoff<'_>) -> Result<()> {
         let history = &self.context.history;
-        let round = History::of(history.frame(), history.rounds(), payoff)?;
+        let round = History::of(&history.frame, history.rounds, payoff)?;
         self.population.evaluate(&self.context, &round.window(0), &mut Work::default()).map(drop)
     }
 
@@ -220,7 +220,7 @@ impl Engine for Particles {
 
     fn error_bars(&self) -> Option<ErrorBars> {
         let mut doubts = self.doubts.clone();
-        if self.context.history.rounds() > 0 {
+        if self.context.history.rounds > 0 {
             let mut resources = Resources::new(self.seed.child("witness"));
             // Only a closure can fail, and a closure brings a warning in any case.
             let missed = missed_weight(&self.context, &self.population, &mut resources);

@@ -94,7 +94,7 @@ impl Suspects {
         let sample = context.uniform(PROBES, seed, &mut work)?;
         let locate = |index| {
             let mut point = vec![0.0; context.dimension()];
-            context.history.frame().locate(&sample.point(index).collect_vec(), &mut point);
+            context.history.frame.locate(&sample.point(index).collect_vec(), &mut point);
             point
         };
         let probes = (0..PROBES).map(locate).collect();

@@ -58,7 +58,7 @@ impl<'a> Target<'a> {
             log_share: context.rule.share().ln(),
             log_blends: context.rule.blends().take(uncertain).collect(),
             coldness: 1.0,
-            taken: f64::from(context.log_weights[0].len() == context.history.rounds()),
+            taken: f64::from(context.log_weights[0].len() == context.history.rounds),
         }
     }
 

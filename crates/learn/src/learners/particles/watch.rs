@@ -91,7 +91,7 @@ impl Watch {
         let axes = self.growths.iter().positions(|&growth| growth > 0.5 * MAX_GROWTH).collect_vec();
         let look = |axis: usize| {
             self.growths[axis] = 0.0;
-            Look { axis, since: std::mem::replace(&mut self.since[axis], context.history.rounds()) }
+            Look { axis, since: std::mem::replace(&mut self.since[axis], context.history.rounds) }
         };
         axes.into_iter().map(look).collect()
     }

@@ -144,9 +144,8 @@ impl<'a> Chord<'a> {
         for candidate in 0..CANDIDATES {
             moves[candidate] = Vector::load(simd, &distances[candidate], vector);
         }
-        if let Some(ridges) = self.window.lone_ridges()
-            && rates.len() == ridges.len()
-        {
+        let ridges = &self.window.ridges;
+        if self.window.has_lone_ridges && rates.len() == ridges.len() {
             // Every normal crosses the axis and has one ridge, so no index need be looked up.
             for ((&(_, rate), projection), ridge) in rates.iter().zip(projections).zip(ridges) {
                 let places = places(Vector::load(simd, projection, vector), rate, moves);

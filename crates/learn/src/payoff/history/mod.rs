@@ -25,13 +25,13 @@ use super::{Function, Payoff, Term};
 
 /// Every round's payoff, in the coordinates of some frame.
 pub(crate) struct History {
-    frame: AffineFrame,
+    pub frame: AffineFrame,
     is_grouping: bool,
     /// A slope this nearly along a normal is taken to be along it.
     parallel: f64,
     /// The rounds before its first, which messages count.
     earlier: usize,
-    rounds: usize,
+    pub rounds: usize,
     /// Unit vectors, and the index of each by its digits.
     normals: Vec<DVector<f64>>,
     known_normals: HashMap<Vec<i64>, usize>,
@@ -125,14 +125,6 @@ impl History {
         let mut history =
             Self { parallel: 1e-14, earlier: round, ..Self::new(frame.clone(), true) };
         history.push(payoff).map(|()| history)
-    }
-
-    pub fn frame(&self) -> &AffineFrame {
-        &self.frame
-    }
-
-    pub fn rounds(&self) -> usize {
-        self.rounds
     }
 
     pub fn has_functions(&self) -> bool {

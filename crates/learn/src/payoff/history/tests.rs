@@ -119,7 +119,7 @@ fn streams_of_ridges_alone_match_the_payoffs() {
         let mut history = History::new(cube.clone(), true);
         payoffs.iter().for_each(|&payoff| history.push(payoff).unwrap());
         let window = history.window(0);
-        assert_eq!(window.lone_ridges().is_some(), is_dense);
+        assert_eq!(window.has_lone_ridges, is_dense);
         for level in SimdLevel::available() {
             dispatch!(level, |simd| check(simd, &window, &payoffs));
         }

@@ -33,10 +33,11 @@ pub(crate) struct Window<'a> {
     pub(super) rates: Vec<Rates>,
     pub(super) rate_count: usize,
     /// In order of normal, and then of round.
-    ridges: Vec<Ridge>,
+    pub(super) ridges: Vec<Ridge>,
     /// Where each normal's ridges begin, and then their total.
     ridge_starts: Vec<usize>,
-    has_lone_ridges: bool,
+    /// Whether each normal has exactly one ridge.
+    pub(super) has_lone_ridges: bool,
     pub(super) groups: Vec<Group>,
     /// For each axis, the groups whose payoff can change along it.
     pub(super) varying: Vec<Vec<usize>>,
@@ -138,12 +139,6 @@ impl Window<'_> {
     #[inline(always)]
     pub(super) fn ridges(&self, normal: usize) -> &[Ridge] {
         &self.ridges[self.ridge_starts[normal]..self.ridge_starts[normal + 1]]
-    }
-
-    /// Each normal's ridge, if each has exactly one.
-    #[inline(always)]
-    pub(super) fn lone_ridges(&self) -> Option<&[Ridge]> {
-        self.has_lone_ridges.then_some(&self.ridges)
     }
 
     /// Lists what varies along each axis.
