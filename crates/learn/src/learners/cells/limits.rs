@@ -1,8 +1,7 @@
 //! Refusing a stream that has too many cells, or whose cells would not fit in memory.
 
 use shiftbench_base::{Locate, Result, Work, limit};
-use shiftbench_polytope::Polytope;
-use shiftbench_polytope::internal::Refinement;
+use shiftbench_polytope::internal::{AffineFrame, Refinement};
 
 use super::warm::kept_points;
 use super::{Cells, CellsOptions, as_terms};
@@ -33,7 +32,7 @@ impl Size {
         }
     }
 
-    pub fn check(self, domain: &Polytope, options: &CellsOptions) -> Result<()> {
+    pub fn check(self, domain: &AffineFrame, options: &CellsOptions) -> Result<()> {
         self.check_counts()?;
         check_memory(self.numbers(domain, options) * size_of::<f64>() as f64, "the cells")
     }
@@ -54,12 +53,12 @@ impl Size {
 
     /// About how many numbers are in memory during an update, which holds the parts from both
     /// before and after the round.
-    fn numbers(self, domain: &Polytope, options: &CellsOptions) -> f64 {
+    fn numbers(self, domain: &AffineFrame, options: &CellsOptions) -> f64 {
         let dimension = domain.dimension() as f64;
         let square = dimension * dimension;
         // A cell has at most one more row than the domain for each cut that made it.
         let cuts = (self.cells as f64).min(4.0 * dimension);
-        let matrix = (domain.inequalities().len() as f64 + cuts) * dimension;
+        let matrix = (domain.rows() as f64 + cuts) * dimension;
         // The rows as given and as prepared, and the axes, for a cell and for the one it was cut from.
         let bodies = 2.0 * self.cells as f64 * (2.0 * matrix + square);
         let exponent = square;
@@ -92,7 +91,7 @@ impl Cells {
             // A restart of some age has about as many cells as the first had at that age.
             let earlier = if self.rule.share() > 0.0 { size } else { Size::default() };
             size = earlier.with_restart(cells.len());
-            size.check(&self.domain, &self.options).at(place)?;
+            size.check(&self.frame, &self.options).at(place)?;
         }
         Ok(())
     }

@@ -86,8 +86,7 @@ pub struct Cells {
     rule: Rule,
     options: CellsOptions,
     dimension: usize,
-    domain: Polytope,
-    /// The user's coordinates, which the kept points are in.
+    /// The domain in the user's coordinates, which the kept points are in.
     frame: AffineFrame,
     refinement: Refinement,
     /// A forecaster that has seen nothing.
@@ -133,16 +132,15 @@ impl Cells {
         // The volume enters once for every restart, so its error does not cancel.
         let finer =
             CellsOptions { error: error / 8.0, seed: options.seed.child("volume"), ..*options };
-        Size { cells: 1, parts: 1, restarts: 1 }.check(domain, options)?;
+        let frame = AffineFrame::of(domain);
+        Size { cells: 1, parts: 1, restarts: 1 }.check(&frame, options)?;
         let cost = integrate(&mut [&mut part], body, &finer)?;
         let fresh = Restart { log_scale: -part.log_integral, parts: vec![part] };
         let mut restarts = vec![fresh.clone()];
-        let frame = AffineFrame::of(domain);
         let cells = Self {
             rule,
             options: *options,
             dimension,
-            domain: domain.clone(),
             frame,
             refinement,
             fresh,
@@ -201,8 +199,7 @@ impl Cells {
     /// Cuts each cell that some restart has, once for all of them.
     fn refine(&mut self, terms: &[Term], work: &mut Work) -> Result<Pieces> {
         let rate = self.rule.learning_rate();
-        let gain = |term| Patch::of(Refinement::DOMAIN, term, rate, self.dimension);
-        let gains: Vec<_> = terms.iter().map(gain).collect();
+        let gains = terms.iter().map(|term| Patch::of(term, rate, self.dimension)).collect_vec();
         let mut outside = Vec::new();
         let mut size = Size::default();
         let mut cut = |cell, work: &mut Work| -> Result<Vec<Patch>> {
@@ -231,7 +228,7 @@ impl Cells {
             }
             *work += Work::terms(cells);
             size = size.with_restart(cells);
-            size.check(&self.domain, &self.options)?;
+            size.check(&self.frame, &self.options)?;
         }
         Ok(pieces)
     }
@@ -279,8 +276,8 @@ impl Engine for Cells {
 
         let log_weight = log_sum_exp(restarts.iter().map(Restart::log_share));
         restarts.iter_mut().for_each(|restart| restart.log_scale += (-share).ln_1p() - log_weight);
-        restarts
-            .push(Restart { log_scale: self.fresh.log_scale + share.ln(), ..self.fresh.clone() });
+        let log_scale = self.fresh.log_scale + share.ln();
+        restarts.push(Restart { log_scale, ..self.fresh.clone() });
         restarts.retain(|restart| restart.log_share() > f64::NEG_INFINITY);
         if self.is_cold_in(self.round + 1) {
             self.give_frames(&mut restarts, &mut work)?;

@@ -6,7 +6,7 @@ use shiftbench_base::lanes::{LANES, Lanes, add_scaled};
 use shiftbench_base::simd::{Aligned, Simd, dispatch};
 use shiftbench_base::{Resource, Result, Seed, SimdLevel, Work};
 use shiftbench_polytope::internal::{
-    AffineFrame, CellId, Chains, HitAndRun, Paraboloid, Target, Walker, integrate_each,
+    AffineFrame, CellId, Chains, HitAndRun, Paraboloid, Refinement, Target, Walker, integrate_each,
 };
 use shiftbench_polytope::{Body, IntegrateOptions};
 
@@ -50,12 +50,12 @@ impl Patch {
         Self { cell, constant: 0.0, exponent: Paraboloid::level(dimension) }
     }
 
-    /// λ times a term, whatever its region.
-    pub fn of(cell: CellId, term: &Term, rate: f64, dimension: usize) -> Self {
+    /// λ times a term on the whole domain, whatever its region.
+    pub fn of(term: &Term, rate: f64, dimension: usize) -> Self {
         let Paraboloid { slope, curvature } = term.shape(dimension);
         let exponent =
             Paraboloid { slope: slope * rate, curvature: curvature.map(|bend| bend * rate) };
-        Self { cell, constant: rate * term.constant, exponent }
+        Self { cell: Refinement::DOMAIN, constant: rate * term.constant, exponent }
     }
 
     /// The sum of the two functions, on this patch's cell.

@@ -100,12 +100,12 @@ impl Lattice {
             Factor { masses: logs.iter().map(|log| log.exp()).collect(), logs }
         };
         let start = Restart { log_share: 0.0, factors: plan.blocks.iter().map(uniform).collect() };
-        let sharing = match (rule.share() > 0.0, plan.keeps_restarts) {
-            (false, _) => Sharing::Nothing,
-            (_, true) => {
-                Sharing::NewRestart(Restart { log_share: rule.share().ln(), ..start.clone() })
-            }
-            (_, false) => Sharing::InPlace(start.factors[0].logs.clone(), rule.blends()),
+        let sharing = if rule.share() == 0.0 {
+            Sharing::Nothing
+        } else if plan.keeps_restarts {
+            Sharing::NewRestart(Restart { log_share: rule.share().ln(), ..start.clone() })
+        } else {
+            Sharing::InPlace(start.factors[0].logs.clone(), rule.blends())
         };
         Ok(Self {
             rule,
@@ -247,14 +247,8 @@ fn play<S: Simd>(simd: S, lattice: &mut Lattice, values: &[Vec<f64>]) -> Round {
         }
         Sharing::InPlace(log_q, blends) => {
             let Factor { logs, masses } = &mut restarts[0].factors[0];
-            share_logs::<S>(
-                logs,
-                log_q,
-                masses,
-                [log_stay, rule.share().ln()],
-                blends.next(),
-                DEPTH,
-            );
+            let log_factors = [log_stay, rule.share().ln()];
+            share_logs::<S>(logs, log_q, masses, log_factors, blends.next(), DEPTH);
         }
     }
     Round { expected_payoff, log_weight }

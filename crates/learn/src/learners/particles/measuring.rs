@@ -92,10 +92,7 @@ impl Survey<'_> {
         let points = self.by_uniform_points(uniform, LANES)?;
         let grafts = self.by_grafts(uniform, LANES)?;
         let log_best = grafts.iter().map(Estimate::log_mass).fold(points.log_mass(), f64::max);
-        let centre = self.centre(uniform)?;
-        // Along the other axes, grafts know better than the centre does.
-        let log_core =
-            if grafts.is_some() { log_best + centre.log_height } else { centre.log_mass };
+        let log_core = self.log_core(uniform, grafts.is_some().then_some(log_best))?;
         let matters = may_matter(log_best.max(log_core).max(points.log_mass_at_best()));
         if !matters && !is_outsized {
             return Ok(None);

@@ -138,11 +138,8 @@ impl Population {
             }
         }
         self.merge_cohorts(context, resources)?;
-        let round = |(replicate, expected_payoff)| Round {
-            expected_payoff,
-            log_weight: self.log_mass(replicate),
-        };
-        let rounds: Vec<_> = payoffs.into_iter().enumerate().map(round).collect();
+        let round = |own| Round { expected_payoff: payoffs[own], log_weight: self.log_mass(own) };
+        let rounds: Vec<_> = (0..context.replicates).map(round).collect();
         self.share(context, &rounds, &mut resources.rng);
         Ok(rounds)
     }

@@ -3,6 +3,7 @@
 use shiftbench_base::lanes::{LANES, Lanes, add_scaled, smallest};
 use shiftbench_base::logs::log_sum_exp;
 use shiftbench_base::simd::{Scalar, dot};
+use shiftbench_base::sorting::sorted_by;
 use shiftbench_polytope::HalfSpace;
 
 use crate::learners::weighted_points::WeightedPoints;
@@ -26,10 +27,9 @@ pub(super) struct Holding {
 impl Region {
     /// The region within some sides, of which it keeps only the tightest on each normal. `None` if
     /// two leave nothing between them.
-    pub fn tightened(mut given: Vec<HalfSpace>) -> Option<Self> {
-        given.sort_by(|a, b| a.offset.total_cmp(&b.offset));
+    pub fn tightened(given: Vec<HalfSpace>) -> Option<Self> {
         let mut sides: Vec<HalfSpace> = Vec::new();
-        for side in given {
+        for side in sorted_by(given, |side| side.offset) {
             let faces =
                 |own: &HalfSpace| own.normal.iter().zip(&side.normal).all(|(a, b)| *a == -b);
             if sides.iter().any(|own| faces(own) && own.offset <= -side.offset) {

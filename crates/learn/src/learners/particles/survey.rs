@@ -97,14 +97,6 @@ impl Estimate {
     }
 }
 
-/// The density at the centre of a region.
-pub(super) struct Centre {
-    /// The logarithm of the mass that the region would have at that density.
-    pub log_mass: f64,
-    /// The logarithm of its ratio to the mean density, along the axes that the region limits.
-    pub log_height: f64,
-}
-
 /// One region of one cohort.
 pub(super) struct Survey<'a> {
     pub cohort: &'a mut Cohort,
@@ -140,9 +132,10 @@ impl Survey<'_> {
         Ok(Estimate { points, logs, tries, method: Method::Points })
     }
 
-    /// Looks at a region's centre. Where terms that differ a little pile up, the weight is in a core
-    /// that uniform points miss but that holds the centre.
-    pub fn centre(&mut self, uniform: &Uniform) -> Result<Centre> {
+    /// The log-mass that the region would have at the density of its centre. Where terms that
+    /// differ a little pile up, the weight is in a core that uniform points miss but that holds the
+    /// centre. `log_best` is the best estimate so far, if grafts were among those made.
+    pub fn log_core(&mut self, uniform: &Uniform, log_best: Option<f64>) -> Result<f64> {
         let sample = &uniform[0];
         let centre = sample.matrix().row_mean();
         let mut probes = WeightedPoints::of(centre.len(), [centre.as_slice()].into_iter(), 0.0);
@@ -152,8 +145,9 @@ impl Survey<'_> {
         }
         let logs = self.target.log_densities(&[probes], &mut self.resources.work)?;
         let [own, around @ ..] = logs[0][0];
-        let log_around = log_sum_exp(around.into_iter()) - (around.len() as f64).ln();
-        Ok(Centre { log_mass: own + sample.log_mass, log_height: own - log_around })
+        // Grafts know better than the centre does along the axes that the region does not limit.
+        let log_height = own - (log_sum_exp(around.into_iter()) - (around.len() as f64).ln());
+        Ok(log_best.map_or(own + sample.log_mass, |log_best| log_best + log_height))
     }
 
     pub fn by_annealing(&mut self, uniform: &Uniform) -> Result<Estimate> {
