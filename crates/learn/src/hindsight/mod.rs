@@ -89,9 +89,9 @@ impl Comparator {
             let fits = |point: &Vec<f64>| point.len() == domain.dimension();
             ensure!(candidates.iter().all(fits), "a candidate has the wrong dimension");
             let inside = candidates.iter().filter(|point| domain.violation(point) <= 0.0);
-            let points = inside.cloned().chain([stream.centre()]).collect();
+            let points: Vec<_> = inside.cloned().chain(stream.centre()).collect();
             afford(shifts * stream.rounds(), 50_000_000, "shifts times rounds")?;
-            let found = paths::Table::new(stream, points).best_of_all(shifts);
+            let found = paths::best_among(stream, &points, shifts);
             let ceiling: f64 = stream.bounds()?.iter().map(|(_, most)| most).sum();
             Optimum { upper_bound: ceiling.max(found.value), ..found }
         };

@@ -65,50 +65,33 @@ pub(super) fn join(mut path: Vec<Stretch>) -> Vec<Stretch> {
     path
 }
 
-/// What each of some points is paid in every round.
-pub(super) struct Table<'a> {
-    stream: &'a Stream,
-    points: Vec<Vec<f64>>,
-    paid: Vec<Vec<f64>>,
+/// The best path among some points.
+pub(super) fn best_among(stream: &Stream, points: &[Vec<f64>], shifts: usize) -> Optimum {
+    let paid = payoffs_at(stream, points);
+    let levels = levels_among(&paid, &Vec::from_iter(0..points.len()), shifts);
+    let path = trace(&levels, |round, point| paid[point][round], |point| points[point].clone());
+    Optimum::along(stream, path)
 }
 
-impl<'a> Table<'a> {
-    pub fn new(stream: &'a Stream, points: Vec<Vec<f64>>) -> Self {
-        let column = |point: &Vec<f64>| stream.payoffs().map(|payoff| payoff.at(point)).collect();
-        Self { stream, paid: parallel::map(&points, column), points }
-    }
+/// What each of some points is paid in every round.
+pub(super) fn payoffs_at(stream: &Stream, points: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    parallel::map(points, |point| stream.payoffs().map(|payoff| payoff.at(point)).collect())
+}
 
-    /// The most that a path among the `chosen` points earns.
-    pub fn value(&self, chosen: &[usize], shifts: usize) -> f64 {
-        self.levels(chosen, shifts)[shifts][self.stream.rounds()].0
-    }
-
-    /// The best path among the `chosen` points.
-    pub fn best(&self, chosen: &[usize], shifts: usize) -> Optimum {
-        let payoff = |round: usize, point: usize| self.paid[point][round];
-        let path = trace(&self.levels(chosen, shifts), payoff, |point| self.points[point].clone());
-        Optimum::along(self.stream, path)
-    }
-
-    pub fn best_of_all(&self, shifts: usize) -> Optimum {
-        self.best(&(0..self.points.len()).collect::<Vec<_>>(), shifts)
-    }
-
-    fn levels(&self, chosen: &[usize], shifts: usize) -> Vec<Level<usize>> {
-        levels(self.stream.rounds(), shifts, |below| {
-            let mut level = vec![(f64::NEG_INFINITY, chosen[0]); below.len()];
-            level[0].0 = 0.0;
-            for &point in chosen {
-                let mut value = 0.0f64;
-                for ((best, fewer), paid) in level[1..].iter_mut().zip(below).zip(&self.paid[point])
-                {
-                    value = value.max(fewer.0) + paid;
-                    if value > best.0 {
-                        *best = (value, point);
-                    }
+/// The levels of the paths that keep `among` some points, given what every point is paid.
+pub(super) fn levels_among(paid: &[Vec<f64>], among: &[usize], shifts: usize) -> Vec<Level<usize>> {
+    levels(paid[0].len(), shifts, |below| {
+        let mut level = vec![(f64::NEG_INFINITY, among[0]); below.len()];
+        level[0].0 = 0.0;
+        for &point in among {
+            let mut value = 0.0f64;
+            for ((best, fewer), paid) in level[1..].iter_mut().zip(below).zip(&paid[point]) {
+                value = value.max(fewer.0) + paid;
+                if value > best.0 {
+                    *best = (value, point);
                 }
             }
-            level
-        })
-    }
+        }
+        level
+    })
 }

@@ -43,11 +43,8 @@ pub fn separable_optimum(stream: &Separable, shifts: usize) -> Optimum {
     let value = earned(last);
     let path =
         edges.array_windows().map(|&[start, end]| best_stretch(stream, start, end)).collect();
-    Optimum {
-        value,
-        upper_bound: if slack > 0.0 { value + slack * stream.range() } else { value },
-        path,
-    }
+    let upper_bound = if slack > 0.0 { value + slack * stream.range() } else { value };
+    Optimum { value, upper_bound, path }
 }
 
 /// The rounds between two switches that are tried, so that the search stays within the budget.
@@ -77,11 +74,7 @@ fn running_peaks(stream: &Separable, zeros: &[Sum], spans: &[Range<usize>]) -> V
 
 /// The best single point for the rounds from `start` up to `end`.
 fn best_stretch(stream: &Separable, start: usize, end: usize) -> Stretch {
-    let place = |component: &Component| {
-        let mut sum = Sum::over(component.arcs(start..end));
-        sum.add(component.arcs(start..end));
-        sum.peak().0
-    };
+    let place = |component: &Component| Sum::of(component.arcs(start..end)).peak().0;
     let mut point = vec![0.0; stream.components.len()];
     stream.frame.locate(&stream.components.iter().map(place).collect::<Vec<_>>(), &mut point);
     Stretch { rounds: start..end, point }

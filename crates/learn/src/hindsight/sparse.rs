@@ -5,7 +5,7 @@ use itertools::Itertools;
 use shiftbench_base::Result;
 use shiftbench_base::sorting::sorted_by;
 
-use super::paths::Table;
+use super::paths::{best_among, levels_among, payoffs_at};
 use super::{Optimum, Stretch, afford};
 use crate::learners::Leader;
 use crate::payoff::{Piece, Stream};
@@ -31,7 +31,7 @@ pub(super) fn thin(
         return Ok(exact);
     }
     let chosen = cover(stream, &shifted.path, points, sparsity);
-    let mut found = Table::new(stream, chosen).best_of_all(shifts);
+    let mut found = best_among(stream, &chosen, shifts);
     if is_steps {
         found = alternate(stream, found, shifts);
     }
@@ -70,8 +70,8 @@ fn alternate(stream: &Stream, mut found: Optimum, shifts: usize) -> Optimum {
             own.flat_map(|own| own.rounds.clone()).for_each(|at| leader.add(stream.pieces(at)));
             vec![leader.peak().1]
         };
-        let points = distinct_points(&found.path).into_iter().map(moved).collect();
-        let next = Table::new(stream, points).best_of_all(shifts);
+        let points = distinct_points(&found.path).into_iter().map(moved).collect_vec();
+        let next = best_among(stream, &points, shifts);
         if next.value <= found.value {
             break;
         }
@@ -88,13 +88,12 @@ fn try_every_set(
     affordable: usize,
 ) -> Option<Optimum> {
     let points = contenders(stream);
-    let count = points.len();
-    let size = sparsity.min(points.len());
-    let sets = || (0..count).combinations(size);
-    sets().size_hint().1.filter(|&sets| sets <= affordable)?;
-    let table = Table::new(stream, points);
-    let scored = sets().map(|set| (table.value(&set, shifts), set));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, set)| table.best(&set, shifts))
+    let sets = (0..points.len()).combinations(sparsity.min(points.len()));
+    sets.size_hint().1.filter(|&count| count <= affordable)?;
+    let paid = payoffs_at(stream, &points);
+    let value = |set: &[usize]| levels_among(&paid, set, shifts)[shifts][stream.rounds()].0;
+    let (_, best) = sets.map(|set| (value(&set), set)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(best_among(stream, &best.iter().map(|&at| points[at].clone()).collect_vec(), shifts))
 }
 
 /// A point of each interval between jumps, unless a neighbour pays as much in every round.

@@ -19,11 +19,8 @@ pub(super) fn shifted(stream: &Stream, shifts: usize) -> Result<Optimum> {
         };
         return Ok(Optimum::along(stream, join(rounds().enumerate().map(own_best).collect())));
     }
-    afford(
-        (shifts - 1) * rounds().map(<[_]>::len).sum::<usize>(),
-        100_000_000,
-        "shifts times pieces",
-    )?;
+    let pieces: usize = rounds().map(<[_]>::len).sum();
+    afford((shifts - 1) * pieces, 100_000_000, "shifts times pieces")?;
     let levels = levels(stream.rounds(), shifts, |below: &Level<f64>| {
         let mut leader = Leader::new(stream.interval().unwrap_or_default());
         let start = once(leader.peak());

@@ -192,7 +192,7 @@ impl<'a> Faces<'a> {
         options.seed = seed;
         let samples = Sampler::new(&Body::solid(domain)?, &Density::uniform(), &options)?
             .sample(count, 16, seed)?;
-        let distances = |(index, start): (usize, &[f64])| {
+        let counts = parallel::map(samples.points().enumerate(), |(index, start)| {
             let mut centre = start.to_vec();
             let mut rng = seed.index(index).rng();
             let pulls = if faces.is_empty() { 0 } else { 1 + index % 4 };
@@ -200,10 +200,7 @@ impl<'a> Faces<'a> {
             for side in onto.iter().cycle().take(64 * pulls) {
                 centre = moved(&centre, side, gap(&centre, side));
             }
-            (0..rounds).map(|round| self.distance(round, &centre)).collect_vec()
-        };
-        let counts = parallel::map(samples.points().enumerate(), |start| {
-            let distances = distances(start);
+            let distances = (0..rounds).map(|round| self.distance(round, &centre)).collect_vec();
             let within = |radius| distances.iter().filter(|&far| far <= radius).count();
             radii.iter().map(within).collect_vec()
         });

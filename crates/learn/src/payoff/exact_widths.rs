@@ -1,7 +1,6 @@
 //! Exact interval widths, for adversaries that halve an interval more than 52 times. Subtracting
 //! the ends would give 0.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use rand::RngExt;
@@ -30,11 +29,7 @@ impl ExactWidths {
         Self { sums: sums.into() }
     }
 
-    /// The logarithm of the width between two keys.
-    pub fn log_width(&self, keys: Range<f64>) -> f64 {
-        self.width(keys.start, keys.end).ln()
-    }
-
+    /// The width between two keys.
     pub(crate) fn width(&self, start: f64, end: f64) -> Wide {
         let [mut low, mut high] =
             [start, end].map(|key| (key as usize).min(self.len()) + self.len());
@@ -73,8 +68,8 @@ impl ExactWidths {
         let place = |piece: &Piece| Piece { start: self.width(0.0, piece.start).get(), ..*piece };
         let mut stream = Stream::steps(0.0..1.0)?;
         for round in 0..keyed.rounds() {
-            stream
-                .push(Payoff::Steps(&keyed.pieces(round).iter().map(place).collect::<Vec<_>>()))?;
+            let pieces: Vec<_> = keyed.pieces(round).iter().map(place).collect();
+            stream.push(Payoff::Steps(&pieces))?;
         }
         Ok(stream)
     }

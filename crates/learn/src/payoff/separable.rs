@@ -3,10 +3,9 @@
 
 use itertools::Itertools;
 use shiftbench_base::sorting::sorted;
-use shiftbench_polytope::Polytope;
 use shiftbench_polytope::internal::AffineFrame;
 
-use super::Payoff;
+use super::Stream;
 use super::aligned::{Aligner, DUST, Parabola};
 
 /// A stream on a box, in the coordinates of the unit cube.
@@ -33,28 +32,27 @@ pub(crate) struct Arc {
     pub shape: Parabola,
 }
 
-impl Separable {
-    /// `None` unless the domain is a box and every term keeps to its axes.
-    pub(crate) fn of<'a>(
-        domain: &Polytope,
-        payoffs: impl Iterator<Item = Payoff<'a>>,
-    ) -> Option<Self> {
-        let aligner = Aligner::new(domain, DUST)?;
-        let mut components = vec![Component::default(); domain.dimension()];
-        let mut rounds = 0;
-        for payoff in payoffs {
+impl Stream {
+    /// The stream as a sum of functions of one coordinate each. `None` unless the domain is a box
+    /// and every term keeps to its axes.
+    #[doc(hidden)]
+    pub fn as_separable(&self) -> Option<Separable> {
+        let aligner = Aligner::new(self.domain(), DUST)?;
+        let mut components = vec![Component::default(); self.domain().dimension()];
+        for (round, payoff) in self.payoffs().enumerate() {
             for term in payoff.terms()?.iter() {
                 for patch in aligner.patches(term)? {
                     let axis = patch.axes().dedup().at_most_one().ok()?.unwrap_or(0);
                     let [from, to] = patch.limits_on(axis);
-                    components[axis].arcs.push(Arc { round: rounds, from, to, shape: patch.shape });
+                    components[axis].arcs.push(Arc { round, from, to, shape: patch.shape });
                 }
             }
-            rounds += 1;
         }
-        Some(Self { frame: aligner.frame, rounds, components })
+        Some(Separable { frame: aligner.frame, rounds: self.rounds(), components })
     }
+}
 
+impl Separable {
     /// The widest range of one round's payoffs.
     pub(crate) fn range(&self) -> f64 {
         let range =
@@ -71,8 +69,7 @@ impl Component {
     }
 
     pub fn range(&self, round: usize) -> f64 {
-        let mut sum = Sum::over(self.arcs(round..round + 1));
-        sum.add(self.arcs(round..round + 1));
+        let sum = Sum::of(self.arcs(round..round + 1));
         let lowest = |(from, to, shape): (f64, f64, Parabola)| shape.at(from).min(shape.at(to));
         sum.peak().1 - sum.pieces().map(lowest).fold(f64::INFINITY, f64::min)
     }
@@ -93,6 +90,12 @@ impl Sum {
         // A sliver between two spellings of one cut would pay both sides, or neither.
         edges.dedup_by(|next, kept| *next - *kept < 1e-13);
         Self { changes: vec![[0.0; 3]; edges.len()], edges }
+    }
+
+    pub fn of(arcs: &[Arc]) -> Self {
+        let mut sum = Self::over(arcs);
+        sum.add(arcs);
+        sum
     }
 
     pub fn len(&self) -> usize {

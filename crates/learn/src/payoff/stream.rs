@@ -8,7 +8,7 @@ use shiftbench_base::{Result, invalid};
 use shiftbench_polytope::internal::Paraboloid;
 use shiftbench_polytope::{Body, Polytope};
 
-use super::{Payoff, Piece, Ramp, Ramps, Separable, Term};
+use super::{Payoff, Piece, Ramp, Ramps, Term};
 
 /// The payoffs of a whole game, checked as they are added.
 #[derive(Clone, Debug)]
@@ -113,10 +113,9 @@ impl Stream {
         if let Payoff::Steps(pieces) = self.payoff(round) { pieces } else { &[] }
     }
 
-    /// A point well inside the domain.
-    pub(crate) fn centre(&self) -> Vec<f64> {
-        let (low, high) = self.bounding_box[0];
-        self.body.as_ref().map_or(vec![low.midpoint(high)], |body| body.centre().to_vec())
+    /// A point well inside the domain, unless this is a stream of step functions.
+    pub(crate) fn centre(&self) -> Option<Vec<f64>> {
+        self.body.as_ref().map(|body| body.centre().to_vec())
     }
 
     /// The least and the greatest value of each coordinate.
@@ -150,12 +149,6 @@ impl Stream {
             return Ok(separable.range());
         }
         Ok(self.bounds()?.iter().map(|(least, most)| most - least).fold(0.0, f64::max))
-    }
-
-    /// The stream as a sum of functions of one coordinate each, if it is one.
-    #[doc(hidden)]
-    pub fn as_separable(&self) -> Option<Separable> {
-        Separable::of(self.domain(), self.payoffs())
     }
 
     /// For each round, a bound below its payoffs and a bound above them.

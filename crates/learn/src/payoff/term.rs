@@ -22,11 +22,8 @@ pub struct Term {
 impl Term {
     /// The term's value at a point.
     pub fn at(&self, point: &[f64]) -> f64 {
-        if self.region.iter().all(|side| side.contains(point)) {
-            self.formula_at(point)
-        } else {
-            0.0
-        }
+        let is_inside = self.region.iter().all(|side| side.contains(point));
+        if is_inside { self.formula_at(point) } else { 0.0 }
     }
 
     /// What its value would be if its region held the point.

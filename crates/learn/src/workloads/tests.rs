@@ -7,6 +7,7 @@ use super::{Input, Workload};
 use crate::hindsight::Comparator;
 use crate::learners::{Engine, Flat, Rule, Tree};
 use crate::payoff::{Dispersion, ExactWidths, Outlook, Payoff, Stream};
+use crate::support::wide::Magnitude;
 
 fn generate(name: &str, numbers: &[(&str, f64)]) -> Result<Input> {
     let params = numbers.iter().fold(Params::default(), |all, &(name, x)| all.with(name, x));
@@ -62,7 +63,7 @@ fn halving_keeps_every_piece_far_past_the_depth_of_f64() {
     let best = Comparator::shifted(1).optimum(&stream, &[]).unwrap();
     let key = best.path[0].point[0];
     assert_eq!(best.value, 3000.0);
-    assert_close(widths.log_width(key..key + 1.0), -3000.0 * 2f64.ln(), 1e-12);
+    assert_close(widths.width(key, key + 1.0).ln(), -3000.0 * 2f64.ln(), 1e-12);
     assert!(widths.flatten(&stream).unwrap_err().to_string().contains("2^-3000"));
     // At this rate all but the sliver that has always paid is left behind, and each round halves
     // it.
@@ -80,7 +81,7 @@ fn draws_among_keys_are_uniform_in_width() {
     let mut key = [0.0];
     for mut engine in engines(&stream, Rule::exponential(0.0).unwrap(), Some(&widths)) {
         engine.update(stream.payoff(0)).unwrap();
-        let width = |start: f64, end: f64| widths.log_width(start..end).exp();
+        let width = |start: f64, end: f64| widths.width(start, end).get();
         let place = |_| {
             engine.draw(&mut rng, &mut key);
             width(0.0, key[0]) + rng.random::<f64>() * width(key[0], key[0] + 1.0)
