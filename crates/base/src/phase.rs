@@ -1,6 +1,7 @@
 //! The phases of a computation, and the profile that says what each one cost.
 
 use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
 use crate::Work;
@@ -165,12 +166,13 @@ impl Profile {
         let compared = (since, cpu);
         LEDGER.set(Some(Ledger { profile, current: Phase::OTHER, since, cpu_clock, compared }));
         IS_PROFILING.set(true);
-        let result = task();
+        // The thread outlives a task that panics, and must not go on reading the clock at each mark.
+        let result = catch_unwind(AssertUnwindSafe(task));
         Phase::OTHER.enter();
         IS_PROFILING.set(false);
         *self = LEDGER.take().expect("the ledger was opened above").profile;
         self.accounts.retain(|account| account.phase != Phase::BOOKKEEPING);
-        result
+        result.unwrap_or_else(|payload| resume_unwind(payload))
     }
 
     /// Each phase's time, less what marking it took. The same tasks took `undisturbed` in all when
@@ -238,5 +240,12 @@ mod tests {
         let mut profile = Profile::default();
         profile.record(Duration::default, || std::thread::sleep(20 * LONG_STRETCH));
         assert_eq!(profile.accounts[0].time, Duration::ZERO);
+    }
+
+    #[test]
+    fn a_task_that_panics_ends_its_profile() {
+        let record = || Profile::default().record(Duration::default, || panic!("in the task"));
+        assert!(catch_unwind(record).is_err());
+        assert!(!IS_PROFILING.get());
     }
 }
