@@ -193,3 +193,20 @@ fn hostile_names_stay_text_and_in_their_folder() {
     assert_eq!(rows(&sandbox.read("again/verdicts.csv"))[0]["claim"], format!("'{name}"));
     assert!(!sandbox.read("again/report.html").contains("<script>"));
 }
+
+#[test]
+#[ignore = "needs Valgrind"]
+fn instructions_leave_out_a_preparation_that_is_not_timed() {
+    let sandbox = with_study(
+        "name = 'counted'\nrepetitions = 1\n[[experiments]]\nname = 'cube'\nsubject = 'sampler'\n\
+         workload = 'cube'\ninstructions = true\n\
+         params = { d = 8, draws = 256, walk = 'coordinate', preparation = ['untimed', 'timed'] }\n",
+    );
+    sandbox.output("run in/study.toml --out run");
+    let trials = rows(&sandbox.read("run/trials.csv"));
+    let [walk, whole_job] = [0, 1].map(|trial| {
+        let number = |column: &str| trials[trial][column].parse::<f64>().unwrap();
+        number("instructions") * number("units")
+    });
+    assert!(2.0 * walk < whole_job, "{walk} against {whole_job}");
+}

@@ -79,8 +79,11 @@ impl Meter {
                 counter.and_then(|mut counter| counter.read()).map_err(|why| why.to_string());
             let before = self.instructions.take().unwrap_or(Ok(0));
             self.instructions = Some(before.and_then(|before| Ok(before + count?)));
-        } else {
+        } else if self.counting == Some(Counting::Valgrind) {
             run_counted_region(task);
+        } else {
+            // Valgrind would count the region of any meter, such as one that times a set-up.
+            task();
         }
         self.wall += wall.elapsed();
         self.cpu += thread_time() - cpu;
