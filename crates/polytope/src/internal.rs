@@ -2,7 +2,7 @@
 
 pub use crate::formats::draws::DrawFormat;
 pub use crate::formats::models::{
-    Format, numbered_name, polytope_of, read_model_and_format, write_map, write_polytope_as,
+    Format, numbered_name, read_model_and_format, write_map, write_polytope_as,
 };
 pub use crate::formats::stored::StoredDraws;
 pub use crate::geometry::affine_frame::AffineFrame;

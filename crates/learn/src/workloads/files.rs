@@ -1,7 +1,7 @@
 //! A user's own files as workloads.
 
 use shiftbench_base::{Locate, Parameter, Params, Result, ensure, invalid};
-use shiftbench_polytope::internal::polytope_of;
+use shiftbench_polytope::formats::polytope_of;
 use shiftbench_polytope::{Density, read_model};
 
 use super::{Input, Workload, horizon_up_to};
